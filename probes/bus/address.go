@@ -1,0 +1,46 @@
+// Package bus listens to, and speaks on, the event bus of a Salt daemon.
+//
+// The bus carries session keys, pillar and job returns. Only the fields named in this package are ever decoded.
+package bus
+
+import (
+	"cmp"
+	"crypto/md5"  //nolint:gosec // Salt's hash_type names the socket; nothing is protected by it.
+	"crypto/sha1" //nolint:gosec // As above.
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"hash"
+	"net"
+	"path/filepath"
+	"strconv"
+)
+
+// Address says where a bus is.
+type Address struct {
+	Network string `json:"network"`        // "unix" or "tcp"
+	Pub     string `json:"pub"`            // where to listen
+	Pull    string `json:"pull,omitempty"` // where to send; empty if the bus is only listened to
+}
+
+// MinionAddress locates a minion's bus from the options of the same names. Zero values mean Salt's defaults.
+func MinionAddress(id, sockDir, hashType, ipcMode string, tcpPub, tcpPull int) Address {
+	if ipcMode == "tcp" {
+		return Address{Network: "tcp", Pub: loopback(cmp.Or(tcpPub, 4510)), Pull: loopback(cmp.Or(tcpPull, 4511))}
+	}
+	h := map[string]func() hash.Hash{"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New}[hashType]
+	if h == nil {
+		h = sha256.New
+	}
+	sum := h()
+	sum.Write([]byte(id))
+	stem := filepath.Join(sockDir, "minion_event_"+hex.EncodeToString(sum.Sum(nil))[:10])
+	return Address{Network: "unix", Pub: stem + "_pub.ipc", Pull: stem + "_pull.ipc"}
+}
+
+// MasterAddress locates a master's bus, for listening only.
+func MasterAddress(sockDir string) Address {
+	return Address{Network: "unix", Pub: filepath.Join(sockDir, "master_event_pub.ipc")}
+}
+
+func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }

@@ -1,0 +1,90 @@
+package bus
+
+import (
+	"errors"
+	"time"
+)
+
+// Kind says what an Event is.
+type Kind string
+
+// The events that leave this package. All others are skipped undecoded.
+const (
+	Subscribed   Kind = "subscribed"   // the subscription is up, at first or after a restart
+	Unsubscribed Kind = "unsubscribed" // the daemon closed the bus
+	Connected    Kind = "connected"    // __master_connected
+	Disconnected Kind = "disconnected" // __master_disconnected
+	Failback     Kind = "failback"     // __master_failback
+	Auth         Kind = "auth"         // salt/auth, on a master's bus
+	Start        Kind = "start"        // salt/minion/ID/start, on a master's bus
+)
+
+// Event is the allow-listed part of a message on the bus. Its strings are outside text.
+type Event struct {
+	Kind   Kind      `json:"kind"`
+	At     time.Time `json:"at"`               // when it was read, by this host's clock
+	Master string    `json:"master,omitempty"` // as the minion names it: without a port
+	ID     string    `json:"id,omitempty"`     // the minion, for Auth and Start
+	Act    string    `json:"act,omitempty"`    // for Auth: accept, pend, reject, denied, full
+	Own    bool      `json:"own,omitempty"`    // some saltlink process sent it
+}
+
+// Failure says why the bus gave no answer. It is empty when it did.
+type Failure string
+
+// The ways in which asking the bus fails.
+const (
+	NoSocket    Failure = "no-socket"
+	Denied      Failure = "permission-denied"
+	Refused     Failure = "refused"     // a socket file or port that nobody serves
+	Timeout     Failure = "timeout"     // the socket is served by the kernel, but no answer came
+	Broken      Failure = "broken"      // the connection ended, or what came was not Salt's
+	Unsupported Failure = "unsupported" // this release does not answer the request, so none was sent
+)
+
+// Answer is the outcome of a request on the bus.
+type Answer struct {
+	Answered bool          `json:"answered"`
+	Time     time.Duration `json:"time_ns,omitempty"`
+	Failure  Failure       `json:"failure,omitempty"`
+	Detail   string        `json:"detail,omitempty"`
+}
+
+// Schedule is the minion's live schedule, as far as it concerns the link.
+type Schedule struct {
+	Answer
+	Jobs      []Job `json:"jobs,omitempty"` // __master_alive_*, __master_failback and __mine_interval, by name
+	OtherJobs int   `json:"other_jobs"`
+}
+
+// Job is one of the jobs that Salt schedules for itself.
+type Job struct {
+	Name      string  `json:"name"`
+	Function  string  `json:"function"`
+	Seconds   float64 `json:"seconds"`
+	Master    string  `json:"master,omitempty"`
+	Connected *bool   `json:"connected,omitempty"`
+}
+
+// The two outcomes of a send that was not confirmed; test for them with errors.Is.
+var (
+	ErrNotDelivered   = errors.New("the event was not delivered")
+	ErrMaybeDelivered = errors.New("the event may have been delivered")
+)
+
+// SendError is the error of Disconnect and Failback.
+type SendError struct {
+	Failure Failure
+	Written bool // bytes left this process, so the minion may yet act on them
+	Detail  string
+}
+
+func (e *SendError) Error() string { return e.Unwrap().Error() + ": " + e.Detail }
+
+// Unwrap returns ErrMaybeDelivered or ErrNotDelivered.
+func (e *SendError) Unwrap() error {
+	if e.Written {
+		return ErrMaybeDelivered
+	}
+	return ErrNotDelivered
+}
