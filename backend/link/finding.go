@@ -1,0 +1,63 @@
+package link
+
+// Finding is one fault, or one piece of advice.
+type Finding struct {
+	Code     Code     `json:"code"`
+	Severity Severity `json:"severity"`
+	// Master is empty when the finding is not about one master.
+	Master   string   `json:"master"`
+	Summary  string   `json:"summary"`
+	Evidence []string `json:"evidence"`
+	Remedy   string   `json:"remedy"`
+	// Cure is the action that applies the remedy, where saltlink has one.
+	Cure *Request `json:"cure,omitempty"`
+}
+
+// Severity is how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	// Critical means that jobs are being lost now.
+	Critical Severity = "critical"
+	// Warning means that redundancy is lost or trouble is coming.
+	Warning Severity = "warning"
+	// Info is advice, and never changes the status.
+	Info Severity = "info"
+)
+
+// Code is the stable name of a kind of finding.
+type Code string
+
+// The finding codes. Package diagnose describes each.
+const (
+	CodeHostUnreachable    Code = "host-unreachable"
+	CodeNoMinion           Code = "no-minion"
+	CodeNeedsPrivilege     Code = "needs-privilege"
+	CodeCannotTell         Code = "cannot-tell"
+	CodeConfigInvalid      Code = "config-invalid"
+	CodeExitsOnMasterLoss  Code = "exits-on-master-loss"
+	CodeMinionDown         Code = "minion-down"
+	CodeMinionUnresponsive Code = "minion-unresponsive"
+	CodeStaleAddress       Code = "stale-address"
+	CodeWrongEnd           Code = "alive-check-wrong-end"
+	CodeWrongPort          Code = "alive-check-wrong-port"
+	CodeKeyRejected        Code = "key-rejected"
+	CodeKeyPending         Code = "key-pending"
+	CodeMasterKeyMismatch  Code = "master-key-mismatch"
+	CodeSigningMismatch    Code = "signing-mismatch"
+	CodeTransportMismatch  Code = "transport-mismatch"
+	CodeDNSFailure         Code = "dns-failure"
+	CodeMasterMoved        Code = "master-moved"
+	CodeMasterUnreachable  Code = "master-unreachable"
+	CodeMasterUnresponsive Code = "master-unresponsive"
+	CodeNotConnected       Code = "not-connected"
+	CodeFlapping           Code = "flapping"
+	CodeConfigSuspect      Code = "config-suspect"
+	CodeConfigNotLoaded    Code = "config-not-loaded"
+	CodeAliveCheckOff      Code = "alive-check-off"
+	CodeFailbackInactive   Code = "failback-inactive"
+	CodeLeftoverAliveJobs  Code = "leftover-alive-jobs"
+	CodeKeepaliveDefault   Code = "keepalive-default"
+	CodeLogHidesFailovers  Code = "log-hides-failovers"
+)
