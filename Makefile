@@ -1,0 +1,32 @@
+GO ?= go
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# Extra flags for go test, such as -race or -run.
+TESTFLAGS ?=
+
+RELEASES := 3006.9 3008.4
+ALL_RELEASES := $(RELEASES) 3006.29 3007.1 3007.16
+
+.PHONY: build test test-short test-matrix lint cross
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/saltlink ./cmd/saltlink
+
+# A failed installation does not stop the run: the tests that need the release skip, and say so.
+test:
+	-scripts/install-salt $(RELEASES)
+	$(GO) test -timeout 40m $(TESTFLAGS) ./...
+
+test-short:
+	$(GO) test -short $(TESTFLAGS) ./...
+
+test-matrix:
+	scripts/install-salt $(ALL_RELEASES)
+	SALTLINK_MATRIX=1 $(GO) test -count 1 -timeout 6h $(TESTFLAGS) ./...
+
+lint:
+	$(GO) run $(GOLANGCI_LINT) run
+	$(GO) vet ./...
+
+cross:
+	for os in linux windows darwin freebsd; do CGO_ENABLED=0 GOOS=$$os $(GO) vet ./... || exit; done
