@@ -1,6 +1,6 @@
 // Package config reads a Salt config directory as Salt's own loader does, and
 // tells the file and line of each value. Only the values of a fixed list of
-// link options leave it; of every other key it keeps the name alone.
+// link options leave it; of a key that resembles one it keeps the name alone.
 package config
 
 import (
@@ -34,7 +34,7 @@ type Config struct {
 	Sources map[string][]Source `json:"sources"`
 	// Unknown names the options that only running Salt could tell.
 	Unknown []string `json:"unknown"`
-	// OtherKeys holds the top-level keys that Salt does not know, and link options indented under another key.
+	// OtherKeys holds the top-level keys that are spelt almost like a link option, and link options indented under another key.
 	OtherKeys []Key `json:"other_keys"`
 	// Files lists the files that were read, in Salt's order.
 	Files []File `json:"files"`
@@ -74,6 +74,8 @@ type Key struct {
 	Source Source `json:"source"`
 	// Parent is the key that this one is indented under, or empty at the top level.
 	Parent string `json:"parent"`
+	// Resembles is the link option that the key is spelt like.
+	Resembles string `json:"resembles"`
 }
 
 // File is one file of the config. Path is written as in Source.

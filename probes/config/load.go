@@ -1,16 +1,124 @@
 package config
 
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"time"
+)
+
+// ScheduleFile is the drop-in that the minion itself rewrites.
+const ScheduleFile = "_schedule.conf"
+
 // Load reads the minion config in dir.
 func Load(dir string, in Installation) Config { return LoadWith(dir, in, nil) }
 
-// LoadWith reads the config as if the files in overlay had that content.
-func LoadWith(dir string, _ Installation, _ map[string][]byte) Config { return Config{Dir: dir} }
+// LoadWith reads the config as if the files in overlay had that content, or were gone where it is nil.
+// Their paths are absolute, or relative to dir.
+func LoadWith(dir string, in Installation, overlay map[string][]byte) Config {
+	in.OS = cmp.Or(in.OS, runtime.GOOS)
+	r := resolve(newLoader(dir, overlay), "minion", defaults("minion", in))
+	r.checkChoice("master_type", "str", "failover", "distributed", "func", "disable")
+	if in.checksAlgorithms() {
+		r.checkChoice("encryption_algorithm", "OAEP-SHA1", "OAEP-SHA224")
+		r.checkChoice("signing_algorithm", "PKCS1v15-SHA1", "PKCS1v15-SHA224")
+	}
+	r.publish()
+	r.config.Link = r.link(in)
+	return r.config
+}
 
-// DefaultDirs lists where this platform keeps Salt's config, the likeliest first.
-func DefaultDirs() []string { return []string{"/etc/salt"} }
+// publish copies the link options, and nothing else, into the result.
+func (r *resolver) publish() {
+	r.config.Values = map[string]Value{}
+	byFile := map[string][]string{}
+	for _, o := range options {
+		r.values[o.name] = r.values[o.name].withoutSecrets(false)
+		r.config.Values[o.name] = r.values[o.name]
+		for _, source := range r.config.Sources[o.name] {
+			byFile[source.File] = append(byFile[source.File], o.name)
+		}
+	}
+	if _, ok := r.set["publish_port"]; !ok {
+		delete(r.config.Values, "publish_port")
+	}
+	for i, file := range r.config.Files {
+		r.config.Files[i].LinkOptions = slices.Compact(byFile[file.Path])
+	}
+	if r.text("master_type") == "func" && !slices.Contains(r.config.Unknown, "master") {
+		r.config.Unknown = append(r.config.Unknown, "master")
+	}
+}
 
-// InstallDirs lists where this platform's packages install Salt.
-func InstallDirs() []string { return []string{"/opt/saltstack/salt"} }
+func (r *resolver) link(in Installation) Link {
+	l := Link{
+		ID: r.text("id"), MasterType: r.text("master_type"), Transport: r.text("transport"),
+		MasterPort: r.port("master_port"), PublishPort: cmp.Or(r.port("publish_port"), 4505),
 
-// LoadMaster reads the master config in dir.
-func LoadMaster(dir string) MasterConfig { return MasterConfig{Dir: dir} }
+		AliveInterval:    r.duration("master_alive_interval", time.Second),
+		FailbackInterval: r.duration("master_failback_interval", time.Second),
+		Failback:         r.truthy("master_failback"), RandomMaster: r.truthy("random_master"),
+		RetryDNS:    r.duration("retry_dns", time.Second),
+		AuthTimeout: r.duration("auth_timeout", time.Second), AuthTries: int(r.number("auth_tries")),
+		AcceptanceWait: r.duration("acceptance_wait_time", time.Second), RejectedRetry: r.truthy("rejected_retry"),
+		PingInterval: r.duration("ping_interval", time.Minute),
+		Keepalive: Keepalive{
+			On: r.truthy("tcp_keepalive"), Idle: r.duration("tcp_keepalive_idle", time.Second),
+			Count: max(int(r.number("tcp_keepalive_cnt")), 0), Interval: r.duration("tcp_keepalive_intvl", time.Second),
+		},
+
+		IPCMode: r.text("ipc_mode"), TCPPubPort: r.port("tcp_pub_port"), TCPPullPort: r.port("tcp_pull_port"),
+		HashType: r.text("hash_type"),
+
+		RootDir: r.text("root_dir"), SockDir: r.text("sock_dir"), PKIDir: r.text("pki_dir"), CacheDir: r.text("cachedir"),
+		PIDFile: r.text("pidfile"), LogFile: cmp.Or(r.text("log_file"), defaultLogFile(r.config.Unknown, in)),
+		LogLevel:      cmp.Or(r.firstText("log_level_logfile", "log_level"), "warning"),
+		LogFormat:     r.firstText("log_fmt_logfile", "log_fmt_console"),
+		LogDateFormat: r.firstText("log_datefmt_logfile", "log_datefmt_console", "log_datefmt"),
+		ModuleDirs:    r.values["module_dirs"].texts(), ExtensionModules: r.text("extension_modules"),
+		DefaultInclude: r.dropIns,
+
+		MasterFinger: r.text("master_finger"), VerifyMasterSign: r.truthy("verify_master_pubkey_sign"),
+		AlwaysVerifySign: r.truthy("always_verify_signature"), MasterSignKeyName: r.text("master_sign_key_name"),
+		OpenMode: r.truthy("open_mode"), AutosignGrains: r.truthy("autosign_grains"),
+		EncryptionAlgorithm: r.text("encryption_algorithm"), SigningAlgorithm: r.text("signing_algorithm"),
+		TLS: r.values["ssl"].Kind == Map || r.isTrue("ssl"),
+
+		SourceAddress: r.text("source_address"), SourceInterface: r.text("source_interface_name"),
+		FileClient: r.text("file_client"), UseMasterWhenLocal: r.truthy("use_master_when_local"), User: r.text("user"),
+	}
+	if !slices.Contains(r.config.Unknown, "master") {
+		l.Masters, l.MasterIsList = masters(r.values["master"]), r.values["master"].Kind == List
+	}
+	if _, known := in.defaultTries(); r.values["master_tries"].Kind != Null && (known || r.config.Sources["master_tries"] != nil) {
+		l.MasterTries = new(int(r.number("master_tries")))
+	}
+	if r.values["ipv6"].Kind != Null {
+		l.IPv6 = new(r.truthy("ipv6"))
+	}
+	r.applyMasterType(&l)
+	return l
+}
+
+// defaultLogFile is where the daemon logs when log_file is empty.
+func defaultLogFile(unknown []string, in Installation) string {
+	if slices.Contains(unknown, "log_file") {
+		return ""
+	}
+	return defaults("minion", in)["log_file"].Text
+}
+
+// applyMasterType makes the changes that the daemon makes when it first picks a master from a list.
+func (r *resolver) applyMasterType(l *Link) {
+	if l.MasterType == "failover" {
+		l.RetryDNS = 0
+	}
+	if !l.MasterIsList || l.MasterType != "failover" && l.MasterType != "distributed" {
+		return
+	}
+	l.AuthTries = 0
+	l.RandomMaster = l.RandomMaster || r.truthy("master_shuffle")
+	if l.Failback && l.FailbackInterval == 0 {
+		l.FailbackInterval = l.AliveInterval
+	}
+}

@@ -1,5 +1,12 @@
 package config
 
+import (
+	"cmp"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
 // MasterConfig holds the few options of a Salt master that a view from it needs.
 type MasterConfig struct {
 	Dir     string   `json:"dir"`
@@ -20,4 +27,23 @@ type MasterConfig struct {
 	// TCPPubPort is the event bus's port with ipc_mode tcp.
 	TCPPubPort int    `json:"tcp_pub_port"`
 	HashType   string `json:"hash_type"`
+}
+
+// LoadMaster reads the master config in dir.
+func LoadMaster(dir string) MasterConfig {
+	values := defaults("master", Installation{OS: runtime.GOOS})
+	values["interface"] = text("0.0.0.0")
+	values["ret_port"], values["publish_port"], values["tcp_master_pub_port"] = integer(4506), integer(4505), integer(4512)
+	l := newLoader(dir, nil)
+	// A master starts in spite of a drop-in that it cannot parse.
+	l.lenient = true
+	r := resolve(l, "master", values)
+	return MasterConfig{
+		Dir: r.config.Dir, Denied: r.config.Denied, Problem: cmp.Or(r.config.Problem, r.config.Limit),
+		Found: slices.ContainsFunc(r.config.Files, func(f File) bool { return filepath.Base(f.Path) != idFile }),
+		ID:    r.text("id"), Interface: r.text("interface"), Transport: r.text("transport"),
+		RetPort: r.port("ret_port"), PublishPort: r.port("publish_port"),
+		PKIDir: r.text("pki_dir"), SockDir: r.text("sock_dir"), CacheDir: r.text("cachedir"), PIDFile: r.text("pidfile"),
+		IPCMode: r.text("ipc_mode"), TCPPubPort: r.port("tcp_master_pub_port"), HashType: r.text("hash_type"),
+	}
 }

@@ -1,0 +1,57 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+// asList gives a List's items, or any other value alone.
+func (v Value) asList() []Value {
+	if v.Kind == List {
+		return v.Items
+	}
+	return []Value{v}
+}
+
+func (v Value) texts() (texts []string) {
+	for _, item := range v.asList() {
+		if item.Kind == String {
+			texts = append(texts, item.Text)
+		}
+	}
+	return texts
+}
+
+// identity is the same for equal values.
+func (v Value) identity() string {
+	data, _ := v.MarshalJSON()
+	return string(data)
+}
+
+func (v Value) size() int {
+	size := 1 + len(v.Text)
+	for _, key := range v.Keys {
+		size += len(key)
+	}
+	for _, item := range v.Items {
+		size += item.size()
+	}
+	return size
+}
+
+// fromDatabase tells whether Salt looks the value, or a part of it, up through sdb.
+func (v Value) fromDatabase() bool {
+	return strings.HasPrefix(v.Text, "sdb://") || slices.ContainsFunc(v.Items, Value.fromDatabase)
+}
+
+// withoutSecrets hides the values of a mapping. No link option takes one, so they are other keys, indented by mistake.
+func (v Value) withoutSecrets(inMapping bool) Value {
+	if inMapping {
+		return text("...")
+	}
+	v.Items = slices.Clone(v.Items)
+	for i, item := range v.Items {
+		v.Items[i] = item.withoutSecrets(v.Kind == Map)
+	}
+	return v
+}

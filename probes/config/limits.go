@@ -1,0 +1,34 @@
+package config
+
+// The limits of what is read. They lie far above real configs, and bound the time and memory of a load.
+const (
+	maxFileSize     = 2 << 20
+	maxTotalSize    = 8 << 20
+	maxFiles        = 1000
+	maxDirEntries   = 100_000
+	maxIncludeDepth = 32
+	maxNesting      = 100
+	// maxValues counts the values of all files, with each alias expanded.
+	maxValues = 500_000
+	// maxOptionSize counts the bytes of one link option, with each alias expanded.
+	maxOptionSize = 64 << 10
+)
+
+// A fault is why a file gave no values. Its kind decides what Salt does next.
+type fault struct {
+	kind    faultKind
+	line    int
+	message string
+}
+
+type faultKind int
+
+const (
+	// badYAML is survived in _schedule.conf and in a nested include.
+	badYAML faultKind = iota
+	// notMapping is survived in a nested include.
+	notMapping
+	fatal
+	denied
+	overLimit
+)

@@ -1,0 +1,127 @@
+package config
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A resolver lays the files' settings over the defaults, and makes the changes that Salt's loader makes.
+type resolver struct {
+	*loader
+	role    string
+	set     settings
+	values  map[string]Value
+	dropIns []string
+}
+
+func resolve(l *loader, role string, values map[string]Value) *resolver {
+	r := &resolver{loader: l, role: role, values: values}
+	r.set, r.dropIns = l.stages(role)
+	r.config.Sources = map[string][]Source{}
+	for name, s := range r.set {
+		values[name] = s.value
+	}
+	for _, o := range options {
+		if s, ok := r.set[o.name]; ok {
+			r.config.Sources[o.name] = s.sources
+			if s.value.fromDatabase() {
+				r.unknown(o.name)
+			}
+		}
+	}
+	r.checkStrings()
+	r.applyLogDir()
+	r.resolveID()
+	if role == "minion" {
+		r.appendID()
+	}
+	r.placePaths()
+	values["open_mode"] = boolean(r.isTrue("open_mode"))
+	if values["hash_type"].Kind == String {
+		values["hash_type"] = text(strings.ToLower(r.text("hash_type")))
+	}
+	return r
+}
+
+// checkStrings refuses the values on which Salt's loader fails because they are not text.
+func (r *resolver) checkStrings() {
+	for _, name := range append([]string{"root_dir", "hash_type", "append_domain"}, pathOptions...) {
+		s, ok := r.set[name]
+		mayBeEmpty := name == "log_file" || name == "extension_modules"
+		if ok && s.value.Kind != String && (s.value.Kind != Null || !mayBeEmpty) {
+			r.refuse(s, name+" must be text: give it a value, or remove the line")
+		}
+	}
+}
+
+// checkChoice refuses a value that is none of the allowed ones.
+func (r *resolver) checkChoice(name string, allowed ...string) {
+	s, ok := r.set[name]
+	if ok && !slices.Contains(allowed, r.text(name)) && !slices.Contains(r.config.Unknown, name) {
+		r.refuse(s, name+" must be one of "+strings.Join(allowed, ", "))
+	}
+}
+
+func (r *resolver) unknown(name string) {
+	r.values[name] = Value{}
+	if !slices.Contains(r.config.Unknown, name) {
+		r.config.Unknown = append(r.config.Unknown, name)
+	}
+}
+
+func (r *resolver) text(name string) string {
+	if v := r.values[name]; v.Kind == String {
+		return v.Text
+	}
+	return ""
+}
+
+// firstText gives the first of the options that has a value.
+func (r *resolver) firstText(names ...string) string {
+	for _, name := range names {
+		if s := r.text(name); s != "" {
+			return s
+		}
+	}
+	return ""
+}
+
+func (r *resolver) truthy(name string) bool { return r.values[name].Truthy() }
+
+// isTrue is Python's "is True".
+func (r *resolver) isTrue(name string) bool { return r.values[name].Kind == Bool && r.truthy(name) }
+
+// number takes True for 1, as Python does. Text gives 0: the daemon fails on it rather than convert it.
+func (r *resolver) number(name string) float64 {
+	if r.isTrue(name) {
+		return 1
+	}
+	f, _ := r.values[name].Number()
+	if math.IsNaN(f) {
+		return 0
+	}
+	return min(max(f, math.MinInt32), math.MaxInt32)
+}
+
+func (r *resolver) duration(name string, unit time.Duration) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(max(r.number(name), 0)*float64(unit), float64(century)))
+}
+
+// port takes digits in quotes too, since Salt converts ports. It gives 0 for what is no port.
+func (r *resolver) port(name string) int {
+	if n, err := strconv.Atoi(strings.TrimSpace(r.text(name))); err == nil {
+		return validPort(n)
+	}
+	return validPort(int(r.number(name)))
+}
+
+func validPort(n int) int {
+	if n < 1 || n > math.MaxUint16 {
+		return 0
+	}
+	return n
+}

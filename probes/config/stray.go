@@ -1,0 +1,90 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+const maxOtherKeys = 100
+
+// neighbours are real options of Salt that are spelt almost like a link option.
+var neighbours = []string{
+	"master_id", "master_ip", "master_list", "master_roots", "master_stats", "master_tops", "master_uri",
+	"auth_retries", "fileclient", "mine_interval",
+}
+
+// aliases are names that people give to link options and that no count of typos would find.
+var aliases = map[string]string{
+	"minion_id":              "id",
+	"master_failover":        "master_type",
+	"master_fallback":        "master_failback",
+	"failback":               "master_failback",
+	"alive_interval":         "master_alive_interval",
+	"master_fingerprint":     "master_finger",
+	"master_random":          "random_master",
+	"tcp_keepalive_count":    "tcp_keepalive_cnt",
+	"tcp_keepalive_interval": "tcp_keepalive_intvl",
+}
+
+// strayKeys gives the keys of a top-level pair that look meant for the link but that Salt does not read as such.
+func strayKeys(file string, p pair) (keys []Key) {
+	name := p.key.Text
+	if meant := resembles(name); meant != "" {
+		keys = append(keys, Key{Name: name, Source: Source{file, p.line}, Resembles: meant})
+	}
+	if p.value.Kind != Map {
+		return keys
+	}
+	for nodes := range slices.Chunk(p.node.Content, 2) {
+		if inner := nodes[0].Value; isOption(inner) {
+			keys = append(keys, Key{Name: inner, Source: Source{file, lineOf(nodes[0])}, Parent: name, Resembles: inner})
+		}
+	}
+	return keys
+}
+
+// resembles gives the link option that name is a near miss of, if any.
+func resembles(name string) (meant string) {
+	if len(name) > 40 || isRead(name) || slices.Contains(neighbours, name) {
+		return ""
+	}
+	name = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(name))
+	if meant, ok := aliases[name]; ok {
+		return meant
+	}
+	best := len(name)
+	for _, o := range options {
+		// The shorter a name, the likelier that a word one typo away is another word.
+		allowed := min(len(o.name)/6, 2)
+		if gap := len(name) - len(o.name); gap > allowed || -gap > allowed {
+			continue
+		}
+		if d := typos(name, o.name); d <= allowed && d < best {
+			meant, best = o.name, d
+		}
+	}
+	return meant
+}
+
+// typos counts the letters added, dropped, changed or swapped between a and b.
+func typos(a, b string) int {
+	before, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range last {
+		last[j] = j
+	}
+	for i := range len(a) {
+		row[0] = i + 1
+		for j := range len(b) {
+			change := last[j]
+			if a[i] != b[j] {
+				change++
+			}
+			row[j+1] = min(change, last[j+1]+1, row[j]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], before[j-1]+1)
+			}
+		}
+		before, last, row = last, row, before
+	}
+	return last[len(b)]
+}

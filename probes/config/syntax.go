@@ -1,0 +1,130 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	byteOrderMark = "\ufeff"
+	// maxSearched bounds the files that are parsed again and again to find the line of a fault.
+	maxSearched = 256 << 10
+)
+
+// checkEncoding refuses what Python cannot read as UTF-8.
+func checkEncoding(data []byte) *fault {
+	const save = "Salt reads only UTF-8: save it as UTF-8 (in PowerShell, Set-Content -Encoding ASCII or utf8NoBOM)"
+	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+		return &fault{fatal, 1, "the file is UTF-16, and " + save}
+	}
+	if utf8.Valid(data) {
+		return nil
+	}
+	line := 1
+	for content := range bytes.Lines(data) {
+		if !utf8.Valid(content) {
+			break
+		}
+		line++
+	}
+	return &fault{fatal, line, "this line is not valid UTF-8, and Salt reads nothing else: save the file as UTF-8"}
+}
+
+// parseYAML gives the root of the one document in data, or nil when there is none.
+// Its lines are one too high: the library leaves line 1 out of its errors, so a blank line goes first.
+func parseYAML(data []byte) (*yaml.Node, *fault) {
+	data = append([]byte("\n"), bytes.TrimPrefix(data, []byte(byteOrderMark))...)
+	first, second, err := documents(data)
+	switch {
+	case err != nil:
+		return nil, syntaxFault(data, err)
+	case second.Kind != 0:
+		return nil, &fault{badYAML, lineOf(second), "a second YAML document starts here, and Salt takes only one: remove the ---"}
+	case len(first.Content) == 0:
+		return nil, nil
+	}
+	return first.Content[0], nil
+}
+
+func lineOf(node *yaml.Node) int { return max(node.Line-1, 1) }
+
+func documents(data []byte) (first, second *yaml.Node, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the YAML parser gave up")
+		}
+	}()
+	first, second = new(yaml.Node), new(yaml.Node)
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err = decoder.Decode(first); err == nil {
+		err = decoder.Decode(second)
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return first, second, err
+}
+
+var errorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+func syntaxFault(data []byte, err error) *fault {
+	parts := errorPattern.FindStringSubmatch(err.Error())
+	reported, _ := strconv.Atoi(parts[1])
+	line, cause := max(reported-1, 0), parts[2]
+	if strings.HasPrefix(cause, "exceeded max depth") {
+		return tooDeep(line)
+	}
+	if len(data) <= maxSearched {
+		line = firstBadLine(data, err)
+	}
+	switch {
+	case strings.HasPrefix(cause, "unknown anchor"):
+		// The library quotes the name, which may be a password that starts with a star.
+		cause = "a value starts with * but names no anchor: put it in quotes"
+	case looksUTF16(data[1:]):
+		cause = "the file looks like UTF-16: save it as UTF-8"
+	case indentedWithTab(data, line):
+		cause = "a tab is used to indent: use spaces"
+	}
+	return &fault{badYAML, line, "YAML syntax error: " + cause}
+}
+
+// firstBadLine finds the shortest start of the file that fails in the same way.
+// The library's own line is that of the enclosing block, which may be far above.
+func firstBadLine(data []byte, failure error) int {
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(data) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return sort.Search(len(ends)-1, func(i int) bool {
+		_, _, err := documents(data[:ends[i]])
+		return err != nil && err.Error() == failure.Error()
+	})
+}
+
+func looksUTF16(data []byte) bool {
+	return len(data) >= 4 && (data[0] == 0) != (data[1] == 0) && (data[2] == 0) != (data[3] == 0)
+}
+
+func indentedWithTab(data []byte, line int) bool {
+	lines := bytes.SplitN(data, []byte("\n"), line+2)
+	return line < len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line], " "), []byte("\t"))
+}
+
+// toUTF8 gives the text that the file's author saw, whatever it was saved as.
+func toUTF8(data []byte) []byte {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return decoded
+}
