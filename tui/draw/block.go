@@ -1,0 +1,163 @@
+package draw
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+)
+
+// Wrap breaks text into lines of at most the width. It breaks only at spaces where it can,
+// so that names and commands with hyphens stay whole.
+func Wrap(role themes.Role, text string, width int) []Line {
+	var lines []Line
+	width = max(width, 2)
+	for text = link.Clean(text); ansi.StringWidth(text) > width; {
+		head := ansi.Truncate(text, width, "")
+		if at := strings.LastIndexByte(head, ' '); at > 0 && text[len(head)] != ' ' {
+			head = head[:at]
+		}
+		if head == "" {
+			break
+		}
+		lines = append(lines, Text(role, head))
+		text = strings.TrimLeft(text[len(head):], " ")
+	}
+	return append(lines, Text(role, text))
+}
+
+// Hang wraps text to the right of a lead.
+func Hang(lead Line, role themes.Role, text string, width int) []Line {
+	lines := Wrap(role, text, width-lead.Width())
+	for i, line := range lines {
+		lines[i] = Join(lead, line)
+		lead = Space(lead.Width())
+	}
+	return lines
+}
+
+// Bullets wraps each item behind a dot.
+func Bullets(items []string, width int) []Line {
+	var lines []Line
+	for _, item := range items {
+		lines = append(lines, Hang(Muted(themes.Separator+" "), themes.Text, item, width)...)
+	}
+	return lines
+}
+
+// Section puts a blank line and a heading above the lines, if there are any.
+func Section(title string, lines []Line) []Line {
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]Line{nil, Text(themes.Accent, title)}, lines...)
+}
+
+// Fields lists pairs of a label and a value, and leaves out those with no value.
+func Fields(width int, pairs ...[2]string) []Line {
+	labels := 0
+	for _, pair := range pairs {
+		labels = max(labels, len(pair[0])+2)
+	}
+	var lines []Line
+	for _, pair := range pairs {
+		if pair[1] != "" {
+			lines = append(lines, Hang(Muted(pair[0]).Fit(labels), themes.Text, pair[1], width)...)
+		}
+	}
+	return lines
+}
+
+// Spread puts two lines at the ends of the width. The left one gives way.
+func Spread(left, right Line, width int) Line {
+	if len(right) == 0 {
+		return left.Cut(width)
+	}
+	return Join(left.Fit(width-right.Width()-2), Space(2), right)
+}
+
+// Rule draws a line across the width, with a title and a note at its ends.
+func Rule(title, note Line, width int) Line {
+	if len(title) > 0 {
+		title = Join(Space(1), title.Cut(width-4), Space(1))
+	}
+	if room := width - title.Width() - 5; len(note) > 0 && room > 3 {
+		note = Join(Space(1), note.Cut(room), Space(1))
+	} else {
+		note = nil
+	}
+	bar := func(n int) Line { return Repeat(themes.Border, themes.Horizontal, n) }
+	return Join(bar(1), title, bar(width-title.Width()-note.Width()-2), note, bar(1))
+}
+
+// Indent moves lines to the right.
+func Indent(by int, lines []Line) []Line {
+	moved := make([]Line, len(lines))
+	for i, line := range lines {
+		moved[i] = Join(Space(by), line)
+	}
+	return moved
+}
+
+// Fill cuts or pads the lines to exactly the height.
+func Fill(lines []Line, height int) []Line {
+	filled := make([]Line, max(height, 0))
+	copy(filled, lines)
+	return filled
+}
+
+// Clip keeps at most height lines, and marks the last where some are left out.
+func Clip(lines []Line, height int) []Line {
+	if len(lines) <= height {
+		return lines
+	}
+	lines = Fill(lines, height)
+	if height > 0 {
+		lines[height-1] = Join(lines[height-1], Muted(themes.Ellipsis))
+	}
+	return lines
+}
+
+// Box frames the lines, with a title in the top edge and a note in the bottom one.
+func Box(title, note Line, lines []Line, width int) []Line {
+	edge := func(glyph string) Line { return Repeat(themes.Border, glyph, 1) }
+	box := []Line{Join(edge(themes.TopLeft), Rule(title, nil, width-2), edge(themes.TopRight))}
+	for _, line := range lines {
+		box = append(box, Join(edge(themes.Vertical), Space(1), line.Fit(width-4), Space(1), edge(themes.Vertical)))
+	}
+	return append(box, Join(edge(themes.BottomLeft), Rule(nil, note, width-2), edge(themes.BottomRight)))
+}
+
+// Overlay centres a box on the lines behind it, which it mutes, and clears on the rows that it covers.
+func Overlay(behind, box []Line, area Size) []Line {
+	lines := Fill(behind, area.Height)
+	top := max(area.Height-len(box)+1, 0) / 2
+	for i, line := range lines {
+		if i >= top && i-top < len(box) {
+			lines[i] = Join(Space((area.Width-box[i-top].Width())/2), box[i-top])
+		} else {
+			lines[i] = line.As(themes.Muted)
+		}
+	}
+	return lines
+}
+
+// Budget shares rows out among the parts of a screen, in the order in which they ask.
+type Budget int
+
+// Take returns as many of the rows wanted as are left.
+func (b *Budget) Take(want int) int {
+	got := max(min(want, int(*b)), 0)
+	*b -= Budget(got)
+	return got
+}
+
+// TakeAll returns the rows wanted if that many are left, and else none.
+func (b *Budget) TakeAll(want int) int {
+	if want > int(*b) {
+		return 0
+	}
+	return b.Take(want)
+}

@@ -1,0 +1,121 @@
+// Package feed watches every minion and hands the console the latest state of each, a batch at a time.
+// A console that is slow, frozen or suspended skips states and holds nothing up.
+package feed
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/backend/link"
+)
+
+// gather is how long news of minions that are not open waits for more, so that a large fleet costs few frames.
+const gather = 250 * time.Millisecond
+
+// Batch is the message with each entry that changed since the last one.
+type Batch []*Entry
+
+// Listed is the message with the minions of one host, before their first snapshots.
+type Listed []*Entry
+
+// Feed is the mailbox between the watches and the console.
+type Feed struct {
+	now          func() time.Time
+	news, urgent chan struct{}
+
+	mutex   sync.Mutex
+	changed map[Key]*Entry
+	focus   *Key
+}
+
+// New makes an empty feed.
+func New(now func() time.Time) *Feed {
+	return &Feed{now: now, news: make(chan struct{}, 1), urgent: make(chan struct{}, 1), changed: map[Key]*Entry{}}
+}
+
+// Reaching returns the entry that stands for a host until its minions are listed.
+func Reaching(index int, host link.Host) *Entry {
+	return &Entry{Key: Key{Host: index}, Snapshot: link.Snapshot{Host: host.Name(), Status: link.StatusUnknown}}
+}
+
+// List asks a host for its minions.
+func List(ctx context.Context, index int, host link.Host) tea.Cmd {
+	return func() tea.Msg {
+		var listed Listed
+		for i, minion := range host.Minions(ctx) {
+			entry := Reaching(index, host)
+			entry.Key.Minion, entry.Minion = i, minion
+			listed = append(listed, entry)
+		}
+		return listed
+	}
+}
+
+// Watch follows the minions until ctx ends. They are commands so that a panic in one restores the terminal.
+func (f *Feed) Watch(ctx context.Context, listed Listed) tea.Cmd {
+	watches := make([]tea.Cmd, len(listed))
+	for i, entry := range listed {
+		watches[i] = func() tea.Msg {
+			for update := range entry.Minion.Watch(ctx) {
+				first := entry.Waiting()
+				entry = entry.With(update.Snapshot, f.now())
+				entry.Revision = update.Revision
+				f.post(entry, first && entry.Key == Key{})
+			}
+			return nil
+		}
+	}
+	return tea.Batch(watches...)
+}
+
+// Focus names the minion whose news must not wait, or none.
+func (f *Feed) Focus(key *Key) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.focus = key
+}
+
+func (f *Feed) post(entry *Entry, urgent bool) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.changed[entry.Key] = entry
+	signal := f.news
+	if urgent || f.focus != nil && *f.focus == entry.Key {
+		signal = f.urgent
+	}
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// Next waits for the next batch.
+func (f *Feed) Next(ctx context.Context) tea.Cmd {
+	return func() tea.Msg {
+		var gathered <-chan time.Time
+		for news := f.news; ; news = nil {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-news:
+				gathered = time.After(gather)
+			case <-gathered:
+				return f.take()
+			case <-f.urgent:
+				return f.take()
+			}
+		}
+	}
+}
+
+func (f *Feed) take() Batch {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	defer clear(f.changed)
+	return slices.Collect(maps.Values(f.changed))
+}

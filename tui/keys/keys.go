@@ -1,0 +1,110 @@
+// Package keys defines each key of the console once, for the screens, the help and the manual.
+package keys
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/bubbles/key"
+)
+
+// Binding is a key with its short hint, and the sentence that the help and the manual give for it.
+type Binding struct {
+	key.Binding
+	Does string
+}
+
+func bind(hint, does string, names ...string) Binding {
+	return Binding{key.NewBinding(key.WithKeys(names...), key.WithHelp(spell(names[0]), hint)), does}
+}
+
+func spell(name string) string { return strings.ReplaceAll(name, " ", "space") }
+
+// Is tells whether the pressed key is this one.
+func (b Binding) Is(pressed fmt.Stringer) bool { return key.Matches(pressed, b.Binding) }
+
+// As returns the key under another hint.
+func (b Binding) As(hint string) Binding {
+	b.SetHelp(b.Help().Key, hint)
+	return b
+}
+
+// Names lists every key that triggers the binding.
+func (b Binding) Names() []string {
+	names := make([]string, len(b.Keys()))
+	for i, name := range b.Keys() {
+		names[i] = spell(name)
+	}
+	return names
+}
+
+// The keys.
+var (
+	Check     = bind("check", "Check now", "c")
+	Deep      = bind("deep", "Deep check: rehearse the sign-in on each master", "d")
+	Failover  = bind("failover", "Fail over to the selected master, or else the next", "f")
+	Failback  = bind("failback", "Fail back to the first master", "b")
+	Reconnect = bind("reconnect", "Drop the link and make it again", "r")
+	Restart   = bind("restart", "Restart the minion's service", "R")
+	Cure      = bind("fix", "Apply the cure of the selected finding", "x")
+	Undo      = bind("undo", "Undo the latest fix in the history", "u")
+	Copy      = bind("copy", "Copy the selected finding or row to the clipboard", "y")
+	Report    = bind("report", "Save an incident report", "s")
+
+	View     = bind("view", "Show Link, Sockets, History or Config", "1", "2", "3", "4")
+	Next     = bind("next", "Go to the next view, box or button", "tab")
+	Previous = bind("previous", "Go to the previous view, box or button", "shift+tab")
+	Up       = bind("up", "Move up", "up", "k")
+	Down     = bind("down", "Move down", "down", "j")
+	PageUp   = bind("page up", "Move up a page", "pgup", "ctrl+b")
+	PageDown = bind("page down", "Move down a page", "pgdown", "ctrl+f")
+	Top      = bind("top", "Go to the first row", "g", "home")
+	Bottom   = bind("bottom", "Go to the last row", "G", "end")
+	Open     = bind("details", "Open the selected row, or press the button", "enter")
+	Back     = bind("back", "Close, clear the filter, or go back to the fleet", "esc")
+	Filter   = bind("filter", "Filter the history or the fleet", "/")
+	ZoomIn   = bind("zoom in", "Show less time in the history's lanes", "+", "=")
+	ZoomOut  = bind("zoom out", "Show more time in the history's lanes", "-")
+
+	Tick   = bind("tick", "Tick a risk, or select a minion of the fleet", " ")
+	Button = bind("button", "Go to the other button of a dialog", "left", "right", "h", "l")
+	All    = bind("all", "Select every minion shown, or none", "a")
+	Sort   = bind("sort", "Sort the fleet by the next column", "o")
+	Faults = bind("faults", "Show only minions with faults", "!")
+
+	Freeze    = bind("freeze", "Freeze the screen, or let it go on", "p")
+	Theme     = bind("theme", "Go to the next theme", "t")
+	Help      = bind("help", "List the keys", "?")
+	Suspend   = bind("suspend", "Suspend to the shell (not on Windows)", "ctrl+z")
+	Quit      = bind("quit", "Quit, or close a dialog", "q")
+	Interrupt = bind("quit", "Quit from anywhere", "ctrl+c")
+)
+
+// Group is the keys under one heading.
+type Group struct {
+	Title    string
+	Bindings []Binding
+}
+
+// Groups lists every key.
+func Groups() []Group {
+	return []Group{
+		{"Look and act", []Binding{Check, Deep, Failover, Failback, Reconnect, Restart, Cure, Undo, Copy, Report}},
+		{"Move", []Binding{View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, Filter, ZoomIn, ZoomOut}},
+		{"Dialogs and the fleet", []Binding{Tick, Button, All, Sort, Faults}},
+		{"The console", []Binding{Freeze, Theme, Help, Suspend, Quit, Interrupt}},
+	}
+}
+
+// Markdown writes the manual's tables of keys.
+func Markdown() string {
+	var tables []string
+	for _, group := range Groups() {
+		table := "| Key | " + group.Title + " |\n|---|---|\n"
+		for _, binding := range group.Bindings {
+			table += "| `" + strings.Join(binding.Names(), "` `") + "` | " + binding.Does + " |\n"
+		}
+		tables = append(tables, table)
+	}
+	return strings.Join(tables, "\n")
+}
