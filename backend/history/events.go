@@ -1,0 +1,82 @@
+package history
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+// appendEvents adds what a mark comes to: a switch is a loss and an arrival, but a failback is no loss.
+func appendEvents(events []link.Event, m *mark) []link.Event {
+	if m.Kind == kindStay {
+		return events
+	}
+	if m.isMove() && m.Kind != link.EventFailback {
+		events = append(events, link.Event{At: m.Left, Kind: link.EventLost, From: m.From, Inferred: m.Inferred, Cause: m.Cause, Sources: m.Leaving})
+	}
+	if m.Kind == link.EventLost {
+		return events
+	}
+	event := link.Event{
+		At: m.At, Kind: m.Kind, From: m.From, To: m.To, Inferred: m.Inferred,
+		Cause: m.Cause, Detail: m.Detail, Sources: m.Sources, Code: m.Code, Record: m.Record,
+	}
+	// A single instant of an inferred switch says nothing of how long it took.
+	if m.isMove() && !m.Left.IsZero() && (!m.Inferred || m.Detoured) {
+		event.Gap = link.Millis(max(0, m.At.Sub(m.Left)))
+	}
+	switch m.Kind {
+	case link.EventFailback:
+		event.Cause, event.Sources = cmp.Or(m.Cause, link.CauseFailback), union(m.Leaving, m.Sources)
+		if event.Cause == link.CauseAliveCheck {
+			event.Cause = link.CauseFailback
+		}
+	case link.EventAction:
+		event.Detail = describe(m.Record)
+	default:
+	}
+	return append(events, event)
+}
+
+func describe(record *link.Record) string {
+	if record == nil {
+		return ""
+	}
+	text := string(record.Plan.Request.Action)
+	if code := record.Plan.Request.Code; code != "" {
+		text += " " + string(code)
+	}
+	if record.Plan.Request.Undo {
+		text += " --undo"
+	}
+	if record.Result == nil {
+		return text + " by " + record.Who + ": no outcome recorded"
+	}
+	return text + " by " + record.Who + ": " + string(record.Result.Outcome)
+}
+
+// eventsOf lists the events of the happenings, oldest first.
+func eventsOf(all []*happening) []link.Event {
+	events := make([]link.Event, 0, len(all)*2)
+	for _, h := range all {
+		events = appendEvents(events, &h.mark)
+	}
+	slices.SortStableFunc(events, func(a, b link.Event) int { return a.At.Compare(b.At) })
+	return events
+}
+
+// narrow cuts a history down to the query's bounds. Events with no time stay, since they may lie within.
+func narrow(history link.History, query link.Query) link.History {
+	outside := func(start, end time.Time) bool {
+		return end.Before(query.Since) || !query.Until.IsZero() && start.After(query.Until)
+	}
+	history.Events = slices.DeleteFunc(history.Events, func(e link.Event) bool { return !e.At.IsZero() && outside(e.At, e.At) })
+	history.Periods = slices.DeleteFunc(history.Periods, func(p link.Period) bool { return outside(p.Start, p.End) })
+	for i := range history.Periods {
+		p := &history.Periods[i]
+		p.Start, p.End = later(p.Start, query.Since), earlier(p.End, query.Until)
+	}
+	return history
+}

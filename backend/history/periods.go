@@ -1,0 +1,124 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+// A span is evidence of where the minion was: on master, or, without on, not there.
+type span struct {
+	start, end time.Time
+	master     string
+	on         bool
+	// live spans come from the socket table and overrule those of the log.
+	live bool
+	// gap spans lie between the two ends of a switch, and overrule all others about that master.
+	gap bool
+}
+
+// spansOf gathers the evidence in marks, which are in order of time.
+func spansOf(marks []*mark) []span {
+	var spans []span
+	latest := map[string]*mark{}
+	for _, m := range marks {
+		switch {
+		case m.At.IsZero():
+		case m.Kind == kindStay:
+			start := m.At
+			// A connection that is seen twice has lasted in between, if it was never seen to be dead.
+			if before := latest[m.To]; before != nil && m.Socket != "" && before.Socket == m.Socket && !endsAfter(latest[""], before.Held) {
+				start = earlier(start, before.Held)
+			}
+			latest[m.To] = m
+			spans = append(spans, span{start: start, end: m.Held, master: m.To, on: m.To != "", live: true})
+		case m.Witness == logWitness:
+			spans = append(spans, span{start: m.At, end: m.Held, master: m.To, on: m.isArrival()})
+		}
+	}
+	return spans
+}
+
+func endsAfter(m *mark, at time.Time) bool { return m != nil && m.Held.After(at) }
+
+func appendGap(spans []span, m *mark) []span {
+	if !m.Kind.IsSwitch() || m.Left.IsZero() {
+		return spans
+	}
+	spans = append(spans, span{start: m.Left, end: m.At, master: m.From, gap: true})
+	if m.To != m.From {
+		spans = append(spans, span{start: m.Left, end: m.At, master: m.To, gap: true})
+	}
+	return spans
+}
+
+// periodsOf covers the time from start to end. What no span covers is unknown.
+func periodsOf(spans []span, start, end time.Time) []link.Period {
+	spans = slices.DeleteFunc(spans, func(s span) bool { return !s.end.After(s.start) })
+	slices.SortFunc(spans, func(a, b span) int { return a.start.Compare(b.start) })
+	if len(spans) > 0 {
+		start = earlier(start, spans[0].start)
+	}
+	var (
+		periods []link.Period
+		active  []span
+		running []int
+	)
+	for at := start; !at.IsZero() && at.Before(end); {
+		for ; len(spans) > 0 && !spans[0].start.After(at); spans = spans[1:] {
+			active = append(active, spans[0])
+		}
+		active = slices.DeleteFunc(active, func(s span) bool { return !s.end.After(at) })
+		next := end
+		if len(spans) > 0 {
+			next = earlier(next, spans[0].start)
+		}
+		for _, s := range active {
+			next = earlier(next, s.end)
+		}
+		periods, running = extend(periods, running, placesOf(active), at, next)
+		at = next
+	}
+	return periods
+}
+
+// placesOf says where the spans of one moment put the minion. The periods have no times yet.
+func placesOf(active []span) []link.Period {
+	if len(active) == 0 {
+		return []link.Period{{Attached: link.Unsure}}
+	}
+	live := slices.ContainsFunc(active, func(s span) bool { return s.live })
+	var places []link.Period
+	for _, s := range active {
+		place := link.Period{Attached: link.Yes, Master: s.master}
+		inGap := slices.ContainsFunc(active, func(other span) bool { return other.gap && other.master == s.master })
+		if s.on && s.live == live && !inGap && !slices.Contains(places, place) {
+			places = append(places, place)
+		}
+	}
+	if len(places) == 0 {
+		return []link.Period{{Attached: link.No}}
+	}
+	return places
+}
+
+// extend lengthens the running periods that go on, begins the others, and returns those that now run.
+func extend(periods []link.Period, running []int, places []link.Period, start, end time.Time) ([]link.Period, []int) {
+	goingOn := make([]int, 0, len(places))
+	for _, place := range places {
+		index := len(periods)
+		for _, i := range running {
+			if periods[i].Attached == place.Attached && periods[i].Master == place.Master {
+				index = i
+			}
+		}
+		if index == len(periods) {
+			place.Start = start
+			periods = append(periods, place)
+		}
+		periods[index].End = end
+		goingOn = append(goingOn, index)
+	}
+	return periods, goingOn
+}

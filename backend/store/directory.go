@@ -1,0 +1,52 @@
+package store
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Prepare makes a state directory that only its owner can read, or checks that an existing one is safe to write in:
+// no other user owns it, can write to it, or has planted a link on the way to it.
+func Prepare(dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if err := checkWay(dir); err != nil {
+		return err
+	}
+	if err := makeDir(dir); err != nil {
+		return err
+	}
+	return checkDir(dir)
+}
+
+// checkWay refuses a path that leads through another user's link.
+func checkWay(path string) error {
+	return checkLinks(path, 0)
+}
+
+const maxLinks = 16
+
+func checkLinks(path string, followed int) error {
+	if followed > maxLinks {
+		return fmt.Errorf("%s leads through too many links", path)
+	}
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		if err := checkOwner(path); err != nil {
+			return err
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
+		}
+		if err := checkLinks(filepath.Clean(target), followed+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
