@@ -1,0 +1,52 @@
+//go:build unix
+
+package service
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+func find(ctx context.Context, m Minion) (Service, error) {
+	for _, manager := range []func(context.Context, Minion) (Service, error){findUnit, findJob, findScript} {
+		if s, err := manager(ctx, m); !errors.Is(err, ErrNoManager) {
+			return s, err
+		}
+	}
+	return Service{}, ErrNoManager
+}
+
+func byCommand(manager, name string, command ...string) Service {
+	return Service{manager, name, strings.Join(command, " "), func(ctx context.Context) error {
+		_, err := run(ctx, command...)
+		return err
+	}}
+}
+
+// run gives a command's output, or an error with what it said.
+func run(ctx context.Context, command ...string) (string, error) {
+	var output, complaint bytes.Buffer
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr = &output, &complaint
+	// In a session of its own, neither it nor a daemon that it starts ends with our terminal.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// Such a daemon may keep the pipes open.
+	cmd.WaitDelay = time.Second
+	err := cmd.Run()
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return output.String(), nil
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if said := strings.Join(strings.Fields(complaint.String()), " "); said != "" {
+		err = fmt.Errorf("%w: %.300s", err, said)
+	}
+	return "", fmt.Errorf("%s: %w", strings.Join(command[:2], " "), err)
+}

@@ -1,0 +1,34 @@
+//go:build unix
+
+package service
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strconv"
+	"strings"
+)
+
+const usualLabel = "com.saltstack.salt.minion"
+
+func findJob(ctx context.Context, m Minion) (Service, error) {
+	output, err := run(ctx, "launchctl", "list")
+	if errors.Is(err, exec.ErrNotFound) {
+		err = ErrNoManager
+	}
+	if err != nil {
+		return Service{}, err
+	}
+	for line := range strings.Lines(output) {
+		fields := strings.Fields(line)
+		if len(fields) != 3 {
+			continue
+		}
+		pid, _ := strconv.Atoi(fields[0])
+		if label := fields[2]; m.is(pid) || m.PID == 0 && label == usualLabel && readsDir(m.ConfigDir, nil, nil) {
+			return byCommand("launchd", label, "launchctl", "kickstart", "-k", "system/"+label), nil
+		}
+	}
+	return Service{}, notManaged(m, "launchd")
+}
