@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Link holds the link options as the daemon acts on them: Python's idea of
 // true, this release's defaults, and paths under root_dir.
@@ -67,6 +71,11 @@ type Link struct {
 	FileClient         string `json:"file_client"`
 	UseMasterWhenLocal bool   `json:"use_master_when_local"`
 	User               string `json:"user"`
+}
+
+// LogsFailovers tells whether the log file's level is info or lower, at which losses and connections are logged.
+func (l Link) LogsFailovers() bool {
+	return slices.Contains([]string{"info", "profile", "debug", "trace", "garbage", "all"}, strings.ToLower(l.LogLevel))
 }
 
 // Master is one entry of the master option.

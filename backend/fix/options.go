@@ -1,0 +1,164 @@
+package fix
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"saltlink/backend/link"
+	"saltlink/probes/config"
+)
+
+const (
+	needsRights  = "Run it as root, or on Windows as an administrator."
+	afterRestart = "The minion reads its config only when it starts."
+)
+
+func addCure(target Target, c cure) (Edit, *link.Refusal) {
+	cfg := config.Load(target.ConfigDir, target.Installation)
+	if refusal := unreadable(cfg); refusal != nil {
+		return Edit{}, refusal
+	}
+	settings, refusal := c.settings(target, cfg.Link)
+	if refusal != nil {
+		return Edit{}, refusal
+	}
+	if firstUnmet(cfg, settings) == nil && (c.code != link.CodeExitsOnMasterLoss || cfg.Link.MasterTries != nil) {
+		return Edit{}, refuse("If the minion started before that was set, run `saltlink restart`.", "The config has %s already.", describe(settings))
+	}
+	paths := dropInPaths(cfg)
+	if len(paths) == 0 {
+		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.", "default_include leaves no place for a drop-in.")
+	}
+	old, d, refusal := readDropIn(paths[0])
+	if refusal != nil {
+		return Edit{}, refusal
+	}
+	d = d.without(c.code)
+	d.parts = append(d.parts, part{c.code, settings})
+	if refusal := takesEffect(target, old.path, d, settings); refusal != nil {
+		return Edit{}, refusal
+	}
+	edit := dropInEdit(old, d)
+	edit.Steps = slices.Concat([]string{
+		fmt.Sprintf("Set %s in %s. No other file changes.", describe(settings), old.path),
+		"The config loads with this change, and no other file overrides it.",
+	}, unseenPorts(target, c.code), []string{afterRestart})
+	edit.Done = fmt.Sprintf("Set %s in %s.", describe(settings), old.path)
+	return edit, nil
+}
+
+// removeCure works on a broken config too: taking our lines out cannot make it worse.
+func removeCure(target Target, code link.Code) (Edit, *link.Refusal) {
+	cfg := config.Load(target.ConfigDir, target.Installation)
+	for _, path := range append(dropInPaths(cfg), filepath.Join(cfg.Dir, "minion.d", dropInStem+".conf")) {
+		old, d, refusal := readDropIn(path)
+		if refusal != nil {
+			return Edit{}, refusal
+		}
+		if i := slices.IndexFunc(d.parts, func(p part) bool { return p.code == code }); i >= 0 {
+			edit, what := dropInEdit(old, d.without(code)), describe(d.parts[i].settings)
+			edit.Steps = []string{fmt.Sprintf("Take %s out of %s.", what, path), afterRestart}
+			edit.Done = fmt.Sprintf("Took %s out of %s.", what, path)
+			return edit, nil
+		}
+	}
+	return Edit{}, refuse("", "There is nothing to undo: saltlink has no fix for %s in %s.", code, cfg.Dir)
+}
+
+func unreadable(cfg config.Config) *link.Refusal {
+	switch {
+	case cfg.Denied:
+		return refuse(needsRights, "The config in %s cannot be read in full.", cfg.Dir)
+	case cfg.Problem != nil:
+		return refuse("Mend that first.", "The config does not load: %s.", cfg.Problem)
+	case cfg.Limit != nil:
+		return refuse("", "The config cannot be read in full: %s.", cfg.Limit)
+	case !cfg.Found:
+		return refuse("Name the minion's config directory with -c.", "There is no minion config in %s.", cfg.Dir)
+	}
+	return nil
+}
+
+func readDropIn(path string) (file, dropIn, *link.Refusal) {
+	old, refusal := read(path)
+	if refusal != nil {
+		return old, dropIn{}, refusal
+	}
+	if old.info == nil {
+		_, err := os.Lstat(filepath.Dir(path))
+		return old, dropIn{madeDir: errors.Is(err, fs.ErrNotExist)}, nil
+	}
+	d, ours := parseDropIn(old.data)
+	if !ours {
+		return old, d, refuse("Move your lines to a file of your own, or edit this one yourself.", "%s holds lines that saltlink did not write.", path)
+	}
+	return old, d, nil
+}
+
+func takesEffect(target Target, path string, d dropIn, settings []setting) *link.Refusal {
+	cfg := config.LoadWith(target.ConfigDir, target.Installation, map[string][]byte{path: d.bytes()})
+	if refusal := unreadable(cfg); refusal != nil {
+		return refusal
+	}
+	unmet := firstUnmet(cfg, settings)
+	if unmet == nil {
+		return nil
+	}
+	if sources := cfg.Sources[unmet.name]; len(sources) > 0 {
+		return refuse(fmt.Sprintf("Set %s there yourself.", unmet), "%s sets %s and would override saltlink's drop-in.", sources[0], unmet.name)
+	}
+	return refuse(fmt.Sprintf("Set %s in the config yourself.", unmet), "Salt would not read %s.", path)
+}
+
+func firstUnmet(cfg config.Config, settings []setting) *setting {
+	for _, s := range settings {
+		value := cfg.Values[s.name]
+		// A number in quotes prints alike, and is not the same to Salt.
+		if value.Text != s.value || value.Kind == config.String && config.Expected(s.name) != config.String {
+			return &s
+		}
+	}
+	return nil
+}
+
+func describe(settings []setting) string {
+	texts := make([]string, len(settings))
+	for i, s := range settings {
+		texts[i] = s.String()
+	}
+	return link.Join(texts)
+}
+
+func dropInEdit(old file, d dropIn) Edit {
+	return Edit{
+		Change: link.Change{Path: old.path, Diff: diff(old.data, d.bytes()), NeedsRestart: true},
+		apply: func() error {
+			if err := old.unchanged(); err != nil {
+				return err
+			}
+			err := writeDropIn(old, d.bytes())
+			if d.madeDir && (err != nil || len(d.parts) == 0) {
+				// This fails, as it should, when there are files in it.
+				_ = os.Remove(filepath.Dir(old.path))
+			}
+			return err
+		},
+	}
+}
+
+func writeDropIn(old file, data []byte) error {
+	switch {
+	case data == nil:
+		return remove(old.path)
+	case old.info != nil:
+		return replace(old.path, data, old.attributes())
+	}
+	if err := makeDir(filepath.Dir(old.path)); err != nil {
+		return err
+	}
+	return replace(old.path, data, attributes{mode: 0o644})
+}
