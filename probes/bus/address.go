@@ -5,6 +5,7 @@ package bus
 
 import (
 	"cmp"
+	"context"
 	"crypto/md5"  //nolint:gosec // Salt's hash_type names the socket; nothing is protected by it.
 	"crypto/sha1" //nolint:gosec // As above.
 	"crypto/sha256"
@@ -12,6 +13,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"net"
+	"os"
 	"path/filepath"
 	"strconv"
 )
@@ -44,3 +46,16 @@ func MasterAddress(sockDir string) Address {
 }
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+
+func (a Address) dial(ctx context.Context, end string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, a.Network, end)
+}
+
+// socketFile identifies the socket that is listened to; it is nil for TCP, or if there is none.
+func (a Address) socketFile() os.FileInfo {
+	if a.Network != "unix" {
+		return nil
+	}
+	info, _ := os.Stat(a.Pub)
+	return info
+}

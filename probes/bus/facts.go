@@ -50,9 +50,10 @@ type Answer struct {
 	Detail   string        `json:"detail,omitempty"`
 }
 
-// Schedule is the minion's live schedule, as far as it concerns the link.
+// Schedule says whether the minion's loop answers, and gives its live schedule as far as it concerns the link.
 type Schedule struct {
 	Answer
+	Listed    bool  `json:"listed"`         // false if the loop runs but gave no schedule, as before its first sign-in
 	Jobs      []Job `json:"jobs,omitempty"` // __master_alive_*, __master_failback and __mine_interval, by name
 	OtherJobs int   `json:"other_jobs"`
 }
@@ -64,6 +65,7 @@ type Job struct {
 	Seconds   float64 `json:"seconds"`
 	Master    string  `json:"master,omitempty"`
 	Connected *bool   `json:"connected,omitempty"`
+	Disabled  bool    `json:"disabled,omitempty"` // the job, or the whole schedule, is switched off
 }
 
 // The two outcomes of a send that was not confirmed; test for them with errors.Is.

@@ -1,16 +1,116 @@
 package master
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"saltlink/probes/internal/wire"
+)
+
+const (
+	maxReply        = 64 << 10 // a sign-in with 8192-bit keys takes under 10 KB
+	maxRemark       = 200
+	protocolVersion = 3 // without it, current masters refuse the request and log a warning
+)
+
+// requester sends one request on a connection that has been greeted, and returns the reply.
+type requester func(request wire.Fields) (reply, error)
 
 // HasGreeting reports whether a master shows a sign of life on this transport without using a worker.
-func HasGreeting(t Transport) bool { return t != TCP }
+// On tcp the master is silent until asked, and on ws a worker serves the handshake.
+func HasGreeting(t Transport) bool { return cmp.Or(t, ZeroMQ) == ZeroMQ }
 
 // Probe looks the master up, connects, and asks as much as depth says, all within ctx.
-func Probe(_ context.Context, _ Target, depth Depth) Result {
-	return Result{Depth: depth, Failure: NotProbed}
+func Probe(ctx context.Context, t Target, depth Depth) Result {
+	if depth == Greeting && HasGreeting(t.Transport) {
+		return visit(ctx, t, nil)
+	}
+	return visit(ctx, t, ping)
 }
 
-// Rehearse signs in as the minion would. A master that does not know the key files it as pending.
-func Rehearse(context.Context, Target, Identity) Rehearsal {
-	return Rehearsal{Probe: Result{Failure: NotProbed}, Key: KeyUnknown, Trust: TrustUnknown}
+func ping(ask requester) error {
+	r, err := ask(clearRequest(wire.Fields{"cmd": "ping"}))
+	switch {
+	case err != nil:
+		return err
+	case r.cmd == "ping", strings.HasPrefix(r.remark, "bad load"): // Only a running worker says either.
+		return nil
+	case r.remark != "":
+		return &fault{failure: NoAnswer, detail: fmt.Sprintf("the master said %q", r.remark)}
+	}
+	return &fault{failure: NotSalt, detail: "the answer is not that of a Salt master"}
+}
+
+func clearRequest(load wire.Fields) wire.Fields {
+	return wire.Fields{"enc": "clear", "version": protocolVersion, "load": load}
+}
+
+// visit connects, greets and, unless it is nil, runs exchange.
+func visit(ctx context.Context, t Target, exchange func(requester) error) Result {
+	ctx, cancel := wire.Bounded(ctx)
+	defer cancel()
+	res := Result{Depth: Ping}
+	if exchange == nil {
+		res.Depth = Greeting
+	}
+	t.Transport = cmp.Or(t.Transport, ZeroMQ)
+	err := talk(ctx, t, exchange, &res)
+	var f *fault
+	switch {
+	case err == nil:
+		res.Answered = true
+	case errors.Is(ctx.Err(), context.Canceled):
+		res.Failure, res.Detail = NotProbed, "cancelled"
+	case errors.As(err, &f):
+		res.Failure, res.Speaks, res.Detail = f.failure, f.speaks, f.detail
+	default:
+		res.Failure, res.Detail = NotProbed, err.Error()
+	}
+	return res
+}
+
+func talk(ctx context.Context, t Target, exchange func(requester) error, res *Result) error {
+	greet := map[Transport]func(context.Context, *conn, endpoint) (requester, error){ZeroMQ: greetZeroMQ, TCP: greetTCP, WS: greetWS}[t.Transport]
+	if greet == nil {
+		return fmt.Errorf("the transport %q is not one of zeromq, tcp and ws", t.Transport)
+	}
+	if deadline, _ := ctx.Deadline(); time.Until(deadline) <= 0 {
+		return errors.New("no time was left to ask")
+	}
+	c, e, err := connect(ctx, t, res)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.Close() }()
+	if t.TLS && t.Transport != ZeroMQ {
+		return errTLS
+	}
+	start := time.Now()
+	ask, err := greet(ctx, c, e)
+	if err == nil && exchange != nil {
+		start = time.Now()
+		err = exchange(ask)
+	}
+	if err == nil {
+		res.PingTime = wire.Since(start)
+	}
+	return err
+}
+
+// interrupted turns an error in the midst of an exchange into a fault; silence is the Failure for a peer that stopped talking.
+func interrupted(ctx context.Context, err error, silence Failure) error {
+	var f *fault
+	switch {
+	case errors.As(err, &f):
+		return f
+	case errors.Is(err, wire.ErrTooLarge), errors.Is(err, wire.ErrMalformed):
+		return &fault{failure: NotSalt, detail: err.Error()}
+	case ctx.Err() != nil:
+		return &fault{failure: silence, detail: "connected, but no answer came in time"}
+	}
+	return &fault{failure: silence, detail: "connected, but the connection ended without an answer"}
 }

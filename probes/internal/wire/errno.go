@@ -1,0 +1,22 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+)
+
+// IsRefused reports whether nobody listens where a connection went.
+func IsRefused(err error) bool { return errors.Is(err, errRefused) }
+
+// IsNoRoute reports whether this host has no way to the address.
+func IsNoRoute(err error) bool {
+	return slices.ContainsFunc(errsNoRoute, func(target error) bool { return errors.Is(err, target) })
+}
+
+// IsTimeout reports whether time ran out. That includes EAGAIN, from a Unix socket whose owner has stopped accepting.
+func IsTimeout(err error) bool {
+	var netErr net.Error
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errTimedOut) || errors.As(err, &netErr) && netErr.Timeout()
+}

@@ -1,0 +1,158 @@
+// Package wire holds what the bus and master probes share: a streaming msgpack reader, release numbers and socket errors.
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"math"
+)
+
+// MaxKey is the longest map key that is read; the entry of a longer one is skipped.
+const MaxKey = 512
+
+// The errors of a Reader, besides those of its source.
+var (
+	ErrTooLarge  = errors.New("the message is larger than its limit")
+	ErrMalformed = errors.New("the message is not msgpack")
+)
+
+// Reader picks values out of a msgpack stream and skips the rest in constant memory, however large or deeply nested.
+// The library's decoder cannot serve: it buffers what it skips. After the first error every call does nothing.
+type Reader struct {
+	src  *bufio.Reader
+	left int64
+	err  error
+}
+
+// NewReader reads at most limit bytes of src.
+func NewReader(src *bufio.Reader, limit int64) *Reader { return &Reader{src: src, left: limit} }
+
+// FromBytes reads a message that is already in memory.
+func FromBytes(b []byte) *Reader {
+	return NewReader(bufio.NewReader(bytes.NewReader(b)), int64(len(b)))
+}
+
+// Err returns the first error.
+func (r *Reader) Err() error { return r.err }
+
+// Value reads the next value. Containers, and text longer than maxText, are skipped and come back as Other.
+func (r *Reader) Value(maxText int) Value {
+	return r.Either(maxText, func(string) {})
+}
+
+// Text reads the next value if it is str or bin of at most maxText bytes. Anything else is skipped and gives "".
+func (r *Reader) Text(maxText int) string { return r.Value(maxText).Text }
+
+// Map calls field for each text key of the next value, and reports whether that was a map. What field leaves unread is skipped.
+func (r *Reader) Map(field func(key string)) bool { return r.Either(0, field).Kind == Map }
+
+// Either is Map for a map and Value for anything else.
+func (r *Reader) Either(maxText int, field func(key string)) Value {
+	h := r.head()
+	switch {
+	case h.Kind == Map:
+		r.entries(h.items/2, field)
+	case h.Kind == Text && h.size <= int64(maxText):
+		h.Text = string(r.take(h.size))
+	case h.Kind == Text || h.Kind == Other:
+		r.skip(h)
+		h.Kind = Other
+	}
+	if r.err != nil {
+		return Value{}
+	}
+	return h.Value
+}
+
+// Within hands read the bytes of the next value if it is str or bin, and skips what read leaves.
+// Nonsense inside the value does not spoil r.
+func (r *Reader) Within(read func(*Reader)) {
+	h := r.head()
+	if h.Kind != Text {
+		r.skip(h)
+		return
+	}
+	if r.spend(h.size) {
+		inner := NewReader(r.src, h.size)
+		read(inner)
+		if inner.err != nil && !errors.Is(inner.err, ErrTooLarge) && !errors.Is(inner.err, ErrMalformed) {
+			r.err = inner.err
+			return
+		}
+		r.drop(inner.left)
+	}
+}
+
+// Until consumes raw bytes up to and including sep, and returns those before it, if sep lies within the next window bytes.
+func (r *Reader) Until(sep string, window int) (string, bool) {
+	ahead, _ := r.src.Peek(int(min(int64(window), r.left))) // A short read fails again, and is recorded, at the next step.
+	before, _, found := bytes.Cut(ahead, []byte(sep))
+	if r.err != nil || !found {
+		return "", false
+	}
+	text := string(before)
+	r.take(int64(len(text) + len(sep)))
+	return text, r.err == nil
+}
+
+func (r *Reader) entries(n int64, field func(key string)) {
+	for ; n > 0 && r.err == nil; n-- {
+		key := r.head()
+		named := key.Kind == Text && key.size <= MaxKey
+		if named {
+			key.Text = string(r.take(key.size))
+		} else {
+			r.skip(key)
+		}
+		before := r.left
+		if named && r.err == nil {
+			field(key.Text)
+		}
+		if r.left == before {
+			r.skip(r.head())
+		}
+	}
+}
+
+// skip passes over the rest of a value. It counts the values still owed instead of recursing.
+func (r *Reader) skip(h head) {
+	for owed := int64(0); r.spend(h.size); h = r.head() {
+		r.drop(h.size)
+		if owed += h.items; owed == 0 {
+			return
+		}
+		if owed > r.left {
+			r.err = ErrTooLarge
+		}
+		owed--
+	}
+}
+
+func (r *Reader) spend(n int64) bool {
+	if r.err == nil && n > r.left {
+		r.err = ErrTooLarge
+	}
+	if r.err == nil {
+		r.left -= n
+	}
+	return r.err == nil
+}
+
+func (r *Reader) take(n int64) []byte {
+	if !r.spend(n) {
+		return nil
+	}
+	b := make([]byte, n)
+	_, r.err = io.ReadFull(r.src, b)
+	return b
+}
+
+func (r *Reader) drop(n int64) {
+	for n > 0 && r.err == nil {
+		var dropped int
+		dropped, r.err = r.src.Discard(int(min(n, math.MaxInt32)))
+		n -= int64(dropped)
+	}
+}

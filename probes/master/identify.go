@@ -1,0 +1,105 @@
+package master
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"saltlink/probes/internal/wire"
+)
+
+const (
+	// greetingPatience is how long a silent port is taken for a slow ZeroMQ master before other transports are tried beside it.
+	greetingPatience = 500 * time.Millisecond
+
+	// knock is answered by a ws master, hung up on by a tcp master, and too short to be a message to a ZeroMQ master.
+	// None of them logs a warning for it.
+	knock = "GET /ws HTTP/1.0\r\n\r\n"
+
+	tlsAlert     = 0x15
+	tlsHandshake = 0x16
+)
+
+var errTLS = &fault{failure: TLS, detail: "the port is open, but asking over TLS would take the minion's private key"}
+
+func speaks(t Transport) *fault {
+	return &fault{failure: OtherTransport, speaks: t, detail: "the master speaks " + string(t)}
+}
+
+// expect waits for the peer's first byte and, if it is not the wanted one, says what the peer speaks instead.
+func (c *conn) expect(want byte) error {
+	first, err := c.in.Peek(1)
+	switch {
+	case err != nil:
+		return err
+	case first[0] == want:
+		return nil
+	case first[0] == zmtpStart:
+		return speaks(ZeroMQ)
+	case first[0] == tlsAlert, first[0] == tlsHandshake:
+		return errTLS
+	}
+	start, _ := c.in.Peek(c.in.Buffered())
+	if !bytes.HasPrefix(start, []byte("HTTP/")) {
+		return &fault{failure: NotSalt, detail: "what answers is not a Salt master"}
+	}
+	// Salt's ws server is aiohttp. Another aiohttp server on a master's port is too unlikely to ask further.
+	if bytes.Contains(start, []byte("aiohttp")) {
+		return speaks(WS)
+	}
+	return &fault{failure: NotSalt, detail: "an HTTP server answers"}
+}
+
+// awaitZeroMQ waits, without writing, for the greeting that a ZeroMQ master starts by itself.
+// The other transports wait to be spoken to, so they look like a frozen master until they are knocked at.
+func awaitZeroMQ(ctx context.Context, c *conn, e endpoint) error {
+	deadline, _ := ctx.Deadline()
+	_ = c.SetReadDeadline(time.Now().Add(min(greetingPatience, time.Until(deadline)/2)))
+	err := c.expect(zmtpStart)
+	_ = c.SetReadDeadline(time.Time{})
+	if wire.IsTimeout(err) {
+		if other := identify(ctx, e, ZeroMQ); other != nil {
+			return other
+		}
+		err = c.expect(zmtpStart)
+	}
+	if err != nil {
+		return interrupted(ctx, err, NoGreeting)
+	}
+	return nil
+}
+
+// identify finds out on further connections what a port speaks. It returns nil if that is the expected transport, or cannot be told.
+func identify(ctx context.Context, e endpoint, expected Transport) *fault {
+	err := e.briefly(ctx, func(c *conn) error {
+		if _, err := io.WriteString(c, knock); err != nil {
+			return err
+		}
+		return c.expect(tcpStart)
+	})
+	var f *fault
+	if !errors.As(err, &f) && ctx.Err() == nil {
+		err = e.briefly(ctx, func(c *conn) error {
+			return ping(func(request wire.Fields) (reply, error) { return askTCP(c, request) })
+		})
+		if err == nil {
+			return speaks(TCP)
+		}
+	}
+	if f != nil && f.speaks != expected {
+		return f
+	}
+	return nil
+}
+
+// briefly runs use on a new connection. A failure to connect is no fault here: the first connection is the one that counts.
+func (e endpoint) briefly(ctx context.Context, use func(*conn) error) error {
+	c, err := e.dial(ctx, time.Time{})
+	if err != nil {
+		return io.ErrClosedPipe
+	}
+	defer func() { _ = c.Close() }()
+	return use(c)
+}

@@ -1,0 +1,123 @@
+package master
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"saltlink/probes/internal/wire"
+)
+
+// minion is an Identity with its defaults filled in and its public keys read.
+type minion struct {
+	Identity
+	own, cached publicKey
+	cachedErr   error
+}
+
+// Rehearse signs in as the minion would, reading only public keys.
+//
+// The master fires salt/auth and treats an unknown key as it would the minion's own attempt: it files it as pending,
+// or accepts it if it accepts all. The session key that it returns is the one in use, so the running minion is undisturbed.
+func Rehearse(ctx context.Context, t Target, id Identity) Rehearsal {
+	out := Rehearsal{Probe: Result{Depth: Ping, Failure: NotProbed}, Key: KeyUnknown, Trust: TrustUnknown}
+	m, err := loadMinion(id)
+	out.OwnFinger, out.CachedFinger = m.own.finger(id.HashType), m.cached.finger(id.HashType)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		out.Key, out.Detail = KeyNoRights, err.Error()
+	case err != nil:
+		out.Detail = err.Error()
+	case signingHashes[m.SigningAlgorithm] == 0 || encryptionHashes[m.EncryptionAlgorithm] == 0:
+		out.Key, out.Detail = KeyBadAlgorithm, fmt.Sprintf("%q with %q is not a pair of algorithms that Salt has", m.EncryptionAlgorithm, m.SigningAlgorithm)
+	default:
+		m.signIn(ctx, t, &out)
+	}
+	return out
+}
+
+func loadMinion(id Identity) (m minion, err error) {
+	id.SigningAlgorithm = cmp.Or(id.SigningAlgorithm, "PKCS1v15-SHA1")
+	id.EncryptionAlgorithm = cmp.Or(id.EncryptionAlgorithm, "OAEP-SHA1")
+	id.SignKeyName = cmp.Or(id.SignKeyName, "master_sign")
+	m.Identity = id
+	if id.ID == "" || id.PKIDir == "" {
+		return m, errors.New("the minion's id or pki_dir is not known")
+	}
+	m.cached, m.cachedErr = readKey(filepath.Join(id.PKIDir, "minion_master.pub"))
+	m.own, err = readKey(filepath.Join(id.PKIDir, "minion.pub"))
+	return m, err
+}
+
+func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
+	nonce := rand.Text()
+	load := wire.Fields{"cmd": "_auth", "id": m.ID, "nonce": nonce, "pub": m.keyAsSent(), "enc_algo": m.EncryptionAlgorithm, "sig_algo": m.SigningAlgorithm}
+	var r reply
+	out.Probe = visit(ctx, t, func(ask requester) (err error) {
+		r, err = ask(clearRequest(load))
+		// A master names an algorithm that it refuses only if it has a token to decrypt. The token is not sent at first,
+		// since a master with another key would log a warning for it.
+		if err == nil && strings.HasPrefix(r.remark, "Some exception") && m.cached.rsa != nil {
+			load["token"], _ = rsa.EncryptOAEP(encryptionHashes[m.EncryptionAlgorithm].New(), rand.Reader, m.cached.rsa, []byte(nonce), nil)
+			r, err = ask(clearRequest(load))
+		}
+		return err
+	})
+	v, ok := parseVerdict(r.load)
+	switch {
+	case !out.Probe.Answered:
+		out.Detail = out.Probe.Detail
+	case r.remark == "bad enc algo":
+		out.Key, out.Detail = KeyBadAlgorithm, "the master refuses encryption_algorithm "+m.EncryptionAlgorithm
+	case r.remark == "bad sig algo":
+		out.Key, out.Detail = KeyBadAlgorithm, "the master refuses signing_algorithm "+m.SigningAlgorithm
+	case r.remark != "":
+		out.Detail = fmt.Sprintf("the master said %q", r.remark)
+	case !ok || v.nonce != nonce:
+		out.Detail = "the answer is not a signed answer to this sign-in"
+	default:
+		m.judge(r, v, out)
+	}
+}
+
+// keyAsSent matters to the byte: an older master files a pending key that differs by a newline as denied.
+func (m minion) keyAsSent() string {
+	if r := wire.ParseRelease(m.SaltVersion); r.UpTo(3006, lastRawKey) || r.Major > 0 && r.Major < 3006 {
+		return m.own.text
+	}
+	return cleanKey(m.own.text)
+}
+
+// lastRawKey is the last 3006 release whose minion sends its key file as it is.
+const lastRawKey = 4
+
+func (m minion) judge(r reply, v verdict, out *Rehearsal) {
+	switch {
+	case v.ret.Text == "full":
+		out.Key, out.Detail = KeyFull, "the master has reached max_minions"
+	case v.ret.Kind == wire.Bool && v.ret.Bool:
+		out.Key, out.Detail = KeyPending, "the master has not accepted the minion's key yet"
+	case v.ret.Kind == wire.Bool:
+		out.Key, out.Detail = KeyRejected, "the master has rejected the minion's key, or holds another key under its id"
+	default:
+		offered, err := parseKey(v.pubKey)
+		if err != nil {
+			out.Detail = "the master's answer holds no usable public key"
+			return
+		}
+		out.Key, out.PublishPort, out.OfferedFinger = KeyAccepted, v.publishPort, offered.finger(m.HashType)
+		out.Trust, out.Detail = m.trust(r, v, offered)
+		return
+	}
+	// A refusal shows no key, but its signature gives away a foreign one. With signing on, a foreign key may be fine.
+	if m.cached.rsa != nil && !m.VerifySign && !m.cached.signed(signingHashes[m.SigningAlgorithm], r.load, r.sig) {
+		out.Trust = KeyDiffers
+		out.Detail += "; and it does not sign with the key in minion_master.pub"
+	}
+}

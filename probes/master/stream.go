@@ -1,0 +1,110 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/coder/websocket"
+
+	"saltlink/probes/internal/wire"
+)
+
+const tcpStart = 0x82 // a map of two entries, head and body
+
+// greetTCP has nothing to do: on this transport the master speaks only when asked.
+func greetTCP(ctx context.Context, c *conn, _ endpoint) (requester, error) {
+	return func(request wire.Fields) (reply, error) {
+		out, err := askTCP(c, request)
+		if err != nil {
+			return out, interrupted(ctx, err, NoAnswer)
+		}
+		return out, nil
+	}, nil
+}
+
+func askTCP(c *conn, request wire.Fields) (out reply, err error) {
+	if _, err := c.Write(wire.Pack(wire.Fields{"head": wire.Fields{"mid": 1}, "body": request})); err != nil {
+		return out, err
+	}
+	if err := c.expect(tcpStart); err != nil {
+		return out, err
+	}
+	r := wire.NewReader(c.in, maxReply)
+	r.Map(func(key string) {
+		if key == "body" {
+			out = readReply(r)
+		}
+	})
+	return out, r.Err()
+}
+
+// httpConn notices at the first byte that the peer does not speak HTTP. Only the goroutine that reads touches it.
+type httpConn struct {
+	*conn
+	checked bool
+}
+
+func (h *httpConn) Read(p []byte) (int, error) {
+	if !h.checked {
+		h.checked = true
+		if err := h.expect('H'); err != nil {
+			return 0, err
+		}
+	}
+	return h.conn.Read(p)
+}
+
+func greetWS(ctx context.Context, c *conn, e endpoint) (requester, error) {
+	ws, resp, err := upgrade(ctx, c, e)
+	var f *fault
+	switch {
+	case err != nil && resp != nil:
+		return nil, &fault{failure: NotSalt, detail: "an HTTP server that takes no WebSocket on /ws"}
+	case err != nil && !errors.As(err, &f) && ctx.Err() == nil:
+		if other := identify(ctx, e, WS); other != nil {
+			return nil, other
+		}
+		fallthrough
+	case err != nil:
+		return nil, interrupted(ctx, err, NoGreeting)
+	}
+	ws.SetReadLimit(maxReply)
+	context.AfterFunc(ctx, func() { _ = ws.CloseNow() })
+	return func(request wire.Fields) (reply, error) {
+		out, err := askWS(ctx, ws, request)
+		if err != nil {
+			return out, interrupted(ctx, err, NoAnswer)
+		}
+		return out, nil
+	}, nil
+}
+
+// upgrade does the handshake on c alone: no proxy and no redirect can lead anywhere else.
+func upgrade(ctx context.Context, c *conn, e endpoint) (*websocket.Conn, *http.Response, error) {
+	client := &http.Client{
+		Transport: &http.Transport{
+			DialContext:            func(context.Context, string, string) (net.Conn, error) { return &httpConn{conn: c}, nil },
+			MaxResponseHeaderBytes: maxReply,
+		},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	url := "ws://" + strings.Replace(e.remote.String(), "%", "%25", 1) + "/ws"
+	return websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: client})
+}
+
+func askWS(ctx context.Context, ws *websocket.Conn, request wire.Fields) (reply, error) {
+	if err := ws.Write(ctx, websocket.MessageBinary, wire.Pack(request)); err != nil {
+		return reply{}, err
+	}
+	_, answer, err := ws.Read(ctx)
+	if errors.Is(err, websocket.ErrMessageTooBig) {
+		return reply{}, wire.ErrTooLarge
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	return parseReply(answer)
+}
