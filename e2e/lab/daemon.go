@@ -131,7 +131,7 @@ func (d *Daemon) launch() {
 	console, err := os.Create(d.consoleFile())
 	d.lab.must(err)
 	defer console.Close()
-	p := &process{d.Host.Command(filepath.Join(d.venv, "bin", "salt-"+d.role), "-c", d.ConfigDir), time.Now(), make(chan struct{})}
+	p := &process{d.Host.Command(d.program(), "-c", d.ConfigDir), time.Now(), make(chan struct{})}
 	p.Dir, p.Stdout, p.Stderr = "/", console, console
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	d.lab.must(p.Start())
@@ -168,6 +168,7 @@ func (d *Daemon) mustRun() {
 	}
 }
 
+func (d *Daemon) program() string     { return filepath.Join(d.venv, "bin", "salt-"+d.role) }
 func (d *Daemon) pidFile() string     { return filepath.Join(d.Root, "var/run/salt-"+d.role+".pid") }
 func (d *Daemon) consoleFile() string { return filepath.Join(d.Root, "console") }
 

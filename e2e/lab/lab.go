@@ -55,6 +55,7 @@ func Start(t T, spec Spec) *Lab {
 	l := &Lab{Spec: spec, t: t, venv: Venv(t, spec.Release), names: map[string]string{}}
 	l.occupySlot()
 	t.Cleanup(l.showLogsOnFailure)
+	l.write(filepath.Join(l.BinDir(), "systemctl"), systemctlScript, 0o755)
 
 	l.MasterHost = l.addMasterHost()
 	for i, master := range spec.Masters {

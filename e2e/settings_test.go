@@ -1,0 +1,110 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"saltlink/e2e/lab"
+)
+
+func TestFailoverWithoutAnAliveInterval(t *testing.T) {
+	onSetups(t, []setup{oldZeroMQ}, []setup{oldZeroMQ, "3006.29/zeromq"}, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": nil}})
+		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
+		minion.RunAsService()
+		deepCheck(t, minion).wantCause(t, "alive-check-off", "warning").wantWords(t, "master_alive_interval")
+
+		first.Kill()
+		wantDeaf(t, standby, minion)
+		deepCheck(t, minion).wantStatus(t, "critical").wantAttached(t).wantFinding(t, "alive-check-off")
+
+		first.Start()
+		wantConfigCure(t, minion, "alive-check-off", "master_alive_interval", func() {
+			first.WaitPing(minion)
+			deepCheck(t, minion).wantHealthy(t, first)
+		})
+	})
+}
+
+func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
+	t.Parallel()
+	l := startWith(t, lab.Spec{Transport: "tcp"}, lab.MinionSpec{Stopped: true})
+	minion := l.Minion
+	const failback = "master_failback: true\nmaster_failback_interval: 1\n"
+	for _, c := range []struct {
+		name         string
+		mode         lab.Mode
+		dropIns      []string
+		code, quoted string
+	}{
+		{"failback over tcp", lab.Failover, []string{failback}, "failback-inactive", "tcp"},
+		{"failback without failover", lab.ActiveActive, []string{failback}, "failback-inactive", "master_type"},
+		{"quoted False", lab.Single, []string{"random_master: 'False'\n"}, "config-suspect", "0.conf:1"},
+		{"near miss", lab.Single, []string{"master_falilback: true\n"}, "config-suspect", "master_failback"},
+		{"merged lists", lab.ActiveActive, []string{"master: [m1.example.com]\n", "master: [m2.example.com]\n"}, "config-suspect", "1.conf"},
+	} {
+		step(t, l, c.name, func(t *testing.T) {
+			minion.Reset(lab.MinionSpec{Mode: c.mode, Stopped: true})
+			for i, text := range c.dropIns {
+				minion.WriteConfig("minion.d/"+string(rune('0'+i))+".conf", text)
+			}
+			minion.Start()
+			minion.WaitAttached()
+			check(t, minion).wantFinding(t, c.code).wantWords(t, c.quoted)
+		})
+	}
+	step(t, l, "names joined by a comma", func(t *testing.T) {
+		minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true, Options: lab.Options{"master": "m1.example.com,m2.example.com"}})
+		minion.WaitLog("not found or not responsive")
+		check(t, minion).wantStatus(t, "critical").wantFinding(t, "config-suspect").wantWords(t, "list")
+	})
+}
+
+func TestEditedConfigAndRestart(t *testing.T) {
+	onSetups(t, []setup{newZeroMQ}, everyZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := lab.Start(t, spec)
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		restart := []string{"restart", "--yes", "--accept", "restart"}
+		check(t, minion).wantHealthy(t, m1)
+
+		step(t, l, "no service manager", func(t *testing.T) {
+			wantWords(t, wantRefusal(t, minion, m1, restart...).Message, "service")
+		})
+		minion.RunAsService()
+		step(t, l, "the risk is not accepted", func(t *testing.T) {
+			wantRefusal(t, minion, m1, "restart", "--yes").wantRisk(t, "restart")
+		})
+		step(t, l, "the config would not load", func(t *testing.T) {
+			minion.WriteConfig("minion.d/link.conf", "master: [m2.example.com\n")
+			defer removeFiles(t, filepath.Join(minion.ConfigDir, "minion.d/link.conf"))
+			check(t, minion).wantAttached(t, m1).wantFinding(t, "config-invalid").wantWords(t, "link.conf")
+			wantWords(t, wantRefusal(t, minion, m1, restart...).Message, "link.conf")
+		})
+		step(t, l, "an edit takes a restart", func(t *testing.T) {
+			minion.WriteConfig("minion.d/link.conf", "master: [m2.example.com, m1.example.com]\n")
+			wantDeaf(t, m2, minion)
+			check(t, minion).wantAttached(t, m1).wantCause(t, "config-not-loaded", "warning").wantWords(t, "link.conf")
+
+			pid := minion.Pid()
+			act(t, minion, restart...).want(t, "succeeded")
+			m2.WaitPing(minion)
+			if minion.Pid() == pid {
+				t.Error("the daemon is the same one")
+			}
+			check(t, minion).wantHealthy(t, m2)
+		})
+		step(t, l, "the minion's own schedule file is no edit", func(t *testing.T) {
+			if _, err := minion.WaitAttached().Call(minion, lab.Patience, "schedule.add", "tick", "function=test.ping", "hours=1"); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.Chtimes(filepath.Join(minion.ConfigDir, "minion.d/_schedule.conf"), time.Now(), time.Now()); err != nil {
+				t.Fatal(err)
+			}
+			check(t, minion).wantNo(t, "config-not-loaded")
+		})
+	})
+}
