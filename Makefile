@@ -1,4 +1,5 @@
 GO ?= go
+GOTEST ?= $(GO) test
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # Extra flags for go test, such as -race or -run.
@@ -15,18 +16,20 @@ build:
 # A failed installation does not stop the run: the tests that need the release skip, and say so.
 test:
 	-scripts/install-salt $(RELEASES)
-	$(GO) test -count 1 -timeout 40m $(TESTFLAGS) ./...
+	$(GOTEST) -count 1 -timeout 40m $(TESTFLAGS) ./...
 
 test-short:
-	$(GO) test -short $(TESTFLAGS) ./...
+	$(GOTEST) -short $(TESTFLAGS) ./...
 
 test-matrix:
 	scripts/install-salt $(ALL_RELEASES)
-	SALTLINK_MATRIX=1 $(GO) test -count 1 -timeout 6h $(TESTFLAGS) ./...
+	SALTLINK_MATRIX=1 $(GOTEST) -count 1 -timeout 6h $(TESTFLAGS) ./...
 
 lint:
-	$(GO) run $(GOLANGCI_LINT) run
+	GOBIN=$(CURDIR)/bin $(GO) install $(GOLANGCI_LINT)
+	bin/golangci-lint run
+	GOOS=windows bin/golangci-lint run
 	$(GO) vet ./...
 
 cross:
-	for os in linux windows darwin freebsd; do CGO_ENABLED=0 GOOS=$$os $(GO) vet ./... || exit; done
+	for os in linux windows darwin freebsd; do CGO_ENABLED=0 GOOS=$$os $(GO) build ./... || exit; done
