@@ -132,17 +132,13 @@ func (b *builder) pairs(node *yaml.Node, depth int) (pairs []pair, repeated *fau
 	if f != nil {
 		return nil, f
 	}
-	type identity struct {
-		kind Kind
-		text string
-	}
 	lines := map[identity]int{}
 	for nodes := range slices.Chunk(content, 2) {
 		p, f := b.pair(nodes[0], nodes[1], depth+1)
 		if f != nil {
 			return pairs, f
 		}
-		id := identity{p.key.Kind, p.key.Text}
+		id := p.key.identity()
 		if first, ok := lines[id]; !ok {
 			lines[id] = p.line
 			pairs = append(pairs, p)

@@ -15,7 +15,7 @@ const idFile = "minion_id"
 func (r *resolver) resolveID() {
 	id, isAddress := r.text("id"), false
 	if own, ok := r.set["id"]; ok && own.value.Kind != String {
-		id = r.values["id"].String()
+		id = r.values["id"].withoutSecrets(false).String()
 	}
 	if id == "" && r.values["minion_id_caching"].Truthy() && !slices.Contains(r.config.Unknown, "id") {
 		id = r.cachedID()

@@ -22,10 +22,24 @@ func (v Value) texts() (texts []string) {
 	return texts
 }
 
-// identity is the same for equal values.
-func (v Value) identity() string {
-	data, _ := v.MarshalJSON()
-	return string(data)
+// An identity is the same for values that Python takes for equal, such as 1, 1.0 and True.
+type identity struct {
+	kind Kind
+	text string
+}
+
+func (v Value) identity() identity {
+	switch {
+	case v.Kind == Bool && v.Truthy():
+		return identity{Int, "1"}
+	case v.Kind == Bool:
+		return identity{Int, "0"}
+	case v.Kind == Float:
+		return identity{Int, strings.TrimSuffix(v.Text, ".0")}
+	case v.Kind == List, v.Kind == Map:
+		return identity{v.Kind, v.String()}
+	}
+	return identity{v.Kind, v.Text}
 }
 
 func (v Value) size() int {

@@ -127,7 +127,7 @@ func (l *loader) merge(stage, file settings) {
 
 // appendNew adds the items of later that earlier lacks, even those that later holds twice.
 func appendNew(earlier, later Value) Value {
-	held := map[string]bool{}
+	held := map[identity]bool{}
 	for _, item := range earlier.Items {
 		held[item.identity()] = true
 	}

@@ -45,6 +45,7 @@ func checkEncoding(data []byte) *fault {
 func parseYAML(data []byte) (*yaml.Node, *fault) {
 	data = append([]byte("\n"), bytes.TrimPrefix(data, []byte(byteOrderMark))...)
 	first, second, err := documents(data)
+	reveal(first)
 	switch {
 	case err != nil:
 		return nil, syntaxFault(data, err)
@@ -65,7 +66,7 @@ func documents(data []byte) (first, second *yaml.Node, err error) {
 		}
 	}()
 	first, second = new(yaml.Node), new(yaml.Node)
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(disguise(indentMarks(data))))
 	if err = decoder.Decode(first); err == nil {
 		err = decoder.Decode(second)
 	}
@@ -93,7 +94,9 @@ func syntaxFault(data []byte, err error) *fault {
 		cause = "a value starts with * but names no anchor: put it in quotes"
 	case looksUTF16(data[1:]):
 		cause = "the file looks like UTF-16: save it as UTF-8"
-	case indentedWithTab(data, line):
+	case startsLine(data, line, byteOrderMark):
+		cause = "a byte order mark starts this line, as when files are joined: remove it"
+	case startsLine(data, line, "\t"):
 		cause = "a tab is used to indent: use spaces"
 	}
 	return &fault{badYAML, line, "YAML syntax error: " + cause}
@@ -118,9 +121,9 @@ func looksUTF16(data []byte) bool {
 	return len(data) >= 4 && (data[0] == 0) != (data[1] == 0) && (data[2] == 0) != (data[3] == 0)
 }
 
-func indentedWithTab(data []byte, line int) bool {
+func startsLine(data []byte, line int, start string) bool {
 	lines := bytes.SplitN(data, []byte("\n"), line+2)
-	return line < len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line], " "), []byte("\t"))
+	return line < len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line], " "), []byte(start))
 }
 
 // toUTF8 gives the text that the file's author saw, whatever it was saved as.
