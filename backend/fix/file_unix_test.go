@@ -4,6 +4,7 @@ package fix
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -20,8 +21,18 @@ func needRoot(t *testing.T) {
 }
 
 func TestAWriteThatFailsHalfwayLeavesNothing(t *testing.T) {
-	target := minion(t, failover+"== win_status.py\n"+faultyModule)
+	// The limit holds for the whole process, and would also cut short the files of `go test`.
+	if os.Getenv("SALTLINK_TEST_ALONE") == "" {
+		alone := exec.Command(os.Args[0], "-test.run", t.Name())
+		alone.Env = append(os.Environ(), "SALTLINK_TEST_ALONE=1")
+		if output, err := alone.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return
+	}
+	target := minion(t, failover)
 	target.StatusModule = filepath.Join(target.ConfigDir, "win_status.py")
+	write(t, target.StatusModule, faultyModule)
 	before := tree(target.ConfigDir)
 	for _, code := range []link.Code{link.CodeWrongEnd, link.CodeExitsOnMasterLoss} {
 		edit := prepare(t, target, code, false)
@@ -41,8 +52,9 @@ func TestAWriteThatFailsHalfwayLeavesNothing(t *testing.T) {
 func TestOwnersAreKeptAndTheMinionCanRead(t *testing.T) {
 	needRoot(t)
 	defer syscall.Umask(syscall.Umask(0o077))
-	target := minion(t, failover+"== win_status.py\n"+faultyModule)
+	target := minion(t, failover)
 	target.StatusModule = filepath.Join(target.ConfigDir, "win_status.py")
+	write(t, target.StatusModule, faultyModule)
 	_ = os.Chown(target.ConfigDir, nobody, nobody)
 	_ = os.Chown(target.StatusModule, nobody, nobody)
 	apply(t, target, link.CodeWrongEnd, false)
