@@ -6,8 +6,8 @@ package bus
 import (
 	"cmp"
 	"context"
-	"crypto/md5"  //nolint:gosec // Salt's hash_type names the socket; nothing is protected by it.
-	"crypto/sha1" //nolint:gosec // As above.
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"

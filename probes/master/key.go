@@ -2,9 +2,9 @@ package master
 
 import (
 	"crypto"
-	_ "crypto/md5" //nolint:gosec // These register the hashes that Salt's options can name.
+	_ "crypto/md5" // These register the hashes that Salt's options can name.
 	"crypto/rsa"
-	_ "crypto/sha1" //nolint:gosec // As above.
+	_ "crypto/sha1" // As above.
 	_ "crypto/sha256"
 	_ "crypto/sha512"
 	"crypto/x509"

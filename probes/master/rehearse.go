@@ -95,7 +95,7 @@ func (m minion) keyAsSent() string {
 }
 
 // lastRawKey is the last 3006 release whose minion sends its key file as it is.
-const lastRawKey = 4
+const lastRawKey = 6
 
 func (m minion) judge(r reply, v verdict, out *Rehearsal) {
 	switch {

@@ -46,10 +46,10 @@ func (m minion) trust(r reply, v verdict, offered publicKey) (Trust, string) {
 	return Trusted, ""
 }
 
-// sameKey compares as the minion's release does: two of them clean only their own copy.
+// sameKey compares as the minion's release does: some clean only their own copy.
 func (m minion) sameKey(offered publicKey) bool {
 	shown := cleanKey(offered.text)
-	if r := wire.ParseRelease(m.SaltVersion); !m.OpenMode && (r == wire.Release{Major: 3006, Minor: 9} || r == wire.Release{Major: 3007, Minor: 1}) {
+	if r := wire.ParseRelease(m.SaltVersion); !m.OpenMode && (r.From(3006, lastRawKey+1) && r.UpTo(3006, 9) || r.UpTo(3007, 1)) {
 		shown = offered.text
 	}
 	return m.cached.rsa != nil && shown == cleanKey(m.cached.text)
