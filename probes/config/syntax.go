@@ -88,18 +88,38 @@ func syntaxFault(data []byte, err error) *fault {
 	if len(data) <= maxSearched {
 		line = firstBadLine(data, err)
 	}
-	switch {
-	case strings.HasPrefix(cause, "unknown anchor"):
-		// The library quotes the name, which may be a password that starts with a star.
-		cause = "a value starts with * but names no anchor: put it in quotes"
-	case looksUTF16(data[1:]):
-		cause = "the file looks like UTF-16: save it as UTF-8"
-	case startsLine(data, line, byteOrderMark):
-		cause = "a byte order mark starts this line, as when files are joined: remove it"
-	case startsLine(data, line, "\t"):
-		cause = "a tab is used to indent: use spaces"
+	return &fault{badYAML, line, "YAML syntax error: " + plainCause(data, line, cause)}
+}
+
+// slips are the usual ways to break a file, by what the bad line starts with.
+var slips = []struct{ start, cause string }{
+	{"\t", "a tab is used to indent: use spaces"},
+	{byteOrderMark, "a byte order mark starts this line, as when files are joined: remove it"},
+	{"```", "a Markdown fence was pasted with the text: remove it"},
+	{"{%", "a template tag was never filled in"},
+}
+
+// plainCause names the slip behind the parser's complaint, where it can be seen.
+func plainCause(data []byte, line int, complaint string) string {
+	lines := strings.SplitN(string(data), "\n", line+2)
+	line = min(max(line, 1), len(lines)-1)
+	for _, slip := range slips {
+		if strings.HasPrefix(strings.TrimLeft(lines[line], " "), slip.start) {
+			return slip.cause
+		}
 	}
-	return &fault{badYAML, line, "YAML syntax error: " + cause}
+	switch {
+	case strings.HasPrefix(complaint, "unknown anchor"):
+		// The library quotes the name, which may be a password that starts with a star.
+		return "a value starts with * but names no anchor: put it in quotes"
+	case looksUTF16(data[1:]):
+		return "the file looks like UTF-16: save it as UTF-8"
+	case strings.Contains(lines[line-1]+lines[line], "\u00a0"):
+		return "this line or the one above has a no-break space, as text copied from a web page does: type a plain space"
+	case strings.Contains(complaint, "escape character"), strings.Contains(complaint, "hexdecimal"):
+		return "a backslash in double quotes starts an escape: put a Windows path in single quotes"
+	}
+	return complaint
 }
 
 // firstBadLine finds the shortest start of the file that fails in the same way.
@@ -119,11 +139,6 @@ func firstBadLine(data []byte, failure error) int {
 
 func looksUTF16(data []byte) bool {
 	return len(data) >= 4 && (data[0] == 0) != (data[1] == 0) && (data[2] == 0) != (data[3] == 0)
-}
-
-func startsLine(data []byte, line int, start string) bool {
-	lines := bytes.SplitN(data, []byte("\n"), line+2)
-	return line < len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line], " "), []byte(start))
 }
 
 // toUTF8 gives the text that the file's author saw, whatever it was saved as.
