@@ -34,6 +34,14 @@ type Table struct {
 // Spare returns how many cells are left over when nothing is cut. It is negative where something must be.
 func (t Table) Spare(width int) int { return width - total(t.natural()) }
 
+// Hide takes a column out.
+func (t *Table) Hide(column int) {
+	t.Columns = slices.Concat(t.Columns[:column], t.Columns[column+1:])
+	for i, cells := range t.Rows {
+		t.Rows[i] = slices.Delete(cells, column, column+1)
+	}
+}
+
 // Lines draws the heading and then the rows, with a pointer at the selected one.
 func (t Table) Lines(width, selected int) []Line {
 	widths := t.widths(width)

@@ -26,6 +26,8 @@ type Entry struct {
 	Seen time.Time
 	// Through is up to when the host could be seen, by its own clock.
 	Through time.Time
+
+	ran bool
 }
 
 // Name returns the minion's id, or its host while that is not known.
@@ -38,8 +40,8 @@ func (e *Entry) Waiting() bool { return e.Received.IsZero() }
 func (e *Entry) With(snapshot link.Snapshot, now time.Time) *Entry {
 	next, last := *e, e.Snapshot
 	_, unreachable := snapshot.Finding(link.CodeHostUnreachable)
-	next.Received = now
-	next.Stale = unreachable && len(last.Masters) > 0 || snapshot.Daemon == nil && (last.Daemon != nil || e.Stale && len(last.Sockets) > 0)
+	next.Received, next.ran = now, e.ran || snapshot.Daemon != nil
+	next.Stale = unreachable && len(last.Masters) > 0 || snapshot.Daemon == nil && e.ran
 	if !unreachable {
 		next.Through = snapshot.At
 	}

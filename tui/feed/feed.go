@@ -27,6 +27,8 @@ type Listed []*Entry
 type Feed struct {
 	now          func() time.Time
 	news, urgent chan struct{}
+	// watches is touched only from the console's loop.
+	watches []*watch
 
 	mutex   sync.Mutex
 	changed map[Key]*Entry
@@ -56,23 +58,6 @@ func List(ctx context.Context, index int, host link.Host) tea.Cmd {
 	}
 }
 
-// Watch follows the minions until ctx ends. They are commands so that a panic in one restores the terminal.
-func (f *Feed) Watch(ctx context.Context, listed Listed) tea.Cmd {
-	watches := make([]tea.Cmd, len(listed))
-	for i, entry := range listed {
-		watches[i] = func() tea.Msg {
-			for update := range entry.Minion.Watch(ctx) {
-				first := entry.Waiting()
-				entry = entry.With(update.Snapshot, f.now())
-				entry.Revision = update.Revision
-				f.post(entry, first && entry.Key == Key{})
-			}
-			return nil
-		}
-	}
-	return tea.Batch(watches...)
-}
-
 // Focus names the minion whose news must not wait, or none.
 func (f *Feed) Focus(key *Key) {
 	f.mutex.Lock()
@@ -80,12 +65,12 @@ func (f *Feed) Focus(key *Key) {
 	f.focus = key
 }
 
-func (f *Feed) post(entry *Entry, urgent bool) {
+func (f *Feed) post(w *watch, entry *Entry) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.changed[entry.Key] = entry
+	w.entry, f.changed[entry.Key] = entry, entry
 	signal := f.news
-	if urgent || f.focus != nil && *f.focus == entry.Key {
+	if f.focus != nil && *f.focus == entry.Key {
 		signal = f.urgent
 	}
 	select {

@@ -1,0 +1,87 @@
+package action
+
+import (
+	"cmp"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+	"saltlink/tui/keys"
+)
+
+// Verb names what a request does, as a button does.
+func Verb(request link.Request) string {
+	if request.Undo {
+		return "Undo"
+	}
+	return cmp.Or(map[link.Action]string{
+		link.Failover: "Fail over", link.Failback: "Fail back", link.Reconnect: "Reconnect", link.Restart: "Restart", link.Fix: "Fix",
+	}[request.Action], string(request.Action))
+}
+
+// Title names a request and whom it is for.
+func Title(request link.Request, subject string) string {
+	if request.Code == "" {
+		return Verb(request) + " " + subject
+	}
+	return Verb(request) + " " + string(request.Code) + " on " + subject
+}
+
+// ends names both masters, on one line where they fit.
+func ends(from, to string, width int) []draw.Line {
+	switch {
+	case from == "" && to == "":
+		return nil
+	case from == "" || to == "" || from == to:
+		return []draw.Line{draw.Join(draw.Muted("master "), draw.Strong(cmp.Or(to, from)).CutMiddle(width-7)), nil}
+	}
+	line := draw.Join(draw.Muted("from "), draw.Strong(from), draw.Muted(" to "), draw.Strong(to))
+	if line.Width() <= width {
+		return []draw.Line{line, nil}
+	}
+	return []draw.Line{
+		draw.Join(draw.Muted("from "), draw.Strong(from).CutMiddle(width-5)),
+		draw.Join(draw.Muted("to   "), draw.Strong(to).CutMiddle(width-5)),
+	}
+}
+
+// Diff shows the edit of a fix.
+func Diff(change *link.Change, width int) []draw.Line {
+	if change == nil {
+		return nil
+	}
+	lines := append([]draw.Line{nil}, draw.Wrap(themes.Accent, change.Path, width)...)
+	for _, text := range change.Diff {
+		sign, role := " ", themes.Muted
+		if strings.HasPrefix(text, "+") {
+			sign, role = "+", themes.Good
+		} else if strings.HasPrefix(text, "-") {
+			sign, role = "-", themes.Critical
+		}
+		lines = append(lines, draw.Hang(draw.Text(role, sign+" "), role, strings.TrimPrefix(text, sign), width)...)
+	}
+	return lines
+}
+
+func refusal(refused link.Refusal, width int) []draw.Line {
+	lines := draw.Hang(draw.Join(draw.Badge(link.Refused), draw.Space(1)), themes.Text, refused.Reason, width)
+	if refused.Instead != "" {
+		lines = append(lines, draw.Section("What to do instead", draw.Wrap(themes.Text, refused.Instead, width))...)
+	}
+	return append(lines, nil, draw.Muted("Nothing was changed."))
+}
+
+// RequestOf returns the request of a key that moves or restarts a minion.
+func RequestOf(pressed tea.KeyMsg) (link.Request, bool) {
+	for action, binding := range map[link.Action]keys.Binding{
+		link.Failover: keys.Failover, link.Failback: keys.Failback, link.Reconnect: keys.Reconnect, link.Restart: keys.Restart,
+	} {
+		if binding.Is(pressed) {
+			return link.Request{Action: action}, true
+		}
+	}
+	return link.Request{}, false
+}

@@ -1,0 +1,143 @@
+// Package fleet is the screen of many minions: one row each, a summary for each master, and actions on a selection.
+package fleet
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/action"
+	"saltlink/tui/draw"
+	"saltlink/tui/feed"
+	"saltlink/tui/keys"
+	"saltlink/tui/widget"
+)
+
+// Screen is the fleet view.
+type Screen struct {
+	ctx    context.Context
+	runner *action.Runner
+	enter  func(*feed.Entry) widget.Effect
+
+	roster  roster
+	summary summary
+	cursor  widget.Cursor
+	// current is the minion under the cursor. It is nil until the operator moves, so that the worst stays in sight.
+	current *row
+	filter  widget.Filter
+	order   int
+	faults  bool
+}
+
+// New makes the view with a row for each host. enter opens the screen of one minion.
+func New(ctx context.Context, hosts []link.Host, runner *action.Runner, enter func(*feed.Entry) widget.Effect) *Screen {
+	s := &Screen{ctx: ctx, runner: runner, enter: enter, roster: roster{rows: map[feed.Key]*row{}, ticked: map[feed.Key]bool{}}}
+	for i, host := range hosts {
+		s.roster.take(feed.Batch{feed.Reaching(i, host)})
+	}
+	s.sift()
+	return s
+}
+
+// Len counts the minions.
+func (s *Screen) Len() int { return len(s.roster.sorted) }
+
+// Update follows a key or news of the minions.
+func (s *Screen) Update(msg tea.Msg) (effect widget.Effect) {
+	switch msg := msg.(type) {
+	case feed.Batch:
+		s.roster.take(msg)
+		s.summary = summarize(s.roster.sorted)
+	case tea.KeyMsg:
+		effect = s.press(msg)
+	}
+	s.sift()
+	return effect
+}
+
+// sift keeps the cursor on its minion while rows change places, so that a key never hits another.
+func (s *Screen) sift() {
+	if !s.roster.sift(sieve{s.order, s.faults, s.filter.Text()}) {
+		return
+	}
+	if at := slices.Index(s.roster.shown, s.current); at >= 0 {
+		s.cursor.Index = at
+	} else {
+		s.cursor.Index, s.current = 0, nil
+	}
+}
+
+func (s *Screen) selected() *row {
+	if len(s.roster.shown) == 0 {
+		return nil
+	}
+	return s.roster.shown[s.cursor.Index]
+}
+
+func (s *Screen) press(pressed tea.KeyMsg) widget.Effect {
+	switch {
+	case s.filter.Update(pressed):
+	case s.cursor.Move(pressed, len(s.roster.shown)):
+		s.current = s.selected()
+	case keys.Sort.Is(pressed):
+		s.order, s.current = (s.order+1)%len(orders), nil
+	case keys.Faults.Is(pressed):
+		s.faults = !s.faults
+	case keys.All.Is(pressed):
+		s.roster.tickAll()
+	case keys.Back.Is(pressed):
+		s.faults = false
+		clear(s.roster.ticked)
+	case s.selected() != nil:
+		return s.pressOn(s.selected(), pressed)
+	}
+	return widget.Effect{}
+}
+
+func (s *Screen) pressOn(selected *row, pressed tea.KeyMsg) widget.Effect {
+	request, acts := action.RequestOf(pressed)
+	switch {
+	case keys.Tick.Is(pressed):
+		s.roster.tick(selected, !s.roster.ticked[selected.Key])
+		s.cursor.Index = min(s.cursor.Index+1, len(s.roster.shown)-1)
+		s.current = s.selected()
+	case keys.Copy.Is(pressed):
+		return widget.Effect{Copy: selected.name + ": " + string(selected.Snapshot.Status) + ": " + selected.Snapshot.Summary + "\n"}
+	case !acts && !keys.Open.Is(pressed) && !keys.Cure.Is(pressed):
+	case selected.Minion == nil:
+		return widget.Say(themes.Warning, selected.name+" is still being reached.")
+	case keys.Open.Is(pressed):
+		s.current = selected
+		return s.enter(selected.Entry)
+	case acts:
+		return s.act(selected, request)
+	default:
+		return s.cure(selected)
+	}
+	return widget.Effect{}
+}
+
+// Title counts the minions.
+func (s *Screen) Title() draw.Line { return draw.Strong(link.Count(s.Len(), "minion", "minions")) }
+
+// Freshness gives the age of the newest data.
+func (s *Screen) Freshness(now time.Time) draw.Line { return widget.Freshness(s.summary.received, now) }
+
+// Typing tells that the filter has the keyboard.
+func (s *Screen) Typing() bool { return s.filter.Typing() }
+
+// Hints lists the view's keys.
+func (s *Screen) Hints() []widget.Hint {
+	if s.Typing() {
+		return s.filter.Hints()
+	}
+	if len(s.roster.ticked) > 0 {
+		return widget.Offer(keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Tick.As("select"), keys.Back.As("select none"), keys.Restart)
+	}
+	return widget.Offer(keys.Open.As("open"), keys.Tick.As("select"), keys.All, keys.Filter, keys.Faults, keys.Sort,
+		keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Freeze)
+}

@@ -1,0 +1,64 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+)
+
+// sentenceWidth is the window from which rows have room for a finding's sentence in place of its code.
+const sentenceWidth = 130
+
+// View draws the summary, the rows that are on the screen, and the verdict on the selected one.
+func (s *Screen) View(area draw.Size, _ time.Time) []draw.Line {
+	const frame = 2
+	top := s.summary.lines(draw.Size{Width: area.Width, Height: area.Height / 3})
+	verdict := draw.Fill(s.verdict(area), 1+min(area.Height/20, 1))
+	height := area.Height - len(top) - len(verdict)
+	from, to := s.cursor.Window(len(s.roster.shown), height-frame)
+	list := append([]draw.Line{s.heading(area.Width)}, s.table(from, to, area.Width)...)
+	return slices.Concat(top, draw.Fill(list, height), verdict)
+}
+
+func (s *Screen) heading(width int) draw.Line {
+	var faults, ticked draw.Line
+	if s.faults {
+		faults = draw.Text(themes.Accent, "faults only")
+	}
+	if count := len(s.roster.ticked); count > 0 {
+		ticked = draw.Text(themes.Accent, fmt.Sprintf("%d selected", count))
+	}
+	title := draw.Spaced(2, draw.Strong("Minions"), draw.Muted(orders[s.order].name), faults, s.filter.Line())
+	return draw.Rule(title, draw.Spaced(2, ticked, s.cursor.Place(len(s.roster.shown))), width)
+}
+
+func (s *Screen) table(from, to, width int) []draw.Line {
+	if from == to {
+		return []draw.Line{draw.Join(draw.Space(draw.Gutter), draw.Muted("No minion matches."))}
+	}
+	table := draw.Table{Columns: columns}
+	for _, each := range s.roster.shown[from:to] {
+		table.Rows = append(table.Rows, each.cells(s.roster.ticked[each.Key], s.summary.names, width >= sentenceWidth))
+	}
+	if !s.summary.hosts {
+		table.Hide(hostColumn)
+	}
+	return table.Lines(width-1, s.cursor.Index-from)
+}
+
+func (s *Screen) verdict(area draw.Size) []draw.Line {
+	selected := s.selected()
+	if selected == nil || selected.Waiting() {
+		return nil
+	}
+	name := selected.name
+	if host := selected.Snapshot.Host; host != link.LocalHost && host != name {
+		name += " on " + host
+	}
+	lead := draw.Join(draw.Space(draw.Gutter), draw.Text(draw.Tone(selected.Snapshot.Status), name).CutMiddle(area.Width/3), draw.Plain(": "))
+	return draw.Clip(draw.Hang(lead, themes.Text, selected.Snapshot.Summary, area.Width-2), 1+min(area.Height/20, 1))
+}

@@ -1,0 +1,28 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"saltlink/themes"
+	"saltlink/tui/draw"
+	"saltlink/tui/keys"
+	"saltlink/tui/widget"
+)
+
+// helpPage lists every key, after the whole reason for each that is blocked now.
+func helpPage(hints []widget.Hint) *widget.Page {
+	const keyWidth = 16
+	return &widget.Page{Title: "Keys", Body: func(width int) []draw.Line {
+		lines := draw.Section("Blocked now", draw.Bullets(reasons(hints), width))
+		for _, group := range keys.Groups() {
+			var rows []draw.Line
+			for _, binding := range group.Bindings {
+				names := draw.Strong(strings.Join(binding.Names(), " ")).Fit(keyWidth)
+				rows = append(rows, draw.Hang(names, themes.Text, binding.Does, width)...)
+			}
+			lines = slices.Concat(lines, draw.Section(group.Title, rows))
+		}
+		return lines[1:]
+	}}
+}

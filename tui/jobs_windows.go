@@ -1,0 +1,3 @@
+package tui
+
+func underJobControl() bool { return false }

@@ -1,0 +1,150 @@
+package minion
+
+import (
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/action"
+	"saltlink/tui/draw"
+	"saltlink/tui/feed"
+	"saltlink/tui/keys"
+	"saltlink/tui/widget"
+)
+
+// checked is the message with the result of a quick check.
+type checked struct {
+	key      feed.Key
+	snapshot link.Snapshot
+}
+
+func (s *Screen) command(pressed tea.KeyMsg, current scene) widget.Effect {
+	switch {
+	case keys.Open.Is(pressed), keys.Copy.Is(pressed):
+		return s.details(current, keys.Copy.Is(pressed))
+	case keys.Check.Is(pressed):
+		return during("Checking", func() tea.Msg { return checked{current.Key, current.Minion.Check(s.ctx, link.Quick)} })
+	case keys.Deep.Is(pressed):
+		return deepCheck(s.ctx, s.entry, s.plan)
+	case keys.Report.Is(pressed):
+		return s.report(current.Minion)
+	case keys.Cure.Is(pressed):
+		return s.planOr(s.cure(), "The selected finding has no cure that saltlink can apply. Its remedy is on enter.")
+	case keys.Undo.Is(pressed):
+		return s.planOr(current.timeline.Undo, "The history holds no fix to undo.")
+	}
+	if request, ok := action.RequestOf(pressed); ok {
+		return s.plan(s.aimed(request))
+	}
+	return widget.Effect{}
+}
+
+func (s *Screen) details(current scene, toClipboard bool) widget.Effect {
+	page := s.view().page(current)
+	switch {
+	case page == nil:
+		return widget.Effect{}
+	case toClipboard:
+		return widget.Effect{Copy: page.Text()}
+	}
+	if cure := s.cure(); cure != nil && s.view() == &s.link && s.link.selected(s.entry.Snapshot).master == nil {
+		page.Key, page.Act = s.cureHint(cure), func() widget.Effect { return s.plan(*cure) }
+	}
+	return widget.Effect{Open: page}
+}
+
+func during(doing string, cmd tea.Cmd) widget.Effect {
+	return widget.Effect{Cmd: cmd, Notice: draw.Muted(doing + themes.Ellipsis)}
+}
+
+func (s *Screen) checked(msg checked) widget.Effect {
+	if msg.key != s.entry.Key {
+		return widget.Effect{}
+	}
+	if !msg.snapshot.At.Before(s.entry.Snapshot.At) {
+		s.entry = s.entry.With(msg.snapshot, s.options.Now())
+	}
+	at := draw.Moment(msg.snapshot.At, msg.snapshot.At)
+	return widget.Effect{Notice: draw.Join(draw.Plain("Checked at "+at+": "), draw.State(msg.snapshot.Status))}
+}
+
+func (s *Screen) report(minion link.Minion) widget.Effect {
+	if s.options.SaveReport == nil {
+		return widget.Say(themes.Warning, "No report can be saved from here.")
+	}
+	return during("Saving a report", func() tea.Msg {
+		path, err := s.options.SaveReport(s.ctx, minion)
+		if err != nil {
+			return widget.Say(themes.Critical, "The report was not saved: "+err.Error())
+		}
+		return widget.Say(themes.Good, "Saved "+path)
+	})
+}
+
+// aimed sends a failover to the selected master, and a reconnect to the selected one of several links.
+func (s *Screen) aimed(request link.Request) link.Request {
+	snapshot := s.entry.Snapshot
+	master := s.link.selected(snapshot).master
+	if master == nil || s.view() != &s.link {
+		return request
+	}
+	attached := slices.Contains(snapshot.AttachedTo, master.Name)
+	if request.Action == link.Failover && !attached || request.Action == link.Reconnect && attached && len(snapshot.AttachedTo) > 1 {
+		request.To = master.Name
+	}
+	return request
+}
+
+// cure returns that of the selected finding, or of the verdict where none is selected.
+func (s *Screen) cure() *link.Request {
+	finding := s.link.selected(s.entry.Snapshot).finding
+	if finding == nil || s.view() != &s.link {
+		finding = items(s.entry.Snapshot)[0].finding
+	}
+	if finding == nil {
+		return nil
+	}
+	return finding.Cure
+}
+
+func (s *Screen) plan(request link.Request) widget.Effect {
+	return action.Open(s.ctx, s.options.Runner, s.entry, request)
+}
+
+func (s *Screen) planOr(request *link.Request, why string) widget.Effect {
+	if request == nil {
+		return widget.Say(themes.Warning, why)
+	}
+	return s.plan(*request)
+}
+
+func (s *Screen) cureHint(cure *link.Request) widget.Hint {
+	return widget.Hint{Key: keys.Cure.As(string(cure.Action)), Blocked: s.entry.Snapshot.Blocked[cure.Action]}
+}
+
+// Hints lists the keys of the view, then the actions, each with the reason if it is blocked.
+func (s *Screen) Hints() []widget.Hint {
+	if s.Typing() {
+		return s.history.filter.Hints()
+	}
+	var hints []widget.Hint
+	if s.options.InFleet {
+		hints = widget.Offer(keys.Back.As("fleet"))
+	}
+	if s.view() == &s.history {
+		return append(hints, widget.Offer(keys.Open.As("sources"), keys.Filter, keys.ZoomIn, keys.ZoomOut, keys.Report, keys.Copy, keys.Freeze)...)
+	}
+	blocked, failover := s.entry.Snapshot.Blocked, keys.Failover
+	if to := s.aimed(link.Request{Action: link.Failover}).To; to != "" {
+		failover = failover.As("failover to " + draw.Plain(s.scene(s.options.Now()).names.Of(to)).CutMiddle(16).String())
+	}
+	if cure := s.cure(); cure != nil {
+		hints = append(hints, s.cureHint(cure))
+	}
+	return slices.Concat(hints, []widget.Hint{
+		{Key: failover, Blocked: blocked[link.Failover]}, {Key: keys.Failback, Blocked: blocked[link.Failback]},
+		{Key: keys.Reconnect, Blocked: blocked[link.Reconnect]},
+	}, widget.Offer(keys.Check, keys.Deep, keys.Open, keys.Report, keys.Copy, keys.Freeze, keys.Theme))
+}

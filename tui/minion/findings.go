@@ -1,0 +1,112 @@
+package minion
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+	"saltlink/tui/keys"
+	"saltlink/tui/widget"
+)
+
+// badgeWidth is the room of the widest badge and the gap after it.
+const badgeWidth = 11
+
+// verdictLines gives the status and its sentence, and where there is room the keys that explain and cure it.
+func verdictLines(snapshot link.Snapshot, selected bool, width int) []draw.Line {
+	lead := draw.Join(draw.Pointer(selected), draw.Badge(snapshot.Status).Fit(badgeWidth))
+	lines := draw.Hang(lead, themes.Strong, snapshot.Summary, width-1)
+	finding := items(snapshot)[0].finding
+	if finding == nil || !selected {
+		return lines
+	}
+	offer := widget.Hint{Key: keys.Open.As("why")}.Line()
+	if cure := finding.Cure; cure != nil {
+		offer = draw.Spaced(2, offer, widget.Hint{Key: keys.Cure.As(string(cure.Action)), Blocked: snapshot.Blocked[cure.Action]}.Line())
+	}
+	if last := len(lines) - 1; lines[last].Width()+offer.Width()+3 <= width {
+		lines[last] = draw.Spread(lines[last], offer, width-1)
+	}
+	return lines
+}
+
+// findingLines gives one line to each of the other findings.
+func (v *linkView) findingLines(list []item, selected int, area draw.Size) []draw.Line {
+	if area.Height == 0 {
+		return nil
+	}
+	v.findings.Index = selected
+	if selected >= len(list) {
+		v.findings.Index = 0
+	}
+	from, to := v.findings.Window(len(list), area.Height)
+	var lines []draw.Line
+	for i := from; i < to; i++ {
+		finding, role, more := list[i].finding, themes.Text, draw.Line(nil)
+		if finding.Severity == link.Info {
+			role = themes.Muted
+		}
+		severity := draw.Text(draw.Tone(finding.Severity), " "+string(finding.Severity)+" ")
+		if i == selected {
+			severity, role = severity.As(themes.Selected), themes.Text
+		}
+		if i == to-1 && to < len(list) {
+			more = draw.Text(themes.Accent, fmt.Sprintf("%s %d more", themes.Below, len(list)-to))
+		}
+		line := draw.Join(draw.Pointer(i == selected), severity.Fit(badgeWidth), draw.Text(role, finding.Summary))
+		lines = append(lines, draw.Spread(line, more, area.Width-1))
+	}
+	return lines
+}
+
+func findingPage(finding link.Finding) *widget.Page {
+	return &widget.Page{Title: string(finding.Code), Body: func(width int) []draw.Line { return explain(finding, width) }}
+}
+
+func explain(finding link.Finding, width int) []draw.Line {
+	lines := slices.Concat(
+		draw.Hang(draw.Join(draw.Badge(finding.Severity), draw.Space(1)), themes.Strong, finding.Summary, width),
+		draw.Section("Evidence", draw.Bullets(finding.Evidence, width)))
+	if finding.Remedy == "" {
+		return lines
+	}
+	return append(lines, draw.Section("Remedy", draw.Wrap(themes.Text, finding.Remedy, width))...)
+}
+
+func verdictPage(snapshot link.Snapshot) *widget.Page {
+	return &widget.Page{Title: cmp.Or(snapshot.ID, snapshot.Host), Body: func(width int) []draw.Line {
+		return slices.Concat(
+			draw.Hang(draw.Join(draw.Badge(snapshot.Status), draw.Space(1)), themes.Strong, snapshot.Summary, width),
+			draw.Section("The daemon", daemonFields(snapshot, width)),
+			draw.Section("Limits of this look", draw.Bullets(snapshot.Notes, width)))
+	}}
+}
+
+func daemonFields(snapshot link.Snapshot, width int) []draw.Line {
+	daemon := snapshot.Daemon
+	if daemon == nil {
+		return nil
+	}
+	process := fmt.Sprintf("pid %d", daemon.PID)
+	if !daemon.Started.IsZero() {
+		process += ", up for " + draw.Age(snapshot.At.Sub(daemon.Started))
+	}
+	return draw.Fields(width,
+		[2]string{"Process", process},
+		[2]string{"Its loop", daemon.Answers.Word("answers in "+daemon.Reply.String(), "does not answer", "unknown")},
+		[2]string{"Round trip", daemon.RoundTrip.Word("came back over its own channel", "did not come back", "")},
+		[2]string{"Alive check", aliveCheck(snapshot)})
+}
+
+func aliveCheck(snapshot link.Snapshot) string {
+	kind := cmp.Or(map[link.CheckKind]string{
+		link.CheckRemoteEnd: "tests the remote end", link.CheckLocalEnd: "tests the local end", link.CheckNetstat: "reads netstat",
+	}[snapshot.Check], "kind unknown")
+	if snapshot.AliveInterval == 0 {
+		return kind + ", not scheduled"
+	}
+	return kind + ", every " + snapshot.AliveInterval.String()
+}

@@ -1,0 +1,161 @@
+package minion
+
+import (
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+	"saltlink/tui/timeline"
+	"saltlink/tui/widget"
+)
+
+// item is a row that the Link view's cursor stops on: the verdict, another finding, or a master.
+type item struct {
+	id      string
+	finding *link.Finding
+	master  *link.Master
+}
+
+// items lists the verdict, which stands for the finding that gave it, then the other findings, then the masters.
+func items(snapshot link.Snapshot) []item {
+	list := []item{{}}
+	for i, finding := range snapshot.Findings {
+		if list[0].finding == nil && finding.Summary == snapshot.Summary {
+			list[0].finding = &snapshot.Findings[i]
+		} else {
+			list = append(list, item{id: string(finding.Code) + " " + finding.Master, finding: &snapshot.Findings[i]})
+		}
+	}
+	for i, master := range snapshot.Masters {
+		list = append(list, item{id: master.Name, master: &snapshot.Masters[i]})
+	}
+	return list
+}
+
+// linkView is the first screen: verdict, findings, masters, lanes and the latest events.
+type linkView struct {
+	// The selection is kept by name, so that a finding which comes or goes never moves it to another master.
+	id                string
+	cursor            widget.Cursor
+	findings, masters widget.Cursor
+}
+
+func (v *linkView) index(list []item) int {
+	if at := v.cursor.Index; at < len(list) && list[at].id == v.id {
+		return at
+	}
+	return max(slices.IndexFunc(list, func(row item) bool { return row.id == v.id }), 0)
+}
+
+func (v *linkView) selected(snapshot link.Snapshot) item {
+	list := items(snapshot)
+	return list[v.index(list)]
+}
+
+func (v *linkView) press(pressed tea.KeyMsg, s scene) bool {
+	list := items(s.Snapshot)
+	v.cursor.Index = v.index(list)
+	moved := v.cursor.Move(pressed, len(list))
+	v.id = list[v.cursor.Index].id
+	return moved
+}
+
+func (v *linkView) page(s scene) *widget.Page {
+	switch row := v.selected(s.Snapshot); {
+	case row.finding != nil:
+		return findingPage(*row.finding)
+	case row.master != nil:
+		return masterPage(*row.master, s)
+	default:
+		return verdictPage(s.Snapshot)
+	}
+}
+
+// linkRows is how many rows each part of the view gets.
+type linkRows struct{ verdict, findings, masters, chart, events, air int }
+
+// share gives each part what it cannot do without, and then more in the order of its worth.
+func share(want linkRows, height int) (got linkRows) {
+	budget := draw.Budget(height)
+	got.verdict = budget.Take(min(want.verdict, 3))
+	got.masters = budget.Take(min(want.masters, 5))
+	got.findings = budget.Take(min(want.findings, 1))
+	got.events = budget.TakeAll(2)
+	if got.events > 0 {
+		got.chart = budget.TakeAll(min(want.chart, timeline.ChartFrame+2))
+	}
+	got.findings += budget.Take(min(want.findings, 2) - got.findings)
+	got.masters += budget.Take(want.masters - got.masters)
+	got.verdict += budget.Take(want.verdict - got.verdict)
+	got.events += budget.Take(min(got.events, 1))
+	if got.chart > 0 {
+		got.chart += budget.Take(min(want.chart, timeline.ChartFrame+4) - got.chart)
+	}
+	got.air = budget.TakeAll(2) / 2
+	got.findings += budget.Take(want.findings - got.findings)
+	got.events += budget.Take(min(got.events, 2))
+	if got.chart > 0 {
+		got.chart += budget.Take(want.chart - got.chart)
+	}
+	got.events += budget.Take(height)
+	return got
+}
+
+func (v *linkView) lines(s scene, area draw.Size) []draw.Line {
+	list := items(s.Snapshot)
+	at, firstMaster := v.index(list), len(list)-len(s.Snapshot.Masters)
+	verdict := verdictLines(s.Snapshot, at == 0, area.Width)
+	chart := s.chart(s.timeline.Fit(s.Snapshot.At))
+	want := linkRows{verdict: len(verdict), findings: firstMaster - 1, chart: chart.Height()}
+	if len(s.Snapshot.Masters) > 0 {
+		want.masters = len(s.Snapshot.Masters) + mastersFrame
+	}
+	rows := share(want, area.Height)
+	air := make([]draw.Line, rows.air)
+	lines := slices.Concat(air, draw.Clip(verdict, rows.verdict),
+		v.findingLines(list[1:firstMaster], at-1, draw.Size{Width: area.Width, Height: rows.findings}), air,
+		v.masterLines(s, at-firstMaster, draw.Size{Width: area.Width, Height: rows.masters}))
+	if rows.events < 2 {
+		return lines
+	}
+	lines = append(lines, heading("Timeline", switches(s.Snapshot), area.Width))
+	if rows.chart > 0 {
+		lines = append(lines, chart.Lines(draw.Size{Width: area.Width, Height: rows.chart})...)
+	}
+	return append(lines, latestLines(s, draw.Size{Width: area.Width, Height: rows.events - 1})...)
+}
+
+func switches(snapshot link.Snapshot) draw.Line {
+	if snapshot.Switches == 0 {
+		return nil
+	}
+	return draw.Muted(link.Count(snapshot.Switches, "switch", "switches") + " in the last hour")
+}
+
+func latestLines(s scene, area draw.Size) []draw.Line {
+	events := s.timeline.Latest(area.Height)
+	if len(events) == 0 {
+		return remark(themes.Muted, s.whyEmpty(), area.Width)
+	}
+	table := draw.Table{Columns: timeline.Columns}
+	for _, event := range events {
+		table.Rows = append(table.Rows, timeline.Cells(event, s.names, s.Snapshot.At))
+	}
+	return table.Lines(area.Width-1, -1)[1:]
+}
+
+func (p past) whyEmpty() string {
+	switch {
+	case p.failure != nil:
+		return "The history cannot be read: " + p.failure.Error()
+	case p.timeline.Loading:
+		return "Reading the history" + themes.Ellipsis
+	case len(p.timeline.Events) > 0:
+		return "No event matches the filter."
+	default:
+		return "No event is known yet."
+	}
+}

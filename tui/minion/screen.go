@@ -1,0 +1,146 @@
+// Package minion is the screen of one minion, with its Link, Sockets, History and Config views.
+package minion
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/action"
+	"saltlink/tui/draw"
+	"saltlink/tui/feed"
+	"saltlink/tui/keys"
+	"saltlink/tui/widget"
+)
+
+var tabs = []string{"Link", "Sockets", "History", "Config"}
+
+// Options is what the screen gets from the console.
+type Options struct {
+	Runner     *action.Runner
+	SaveReport func(context.Context, link.Minion) (string, error)
+	// InFleet means that there is a fleet view to go back to.
+	InFleet bool
+	Now     func() time.Time
+}
+
+// Screen shows one minion.
+type Screen struct {
+	ctx     context.Context
+	options Options
+	entry   *feed.Entry
+	loader  *loader
+
+	tab     int
+	link    linkView
+	sockets socketsView
+	history historyView
+	config  configView
+}
+
+// New opens the screen on the Link view.
+func New(ctx context.Context, entry *feed.Entry, options Options) *Screen {
+	return &Screen{ctx: ctx, options: options, entry: entry, loader: newLoader(ctx, entry.Minion)}
+}
+
+func (s *Screen) view() view { return []view{&s.link, &s.sockets, &s.history, &s.config}[s.tab] }
+
+func (s *Screen) scene(now time.Time) scene {
+	current := scene{Entry: s.entry, past: s.loader.past, now: now}
+	current.names = draw.Shorten(current.masterNames())
+	return current
+}
+
+// Update follows a key or news of the minion, and keeps the history up to date.
+func (s *Screen) Update(msg tea.Msg) widget.Effect {
+	var effect widget.Effect
+	switch msg := msg.(type) {
+	case tea.KeyMsg:
+		effect = s.press(msg)
+	case feed.Batch:
+		if at := slices.IndexFunc(msg, func(entry *feed.Entry) bool { return entry.Key == s.entry.Key }); at >= 0 {
+			s.entry = msg[at]
+		}
+	case checked:
+		effect = s.checked(msg)
+	}
+	if !s.entry.Waiting() {
+		effect.Cmd = tea.Batch(effect.Cmd, s.loader.update(msg, edition{s.entry.Revision, s.history.filter.Text()}))
+	}
+	return effect
+}
+
+func (s *Screen) press(pressed tea.KeyMsg) widget.Effect {
+	current := s.scene(s.options.Now())
+	switch {
+	case s.view().press(pressed, current):
+	case keys.Back.Is(pressed):
+		return widget.Effect{Close: s.options.InFleet}
+	case keys.View.Is(pressed):
+		s.tab = slices.Index(keys.View.Keys(), pressed.String())
+	case keys.Next.Is(pressed):
+		s.tab = (s.tab + 1) % len(tabs)
+	case keys.Previous.Is(pressed):
+		s.tab = (s.tab + len(tabs) - 1) % len(tabs)
+	case !s.entry.Waiting():
+		return s.command(pressed, current)
+	}
+	return widget.Effect{}
+}
+
+// Title names the minion.
+func (s *Screen) Title() draw.Line {
+	snapshot, host, version := s.entry.Snapshot, "", ""
+	if snapshot.Host != link.LocalHost && snapshot.Host != s.entry.Name() {
+		host = "on " + snapshot.Host
+	}
+	if snapshot.SaltVersion != "" {
+		version = "Salt " + snapshot.SaltVersion
+	}
+	return draw.Spaced(2, draw.Strong(s.entry.Name()), draw.Muted(draw.Dotted(host, version, string(snapshot.Mode), snapshot.Transport, snapshot.OS)))
+}
+
+// Freshness gives the age of the data.
+func (s *Screen) Freshness(now time.Time) draw.Line {
+	if s.entry.Stale {
+		return draw.Text(themes.Warning, "stale "+draw.Age(now.Sub(s.entry.Seen)))
+	}
+	return widget.Freshness(s.entry.Received, now)
+}
+
+// Taken returns when the snapshot was taken, by the minion's clock.
+func (s *Screen) Taken() time.Time { return s.entry.Snapshot.At }
+
+// View draws the tabs and the view that is open.
+func (s *Screen) View(area draw.Size, now time.Time) []draw.Line {
+	lines := []draw.Line{s.tabs(area.Width)}
+	if s.entry.Waiting() {
+		return slices.Concat(lines, []draw.Line{nil}, remark(themes.Muted, "Taking the first look"+themes.Ellipsis, area.Width))
+	}
+	area.Height--
+	return append(lines, s.view().lines(s.scene(now), area)...)
+}
+
+// tabs keeps the status in sight on the views that do not show the verdict.
+func (s *Screen) tabs(width int) draw.Line {
+	var names, status draw.Line
+	for i, name := range tabs {
+		if i == s.tab {
+			names = draw.Join(names, draw.Text(themes.Selected, fmt.Sprintf(" %d %s ", i+1, name)))
+		} else {
+			names = draw.Join(names, draw.Text(themes.Accent, fmt.Sprintf(" %d", i+1)), draw.Muted(" "+name+" "))
+		}
+	}
+	if s.tab > 0 && !s.entry.Waiting() {
+		status = draw.Badge(s.entry.Snapshot.Status)
+	}
+	return draw.Spread(draw.Join(draw.Space(1), names), status, width-1)
+}
+
+// Typing tells that the history's filter has the keyboard.
+func (s *Screen) Typing() bool { return s.history.filter.Typing() }

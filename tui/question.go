@@ -1,0 +1,49 @@
+package tui
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/themes"
+	"saltlink/tui/action"
+	"saltlink/tui/draw"
+	"saltlink/tui/widget"
+)
+
+// question asks before the console quits in the middle of an action.
+type question struct {
+	form    *action.Form
+	panel   widget.Panel
+	running func() bool
+}
+
+func newQuestion(running func() bool) *question {
+	return &question{form: action.NewForm("Quit", nil), running: running}
+}
+
+func (q *question) Update(msg tea.Msg) widget.Effect {
+	pressed, ok := msg.(tea.KeyMsg)
+	if !ok {
+		return widget.Effect{}
+	}
+	verdict := q.form.Update(pressed)
+	if verdict == action.Confirmed {
+		return widget.Effect{Cmd: tea.Quit}
+	}
+	return widget.Effect{Close: verdict == action.Cancelled}
+}
+
+func (q *question) View(area draw.Size) []draw.Line {
+	width := widget.Inner(area)
+	text := "An action is under way. Quitting takes back nothing that was sent, and may leave the minion short of its target. " +
+		"What is known of the outcome is printed on exit."
+	if !q.running() {
+		text = "The action has ended meanwhile. Cancel shows its outcome."
+	}
+	return q.panel.View(widget.Content{Title: "Quit now?", Body: draw.Wrap(themes.Text, text, width), Foot: q.form.Foot(width)}, area)
+}
+
+func (q *question) Hints() []widget.Hint { return q.form.Hints() }
+
+func (*question) Typing() bool { return false }
+
+func (*question) Busy() bool { return false }

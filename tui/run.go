@@ -1,0 +1,64 @@
+// Package tui is the console. It draws snapshots and sends intents, and does no I/O in Update or View.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+)
+
+const (
+	// framesPerSecond puts news on the screen within 40 ms. Each frame wakes the process, even at rest.
+	framesPerSecond = 25
+	// patience is how long an action that was cut off may take to record its end.
+	patience = 15 * time.Second
+)
+
+// Options says what the console shows, and how.
+type Options struct {
+	Hosts []link.Host
+	// Themes holds at least one. The console starts with the first, and a key goes through them.
+	Themes []themes.Theme
+	// Label marks a console that is not on a real, live minion.
+	Label string
+	// Recorded means that the data is from a file, and does not age.
+	Recorded bool
+	// SaveReport writes an incident report and returns its path. It may be nil.
+	SaveReport func(context.Context, link.Minion) (string, error)
+}
+
+// Run shows the console on the terminal until the operator quits, a signal comes or ctx ends.
+func Run(ctx context.Context, options Options) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	console := newConsole(ctx, options, time.Now, os.Stdout)
+	console.suspends = underJobControl()
+	_, err := tea.NewProgram(console, tea.WithContext(ctx), tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler()).Run()
+	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
+		err = nil
+	}
+	return errors.Join(err, console.close(os.Stderr))
+}
+
+// close ends the watches, and reports what became of an action that was still under way.
+func (c *console) close(out io.Writer) error {
+	c.cancel()
+	late, ended := c.runner.Close(patience)
+	for _, result := range late {
+		_, _ = fmt.Fprintln(out, link.Clean(fmt.Sprintf("%s of %s: %s: %s", result.Action, result.ID, result.Outcome, result.Message)))
+	}
+	if !ended {
+		return errors.New("an action was still under way and its outcome is unknown; run saltlink check")
+	}
+	return nil
+}

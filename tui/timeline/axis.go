@@ -1,0 +1,49 @@
+package timeline
+
+import (
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+)
+
+// axis names both ends of the chart, and between them points at the mark or explains the shading.
+func (c Chart) axis(g grid) draw.Line {
+	left, right := "-"+link.Span(c.Span), "now"
+	if end := time.Unix(0, g.start+g.step*int64(g.cells)); end.Before(c.Now) {
+		left, right = draw.Moment(time.Unix(0, g.start), c.Now), draw.Moment(end, c.Now)
+	}
+	middle, at := c.legend(g), 0
+	if c.Mark.IsZero() {
+		at = (g.cells - middle.Width()) / 2
+	} else {
+		middle, at = draw.Text(themes.Accent, themes.Marker), min(int((c.Mark.UnixNano()-g.start)/g.step), g.cells-1)
+	}
+	line := draw.Join(label(left, at, false), middle, label(right, g.cells-at-middle.Width(), true))
+	if c.Totals {
+		line = draw.Join(line, label("total", totalWidth, true))
+	}
+	return line
+}
+
+func (c Chart) legend(g grid) draw.Line {
+	for cell := range g.cells {
+		if c.blind(g, cell) {
+			return draw.Join(draw.Text(themes.Border, themes.LaneUnknown), draw.Muted(" no evidence"))
+		}
+	}
+	return nil
+}
+
+// label fills the width, with the text at one end if there is room for it.
+func label(text string, width int, right bool) draw.Line {
+	switch {
+	case len(text) >= width:
+		return draw.Space(width)
+	case right:
+		return draw.Join(draw.Space(width-len(text)), draw.Muted(text))
+	default:
+		return draw.Muted(text).Fit(width)
+	}
+}

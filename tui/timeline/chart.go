@@ -1,0 +1,173 @@
+package timeline
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+)
+
+const (
+	noMaster   = "none"
+	widestName = 18
+	totalWidth = 8
+)
+
+// Chart draws a lane for each master, one for the time on none, and an axis.
+type Chart struct {
+	Timeline *Timeline
+	// Masters are the configured ones. Others that the history names follow them.
+	Masters []string
+	Names   draw.Names
+	// Now is the right end, and Through the last moment with evidence.
+	Now, Through time.Time
+	Span         time.Duration
+	// Mark is a moment to point at. The chart moves back in time to show it.
+	Mark time.Time
+	// Totals adds to each lane its time over the whole history.
+	Totals bool
+}
+
+// ChartFrame is the rows that a chart has besides its masters' lanes.
+const ChartFrame = 2
+
+// grid maps cells to time. Cells lie on a fixed raster, so that a chart at rest is not drawn anew each second.
+type grid struct {
+	start, step, through int64
+	cells                int
+}
+
+func (g grid) bounds(cell int) (from, to int64) {
+	from = g.start + int64(cell)*g.step
+	return from, min(from+g.step, g.through)
+}
+
+// Height returns the rows that show every lane.
+func (c Chart) Height() int { return len(c.masters()) + ChartFrame }
+
+func (c Chart) masters() []string {
+	masters := slices.Clone(c.Masters)
+	for _, master := range c.Timeline.masters {
+		if !slices.Contains(c.Masters, master) {
+			masters = append(masters, master)
+		}
+	}
+	return masters
+}
+
+// Lines draws the chart. With too few rows it shows the masters that were used most in its span.
+func (c Chart) Lines(area draw.Size) []draw.Line {
+	masters, labels := c.masters(), len(noMaster)
+	for _, master := range masters {
+		labels = min(max(labels, draw.Plain(c.label(master)).Width()), widestName)
+	}
+	cells := area.Width - draw.Gutter - labels - 2
+	if c.Totals {
+		cells -= totalWidth
+	}
+	g := c.grid(max(cells, 1))
+	row := func(label, track draw.Line, of *lane) draw.Line {
+		return draw.Join(draw.Space(draw.Gutter), label.CutMiddle(labels).Fit(labels+1), track, c.total(of))
+	}
+	var lines []draw.Line
+	for _, master := range c.busiest(masters, g, area.Height-ChartFrame) {
+		of := c.Timeline.lanes[master]
+		lines = append(lines, row(draw.Plain(c.label(master)), c.track(of, g), of))
+	}
+	return append(lines, row(draw.Muted(noMaster), c.outages(g), &c.Timeline.none), draw.Join(draw.Space(draw.Gutter+labels+1), c.axis(g)))
+}
+
+func (c Chart) label(master string) string { return cmp.Or(c.Names.Of(master), "unnamed") }
+
+func (c Chart) grid(cells int) grid {
+	end := c.Now
+	if !c.Mark.IsZero() && c.Mark.Before(end.Add(-c.Span*19/20)) {
+		end = c.Mark.Add(c.Span / 2)
+	}
+	step := int64(c.Span) / int64(cells)
+	last := (end.UnixNano() - 1) / step
+	return grid{start: (last + 1 - int64(cells)) * step, step: step, through: c.Through.UnixNano(), cells: cells}
+}
+
+func (c Chart) busiest(masters []string, g grid, count int) []string {
+	used := func(master string) time.Duration {
+		covered, _ := c.Timeline.lanes[master].cover(g.start, min(g.start+g.step*int64(g.cells), g.through))
+		return covered
+	}
+	ranked := slices.SortedStableFunc(slices.Values(masters), func(a, b string) int { return cmp.Compare(used(b), used(a)) })
+	ranked = ranked[:max(min(count, len(ranked)), 0)]
+	return slices.DeleteFunc(masters, func(master string) bool { return !slices.Contains(ranked, master) })
+}
+
+func (c Chart) track(of *lane, g grid) draw.Line {
+	line := make(draw.Line, 0, g.cells)
+	for cell := range g.cells {
+		if glyph := shape(of, g, cell); glyph != "" {
+			line = append(line, draw.Repeat(themes.Good, glyph, 1)...)
+		} else {
+			line = append(line, draw.Space(1)...)
+		}
+	}
+	return line
+}
+
+// outages draws the time on no master, and marks the cells that are mostly without evidence.
+func (c Chart) outages(g grid) draw.Line {
+	line := make(draw.Line, 0, g.cells)
+	for cell := range g.cells {
+		switch glyph := shape(&c.Timeline.none, g, cell); {
+		case glyph != "":
+			line = append(line, draw.Repeat(themes.Critical, glyph, 1)...)
+		case c.blind(g, cell):
+			line = append(line, draw.Repeat(themes.Border, themes.LaneUnknown, 1)...)
+		default:
+			line = append(line, draw.Repeat(themes.Border, themes.LaneEmpty, 1)...)
+		}
+	}
+	return line
+}
+
+func (c Chart) blind(g grid, cell int) bool {
+	from, to := g.bounds(cell)
+	if len(c.Timeline.Periods) == 0 || to <= max(from, c.Timeline.Periods[0].Start.UnixNano()) {
+		return true
+	}
+	unknown, _ := c.Timeline.unknown.cover(from, to)
+	return int64(unknown) > (to-from)/2
+}
+
+// shape picks the glyph for what a lane covers of a cell. However short, a stretch leaves a trace.
+func shape(of *lane, g grid, cell int) string {
+	from, to := g.bounds(cell)
+	covered, stretches := of.cover(from, to)
+	early, _ := of.cover(from, (from+to)/2)
+	switch share := float64(covered) / float64(to-from); {
+	case covered == 0:
+		return ""
+	case share > 0.75:
+		return themes.LaneFull
+	case share < 0.2:
+		return themes.LaneBrief
+	case stretches > 1:
+		return themes.LaneMixed
+	case early*2 > covered:
+		return themes.LaneEnding
+	default:
+		return themes.LaneOpening
+	}
+}
+
+func (c Chart) total(of *lane) draw.Line {
+	if !c.Totals {
+		return nil
+	}
+	text := "-"
+	if covered, _ := of.cover(math.MinInt64, c.Through.UnixNano()); covered > 0 {
+		text = link.Span(covered)
+	}
+	return draw.Join(draw.Space(totalWidth-len(text)), draw.Plain(text))
+}

@@ -1,0 +1,91 @@
+package timeline
+
+import (
+	"slices"
+	"sort"
+	"strings"
+
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+	"saltlink/tui/widget"
+)
+
+// List is the rows of the History view: the events that match a filter, with each run of flaps folded.
+type List struct {
+	// Matches counts the events in the rows.
+	Matches int
+	rows    []Row
+}
+
+// Row is one event, or a fold of many.
+type Row struct {
+	history.Run
+	// Switches counts those among the events.
+	Switches int
+}
+
+// Last returns the row's newest event.
+func (r Row) Last() link.Event { return r.Events[len(r.Events)-1] }
+
+// Newest returns at most count of the row's events, newest first.
+func (r Row) Newest(count int) []link.Event {
+	events := slices.Clone(r.Events[max(len(r.Events)-count, 0):])
+	slices.Reverse(events)
+	return events
+}
+
+// List filters and folds the events. Each word of the lower-case filter must be in an event's text.
+func (t *Timeline) List(filter string) *List {
+	events := matching(t.Events, filter)
+	runs := history.Fold(events)
+	list := &List{Matches: len(events), rows: make([]Row, len(runs))}
+	for i, run := range runs {
+		list.rows[i] = Row{run, history.Total(link.History{Events: run.Events}).Switches}
+	}
+	return list
+}
+
+func matching(events []link.Event, filter string) []link.Event {
+	if filter == "" {
+		return events
+	}
+	var matches []int
+	verdicts := map[[6]string]bool{}
+	for i := range events {
+		event := &events[i]
+		words := [6]string{string(event.Kind), event.From, event.To, string(event.Cause), string(event.Code), event.Detail}
+		matched, known := verdicts[words]
+		if !known {
+			matched = widget.Matches(filter, strings.ToLower(strings.Join(words[:], " ")))
+			verdicts[words] = matched
+		}
+		if matched {
+			matches = append(matches, i)
+		}
+	}
+	if len(matches) == len(events) {
+		return events
+	}
+	matched := make([]link.Event, len(matches))
+	for i, at := range matches {
+		matched[i] = events[at]
+	}
+	return matched
+}
+
+// Len counts the rows.
+func (l *List) Len() int { return len(l.rows) }
+
+// Row returns a row, counted from the newest.
+func (l *List) Row(index int) Row { return l.rows[len(l.rows)-1-index] }
+
+// Find returns the index of the row that holds an event, so that the cursor can stay on it in a new list.
+func (l *List) Find(event link.Event) int {
+	first := sort.Search(len(l.rows), func(i int) bool { return !l.rows[i].Last().At.Before(event.At) })
+	for i := first; i < len(l.rows) && l.rows[i].Last().At.Equal(event.At); i++ {
+		if l.rows[i].Kind() == event.Kind {
+			return len(l.rows) - 1 - i
+		}
+	}
+	return max(len(l.rows)-1-first, 0)
+}

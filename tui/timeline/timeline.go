@@ -1,0 +1,110 @@
+// Package timeline prepares a history for the screen. The work that grows with its length is done by New and List,
+// away from the console's loop; drawing then costs the same for a million events as for ten.
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+)
+
+// Timeline is a history with its lanes and totals.
+type Timeline struct {
+	link.History
+	Totals history.Totals
+	// Undo takes back the latest fix that still stands, and is nil where there is none.
+	Undo *link.Request
+
+	masters       []string
+	lanes         map[string]*lane
+	none, unknown lane
+	end           time.Time
+}
+
+// New indexes a history.
+func New(whole link.History) *Timeline {
+	t := &Timeline{History: whole, Totals: history.Total(whole), Undo: undo(whole.Events), lanes: map[string]*lane{}}
+	for _, period := range t.Periods {
+		if period.End.After(t.end) {
+			t.end = period.End
+		}
+	}
+	for _, period := range t.Periods {
+		end := period.End.UnixNano()
+		if period.End.IsZero() || period.End.Equal(t.end) {
+			end = open
+		}
+		t.laneOf(period).add(period.Start.UnixNano(), end)
+	}
+	return t
+}
+
+func (t *Timeline) laneOf(period link.Period) *lane {
+	switch period.Attached {
+	case link.Yes:
+		if t.lanes[period.Master] == nil {
+			t.lanes[period.Master], t.masters = &lane{}, append(t.masters, period.Master)
+		}
+		return t.lanes[period.Master]
+	case link.No:
+		return &t.none
+	default:
+		return &t.unknown
+	}
+}
+
+func undo(events []link.Event) *link.Request {
+	var standing []link.Code
+	for i := range events {
+		if fix, ok := appliedFix(events[i].Record); ok {
+			if standing = slices.DeleteFunc(standing, func(code link.Code) bool { return code == fix.Code }); !fix.Undo {
+				standing = append(standing, fix.Code)
+			}
+		}
+	}
+	if len(standing) == 0 {
+		return nil
+	}
+	return &link.Request{Action: link.Fix, Code: standing[len(standing)-1], Undo: true}
+}
+
+// appliedFix returns the request of a fix that may have changed a file. One whose restart failed did.
+func appliedFix(record *link.Record) (link.Request, bool) {
+	if record == nil || record.Plan.Request.Action != link.Fix || record.Result != nil && record.Result.Outcome == link.Refused {
+		return link.Request{}, false
+	}
+	return record.Plan.Request, true
+}
+
+// Spans are the steps of the zoom.
+var Spans = []time.Duration{
+	30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour,
+	12 * time.Hour, 2 * day, 7 * day, 30 * day, 120 * day, 730 * day,
+}
+
+const day = 24 * time.Hour
+
+// Fit returns the step of the zoom that shows the latest dozen switches or so.
+func (t *Timeline) Fit(now time.Time) int {
+	const shown, least = 24, 1
+	if len(t.Events) == 0 || len(t.Periods) == 0 {
+		return least
+	}
+	step, _ := slices.BinarySearch(Spans, now.Sub(t.Events[max(len(t.Events)-shown, 0)].At))
+	return min(max(step, least), len(Spans)-1)
+}
+
+// Latest returns up to count events, newest first. A loss is left out where the next event is its switch.
+func (t *Timeline) Latest(count int) []link.Event {
+	var latest []link.Event
+	for i := len(t.Events) - 1; i >= 0 && len(latest) < count; i-- {
+		event := t.Events[i]
+		if event.Kind.IsSwitch() && i > 0 && t.Events[i-1].Kind == link.EventLost && t.Events[i-1].From == event.From {
+			i--
+		}
+		latest = append(latest, event)
+	}
+	return latest
+}

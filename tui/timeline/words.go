@@ -1,0 +1,93 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+)
+
+// Columns are those of a table of events.
+var Columns = []draw.Column{
+	{Title: "TIME"}, {Title: "EVENT", Least: 9}, {Title: "MASTERS", Shrink: 23, Name: true}, {Title: "WHY", Shrink: 12},
+}
+
+// Cells writes an event as a row of a table.
+func Cells(event link.Event, names draw.Names, now time.Time) []draw.Line {
+	cause, gap, inferred := "", "", ""
+	if string(event.Cause) != string(event.Kind) {
+		cause = string(event.Cause)
+	}
+	if event.Gap > 0 {
+		gap = event.Gap.String() + " on no master"
+	}
+	if event.Inferred {
+		inferred = "inferred"
+	}
+	return []draw.Line{
+		draw.Muted(draw.Moment(event.At, now)), draw.Text(tone(event), string(event.Kind)),
+		draw.Plain(route(names.Of(event.From), names.Of(event.To))),
+		draw.Plain(draw.Dotted(cause, event.Detail, gap, inferred)),
+	}
+}
+
+// Cells writes the row for a table: its one event, or what its flaps have in common.
+func (r Row) Cells(names draw.Names, now time.Time) []draw.Line {
+	const sample = 24
+	cells := Cells(r.Last(), names, now)
+	if r.Rounds == 1 {
+		return cells
+	}
+	var masters []string
+	var cause link.Cause
+	for _, event := range r.Newest(sample) {
+		masters = append(masters, names.Of(cmp.Or(event.To, event.From)))
+		if event.Cause != link.CauseFailback {
+			cause = cmp.Or(cause, event.Cause)
+		}
+	}
+	slices.Sort(masters)
+	cells[1], cells[2] = draw.Text(themes.Warning, fmt.Sprintf("%d flaps", r.Switches)), nil
+	for _, master := range slices.Compact(masters) {
+		if len(cells[2]) > 0 {
+			master = " " + themes.Swap + " " + master
+		}
+		cells[2] = draw.Join(cells[2], draw.Plain(master))
+	}
+	cells[3] = draw.Plain(draw.Dotted(string(cause), r.beat(now)))
+	return cells
+}
+
+func (r Row) beat(now time.Time) string {
+	since := r.Events[0].At
+	if since.IsZero() {
+		return ""
+	}
+	every := r.Last().At.Sub(since) / time.Duration(max(r.Switches-1, 1))
+	return "every " + link.Span(every) + " since " + draw.Moment(since, now)
+}
+
+// route writes where a minion went from and to.
+func route(from, to string) string {
+	if from == "" || to == "" || from == to {
+		return cmp.Or(to, from)
+	}
+	return from + " " + themes.Arrow + " " + to
+}
+
+func tone(event link.Event) themes.Role {
+	switch event.Kind {
+	case link.EventLost, link.EventStopped:
+		return themes.Critical
+	case link.EventFailover, link.EventReconnect, link.EventFinding:
+		return themes.Warning
+	case link.EventAction:
+		return themes.Accent
+	default:
+		return themes.Good
+	}
+}
