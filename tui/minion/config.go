@@ -13,12 +13,15 @@ import (
 )
 
 var (
-	optionColumns = []draw.Column{{Title: "OPTION", Shrink: 20}, {Title: "VALUE", Shrink: 10}, {Title: "SET IN", Shrink: 20, Name: true}}
+	optionColumns = []draw.Column{{Title: "OPTION", Shrink: 18}, {Title: "VALUE"}, {Title: "SET IN", Shrink: 12, Name: true}}
 	jobColumns    = []draw.Column{{Title: "JOB", Shrink: 20, Name: true}, {Title: "EVERY"}, {Title: "STATE", Shrink: 10}}
 )
 
 // configView lists the link options with their sources, and the link's jobs in the live schedule.
-type configView struct{ cursor widget.Cursor }
+type configView struct {
+	// cursor counts options, and scroll the lines that their values wrap to.
+	cursor, scroll widget.Cursor
+}
 
 // options puts those that someone set before the defaults.
 func options(snapshot link.Snapshot) []link.Option {
@@ -34,22 +37,36 @@ func (v *configView) press(pressed tea.KeyMsg, s scene) bool {
 func (v *configView) lines(s scene, area draw.Size) []draw.Line {
 	const frame = 2
 	jobs, list := draw.Clip(jobLines(s, area.Width), area.Height/2), options(s.Snapshot)
-	from, to := v.cursor.Window(len(list), area.Height-frame-len(jobs))
+	height := area.Height - frame - len(jobs)
+	v.cursor.Window(len(list), height)
 	title := draw.Spaced(2, draw.Strong("Link options"), draw.Muted(s.Snapshot.ConfigDir).CutMiddle(area.Width/2))
-	lines := []draw.Line{draw.Rule(title, v.cursor.Place(len(list)), area.Width)}
 	if len(list) == 0 {
-		return slices.Concat(lines, remark(themes.Muted, "No option could be read. "+s.Snapshot.Summary, area.Width), jobs)
+		return slices.Concat([]draw.Line{draw.Rule(title, nil, area.Width)}, remark(themes.Muted, "No option could be read. "+s.Snapshot.Summary, area.Width), jobs)
 	}
-	table := draw.Table{Columns: optionColumns}
+	table, starts := optionTable(list, area.Width)
+	rows := table.Lines(area.Width-1, starts[v.cursor.Index])
+	// Scroll to the option's last line and then to its first, to show as much of it as fits.
+	v.scroll.Index = starts[v.cursor.Index+1] - 1
+	v.scroll.Window(len(table.Rows), height)
+	v.scroll.Index = starts[v.cursor.Index]
+	from, to := v.scroll.Window(len(table.Rows), height)
+	return slices.Concat([]draw.Line{draw.Rule(title, shownOf(from, to, len(table.Rows)), area.Width), rows[0]}, rows[1+from:1+to], jobs)
+}
+
+// optionTable wraps each value, and returns the row at which each option starts, and the row after the last.
+func optionTable(list []link.Option, width int) (table draw.Table, starts []int) {
+	table.Columns = optionColumns
 	for _, option := range list {
-		cells := []draw.Line{draw.Plain(option.Name), draw.Strong(option.Value), draw.Plain(option.Source)}
+		name, role, source := draw.Plain(option.Name), themes.Strong, draw.Plain(option.Source)
 		if option.Source == "" {
-			cells = []draw.Line{draw.Muted(option.Name), draw.Plain(option.Value), draw.Muted("default")}
+			name, role, source = draw.Muted(option.Name), themes.Text, draw.Muted("default")
 		}
-		table.Rows = append(table.Rows, cells)
+		starts = append(starts, len(table.Rows))
+		for _, value := range draw.Wrap(role, option.Value, max(width-56, 20)) {
+			table.Rows, name, source = append(table.Rows, []draw.Line{name, value, source}), nil, nil
+		}
 	}
-	rows := table.Lines(area.Width-1, v.cursor.Index)
-	return slices.Concat(lines, rows[:1], rows[1+from:1+to], jobs)
+	return table, append(starts, len(table.Rows))
 }
 
 func jobLines(s scene, width int) []draw.Line {
@@ -64,7 +81,7 @@ func jobLines(s scene, width int) []draw.Line {
 		}
 		table.Rows = append(table.Rows, s.faded([]draw.Line{draw.Plain(job.Name), draw.Plain(job.Every.String()), state}))
 	}
-	return append([]draw.Line{heading("Live schedule", s.staleness(), width)}, table.Lines(width-1, -1)...)
+	return append([]draw.Line{nil, heading("Live schedule", s.staleness(), width)}, table.Lines(width-1, -1)...)
 }
 
 func (v *configView) page(s scene) *widget.Page {

@@ -68,6 +68,9 @@ func (v *historyView) lines(s scene, area draw.Size) []draw.Line {
 		lines = append(lines, draw.Join(draw.Space(draw.Gutter), draw.Text(themes.Warning, note)))
 	}
 	lines = draw.Clip(lines, area.Height-frame-3)
+	if len(lines) < area.Height/2 {
+		lines = append(lines, nil)
+	}
 	from, to := v.cursor.Window(s.list.Len(), area.Height-len(lines)-frame)
 	lines = append(lines, draw.Rule(draw.Spaced(2, draw.Strong("Events"), v.filter.Line()), v.count(s), area.Width))
 	if s.list.Len() == 0 {

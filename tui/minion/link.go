@@ -94,7 +94,7 @@ func share(want linkRows, height int) (got linkRows) {
 	if got.chart > 0 {
 		got.chart += budget.Take(min(want.chart, timeline.ChartFrame+4) - got.chart)
 	}
-	got.air = budget.TakeAll(2) / 2
+	got.air = budget.Take(3)
 	got.findings += budget.Take(want.findings - got.findings)
 	got.events += budget.Take(min(got.events, 2))
 	if got.chart > 0 {
@@ -114,14 +114,14 @@ func (v *linkView) lines(s scene, area draw.Size) []draw.Line {
 		want.masters = len(s.Snapshot.Masters) + mastersFrame
 	}
 	rows := share(want, area.Height)
-	air := make([]draw.Line, rows.air)
-	lines := slices.Concat(air, draw.Clip(verdict, rows.verdict),
-		v.findingLines(list[1:firstMaster], at-1, draw.Size{Width: area.Width, Height: rows.findings}), air,
+	air := func(rank int) []draw.Line { return make([]draw.Line, min(rows.air/rank, 1)) }
+	lines := slices.Concat(air(2), draw.Clip(verdict, rows.verdict),
+		v.findingLines(list[1:firstMaster], at-1, draw.Size{Width: area.Width, Height: rows.findings}), air(1),
 		v.masterLines(s, at-firstMaster, draw.Size{Width: area.Width, Height: rows.masters}))
 	if rows.events < 2 {
 		return lines
 	}
-	lines = append(lines, heading("Timeline", switches(s.Snapshot), area.Width))
+	lines = append(append(lines, air(3)...), heading("Timeline", switches(s.Snapshot), area.Width))
 	if rows.chart > 0 {
 		lines = append(lines, chart.Lines(draw.Size{Width: area.Width, Height: rows.chart})...)
 	}

@@ -17,7 +17,7 @@ const mastersFrame = 2
 const (
 	sparkColumn                  = 4
 	shortestSpark, longestSpark  = 6, 40
-	checksTitle, checksTitleRoom = "alive check", 21
+	checksTitle, checksTitleRoom = "alive check says", 23
 )
 
 var masterColumns = []draw.Column{
@@ -26,7 +26,7 @@ var masterColumns = []draw.Column{
 	{Title: "LINK", Least: 9},
 	{Title: "ANSWERS", Least: 10},
 	{Title: "PINGS", Least: shortestSpark, Drop: 1},
-	{Title: "SALT"}, {Title: "REMOTE"}, {Title: "LOCAL"},
+	{Title: "SALT"}, {Title: "CORRECT"}, {Title: "FAULTY"},
 }
 
 func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Line {
@@ -43,8 +43,8 @@ func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Lin
 	lines := table.Lines(area.Width-1, selected)
 	title := draw.Spaced(2, draw.Strong("Masters"), shownOf(from, to, len(all)), s.staleness())
 	// The note stands above the three columns that it names.
-	rule := draw.Join(draw.Rule(title, nil, lines[0].Width()-checksTitleRoom+1),
-		draw.Rule(draw.Muted(checksTitle), nil, area.Width-lines[0].Width()+checksTitleRoom-1))
+	rule := draw.Join(draw.Rule(title, nil, lines[0].Width()-checksTitleRoom),
+		draw.Rule(draw.Muted(checksTitle), nil, area.Width-lines[0].Width()+checksTitleRoom))
 	return slices.Concat([]draw.Line{rule, lines[0]}, lines[1+from:1+to])
 }
 
@@ -132,8 +132,8 @@ func masterPage(master link.Master, s scene) *widget.Page {
 			[2]string{"Master's key", master.Trusted.Word("the minion accepts it", "the minion would refuse it", "unknown until a deep check")},
 		), draw.Section("Alive check", draw.Fields(width,
 			[2]string{"Salt", word(checks.Salt) + ": what this installation's check says (" + aliveCheck(s.Snapshot) + ")"},
-			[2]string{"Remote", word(checks.RemoteEnd) + ": the corrected test, on the remote end of the daemon's own sockets"},
-			[2]string{"Local", word(checks.LocalEnd) + ": the faulty test of some Windows releases, on the local end"},
+			[2]string{"Correct", word(checks.RemoteEnd) + ": the test on the remote end of the daemon's own sockets"},
+			[2]string{"Faulty", word(checks.LocalEnd) + ": the test of some Windows releases, on the local end"},
 		)))
 	}}
 }

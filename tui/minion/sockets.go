@@ -84,7 +84,7 @@ func alarming(count uint32, text string) draw.Line {
 }
 
 func socketFields(socket link.Socket, width int) []draw.Line {
-	owner, role, health := cmp.Or(socket.Owner, "unknown"), "", "not told on this platform"
+	owner, role, queues, health := cmp.Or(socket.Owner, "unknown"), "", "", "not told on this platform"
 	if socket.PID != 0 {
 		owner += fmt.Sprintf(", pid %d", socket.PID)
 	}
@@ -92,11 +92,12 @@ func socketFields(socket link.Socket, width int) []draw.Line {
 		role = socket.Role + " port"
 	}
 	if h := socket.Health; h != nil {
-		health = draw.Dotted("round trip "+h.RTT.String(), "last data "+draw.Age(h.LastData.Duration())+" ago",
-			fmt.Sprintf("%d B to send, %d B to read", h.SendQueue, h.ReceiveQueue), link.Count(int(h.Retransmits), "retransmit", "retransmits"))
+		health = draw.Dotted("rtt "+h.RTT.String(), "last data "+draw.Age(h.LastData.Duration())+" ago",
+			link.Count(int(h.Retransmits), "retransmit", "retransmits"))
+		queues = fmt.Sprintf("%d B to send, %d B to read", h.SendQueue, h.ReceiveQueue)
 	}
 	return draw.Fields(width, [2]string{"Master", draw.Dotted(socket.Master, role)},
-		[2]string{"Socket", draw.Dotted(socket.State, "owned by "+owner)}, [2]string{"Health", health})
+		[2]string{"Socket", draw.Dotted(socket.State, "owned by "+owner)}, [2]string{"Health", health}, [2]string{"Queues", queues})
 }
 
 func (v *socketsView) page(s scene) *widget.Page {

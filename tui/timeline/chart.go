@@ -15,6 +15,8 @@ const (
 	noMaster   = "none"
 	widestName = 18
 	totalWidth = 8
+	// sliver is the share of a cell below which a stretch is drawn as a line.
+	sliver = 0.2
 )
 
 // Chart draws a lane for each master, one for the time on none, and an axis.
@@ -150,7 +152,9 @@ func shape(of *lane, g grid, cell int) string {
 		return ""
 	case share > 0.75:
 		return themes.LaneFull
-	case share < 0.2:
+	case share < sliver && besideMore(of, g, cell):
+		return ""
+	case share < sliver:
 		return themes.LaneBrief
 	case stretches > 1:
 		return themes.LaneMixed
@@ -159,6 +163,14 @@ func shape(of *lane, g grid, cell int) string {
 	default:
 		return themes.LaneOpening
 	}
+}
+
+// besideMore tells that a neighbouring cell shows the lane, so that a sliver is only its edge.
+func besideMore(of *lane, g grid, cell int) bool {
+	return slices.ContainsFunc([]int{cell - 1, cell + 1}, func(neighbour int) bool {
+		covered, _ := of.cover(g.bounds(neighbour))
+		return float64(covered) >= sliver*float64(g.step)
+	})
 }
 
 func (c Chart) total(of *lane) draw.Line {

@@ -1,0 +1,128 @@
+package tui
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui/draw"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden screens")
+
+var goldenSizes = []draw.Size{{Width: 80, Height: 24}, {Width: 60, Height: 15}, {Width: 140, Height: 36}}
+
+// after opens the flapping minion with a plan at hand, and takes turns to type keys and wait for a text.
+func after(plan link.Plan, turns ...string) func(testing.TB) *desk {
+	return func(t testing.TB) *desk {
+		minion := newStandIn(flapping(), eventful())
+		minion.plan = plan
+		return watch(t, minion).play(turns...)
+	}
+}
+
+func hostileAfter(turns ...string) func(testing.TB) *desk {
+	return func(t testing.TB) *desk {
+		snapshot, history := hostile()
+		minion := newStandIn(snapshot, history)
+		minion.plan = riskyPlan()
+		minion.plan.From, minion.plan.To = snapshot.Masters[0].Name, snapshot.Masters[3].Name
+		return watch(t, minion).play(turns...)
+	}
+}
+
+func (d *desk) play(turns ...string) *desk {
+	d.Helper()
+	for i, turn := range turns {
+		if i%2 == 0 {
+			d.keys(turn)
+		} else {
+			d.wait(turn)
+		}
+	}
+	return d
+}
+
+func fleetOf(t testing.TB, count int) (*desk, []*standIn) {
+	hosts, minions := crowd(count)
+	d := sit(t, Options{Hosts: hosts})
+	d.waitGone("waiting")
+	return d, minions
+}
+
+func fleetAfter(turns ...string) func(testing.TB) *desk {
+	return func(t testing.TB) *desk {
+		d, _ := fleetOf(t, 12)
+		return d.play(turns...)
+	}
+}
+
+var refusedPlan = link.Plan{From: m1, To: m2, Refusal: &link.Refusal{
+	Reason: "The minion's key is pending on " + m2 + ", where it would be stranded.", Instead: "Run salt-key -a web01 there first.",
+}}
+
+var screens = map[string]func(testing.TB) *desk{
+	"healthy":         func(t testing.TB) *desk { return watch(t, newStandIn(healthy(), flaps(0, m1))) },
+	"link":            after(link.Plan{}),
+	"finding":         after(link.Plan{}, "enter"),
+	"master":          after(link.Plan{}, "jjj enter"),
+	"sockets":         after(link.Plan{}, "2"),
+	"history":         after(link.Plan{}, "3 j"),
+	"event":           after(link.Plan{}, "3 enter"),
+	"config":          after(link.Plan{}, "4"),
+	"help":            after(link.Plan{}, "?"),
+	"deep":            after(link.Plan{}, "d", "Sign-in"),
+	"failover":        after(riskyPlan(), "f", "[ Fail over ]", "tab"),
+	"fix":             after(fixPlan(), "x", "[ Fix ]"),
+	"refused":         after(refusedPlan, "f", "REFUSED"),
+	"succeeded":       after(failoverPlan(), "f", "[ Fail over ]", "tab enter", "SUCCEEDED"),
+	"hostile-link":    hostileAfter(),
+	"hostile-sockets": hostileAfter("2"),
+	"hostile-history": hostileAfter("3"),
+	"hostile-dialog":  hostileAfter("f", "[ Fail over ]"),
+	"fleet":           fleetAfter("space"),
+	"ascii": func(t testing.TB) *desk {
+		d := after(link.Plan{})(t)
+		d.options.Themes = themes.Cycle(must(themes.Load("")), themes.Terminal{ASCII: true})
+		return d
+	},
+	"stale": func(t testing.TB) *desk {
+		minion := newStandIn(healthy(), flaps(0, m1))
+		d := watch(t, minion)
+		d.elapsed.Add(int64(42 * time.Second))
+		minion.send(down())
+		return d.play("", "not running")
+	},
+}
+
+func TestGoldenScreens(t *testing.T) {
+	for name, open := range screens {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var got strings.Builder
+			for _, size := range goldenSizes {
+				d := open(t)
+				d.resize(size.Width, size.Height)
+				wantSound(t, d)
+				fmt.Fprintf(&got, "== %dx%d\n%s\n", size.Width, size.Height, d.text())
+			}
+			path := filepath.Join("testdata", name+".txt")
+			if *update {
+				if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if diff := cmp.Diff(string(must(os.ReadFile(path))), got.String()); diff != "" {
+				t.Errorf("the screen changed; if that is meant, run go test ./tui -update\n%s", diff)
+			}
+		})
+	}
+}
