@@ -1,0 +1,189 @@
+// Package demo runs stand-in masters and minions on loopback, for the same probes and actions as real Salt.
+//
+// It needs no Salt and no root, and leaves nothing behind, even when its process is killed.
+package demo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"saltlink/demo/internal/standin"
+)
+
+// MaxMinions bounds a fleet, of which each minion is a process.
+const MaxMinions = 2000
+
+const (
+	faultSpacing   = 7 // in a fleet, the first minion and every seventh after it have the scenario's fault
+	startingAtOnce = 8
+)
+
+// Master is a stand-in master. It runs inside the process that started the demo.
+type Master = standin.Master
+
+// KeyState is what a master thinks of a minion's key.
+type KeyState = standin.KeyState
+
+// The states of a key.
+const (
+	Accepted = standin.Accepted
+	Pending  = standin.Pending
+	Rejected = standin.Rejected
+)
+
+// Options are Salt options. A nil value leaves the option at Salt's default.
+type Options map[string]any
+
+// Spec describes a demo. The zero value is the default scenario with one minion.
+type Spec struct {
+	Scenario string
+	Minions  int
+	// Options replace the demo's own in every minion's config.
+	Options Options
+}
+
+// Demo is a running scenario.
+type Demo struct {
+	// Dir holds every file of the demo. StateDir is a place in it for saltlink's history.
+	Dir, StateDir string
+	// Masters are three where the machine has that many loopback addresses, else two.
+	Masters []*Master
+	Minions []*Minion
+
+	masterKey, minionKey     standin.Key
+	requestPort, publishPort uint16
+	janitor                  *child
+	life                     context.Context
+	stop                     context.CancelFunc
+	playing                  sync.WaitGroup
+}
+
+// Start returns once every minion has attached to a master. ctx bounds the start alone; the demo runs until Close.
+func Start(ctx context.Context, spec Spec) (*Demo, error) {
+	scenario, err := findScenario(spec.Scenario)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Minions < 0 || spec.Minions > MaxMinions {
+		return nil, fmt.Errorf("the demo runs from 1 to %d minions, not %d", MaxMinions, spec.Minions)
+	}
+	d := &Demo{Minions: make([]*Minion, cmp.Or(spec.Minions, 1))}
+	if d.janitor, d.Dir, err = spawn(roleJanitor); err != nil {
+		return nil, err
+	}
+	d.StateDir = filepath.Join(d.Dir, "state")
+	d.life, d.stop = context.WithCancel(context.Background())
+	if err = d.startMasters(); err == nil {
+		err = d.startMinions(ctx, scenario, spec.Options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	if scenario.play != nil {
+		d.playing.Go(func() { scenario.play(d) })
+	}
+	return d, nil
+}
+
+// ConfigDirs lists the minions' config directories.
+func (d *Demo) ConfigDirs() (dirs []string) {
+	for _, m := range d.Minions {
+		dirs = append(dirs, m.ConfigDir)
+	}
+	return dirs
+}
+
+// Close ends the minions and masters, and removes the directory.
+func (d *Demo) Close() error {
+	d.stop()
+	d.playing.Wait()
+	for _, m := range d.Minions {
+		if m != nil {
+			m.Kill()
+		}
+	}
+	for _, m := range d.Masters {
+		m.Kill()
+	}
+	if err := d.janitor.end(); err != nil {
+		return fmt.Errorf("%s may not have been removed: %w", d.Dir, err)
+	}
+	return nil
+}
+
+func (d *Demo) startMasters() error {
+	addresses, err := usableAddresses()
+	if err != nil {
+		return err
+	}
+	var errs [4]error
+	d.masterKey, errs[0] = standin.NewKey()
+	d.minionKey, errs[1] = standin.NewKey()
+	d.publishPort, errs[2] = freePort(addresses...)
+	d.requestPort, errs[3] = freePort(addresses...)
+	err = errors.Join(errs[:]...)
+	for i := 0; err == nil && i < len(addresses); i++ {
+		d.Masters = append(d.Masters, standin.NewMaster(addresses[i], d.requestPort, d.publishPort, d.masterKey))
+		err = d.Masters[i].Start()
+	}
+	return err
+}
+
+func (d *Demo) startMinions(ctx context.Context, faulty Scenario, options Options) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(startingAtOnce)
+	digits := max(2, len(fmt.Sprint(len(d.Minions))))
+	for i := range d.Minions {
+		var s Scenario
+		if i%faultSpacing == 0 {
+			s = faulty
+		}
+		group.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				d.Minions[i], err = d.install(fmt.Sprintf("web%0*d", digits, i+1), s.wrongEnd, s.options, options)
+			}
+			if err != nil {
+				return err
+			}
+			if s.prepare != nil {
+				s.prepare(d, d.Minions[i])
+			}
+			return d.startAttached(ctx, d.Minions[i])
+		})
+	}
+	return group.Wait()
+}
+
+func (d *Demo) startAttached(ctx context.Context, m *Minion) error {
+	if err := m.Start(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, childTimeout)
+	defer cancel()
+	for !slices.ContainsFunc(d.Masters, func(master *Master) bool { return master.Starts(m.ID) > 0 }) {
+		select {
+		case <-time.After(2 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("%s attached to no master: %w", m.ID, ctx.Err())
+		}
+	}
+	return nil
+}
+
+// pause waits, and reports whether the demo still runs.
+func (d *Demo) pause(span time.Duration) bool {
+	select {
+	case <-time.After(span):
+		return true
+	case <-d.life.Done():
+		return false
+	}
+}

@@ -1,0 +1,222 @@
+// Package standin plays Salt 3006.9's daemons over zeromq, as far as the link between them can be seen from a minion's host.
+package standin
+
+import (
+	"bufio"
+	"crypto"
+	"crypto/rsa"
+	"crypto/sha1"
+	"net"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-zeromq/zmq4"
+	"github.com/go-zeromq/zmq4/security/null"
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Release is the Salt release that is played.
+const Release = "3006.9"
+
+// KeyState is what a master thinks of a minion's key.
+type KeyState int
+
+// The states of a key. A master accepts every key that it was not told about.
+const (
+	Accepted KeyState = iota
+	Pending
+	Rejected
+)
+
+// Master answers pings and sign-ins on its request port, and holds the minions' links on its publish port.
+type Master struct {
+	// Name is the loopback address by which minions name it.
+	Name string
+
+	request, publish netip.AddrPort
+	key              Key
+
+	mu          sync.Mutex
+	thawed      *sync.Cond
+	frozen      bool
+	open        map[interface{ Close() error }]bool
+	keys        map[string]KeyState
+	subscribers map[string]net.Conn
+	starts      map[string]int
+}
+
+type fields map[string]any
+
+type request struct {
+	Load struct {
+		Cmd   string `msgpack:"cmd"`
+		ID    string `msgpack:"id"`
+		Nonce string `msgpack:"nonce"`
+	} `msgpack:"load"`
+}
+
+// NewMaster returns a master that has not been started.
+func NewMaster(address netip.Addr, requestPort, publishPort uint16, key Key) *Master {
+	m := &Master{
+		Name: address.String(), request: netip.AddrPortFrom(address, requestPort), publish: netip.AddrPortFrom(address, publishPort), key: key,
+		open: map[interface{ Close() error }]bool{}, keys: map[string]KeyState{}, subscribers: map[string]net.Conn{}, starts: map[string]int{},
+	}
+	m.thawed = sync.NewCond(&m.mu)
+	return m
+}
+
+// Start opens the master's ports, at first or after Kill.
+func (m *Master) Start() error {
+	for address, serve := range map[netip.AddrPort]func(net.Conn){m.request: m.serveRequests, m.publish: m.serveSubscriber} {
+		listener, err := net.Listen("tcp", address.String())
+		if err != nil {
+			return err
+		}
+		m.locked(func() { m.open[listener] = true })
+		go acceptAll(listener, func(conn net.Conn) {
+			m.locked(func() {
+				if m.open[conn] = true; !m.open[listener] {
+					_ = conn.Close()
+				}
+			})
+			serve(conn)
+		})
+	}
+	return nil
+}
+
+// Kill closes every socket, as the end of the process would.
+func (m *Master) Kill() {
+	m.locked(func() {
+		for socket := range m.open {
+			_ = socket.Close()
+		}
+		clear(m.open)
+	})
+	m.Thaw()
+}
+
+// Freeze has the effect of SIGSTOP: connections are made and kept, and nothing is answered.
+func (m *Master) Freeze() { m.locked(func() { m.frozen = true }) }
+
+// Thaw ends a Freeze.
+func (m *Master) Thaw() {
+	m.locked(func() { m.frozen = false })
+	m.thawed.Broadcast()
+}
+
+// SetKey files a minion's key. It counts from the next sign-in.
+func (m *Master) SetKey(id string, state KeyState) { m.locked(func() { m.keys[id] = state }) }
+
+// Starts counts the times that the minion has attached.
+func (m *Master) Starts(id string) (n int) {
+	m.locked(func() { n = m.starts[id] })
+	return n
+}
+
+// Ping reports whether a job for the minion comes back in time: the truth about a link.
+func (m *Master) Ping(id string, timeout time.Duration) bool {
+	var conn net.Conn
+	m.locked(func() {
+		if !m.frozen {
+			conn = m.subscribers[id]
+		}
+	})
+	if conn == nil {
+		return false
+	}
+	job := []byte{1}
+	_ = conn.SetDeadline(time.Now().Add(timeout))
+	_, err := conn.Write(job)
+	if err == nil {
+		_, err = conn.Read(job)
+	}
+	return err == nil
+}
+
+func (m *Master) locked(change func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change()
+}
+
+func (m *Master) awaitThaw() {
+	m.locked(func() {
+		for m.frozen {
+			m.thawed.Wait()
+		}
+	})
+}
+
+func (m *Master) drop(conn net.Conn) {
+	if conn != nil {
+		_ = conn.Close()
+		m.locked(func() { delete(m.open, conn) })
+	}
+}
+
+// serveSubscriber learns who subscribed. Nothing of saltlink connects here, so the talk need not be Salt's.
+func (m *Master) serveSubscriber(conn net.Conn) {
+	line, err := bufio.NewReader(conn).ReadSlice('\n')
+	if err == nil {
+		id := strings.TrimSpace(string(line))
+		m.locked(func() {
+			m.starts[id]++
+			conn, m.subscribers[id] = m.subscribers[id], conn
+		})
+	}
+	m.drop(conn)
+}
+
+func (m *Master) serveRequests(conn net.Conn) {
+	defer m.drop(conn)
+	defer func() { _ = recover() }() // zmq4 panics on some nonsense, and any local program may connect.
+	m.awaitThaw()
+	z, err := zmq4.Open(conn, null.Security(), zmq4.Router, nil, true, nil)
+	for err == nil {
+		var r request
+		if err = receive(z, &r); err == nil {
+			m.awaitThaw()
+			err = send(z, m.answer(r))
+		}
+	}
+}
+
+func (m *Master) answer(r request) fields {
+	if r.Load.Cmd != "_auth" {
+		return fields{"cmd": r.Load.Cmd}
+	}
+	var state KeyState
+	m.locked(func() { state = m.keys[r.Load.ID] })
+	verdict := fields{"ret": state == Pending, "nonce": r.Load.Nonce}
+	if state == Accepted {
+		verdict = fields{"pub_key": m.key.Public, "publish_port": m.publish.Port(), "nonce": r.Load.Nonce}
+	}
+	load := pack(verdict)
+	sum := sha1.Sum(load)
+	signature, _ := rsa.SignPKCS1v15(nil, m.key.private, crypto.SHA1, sum[:]) // It fails only for a bad key.
+	return fields{"enc": "clear", "load": load, "sig": signature}
+}
+
+func send(z *zmq4.Conn, message fields) error { return z.SendMsg(zmq4.NewMsgFrom(nil, pack(message))) }
+
+func receive(z *zmq4.Conn, into any) error {
+	msg, err := z.RecvMsg()
+	if err != nil {
+		return err
+	}
+	return msgpack.Unmarshal(msg.Bytes(), into)
+}
+
+func pack(message any) []byte {
+	b, _ := msgpack.Marshal(message) // Only plain values are packed.
+	return b
+}
+
+func acceptAll(listener net.Listener, serve func(net.Conn)) {
+	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		go serve(conn)
+	}
+}

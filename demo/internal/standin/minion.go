@@ -1,0 +1,134 @@
+package standin
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"saltlink/probes/bus"
+	"saltlink/probes/config"
+)
+
+// Minion is a failover minion. It must be alone in its process, whose sockets are how its link is seen.
+type Minion struct {
+	options config.Link
+	install string
+	log     *os.File
+	events  eventBus
+
+	mu      sync.Mutex
+	order   []string // the masters, in the order of the latest attempt
+	current string   // the master last attached to
+	link    *link    // nil while it is attached to none
+}
+
+// StartMinion runs the minion of a config directory in the background. install is the root of its Salt installation.
+func StartMinion(configDir, install string) (*Minion, error) {
+	loaded := config.Load(configDir, config.Installation{SaltVersion: Release})
+	if loaded.Problem != nil {
+		return nil, errors.New(loaded.Problem.Message)
+	}
+	o := loaded.Link
+	log, err := os.OpenFile(o.LogFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	m := &Minion{options: o, install: install, log: log}
+	m.events.handle = m.handle
+	m.logf("INFO", "Setting up the Salt Minion %q", o.ID)
+	m.logf("INFO", "Starting up the Salt Minion")
+	err = errors.Join(
+		m.events.listen(bus.MinionAddress(o.ID, o.SockDir, o.HashType, o.IPCMode, o.TCPPubPort, o.TCPPullPort)),
+		os.WriteFile(o.PIDFile, []byte(strconv.Itoa(os.Getpid())), 0o600))
+	if err != nil {
+		return nil, err
+	}
+	go m.attach(m.configured())
+	go every(o.AliveInterval, m.checkAlive)
+	if o.Failback {
+		go every(o.FailbackInterval, m.checkFirstMaster)
+	}
+	return m, nil
+}
+
+// Freeze has the effect of SIGSTOP on the bus and on jobs, until Thaw.
+func (m *Minion) Freeze() { m.events.mu.Lock() }
+
+// Thaw ends a Freeze.
+func (m *Minion) Thaw() { m.events.mu.Unlock() }
+
+func (m *Minion) configured() (names []string) {
+	for _, master := range m.options.Masters {
+		names = append(names, master.Host)
+	}
+	return names
+}
+
+func (m *Minion) state() (string, *link) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.current, m.link
+}
+
+func (m *Minion) handle(tag, master string) {
+	switch current, _ := m.state(); {
+	case current == "": // Salt handles no event before its first sign-in.
+	case tag == "manage_schedule":
+		m.events.fire("/salt/minion/minion_schedule_list_complete", fields{"complete": true, "schedule": m.schedule(current)})
+	case tag == "__master_disconnected" && master == current:
+		m.leave(false)
+	case tag == "__master_failback" && master == m.configured()[0]:
+		m.leave(true)
+	}
+}
+
+// leave drops the link before it knows whether another master will have it, as Salt does.
+func (m *Minion) leave(failback bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.link == nil {
+		return
+	}
+	m.link.close()
+	m.link = nil
+	m.logf("INFO", "Connection to master %s lost", m.current)
+	order := m.configured()
+	if !failback {
+		m.logf("INFO", "Moving possibly failed master %s to the end of the list of masters", m.current)
+		order = append(slices.DeleteFunc(m.order, func(name string) bool { return name == m.current }), m.current)
+	}
+	go m.attach(order)
+}
+
+func (m *Minion) attach(order []string) {
+	for ; ; time.Sleep(m.options.AcceptanceWait) {
+		for _, name := range order {
+			if l, err := m.connect(name); err == nil {
+				m.attached(order, name, l)
+				return
+			}
+			m.logf("INFO", "Master %s could not be reached, trying next master (if any)", name)
+		}
+	}
+}
+
+func (m *Minion) attached(order []string, name string, l *link) {
+	m.mu.Lock()
+	if m.current != "" {
+		m.logf("INFO", "Re-initialising subsystems for new master %s", name)
+	}
+	m.order, m.current, m.link = order, name, l
+	m.logf("INFO", "Minion is ready to receive requests!")
+	m.mu.Unlock()
+	m.events.fire("__master_connected", fields{"master": name})
+	l.serve(m.options.ID, m.events.awaitThaw)
+}
+
+func (m *Minion) logf(level, format string, args ...any) {
+	stamp := time.Now().Format("2006-01-02 15:04:05,000")
+	fmt.Fprintf(m.log, "%s [salt.minion      :284 ][%-8s][%d] %s\n", stamp, level, os.Getpid(), fmt.Sprintf(format, args...))
+}

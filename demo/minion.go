@@ -1,0 +1,131 @@
+package demo
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"saltlink/demo/internal/standin"
+)
+
+var (
+	//go:embed files/win_status.py
+	winStatus string
+	//go:embed files/status.py
+	statusModule string
+)
+
+// Minion is a stand-in minion: a process of its own, with the files of a Salt installation.
+type Minion struct {
+	ID string
+	// ConfigDir is what -c takes.
+	ConfigDir string
+	// WinStatus is the installed win_status.py.
+	WinStatus string
+
+	root  string
+	mu    sync.Mutex
+	child *child
+}
+
+// install writes the minion's files. wrongEnd puts the Windows check in use.
+func (d *Demo) install(id string, wrongEnd bool, overrides ...Options) (*Minion, error) {
+	root := filepath.Join(d.Dir, id)
+	m := &Minion{ID: id, ConfigDir: filepath.Join(root, "etc"), WinStatus: filepath.Join(root, standin.Package, "modules", "win_status.py"), root: root}
+	options, err := d.options(m)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]string{
+		"bin/salt-minion":                          "",
+		standin.Package + "/_version.txt":          standin.Release,
+		standin.Package + "/modules/win_status.py": winStatus,
+		"pki/minion.pub":                           d.minionKey.Public,
+		"pki/minion_master.pub":                    d.masterKey.Public,
+	}
+	if wrongEnd {
+		files["modules/status.py"], options["module_dirs"] = statusModule, []string{filepath.Join(root, "modules")}
+	} else if !unixBus { // On Windows this module is always the one in use.
+		files[standin.Package+"/modules/win_status.py"] = strings.ReplaceAll(winStatus, "conn.laddr", "conn.raddr")
+	}
+	for _, override := range overrides {
+		maps.Copy(options, override)
+	}
+	maps.DeleteFunc(options, func(_ string, value any) bool { return value == nil })
+	text, err := yaml.Marshal(options)
+	files["etc/minion"] = string(text)
+	for name, content := range files {
+		err = errors.Join(err, writeOldFile(filepath.Join(root, name), content))
+	}
+	return m, errors.Join(err, os.Mkdir(filepath.Join(root, "run"), 0o700), os.Mkdir(filepath.Join(m.ConfigDir, "minion.d"), 0o700))
+}
+
+func (d *Demo) options(m *Minion) (Options, error) {
+	var masters []string
+	for _, master := range d.Masters {
+		masters = append(masters, master.Name)
+	}
+	options := Options{
+		"id": m.ID, "master": masters, "master_type": "failover", "master_port": d.requestPort, "publish_port": d.publishPort,
+		"master_alive_interval": 2, "master_tries": -1, "retry_dns": 0, "auth_timeout": 3, "acceptance_wait_time": 2,
+		"log_level_logfile": "info", "root_dir": m.root,
+	}
+	for option, name := range map[string]string{"pki_dir": "pki", "sock_dir": "run", "cachedir": "cache", "pidfile": "minion.pid", "log_file": "minion.log"} {
+		options[option] = filepath.Join(m.root, name)
+	}
+	if unixBus {
+		return options, nil
+	}
+	pub, pubErr := freePort(localhost)
+	pull, pullErr := freePort(localhost)
+	options["ipc_mode"], options["tcp_pub_port"], options["tcp_pull_port"] = "tcp", pub, pull
+	return options, errors.Join(pubErr, pullErr)
+}
+
+// writeOldFile dates a file back, since a config written in the second of a daemon's start looks as if it was not loaded.
+func writeOldFile(path, content string) error {
+	then := time.Now().Add(-time.Hour)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600), os.Chtimes(path, then, then))
+}
+
+// Start starts the minion, or starts it anew. It returns when the bus is open, which is before the minion is attached.
+func (m *Minion) Start() (err error) {
+	m.Kill()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.child, _, err = spawn(roleMinion, filepath.Join(m.root, "bin", "salt-minion"), "-c", m.ConfigDir)
+	return err
+}
+
+// Kill ends the minion's process, which leaves its pid file and sockets behind.
+func (m *Minion) Kill() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.child != nil {
+		_ = m.child.end() // It may have ended by itself, over a rejected key.
+		m.child = nil
+	}
+}
+
+// Freeze makes the minion deaf on its bus and to jobs, as SIGSTOP would.
+func (m *Minion) Freeze() error { return m.order("freeze") }
+
+// Thaw ends a Freeze.
+func (m *Minion) Thaw() error { return m.order("thaw") }
+
+func (m *Minion) order(word string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.child == nil {
+		return fmt.Errorf("%s is not running", m.ID)
+	}
+	return m.child.order(word)
+}

@@ -1,0 +1,52 @@
+package demo
+
+import (
+	"errors"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+)
+
+// Ports are taken from below the range of outgoing connections, so a killed master finds its own free again.
+const firstPort, portCount = 20000, 12000
+
+// masterAddresses lists the ways to give each master an address, the best first. Ports cannot tell masters apart:
+// Salt never fails over between host:port entries. macOS and FreeBSD have only the second.
+var masterAddresses = [][]netip.Addr{
+	{netip.MustParseAddr("127.0.0.11"), netip.MustParseAddr("127.0.0.12"), netip.MustParseAddr("127.0.0.13")},
+	{localhost, netip.IPv6Loopback()},
+}
+
+var (
+	localhost  = netip.MustParseAddr("127.0.0.1")
+	portOffset = rand.Uint32N(portCount)
+	portsTaken atomic.Uint32
+)
+
+func usableAddresses() ([]netip.Addr, error) {
+	for _, addresses := range masterAddresses {
+		if canListen(0, addresses) {
+			return addresses, nil
+		}
+	}
+	return nil, errors.New("the demo needs two loopback addresses, and this machine has neither 127.0.0.11 nor ::1")
+}
+
+// freePort returns a port that is free on all the addresses, and that this process has not been given lately.
+func freePort(addresses ...netip.Addr) (uint16, error) {
+	for range portCount {
+		if port := uint16(firstPort + (portOffset+portsTaken.Add(1))%portCount); canListen(port, addresses) {
+			return port, nil
+		}
+	}
+	return 0, errors.New("no loopback port is free")
+}
+
+func canListen(port uint16, addresses []netip.Addr) bool {
+	return !slices.ContainsFunc(addresses, func(address netip.Addr) bool {
+		listener, err := net.Listen("tcp", netip.AddrPortFrom(address, port).String())
+		return err != nil || listener.Close() != nil
+	})
+}

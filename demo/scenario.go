@@ -1,0 +1,72 @@
+package demo
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Scenario is a situation that the demo plays.
+type Scenario struct {
+	Name    string
+	Summary string
+
+	wrongEnd bool
+	options  Options
+	prepare  func(*Demo, *Minion) // for each minion that has the fault, before it starts
+	play     func(*Demo)          // in the background, once all are attached
+}
+
+// Scenarios lists the scenarios, the default first.
+func Scenarios() []Scenario {
+	return []Scenario{
+		{Name: "flap", Summary: "the alive check reads the wrong end of the socket; the fix cures it", wrongEnd: true},
+		{Name: "healthy", Summary: "nothing is wrong; try a failover and a failback"},
+		{Name: "wrong-port", Summary: "the minion was not told the masters' publish port; the fix cures it", options: Options{"publish_port": nil}, play: restartOnChange},
+		{Name: "master-dies", Summary: "the first master dies and returns; the minion fails over and back", options: Options{"master_failback": true}, play: dieAndReturn},
+		{Name: "frozen-master", Summary: "the first master freezes and Salt does not notice; fail over by hand", play: freezeFirst},
+		{Name: "pending-key", Summary: "the second master has not accepted the key; a failover is refused", prepare: func(d *Demo, m *Minion) { d.Masters[1].SetKey(m.ID, Pending) }},
+	}
+}
+
+func findScenario(name string) (Scenario, error) {
+	var names []string
+	for _, s := range Scenarios() {
+		if s.Name == name || name == "" {
+			return s, nil
+		}
+		names = append(names, s.Name)
+	}
+	return Scenario{}, fmt.Errorf("there is no scenario %q: choose one of %s", name, strings.Join(names, ", "))
+}
+
+func dieAndReturn(d *Demo) {
+	if d.pause(4 * time.Second) {
+		d.Masters[0].Kill()
+	}
+	for d.pause(15*time.Second) && d.Masters[0].Start() != nil {
+		d.Masters[0].Kill()
+	}
+}
+
+func freezeFirst(d *Demo) {
+	if d.pause(3 * time.Second) {
+		d.Masters[0].Freeze()
+	}
+}
+
+// restartOnChange does the operator's part after a fix of the config: the demo has no service manager for saltlink to ask.
+func restartOnChange(d *Demo) {
+	dropIns := make([]int, len(d.Minions))
+	for d.pause(time.Second) {
+		for i := 0; i < len(d.Minions); i += faultSpacing {
+			entries, _ := os.ReadDir(filepath.Join(d.Minions[i].ConfigDir, "minion.d"))
+			if len(entries) != dropIns[i] && d.pause(3*time.Second) {
+				dropIns[i] = len(entries)
+				_ = d.Minions[i].Start() // A config that does not load shows on the screen.
+			}
+		}
+	}
+}
