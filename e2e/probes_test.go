@@ -24,24 +24,25 @@ import (
 // onHost calls a probe with the sockets that it opens in the host's network namespace.
 func onHost[V any](t *testing.T, host *lab.Host, probe func() V) V {
 	t.Helper()
-	var result V
-	done := make(chan error)
-	go func() {
-		runtime.LockOSThread() // Never unlocked, so the thread ends with the goroutine.
-		namespace, err := os.Open(filepath.Join("/run/netns", host.Namespace))
-		if err == nil {
-			defer namespace.Close()
-			err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var namespaces [2]*os.File
+	for i, path := range []string{"/proc/thread-self/ns/net", filepath.Join("/run/netns", host.Namespace)} {
+		file, err := os.Open(path)
+		if err != nil {
+			t.Fatal(err)
 		}
-		if err == nil {
-			result = probe()
-		}
-		done <- err
-	}()
-	if err := <-done; err != nil {
-		t.Fatal(err)
+		defer file.Close()
+		namespaces[i] = file
 	}
-	return result
+	enter := func(namespace *os.File) {
+		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			panic(err) // The thread must not go on to serve other tests from the wrong namespace.
+		}
+	}
+	enter(namespaces[1])
+	defer enter(namespaces[0]) // A lab kills whatever it finds in its namespaces at its end.
+	return probe()
 }
 
 func probeContext(t *testing.T, limit time.Duration) context.Context {
