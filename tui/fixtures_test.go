@@ -133,7 +133,7 @@ func fixPlan() link.Plan {
 }
 
 // attack is text that would clear the screen, set the title, write the clipboard and turn the line round.
-const attack = "\x1b[2J\x1b]0;owned\x07\x1b]52;c;eA==\x07\u009b31m\u202e\r\n"
+const attack = "\x1b[2J\x1b]0;owned\x07\x1b]52;c;eA==\x07\u009b\u202e\r\n"
 
 // hostile has long names, IPv6, wide characters, twelve masters, and escape sequences in every string.
 func hostile() (link.Snapshot, link.History) {

@@ -93,9 +93,9 @@ func (*standIn) Observe(context.Context, link.Depth) (link.Observation, error) {
 	return link.Observation{}, nil
 }
 
-func (m *standIn) Plan(_ context.Context, request link.Request) (plan link.Plan) {
+func (m *standIn) Plan(ctx context.Context, request link.Request) (plan link.Plan) {
 	m.set(func() { plan, m.requests = m.plan, append(m.requests, request) })
-	plan.Request = request
+	plan.Request, plan.ID = request, m.Check(ctx, link.Quick).ID
 	return plan
 }
 

@@ -42,6 +42,11 @@ func ends(from, to string, width int) []draw.Line {
 	if line.Width() <= width {
 		return []draw.Line{line, nil}
 	}
+	if max(draw.Plain(from).Width(), draw.Plain(to).Width()) > width-5 {
+		// Cut with their domains on, two names could look the same.
+		names := draw.Shorten([]string{from, to})
+		from, to = names.Of(from), names.Of(to)
+	}
 	return []draw.Line{
 		draw.Join(draw.Muted("from "), draw.Strong(from).CutMiddle(width-5)),
 		draw.Join(draw.Muted("to   "), draw.Strong(to).CutMiddle(width-5)),

@@ -6,11 +6,16 @@ import (
 	"saltlink/themes"
 )
 
-// The blanks between two columns, and the room for the pointer before a row.
-const (
-	columnGap = 2
-	Gutter    = 3
-)
+// Gutter is the room for the pointer before a row.
+const Gutter = 3
+
+// gapIn returns the blanks between two columns. A narrow window needs the room for names.
+func gapIn(width int) int {
+	if width < 70 {
+		return 1
+	}
+	return 2
+}
 
 // Column says how one column of a table gives way.
 type Column struct {
@@ -32,7 +37,7 @@ type Table struct {
 }
 
 // Spare returns how many cells are left over when nothing is cut. It is negative where something must be.
-func (t Table) Spare(width int) int { return width - total(t.natural()) }
+func (t Table) Spare(width int) int { return width - total(t.natural(), gapIn(width)) }
 
 // Hide takes a column out.
 func (t *Table) Hide(column int) {
@@ -49,9 +54,9 @@ func (t Table) Lines(width, selected int) []Line {
 	for i, column := range t.Columns {
 		titles[i] = Muted(column.Title)
 	}
-	lines := []Line{t.row(titles, widths, false)}
+	lines := []Line{t.row(titles, widths, gapIn(width), false)}
 	for i, cells := range t.Rows {
-		lines = append(lines, t.row(cells, widths, i == selected))
+		lines = append(lines, t.row(cells, widths, gapIn(width), i == selected))
 	}
 	return lines
 }
@@ -64,7 +69,7 @@ func Pointer(selected bool) Line {
 	return Space(Gutter)
 }
 
-func (t Table) row(cells []Line, widths []int, selected bool) Line {
+func (t Table) row(cells []Line, widths []int, gap int, selected bool) Line {
 	shown := make([]Line, len(cells))
 	for i, cell := range cells {
 		if t.Columns[i].Name {
@@ -74,7 +79,7 @@ func (t Table) row(cells []Line, widths []int, selected bool) Line {
 			shown[i] = shown[i].As(themes.Selected)
 		}
 	}
-	return Join(Pointer(selected), Spaced(columnGap, shown...))
+	return Join(Pointer(selected), Spaced(gap, shown...))
 }
 
 func (t Table) natural() []int {
@@ -90,17 +95,18 @@ func (t Table) natural() []int {
 
 // widths drops columns until the rest can fit, then takes cells from whichever has most to give.
 func (t Table) widths(width int) []int {
+	gap := gapIn(width)
 	widths, floors, drops := t.natural(), t.natural(), make([]int, len(t.Columns))
 	for i, column := range t.Columns {
 		if drops[i] = column.Drop; column.Shrink > 0 {
 			floors[i] = min(floors[i], column.Shrink)
 		}
 	}
-	for total(floors) > width && slices.Max(drops) > 0 {
+	for total(floors, gap) > width && slices.Max(drops) > 0 {
 		i := slices.Index(drops, slices.Max(drops))
 		widths[i], floors[i], drops[i] = 0, 0, 0
 	}
-	for excess := total(widths) - max(width, total(floors)); excess > 0; excess-- {
+	for excess := total(widths, gap) - max(width, total(floors, gap)); excess > 0; excess-- {
 		widest := 0
 		for i := range widths {
 			if widths[i]-floors[i] > widths[widest]-floors[widest] {
@@ -112,11 +118,11 @@ func (t Table) widths(width int) []int {
 	return widths
 }
 
-func total(widths []int) int {
-	sum := Gutter - columnGap
+func total(widths []int, gap int) int {
+	sum := Gutter - gap
 	for _, width := range widths {
 		if width > 0 {
-			sum += width + columnGap
+			sum += width + gap
 		}
 	}
 	return sum

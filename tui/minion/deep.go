@@ -51,14 +51,14 @@ func (d *deepDialog) Update(msg tea.Msg) widget.Effect {
 }
 
 func deepLines(snapshot link.Snapshot, width int) []draw.Line {
-	table := draw.Table{Columns: deepColumns}
+	table, names := draw.Table{Columns: deepColumns}, draw.Shorten(masterNames(snapshot))
 	for _, master := range snapshot.Masters {
 		key := link.Unsure
 		if master.Key != "" {
 			key = link.AnswerOf(master.Key == link.KeyAccepted)
 		}
 		table.Rows = append(table.Rows, []draw.Line{
-			draw.Plain(master.Name), answers(master), toned(key, cmp.Or(string(master.Key), "unknown")),
+			draw.Plain(names.Of(master.Name)), answers(master), toned(key, cmp.Or(string(master.Key), "unknown")),
 			toned(master.Trusted, master.Trusted.Word("accepted", "refused", "unknown")),
 		})
 	}

@@ -5,6 +5,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/backend/link"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
@@ -30,9 +31,9 @@ type scene struct {
 	now time.Time
 }
 
-func (s scene) masterNames() []string {
-	names := make([]string, len(s.Snapshot.Masters))
-	for i, master := range s.Snapshot.Masters {
+func masterNames(snapshot link.Snapshot) []string {
+	names := make([]string, len(snapshot.Masters))
+	for i, master := range snapshot.Masters {
 		names[i] = master.Name
 	}
 	return names
@@ -41,7 +42,7 @@ func (s scene) masterNames() []string {
 // chart makes the lanes at a step of the zoom.
 func (s scene) chart(zoom int) timeline.Chart {
 	return timeline.Chart{
-		Timeline: s.timeline, Masters: s.masterNames(), Names: s.names,
+		Timeline: s.timeline, Masters: masterNames(s.Snapshot), Names: s.names,
 		Now: s.Snapshot.At, Through: s.Through, Span: timeline.Spans[zoom],
 	}
 }

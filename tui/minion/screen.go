@@ -51,9 +51,7 @@ func New(ctx context.Context, entry *feed.Entry, options Options) *Screen {
 func (s *Screen) view() view { return []view{&s.link, &s.sockets, &s.history, &s.config}[s.tab] }
 
 func (s *Screen) scene(now time.Time) scene {
-	current := scene{Entry: s.entry, past: s.loader.past, now: now}
-	current.names = draw.Shorten(current.masterNames())
-	return current
+	return scene{Entry: s.entry, past: s.loader.past, names: draw.Shorten(masterNames(s.entry.Snapshot)), now: now}
 }
 
 // Update follows a key or news of the minion, and keeps the history up to date.
