@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -71,7 +72,8 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		c.window = draw.Size{Width: msg.Width, Height: msg.Height}
+		// A serial line, and some containers, tell no size.
+		c.window = draw.Size{Width: cmp.Or(msg.Width, 80), Height: cmp.Or(msg.Height, 24)}
 	case tea.KeyMsg:
 		cmd = c.typed(msg)
 	case tick:

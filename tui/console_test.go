@@ -23,14 +23,22 @@ func TestTheLastDataOutlivesTheDaemonAndTheHost(t *testing.T) {
 			gone.Summary = "Gone for " + age
 			minion.send(gone)
 			d.wait(gone.Summary)
-			d.want("web01", "192.0.2.11", "stale: as seen "+age+" ago")
-			d.wantNo("live")
+			d.want("web01", "192.0.2.11  was attached", "stale: as seen "+age+" ago")
+			d.wantNo("● live")
 		}
 		d.keys("2")
 		d.want("192.0.2.11:4505", "stale: as seen")
 		minion.send(healthy())
 		d.wait("live 0 s")
 		d.wantNo("stale")
+	}
+}
+
+func TestATerminalThatTellsNoSizeGetsTheUsualOne(t *testing.T) {
+	d := watch(t, newStandIn(healthy(), link.History{}))
+	want := d.View()
+	if d.resize(0, 0); d.View() != want {
+		t.Errorf("got\n%s", d.text())
 	}
 }
 

@@ -15,9 +15,9 @@ import (
 const mastersFrame = 2
 
 const (
-	sparkColumn                  = 4
-	shortestSpark, longestSpark  = 6, 40
-	checksTitle, checksTitleRoom = "alive check says", 23
+	addressColumn, linkColumn, sparkColumn = 1, 2, 4
+	shortestSpark, longestSpark            = 6, 40
+	checksTitle, checksTitleRoom           = "alive check says", 23
 )
 
 var masterColumns = []draw.Column{
@@ -61,10 +61,14 @@ func masterTable(s scene, masters []link.Master, width int) draw.Table {
 		table := draw.Table{Columns: slices.Clone(masterColumns)}
 		table.Columns[sparkColumn].Least = spark
 		for _, master := range masters {
-			table.Rows = append(table.Rows, s.faded(masterCells(master, names, spark)))
+			cells := masterCells(master, names, spark)
+			if s.Stale && master.State == link.Attached {
+				cells[linkColumn] = draw.Plain("was attached")
+			}
+			table.Rows = append(table.Rows, s.faded(cells))
 		}
 		if !slices.ContainsFunc(masters, func(m link.Master) bool { return m.Address != m.Name }) {
-			table.Hide(1)
+			table.Hide(addressColumn)
 		}
 		return table
 	}
