@@ -79,7 +79,9 @@ func Spread(left, right Line, width int) Line {
 }
 
 // Rule draws a line across the width, with a title and a note at its ends.
-func Rule(title, note Line, width int) Line {
+func Rule(title, note Line, width int) Line { return rule(themes.Border, title, note, width) }
+
+func rule(role themes.Role, title, note Line, width int) Line {
 	if len(title) > 0 {
 		title = Join(Space(1), title.Cut(width-4), Space(1))
 	}
@@ -88,7 +90,7 @@ func Rule(title, note Line, width int) Line {
 	} else {
 		note = nil
 	}
-	bar := func(n int) Line { return Repeat(themes.Border, themes.Horizontal, n) }
+	bar := func(n int) Line { return Repeat(role, themes.Horizontal, n) }
 	return Join(bar(1), title, bar(width-title.Width()-note.Width()-2), note, bar(1))
 }
 
@@ -122,22 +124,25 @@ func Clip(lines []Line, height int) []Line {
 
 // Box frames the lines, with a title in the top edge and a note in the bottom one.
 func Box(title, note Line, lines []Line, width int) []Line {
-	edge := func(glyph string) Line { return Repeat(themes.Border, glyph, 1) }
-	box := []Line{Join(edge(themes.TopLeft), Rule(title, nil, width-2), edge(themes.TopRight))}
+	edge := func(glyph string) Line { return Repeat(themes.Accent, glyph, 1) }
+	box := []Line{Join(edge(themes.TopLeft), rule(themes.Accent, title, nil, width-2), edge(themes.TopRight))}
 	for _, line := range lines {
 		box = append(box, Join(edge(themes.Vertical), Space(1), line.Fit(width-4), Space(1), edge(themes.Vertical)))
 	}
-	return append(box, Join(edge(themes.BottomLeft), Rule(nil, note, width-2), edge(themes.BottomRight)))
+	return append(box, Join(edge(themes.BottomLeft), rule(themes.Accent, nil, note, width-2), edge(themes.BottomRight)))
 }
 
-// Overlay centres a box on the lines behind it, which it mutes, and clears on the rows that it covers.
+// Overlay centres a box on the lines behind it, which it mutes, and clears on the rows that it covers or touches.
 func Overlay(behind, box []Line, area Size) []Line {
 	lines := Fill(behind, area.Height)
 	top := max(area.Height-len(box)+1, 0) / 2
 	for i, line := range lines {
-		if i >= top && i-top < len(box) {
-			lines[i] = Join(Space((area.Width-box[i-top].Width())/2), box[i-top])
-		} else {
+		switch row := i - top; {
+		case row >= 0 && row < len(box):
+			lines[i] = Join(Space((area.Width-box[row].Width())/2), box[row])
+		case row == -1, row == len(box):
+			lines[i] = nil
+		default:
 			lines[i] = line.As(themes.Muted)
 		}
 	}
