@@ -55,17 +55,21 @@ func (c *conn) expect(want byte) error {
 // awaitZeroMQ waits, without writing, for the greeting that a ZeroMQ master starts by itself.
 // The other transports wait to be spoken to, so they look like a frozen master until they are knocked at.
 func awaitZeroMQ(ctx context.Context, c *conn, e endpoint) error {
+	waiting, heard := context.WithCancel(ctx)
+	first := make(chan error, 1)
+	go func() {
+		defer heard()
+		first <- c.expect(zmtpStart)
+	}()
 	deadline, _ := ctx.Deadline()
-	_ = c.SetReadDeadline(time.Now().Add(min(greetingPatience, time.Until(deadline)/2)))
-	err := c.expect(zmtpStart)
-	_ = c.SetReadDeadline(time.Time{})
-	if wire.IsTimeout(err) {
-		if other := identify(ctx, e, ZeroMQ); other != nil {
+	select {
+	case <-waiting.Done():
+	case <-time.After(min(greetingPatience, time.Until(deadline)/2)):
+		if other := identify(waiting, e, ZeroMQ); other != nil {
 			return other
 		}
-		err = c.expect(zmtpStart)
 	}
-	if err != nil {
+	if err := <-first; err != nil {
 		return interrupted(ctx, err, NoGreeting)
 	}
 	return nil

@@ -25,7 +25,7 @@ func TestHealthyMasterAnswers(t *testing.T) {
 			t.Errorf("%s: %+v after %d requests", transport, greeted, asked.Load())
 		}
 		target.Host, target.Source = "localhost", "127.0.0.1"
-		if r := Probe(within(t, patience), target, Ping); !r.Answered || r.Address != "127.0.0.1" || r.LookupTime*r.ConnectTime == 0 || r.PingTime == 0 {
+		if r := Probe(within(t, patience), target, Ping); !r.Answered || r.Address != "127.0.0.1" || min(r.LookupTime, r.ConnectTime, r.PingTime) == 0 {
 			t.Errorf("%s: %+v", transport, r)
 		}
 	}
@@ -37,6 +37,22 @@ func TestSilence(t *testing.T) {
 		frozen.Transport = transport
 		timesOut(t, frozen, want)
 		timesOut(t, mockMaster(t, transport, func(request) any { return nil }), NoAnswer)
+	}
+}
+
+func TestLateGreetingCountsWhileTheKnockHangs(t *testing.T) {
+	var connections atomic.Int32
+	knocked := make(chan struct{})
+	target := serve(t, func(c net.Conn) {
+		if connections.Add(1) == 2 {
+			close(knocked)
+			says("")(c)
+		}
+		<-knocked
+		serveZeroMQ(c, pong)
+	})
+	if r := Probe(within(t, patience), target, Ping); !r.Answered {
+		t.Errorf("%+v", r)
 	}
 }
 

@@ -58,7 +58,7 @@ func (h *httpConn) Read(p []byte) (int, error) {
 }
 
 func greetWS(ctx context.Context, c *conn, e endpoint) (requester, error) {
-	ws, resp, err := upgrade(ctx, c, e)
+	ws, resp, err := upgrade(ctx, c, e) //nolint:bodyclose // websocket.Dial closes it.
 	var f *fault
 	switch {
 	case err != nil && resp != nil:
