@@ -144,27 +144,20 @@ func TestSigningAtOneEndOnly(t *testing.T) {
 		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single, Signing: true}, lab.MasterSpec{Signing: true})
 		minion, master := l.Minion, l.Masters[0]
 		step(t, l, "both ends", func(t *testing.T) { deepCheck(t, minion).wantHealthy(t, master) })
-		wantMismatch := func(t *testing.T) {
-			minion.WaitLog("verify_master_pubkey_sign")
+		wantMismatch := func(t *testing.T, complaint string) {
+			minion.WaitLog(complaint)
 			wantDeaf(t, master, minion)
 			check(t, minion, "-c", minion.ConfigDir).wantCause(t, "signing-mismatch", "critical")
 			deepCheck(t, minion).wantCause(t, "signing-mismatch", "critical")
 		}
 		step(t, l, "master only", func(t *testing.T) {
-			// Salt takes a master's key unchecked until it has one cached, so the minion keeps its files.
-			minion.Kill()
-			minion.WriteConfig("minion.d/signing.conf", "verify_master_pubkey_sign: false\n")
-			minion.Start()
-			wantMismatch(t)
+			minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true})
+			wantMismatch(t, "signature verification is not enabled on the minion")
 		})
 		step(t, l, "minion only", func(t *testing.T) {
-			minion.Kill()
 			master.Reset(lab.MasterSpec{})
-			removeFiles(t, filepath.Join(minion.ConfigDir, "minion.d/signing.conf"), minion.LogFile)
-			minion.Start()
-			minion.WaitLog("The master did not sign")
-			wantDeaf(t, master, minion)
-			deepCheck(t, minion).wantCause(t, "signing-mismatch", "critical")
+			minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true, Signing: true})
+			wantMismatch(t, "did not send its public-key signature")
 		})
 	})
 }

@@ -75,6 +75,7 @@ func (d *Daemon) WaitExit() int {
 }
 
 // Kill ends the daemon and its children at once, and returns when their sockets are closed.
+// As after a crash, the pid file stays.
 func (d *Daemon) Kill() {
 	p := d.current.Load()
 	if p == nil {
@@ -83,7 +84,6 @@ func (d *Daemon) Kill() {
 	d.signal(syscall.SIGKILL)
 	Eventually(d.lab.t, d.ID+" is gone", func() bool { return !d.Running() && !groupLives(p.Process.Pid) })
 	d.current.Store(nil)
-	d.lab.must(os.RemoveAll(d.pidFile()))
 }
 
 // Freeze stops the daemon and its children with SIGSTOP.
@@ -128,6 +128,8 @@ func (d *Daemon) writeOptions(layers ...Options) {
 
 func (d *Daemon) launch() {
 	d.Kill()
+	// Salt takes a zombie in its pid files for a running daemon, and a master's clients do the same with its sockets.
+	d.lab.must(os.RemoveAll(filepath.Dir(d.pidFile())))
 	console, err := os.Create(d.consoleFile())
 	d.lab.must(err)
 	defer console.Close()

@@ -5,7 +5,6 @@ package lab
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -150,11 +149,4 @@ func (m *Master) portMatch(end string) string {
 		return fmt.Sprintf("tcp %s { %d, %d }", end, m.RequestPort-1, m.RequestPort)
 	}
 	return "meta l4proto tcp"
-}
-
-// launch first removes the sockets of an earlier run, which clients would take for a running master.
-func (m *Master) launch() {
-	m.Kill()
-	m.lab.must(os.RemoveAll(filepath.Join(m.Root, "var/run/salt")))
-	m.Daemon.launch()
 }
