@@ -1,0 +1,240 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"saltlink/e2e/lab"
+	"saltlink/e2e/terminal"
+)
+
+func openConsole(t *testing.T, minion *lab.Minion) *terminal.Terminal {
+	t.Helper()
+	term := terminal.Start(t, minion.Command(), 80, 24)
+	term.Wait(minion.ID, "live")
+	return term
+}
+
+func waitShownOn(term *terminal.Terminal, master *lab.Master) {
+	row := regexp.MustCompile(regexp.QuoteMeta(master.Address) + ` +attached`)
+	term.Until("it showed the minion on "+master.ID, row.MatchString)
+}
+
+func TestConsoleMovesARealMinion(t *testing.T) {
+	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := lab.Start(t, spec)
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		term := openConsole(t, minion)
+		waitShownOn(term, m1)
+
+		wantUndisturbed(t, m1, minion, func() {
+			term.Type("f")
+			term.Wait(minion.ID, m1.Name, m2.Name, "▸[ Cancel ]", "[ Fail over ]")
+			term.Type(terminal.Enter)
+			term.WaitGone("[ Cancel ]")
+		})
+
+		pid := minion.Pid()
+		for _, move := range []struct {
+			key, button string
+			to          *lab.Master
+		}{{"f", "[ Fail over ]", m2}, {"b", "[ Fail back ]", m1}} {
+			confirmInConsole(term, move.key, move.button)
+			move.to.WaitPing(minion)
+			waitShownOn(term, move.to)
+		}
+		if minion.Pid() != pid {
+			t.Error("the daemon restarted")
+		}
+
+		minion.Kill()
+		term.Wait("CRITICAL", m1.Address)
+		minion.Start()
+		m1.WaitPing(minion)
+		term.WaitGone("CRITICAL")
+		waitShownOn(term, m1)
+		term.Type("q")
+		if code := term.Exit(); code != 0 {
+			t.Errorf("the console exited with %d", code)
+		}
+	})
+}
+
+// confirmInConsole presses an action's key and its button, and closes the report of its success.
+func confirmInConsole(term *terminal.Terminal, key, button string) {
+	term.Type(key)
+	term.Wait("▸[ Cancel ]", button)
+	term.Type(terminal.Right + terminal.Enter)
+	term.Wait("[ Close ]", "ucceeded")
+	term.Type(terminal.Enter)
+	term.WaitGone("[ Close ]")
+}
+
+func TestConsoleCuresOnOneKey(t *testing.T) {
+	t.Parallel()
+	l := startWith(t, lab.Spec{}, lab.MinionSpec{Mode: lab.Single}, lab.MasterSpec{})
+	term := openConsole(t, l.Minion)
+	l.Minion.Host.ChangeAddress()
+	term.Wait("CRITICAL")
+	confirmInConsole(term, "x", "[ Reconnect ]")
+	l.Masters[0].WaitPing(l.Minion)
+	term.WaitGone("CRITICAL")
+}
+
+func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
+	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
+		term := openConsole(t, l.Minion)
+		waitShownOn(term, l.Masters[0])
+
+		var delays []time.Duration
+		for n := range lab.Pick(3, 9) {
+			from, to := l.Masters[n%2], l.Masters[(n+1)%2]
+			opened := watchForSocket(l.Minion, to)
+			from.Kill()
+			at := <-opened
+			waitShownOn(term, to)
+			delays = append(delays, time.Since(at).Round(time.Millisecond))
+			from.Start()
+			to.WaitPing(l.Minion)
+		}
+		slices.Sort(delays)
+		t.Logf("from the new socket to the screen: %v", delays)
+		// A busy machine can hold up any one switch, so only the matrix, which runs alone, is held to the median.
+		if delay := delays[lab.Pick(0, len(delays)/2)]; delay > 250*time.Millisecond {
+			t.Errorf("the switch took %v to show, want at most 250 ms", delay)
+		}
+	})
+}
+
+// watchForSocket sends the moment at which the minion's host first has a connection to the master's publish port.
+func watchForSocket(minion *lab.Minion, master *lab.Master) <-chan time.Time {
+	address := netip.MustParseAddr(master.Address).As4()
+	established := fmt.Sprintf(" %08X:%04X 01 ", binary.NativeEndian.Uint32(address[:]), master.RequestPort-1)
+	table := fmt.Sprintf("/proc/%d/net/tcp", minion.Pid())
+	opened := make(chan time.Time, 1)
+	go func() {
+		defer func() { opened <- time.Now() }()
+		for deadline := time.Now().Add(lab.Patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+			if text, err := os.ReadFile(table); err != nil || strings.Contains(string(text), established) {
+				return
+			}
+		}
+	}()
+	return opened
+}
+
+func TestAnOpenConsoleChangesNothing(t *testing.T) {
+	onSetups(t, []setup{oldZeroMQ, newZeroMQ}, []setup{oldZeroMQ, "3007.16/tcp", newZeroMQ, newWS}, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.Pick(3, 30)}})
+		minion := l.Minion
+		logs := func() []string { return []string{minion.Log(), l.Masters[0].Log(), l.Masters[1].Log()} }
+		waitQuiet(t, func() string { return strings.Join(logs(), "") })
+		files := readTree(t, minion.ConfigDir)
+
+		wantUndisturbed(t, l.Masters[0], minion, func() {
+			before := logs()
+			term := openConsole(t, minion)
+			waitShownOn(term, l.Masters[0])
+			lab.Throughout(t, lab.Pick(10*time.Second, 10*time.Minute), "the console is live and calm", func() bool {
+				screen := term.Screen()
+				return !strings.Contains(screen, "CRITICAL") && !strings.Contains(screen, "WARNING")
+			})
+			term.Wait("live", "OK")
+			// The daemons log at their default level, where every line is a warning or worse.
+			for i, log := range logs() {
+				if news := strings.TrimPrefix(log, before[i]); news != "" {
+					t.Errorf("a daemon logged:\n%s", news)
+				}
+			}
+		})
+		wantTree(t, minion.ConfigDir, files)
+	})
+}
+
+// waitQuiet waits until a text has stood still for two seconds.
+func waitQuiet(t *testing.T, read func() string) {
+	t.Helper()
+	last, since := read(), time.Now()
+	lab.Eventually(t, "the daemons have settled", func() bool {
+		if now := read(); now != last {
+			last, since = now, time.Now()
+		}
+		return time.Since(since) > 2*time.Second
+	})
+}
+
+func TestWatchFollowsAMinionThroughARestart(t *testing.T) {
+	onEverySetup(t, oldTCP, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		waitEvent := startWatch(t, minion)
+		waitEvent("connected", "", m1.Entry)
+
+		m1.Kill()
+		waitEvent("lost", m1.Entry, "")
+		waitEvent("failover", m1.Entry, m2.Entry)
+		m2.WaitPing(minion)
+
+		m1.Start()
+		minion.Kill()
+		waitEvent("stopped", "", "")
+		minion.Start()
+		waitEvent("started", "", "")
+		waitEvent("connected", "", m1.Entry)
+		m1.WaitPing(minion)
+
+		wantMove(t, minion, m1, m2, "failover")
+		waitEvent("failover", m1.Entry, m2.Entry)
+	})
+}
+
+// startWatch runs `watch --json`. The result waits for an event after the one that it last found; "" matches any master.
+func startWatch(t *testing.T, minion *lab.Minion) func(kind, from, to string) {
+	t.Helper()
+	output, err := os.Create(filepath.Join(t.TempDir(), "watch"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := minion.Command("watch", "--json")
+	cmd.Stdout = output
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	read := func() []string {
+		text, _ := os.ReadFile(output.Name())
+		return strings.Split(string(text), "\n")
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		_ = output.Close()
+		if t.Failed() {
+			t.Logf("watch printed:\n%s", strings.Join(read(), "\n"))
+		}
+	})
+
+	next := 0
+	return func(kind, from, to string) {
+		t.Helper()
+		lab.Eventually(t, fmt.Sprintf("watch prints %s from %q to %q", kind, from, to), func() bool {
+			at := slices.IndexFunc(read()[next:], func(line string) bool {
+				var e struct{ Kind, From, To string }
+				return json.Unmarshal([]byte(line), &e) == nil && e.Kind == kind && (from == "" || e.From == from) && (to == "" || e.To == to)
+			})
+			next += at + 1
+			return at >= 0
+		})
+	}
+}
