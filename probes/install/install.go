@@ -1,0 +1,117 @@
+// Package install finds the Salt that a daemon runs, and reads its release and its alive check. It executes nothing.
+package install
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxFileSize is far above that of any of Salt's modules.
+const maxFileSize = 4 << 20
+
+// Salt is one installation.
+type Salt struct {
+	// Dir is the directory of the Python package. It is empty when none was found.
+	Dir     string  `json:"dir"`
+	Version Version `json:"version"`
+}
+
+// Version is a release, such as 3006.9. It is empty when unknown.
+type Version string
+
+var (
+	versionNumber = regexp.MustCompile(`^([0-9]+)(?:\.([0-9]+))?[0-9A-Za-z.+-]*$`)
+	packageFolder = regexp.MustCompile(`^salt-([0-9][0-9A-Za-z.+]*?)(-py[0-9.]+)?\.(dist|egg)-info$`)
+)
+
+// Major returns the 3006 of 3006.9, or 0.
+func (v Version) Major() int {
+	match := versionNumber.FindStringSubmatch(string(v))
+	if match == nil {
+		return 0
+	}
+	major, _ := strconv.Atoi(match[1])
+	return major
+}
+
+// Find looks beside each program, and then under each root, for the first installation.
+func Find(programs, roots []string) Salt {
+	for _, prefix := range append(prefixes(programs), roots...) {
+		for _, dir := range packageDirs(prefix) {
+			if info, err := os.Stat(filepath.Join(dir, "modules")); err == nil && info.IsDir() {
+				return Salt{Dir: dir, Version: readVersion(dir)}
+			}
+		}
+	}
+	return Salt{}
+}
+
+// prefixes puts the system's own last: a script under /usr/local, or a link to a package's, may run on the system's Python.
+func prefixes(programs []string) []string {
+	var private, system []string
+	for _, program := range programs {
+		resolved, _ := filepath.EvalSymlinks(program)
+		for _, path := range []string{program, resolved} {
+			switch dir := filepath.Dir(path); {
+			case path == "":
+			case dir == "/usr/bin" || dir == "/usr/libexec" || dir == "/bin":
+				system = append(system, "/usr")
+			default:
+				private = append(private, filepath.Dir(dir), dir)
+			}
+		}
+	}
+	return slices.Compact(append(private, system...))
+}
+
+func packageDirs(prefix string) []string {
+	var dirs []string
+	for _, lib := range []string{"lib", "lib64"} {
+		pythons, _ := os.ReadDir(filepath.Join(prefix, lib))
+		for _, python := range pythons {
+			if strings.HasPrefix(python.Name(), "python3") {
+				base := filepath.Join(prefix, lib, python.Name())
+				dirs = append(dirs, filepath.Join(base, "site-packages", "salt"), filepath.Join(base, "dist-packages", "salt"))
+			}
+		}
+	}
+	return append(dirs, filepath.Join(prefix, "Lib", "site-packages", "salt"), filepath.Join(prefix, "bin", "Lib", "site-packages", "salt"))
+}
+
+func readVersion(dir string) Version {
+	if text, err := readText(filepath.Join(dir, "_version.txt")); err == nil && versionNumber.MatchString(strings.TrimSpace(text)) {
+		return Version(strings.TrimSpace(text))
+	}
+	siblings, _ := os.ReadDir(filepath.Dir(dir))
+	for _, sibling := range siblings {
+		if match := packageFolder.FindStringSubmatch(sibling.Name()); match != nil {
+			return Version(match[1])
+		}
+	}
+	return ""
+}
+
+// readText reads a regular file only, since a pipe would block.
+func readText(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileSize))
+	return string(text), err
+}

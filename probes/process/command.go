@@ -1,0 +1,89 @@
+package process
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	minionProgram = regexp.MustCompile(`^salt-minion(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
+	pythonProgram = regexp.MustCompile(`^(platform-)?python[0-9.]*w?(\.exe)?$`)
+	// Salt appends these to the title: the first to the daemon's, the second to that of its jobs and engines.
+	daemonTitle = regexp.MustCompile(`^(MinionKeepAlive|KeepAlive|MultiMinionProcessManager|MinionProcessManager|MainProcess)$`)
+	childTitle  = regexp.MustCompile(`_thread_(multi_)?return|^ProcessPayload|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
+)
+
+// command is a command line, in words.
+type command []string
+
+// parseCommand splits a line that Salt has rewritten into one string.
+func parseCommand(args []string) command {
+	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" })
+	if len(args) == 1 && !minionProgram.MatchString(baseName(args[0])) {
+		return strings.Fields(args[0])
+	}
+	return args
+}
+
+func baseName(path string) string { return strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]) }
+
+// script returns the word that names salt-minion anywhere in the line, or nothing.
+func (c command) script() string {
+	for _, word := range c {
+		if minionProgram.MatchString(baseName(word)) {
+			return word
+		}
+	}
+	return ""
+}
+
+// runsMinion tells salt-minion itself from a program that only names it, such as sudo, tail or an editor.
+func (c command) runsMinion() bool {
+	if len(c) == 0 {
+		return false
+	}
+	if len(c) > 1 && c[1] == "minion" && strings.HasSuffix(c[0], "salt/run/run") {
+		return true // the single binary of the 3005 packages
+	}
+	if pythonProgram.MatchString(baseName(c[0])) {
+		for c = c[1:]; len(c) > 0 && strings.HasPrefix(c[0], "-"); {
+			c = c[1:]
+		}
+	}
+	return len(c) > 0 && minionProgram.MatchString(baseName(c[0])) && !c.has("--version", "-V", "--versions-report", "--help", "-h")
+}
+
+func (c command) has(words ...string) bool {
+	return slices.ContainsFunc(c, func(word string) bool { return slices.Contains(words, word) })
+}
+
+// option returns the last value of an option, in any form that Python's optparse takes.
+func (c command) option(short, long string) string {
+	value := ""
+	for i := slices.Index(c, c.script()) + 1; i < len(c); i++ {
+		name, attached, joined := strings.Cut(c[i], "=")
+		isLong := len(name) > len("--c") && strings.HasPrefix(long, name)
+		switch {
+		case isLong && joined:
+			value = wholePath(attached, c[i+1:])
+		case (isLong || c[i] == short) && i+1 < len(c):
+			value = wholePath(c[i+1], c[i+2:])
+		case short != "" && strings.HasPrefix(c[i], short):
+			value = wholePath(c[i][len(short):], c[i+1:])
+		}
+	}
+	return value
+}
+
+// wholePath rejoins a path with spaces that a rewritten title has cut into words.
+func wholePath(first string, rest []string) string {
+	for n := len(rest); n > 0; n-- {
+		path := first + " " + strings.Join(rest[:n], " ")
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return first
+}

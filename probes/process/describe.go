@@ -1,0 +1,69 @@
+package process
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	psprocess "github.com/shirou/gopsutil/v4/process"
+)
+
+// state is the part of a process that the platforms report in different ways.
+type state struct {
+	parent         int
+	started        time.Time
+	stopped, ended bool
+}
+
+// describe reads what is needed of one process. The command line itself stays here, since it may hold secrets.
+func describe(ctx context.Context, pid int) (Process, error) {
+	state, err := stateOf(ctx, pid)
+	if err != nil {
+		return Process{}, err
+	}
+	if state.ended {
+		return Process{}, os.ErrProcessDone
+	}
+	handle := &psprocess.Process{Pid: int32(pid)}
+	args, err := argumentsOf(ctx, handle)
+	if err != nil {
+		return Process{}, err
+	}
+	found := Process{PID: pid, Parent: state.parent, Started: state.started, Stopped: state.stopped, command: parseCommand(args)}
+	if len(found.command) == 0 {
+		return found, nil
+	}
+	executable, _ := handle.ExeWithContext(ctx)
+	for _, program := range []string{found.command[0], found.command.script(), executable} {
+		if strings.ContainsAny(program, `/\`) {
+			found.Programs = append(found.Programs, absolute(ctx, handle, program))
+		}
+	}
+	found.ConfigDir = absolute(ctx, handle, configDir(ctx, handle, found.command))
+	found.Foreign = found.isForeign()
+	return found, nil
+}
+
+func configDir(ctx context.Context, handle *psprocess.Process, line command) string {
+	if dir := line.option("-c", "--config-dir"); dir != "" {
+		return dir
+	}
+	environment, _ := handle.EnvironWithContext(ctx)
+	for _, variable := range environment {
+		if dir, ok := strings.CutPrefix(variable, "SALT_CONFIG_DIR="); ok {
+			return dir
+		}
+	}
+	return ""
+}
+
+// absolute resolves a path as the process did. Salt changes its working directory when it daemonizes, so this is a best effort.
+func absolute(ctx context.Context, handle *psprocess.Process, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	dir, _ := handle.CwdWithContext(ctx)
+	return filepath.Join(dir, path)
+}

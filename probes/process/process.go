@@ -1,0 +1,180 @@
+// Package process finds the salt-minion daemons of this host, and tells each from its supervisor and its jobs.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+)
+
+// Process is a process that runs salt-minion's code.
+type Process struct {
+	PID     int       `json:"pid"`
+	Parent  int       `json:"parent"`
+	Started time.Time `json:"started"`
+	// Stopped tells that a signal or a debugger has suspended it.
+	Stopped bool `json:"stopped,omitempty"`
+	// ConfigDir is empty when the process was given none, and so uses the platform's.
+	ConfigDir string `json:"config_dir,omitempty"`
+	// Foreign tells that it lives in another network namespace or container, where this program sees nothing of its link.
+	Foreign bool `json:"foreign,omitempty"`
+	// Programs are the paths of its interpreter, script and executable, as far as they are known.
+	Programs []string `json:"programs,omitempty"`
+
+	command command
+}
+
+// Minion is what was found for one config directory.
+type Minion struct {
+	// Daemon runs the loop and owns the link. It is nil when none was found.
+	Daemon *Process `json:"daemon"`
+	// Supervisor is the pid of the process that restarts the daemon, or 0.
+	Supervisor int   `json:"supervisor,omitempty"`
+	Jobs       []int `json:"jobs,omitempty"`
+	// Denied tells that a daemon may run where this user cannot see it.
+	Denied bool `json:"denied,omitempty"`
+	// Problem says why processes could not be listed.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Table is the processes of every minion on the host.
+type Table struct {
+	Processes []Process
+	// Denied tells that the processes of other users are hidden.
+	Denied  bool
+	Problem string
+}
+
+// Scan lists them.
+func Scan(ctx context.Context) Table {
+	// Reading a command line blocks for as long as its process is stuck in the kernel, so the scan is left behind at the deadline.
+	done := make(chan Table, 1)
+	go func() { done <- scan(ctx) }()
+	select {
+	case table := <-done:
+		return table
+	case <-ctx.Done():
+		return Table{Problem: "listing the processes took too long"}
+	}
+}
+
+func scan(ctx context.Context) Table {
+	pids, err := candidates(ctx)
+	if err != nil {
+		return Table{Problem: fmt.Sprintf("listing the processes: %v", err)}
+	}
+	table := Table{Denied: othersHidden()}
+	for _, pid := range pids {
+		if found, err := describe(ctx, pid); err == nil && found.command.runsMinion() {
+			table.Processes = append(table.Processes, found)
+		}
+	}
+	slices.SortStableFunc(table.Processes, func(a, b Process) int { return a.Started.Compare(b.Started) })
+	return table
+}
+
+// ConfigDirs lists the directories of the minions that run on this host, and not in its containers.
+func (t Table) ConfigDirs(defaultDir string) []string {
+	var dirs []string
+	for _, p := range t.Processes {
+		dir := p.dir(defaultDir)
+		if !p.Foreign && !p.isChild() && !slices.ContainsFunc(dirs, func(seen string) bool { return sameDir(seen, dir) }) {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Sort(dirs)
+	return dirs
+}
+
+// Place says where a minion keeps its files.
+type Place struct {
+	ConfigDir string
+	// DefaultDir is that of a process that was given none.
+	DefaultDir string
+	PIDFile    string
+}
+
+// Minion finds the daemon of a config directory: the one that its pid file names, else by the shape of the process tree.
+func (t Table) Minion(ctx context.Context, place Place) Minion {
+	family := slices.DeleteFunc(slices.Clone(t.Processes), func(p Process) bool { return !sameDir(p.dir(place.DefaultDir), place.ConfigDir) })
+	daemon, err := fromPIDFile(ctx, place)
+	if daemon == nil {
+		family = slices.DeleteFunc(family, func(p Process) bool { return p.Foreign && !p.sees(place.ConfigDir) })
+		daemon = fromTree(family)
+	}
+	if daemon == nil {
+		minion := Minion{Problem: t.Problem, Denied: t.Denied || errors.Is(err, errHidden)}
+		if index := slices.IndexFunc(family, func(p Process) bool { return !p.isChild() }); index >= 0 {
+			minion.Supervisor = family[index].PID
+		}
+		return minion
+	}
+	minion := Minion{Daemon: daemon}
+	for _, p := range family {
+		if p.PID == daemon.Parent {
+			minion.Supervisor = p.PID
+		} else if p.Parent == daemon.PID {
+			minion.Jobs = append(minion.Jobs, p.PID)
+		}
+	}
+	return minion
+}
+
+// fromTree picks the oldest process that is a daemon by its title or by its place under a supervisor.
+func fromTree(family []Process) *Process {
+	parentOf := func(p Process) int {
+		return slices.IndexFunc(family, func(q Process) bool { return q.PID == p.Parent })
+	}
+	for _, p := range family {
+		parent := parentOf(p)
+		switch {
+		case p.isChild():
+		case parent < 0 && p.unsupervised():
+			return &p
+		case parent >= 0 && parentOf(family[parent]) < 0 && !family[parent].unsupervised() && !family[parent].isChild():
+			return &p
+		}
+	}
+	return nil
+}
+
+// unsupervised tells whether a process with no salt-minion parent is the daemon and not a supervisor.
+func (p Process) unsupervised() bool {
+	return runtime.GOOS == "windows" || p.command.has("--disable-keepalive", "-d", "--daemon") || slices.ContainsFunc(p.command, daemonTitle.MatchString)
+}
+
+func (p Process) isChild() bool { return slices.ContainsFunc(p.command, childTitle.MatchString) }
+
+func (p Process) dir(defaultDir string) string {
+	if p.ConfigDir == "" {
+		return defaultDir
+	}
+	return p.ConfigDir
+}
+
+func sameDir(a, b string) bool { return filepath.Clean(a) == filepath.Clean(b) || sameFile(a, b) }
+
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	second, err := os.Stat(b)
+	return err == nil && os.SameFile(first, second)
+}
+
+// Refresh looks at the process again. It returns false when the process has ended.
+func (p Process) Refresh(ctx context.Context) (Process, bool) {
+	state, err := stateOf(ctx, p.PID)
+	if err != nil {
+		return p, errors.Is(err, fs.ErrPermission)
+	}
+	p.Stopped = state.stopped
+	return p, !state.ended
+}

@@ -1,0 +1,98 @@
+package process
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestOnlySaltMinionItselfCounts(t *testing.T) {
+	for line, want := range map[string]bool{
+		"/opt/saltstack/salt/bin/python3.10 /usr/bin/salt-minion":                                                true,
+		"/opt/saltstack/salt/bin/python3.10 /usr/bin/salt-minion MultiMinionProcessManager MinionProcessManager": true,
+		"/usr/bin/python3 -s /usr/bin/salt-minion -c /etc/salt2":                                                 true,
+		"/usr/libexec/platform-python /usr/bin/salt-minion":                                                      true,
+		"/opt/saltstack/salt/run/run minion":                                                                     true,
+		"C:\\Program Files\\Salt Project\\Salt\\Salt-Minion.exe\x00-c\x00C:\\conf":                               true,
+		"C:\\py\\python.exe\x00salt-minion.py":                                                                   true,
+		"sudo\x00salt-minion":                                                                                    false,
+		"vim\x00/usr/bin/salt-minion":                                                                            false,
+		"journalctl\x00-u\x00salt-minion":                                                                        false,
+		"python3\x00/usr/bin/salt-call\x00service.restart\x00salt-minion":                                        false,
+		"python3\x00/usr/bin/salt-minion\x00--version":                                                           false,
+		"python3": false,
+	} {
+		if got := parseCommand(strings.Split(line, "\x00")).runsMinion(); got != want {
+			t.Errorf("%q: got %v", line, got)
+		}
+	}
+}
+
+func TestTheConfigDirInEachFormOfTheOption(t *testing.T) {
+	spaced := filepath.Join(t.TempDir(), "salt two")
+	if err := os.Mkdir(spaced, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for line, want := range map[string]string{
+		"python salt-minion":                                      "",
+		"python salt-minion -c /a -l info":                        "/a",
+		"python salt-minion -c/a":                                 "/a",
+		"python salt-minion --config-dir=/a":                      "/a",
+		"python salt-minion --config /a":                          "/a",
+		"python salt-minion -c /a -c /b":                          "/b",
+		"python salt-minion -c":                                   "",
+		"python salt-minion -c " + spaced + " MinionKeepAlive -d": spaced,
+	} {
+		if got := parseCommand([]string{line}).option("-c", "--config-dir"); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		return // Windows has no supervisor
+	}
+	member := func(pid, parent int, tail string) Process {
+		return Process{PID: pid, Parent: parent, command: parseCommand([]string{"python3 /usr/bin/salt-minion " + tail})}
+	}
+	const title, job = "MultiMinionProcessManager MinionProcessManager", " Minion._thread_return"
+	for name, test := range map[string]struct {
+		family             []Process
+		daemon, supervisor int
+		jobs               []int
+	}{
+		"titled":            {[]Process{member(10, 1, ""), member(11, 10, title), member(12, 11, title+job)}, 11, 10, []int{12}},
+		"untitled":          {[]Process{member(10, 1, ""), member(11, 10, ""), member(12, 11, "")}, 11, 10, []int{12}},
+		"no keepalive":      {[]Process{member(10, 1, "--disable-keepalive"), member(11, 10, "--disable-keepalive")}, 10, 0, []int{11}},
+		"daemonized":        {[]Process{member(10, 1, "-d"), member(11, 10, "-d")}, 10, 0, []int{11}},
+		"between restarts":  {[]Process{member(10, 1, "")}, 0, 10, nil},
+		"only a job lives":  {[]Process{member(12, 1, title+job), member(13, 12, title+job)}, 0, 0, nil},
+		"beside an old job": {[]Process{member(5, 1, title+job), member(10, 1, ""), member(11, 10, title)}, 11, 10, nil},
+	} {
+		minion := Table{Processes: test.family}.Minion(t.Context(), Place{ConfigDir: "/etc/salt", DefaultDir: "/etc/salt"})
+		daemon := 0
+		if minion.Daemon != nil {
+			daemon = minion.Daemon.PID
+		}
+		if daemon != test.daemon || minion.Supervisor != test.supervisor || !slices.Equal(minion.Jobs, test.jobs) {
+			t.Errorf("%s: daemon %d, %+v", name, daemon, minion)
+		}
+	}
+}
+
+func TestAPIDFileThatNamesAnotherProgramIsStale(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "salt-minion.pid")
+	for _, text := range []string{strconv.Itoa(os.Getpid()), "", "-1", "0", "garbage"} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if minion := (Table{}).Minion(t.Context(), Place{ConfigDir: "/etc/salt", PIDFile: path}); minion.Daemon != nil || minion.Denied {
+			t.Errorf("%q: got %+v", text, minion)
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package process
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	psprocess "github.com/shirou/gopsutil/v4/process"
+	"golang.org/x/sys/unix"
+)
+
+// clockTick is the unit of /proc's times on every architecture that Go supports.
+const clockTick = 10 * time.Millisecond
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// candidates reads only the start of each command line, with one buffer: a host may have thousands of processes.
+func candidates(ctx context.Context) ([]int, error) {
+	all, err := psprocess.PidsWithContext(ctx)
+	var pids []int
+	start := make([]byte, 1024)
+	for _, pid := range all {
+		fd, err := unix.Open(procPath(int(pid), "cmdline"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			continue
+		}
+		length, _ := unix.Read(fd, start)
+		_ = unix.Close(fd)
+		if bytes.Contains(start[:max(length, 0)], []byte("minion")) {
+			pids = append(pids, int(pid))
+		}
+	}
+	return pids, err
+}
+
+func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, error) {
+	return handle.CmdlineSliceWithContext(ctx)
+}
+
+// stateOf reads /proc itself because gopsutil rounds the start time to the second of the boot.
+func stateOf(_ context.Context, pid int) (state, error) {
+	text, err := os.ReadFile(procPath(pid, "stat"))
+	if errors.Is(err, fs.ErrNotExist) && errors.Is(unix.Kill(pid, 0), unix.EPERM) {
+		err = fs.ErrPermission
+	}
+	if err != nil {
+		return state{}, err
+	}
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) < 20 {
+		return state{}, fmt.Errorf("process %d has a short stat line", pid)
+	}
+	parent, _ := strconv.Atoi(fields[1])
+	ticks, _ := strconv.ParseInt(fields[19], 10, 64)
+	var uptime unix.Timespec
+	err = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime)
+	started := time.Now().Add(time.Duration(ticks)*clockTick - time.Duration(uptime.Nano())).Round(clockTick)
+	return state{parent: parent, started: started, stopped: strings.EqualFold(fields[0], "T"), ended: fields[0] == "Z" || fields[0] == "X"}, err
+}
+
+// othersHidden detects /proc mounted with hidepid.
+func othersHidden() bool {
+	_, err := os.ReadFile("/proc/1/stat")
+	return err != nil
+}
+
+// isForeign compares a file under net, which each namespace has its own of, since the namespace's link needs rights.
+func (p Process) isForeign() bool {
+	theirs := procPath(p.PID, "net/dev")
+	if _, err := os.Stat(theirs); err != nil {
+		return false
+	}
+	mine, mineErr := os.Readlink("/proc/self/ns/net")
+	if space, err := os.Readlink(procPath(p.PID, "ns/net")); err == nil && mineErr == nil {
+		return space != mine || !p.sees(p.dir("/etc/salt"))
+	}
+	return !sameFile(theirs, "/proc/self/net/dev")
+}
+
+// sees tells whether the directory is the same one for the process as for this program, as it is not in a container.
+func (p Process) sees(dir string) bool {
+	theirs := procPath(p.PID, "root") + dir
+	_, err := os.Stat(theirs)
+	return err != nil || sameFile(theirs, dir)
+}

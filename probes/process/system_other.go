@@ -1,0 +1,54 @@
+//go:build !linux
+
+package process
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	psprocess "github.com/shirou/gopsutil/v4/process"
+)
+
+func candidates(ctx context.Context) ([]int, error) {
+	all, err := psprocess.PidsWithContext(ctx)
+	var pids []int
+	for _, pid := range all {
+		line, _ := (&psprocess.Process{Pid: pid}).CmdlineWithContext(ctx)
+		if strings.Contains(strings.ToLower(line), "minion") {
+			pids = append(pids, int(pid))
+		}
+	}
+	return pids, err
+}
+
+func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, error) {
+	return handle.CmdlineSliceWithContext(ctx)
+}
+
+func stateOf(ctx context.Context, pid int) (state, error) {
+	handle, err := psprocess.NewProcessWithContext(ctx, int32(pid))
+	if err != nil {
+		return state{}, err
+	}
+	created, err := handle.CreateTimeWithContext(ctx)
+	if err != nil {
+		return state{}, err
+	}
+	parent, _ := handle.PpidWithContext(ctx)
+	status, _ := handle.StatusWithContext(ctx)
+	return state{
+		parent: int(parent), started: time.UnixMilli(created),
+		stopped: slices.Contains(status, psprocess.Stop), ended: slices.Contains(status, psprocess.Zombie),
+	}, nil
+}
+
+// othersHidden: macOS gives the command lines of other users to root alone.
+func othersHidden() bool { return runtime.GOOS == "darwin" && os.Geteuid() != 0 }
+
+func (Process) isForeign() bool { return false }
+
+func (Process) sees(string) bool { return true }

@@ -1,0 +1,137 @@
+package sockets
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/mdlayher/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// Sizes and constants of the kernel's inet_diag interface; see sock_diag(7).
+const (
+	requestSize       = 56
+	replySize         = 72
+	attributeBytecode = 1
+	attributeInfo     = 2
+	stateTimeWait     = 6
+	opJump            = 1
+	opSourceAtLeast   = 2
+	opSourceAtMost    = 3
+	opTargetAtLeast   = 4
+	opTargetAtMost    = 5
+)
+
+var stateNames = map[uint8]string{
+	1: Established, 2: SynSent, 3: "SYN_RECV", 4: "FIN_WAIT1", 5: "FIN_WAIT2", 7: "CLOSE", 8: "CLOSE_WAIT", 9: "LAST_ACK", 10: "LISTEN", 11: "CLOSING",
+}
+
+type entry struct {
+	Socket
+	inode uint32
+}
+
+// servicePort is the port by which a filter finds the socket and those that will replace it.
+func (e entry) servicePort() uint16 {
+	if e.Remote.Port() == 0 {
+		return e.Local.Port()
+	}
+	return min(e.Local.Port(), e.Remote.Port())
+}
+
+// dump returns the wanted TCP sockets with one of the ports at either end, or with any port when none is given.
+func dump(ctx context.Context, ports []uint16, wanted func(entry) bool) ([]entry, error) {
+	conn, err := netlink.Dial(unix.NETLINK_SOCK_DIAG, nil)
+	if err != nil {
+		return nil, fmt.Errorf("opening sock_diag: %w", err)
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+	var entries []entry
+	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
+		replies, err := conn.Execute(dumpRequest(family, ports))
+		if family == unix.AF_INET6 && errors.Is(err, unix.ENOENT) {
+			continue // a kernel without IPv6
+		}
+		if err != nil {
+			return nil, fmt.Errorf("asking sock_diag: %w", err)
+		}
+		for _, reply := range replies {
+			if e, ok := parseEntry(reply.Data); ok && wanted(e) {
+				e.Health = parseHealth(reply.Data)
+				entries = append(entries, e)
+			}
+		}
+	}
+	return entries, nil
+}
+
+func dumpRequest(family uint8, ports []uint16) netlink.Message {
+	request := make([]byte, requestSize)
+	request[0], request[1], request[2] = family, unix.IPPROTO_TCP, 1<<(attributeInfo-1)
+	binary.NativeEndian.PutUint32(request[4:], 0xfff&^(1<<stateTimeWait))
+	if len(ports) > 0 {
+		// The filter is far below an attribute's size limit, which is the only error.
+		filter, _ := netlink.MarshalAttributes([]netlink.Attribute{{Type: attributeBytecode, Data: portFilter(ports)}})
+		request = append(request, filter...)
+	}
+	return netlink.Message{Header: netlink.Header{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: netlink.Request | netlink.Dump}, Data: request}
+}
+
+// portFilter builds "source or target is one of the ports". The kernel accepts a socket when the program jumps
+// exactly to its end, and rejects it on a jump four bytes further.
+func portFilter(ports []uint16) []byte {
+	const clauseSize = 20
+	var program []byte
+	op := func(code, yes uint8, no int) {
+		program = binary.NativeEndian.AppendUint16(append(program, code, yes), uint16(no))
+	}
+	size := 2*len(ports)*clauseSize - 4
+	for _, port := range ports {
+		for _, bounds := range [][2]uint8{{opSourceAtLeast, opSourceAtMost}, {opTargetAtLeast, opTargetAtMost}} {
+			op(bounds[0], 8, clauseSize)
+			op(0, 0, int(port))
+			op(bounds[1], 8, clauseSize-8)
+			op(0, 0, int(port))
+			if len(program) < size {
+				op(opJump, 4, size-len(program))
+			}
+		}
+	}
+	return program
+}
+
+func parseEntry(data []byte) (entry, bool) {
+	if len(data) < replySize {
+		return entry{}, false
+	}
+	end := func(portAt, addressAt int) netip.AddrPort {
+		address := netip.AddrFrom16([16]byte(data[addressAt:])).Unmap()
+		if data[0] == unix.AF_INET {
+			address = netip.AddrFrom4([4]byte(data[addressAt:]))
+		}
+		return netip.AddrPortFrom(address, binary.BigEndian.Uint16(data[portAt:]))
+	}
+	return entry{Socket{Local: end(4, 8), Remote: end(6, 24), State: stateNames[data[1]]}, binary.NativeEndian.Uint32(data[68:])}, true
+}
+
+// parseHealth reads the queues from the reply, and the rest from its struct tcp_info.
+func parseHealth(data []byte) *Health {
+	health := &Health{ReceiveQueue: binary.NativeEndian.Uint32(data[56:]), SendQueue: binary.NativeEndian.Uint32(data[60:])}
+	attributes, _ := netlink.UnmarshalAttributes(data[replySize:])
+	for _, attribute := range attributes {
+		if attribute.Type != attributeInfo {
+			continue
+		}
+		// Older kernels send a shorter struct.
+		var info unix.TCPInfo
+		_, _ = binary.Decode(append(attribute.Data, make([]byte, unix.SizeofTCPInfo)...), binary.NativeEndian, &info)
+		health.RTT, health.LastData = time.Duration(info.Rtt)*time.Microsecond, time.Duration(info.Last_data_recv)*time.Millisecond
+		health.Retransmits, health.Unanswered = info.Total_retrans, uint32(max(info.Retransmits, info.Probes))
+	}
+	return health
+}

@@ -1,0 +1,113 @@
+package sockets
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+// Reader reads socket tables. The zero value is ready, and it is not safe for concurrent use.
+type Reader struct {
+	// ports are those that the process was last seen to use, so that the kernel can filter for them.
+	ports []uint16
+	// owners remembers who holds the sockets of other processes, which is costly to find out.
+	owners map[uint32]owner
+}
+
+type owner struct {
+	pid     int
+	program string
+}
+
+// maxFilterPorts keeps the filter short for a process with many connections; an unfiltered dump then finds the rest.
+const maxFilterPorts = 64
+
+func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
+	var entries []entry
+	own, denied := heldBy(query.PID)
+	// The process may open or close a socket between the two readings, which would misplace it.
+	for range 3 {
+		var err error
+		if entries, err = r.dumpFor(ctx, query, own); err != nil {
+			return readPortable(ctx, query)
+		}
+		after, _ := heldBy(query.PID)
+		if maps.Equal(own, after) {
+			break
+		}
+		own = after
+	}
+	return Table{Sockets: r.withOwners(ctx, query, entries, own), Denied: errors.Is(denied, fs.ErrPermission)}, nil
+}
+
+// dumpFor lets the kernel filter by port, and reads the whole table only when the process has a socket that this missed.
+func (r *Reader) dumpFor(ctx context.Context, query Query, own descriptors) ([]entry, error) {
+	wanted := func(e entry) bool {
+		return own.has(e.inode) || e.Local.Port() == query.Port || e.Remote.Port() == query.Port
+	}
+	entries, err := dump(ctx, append([]uint16{query.Port, query.Port + 1}, r.ports...), wanted)
+	if err != nil || !own.missesTCP(query.PID, entries) {
+		return entries, err
+	}
+	entries, err = dump(ctx, nil, wanted)
+	r.ports = nil
+	for _, e := range entries {
+		if port := e.servicePort(); own.has(e.inode) && !slices.Contains(r.ports, port) && len(r.ports) < maxFilterPorts {
+			r.ports = append(r.ports, port)
+		}
+	}
+	return entries, err
+}
+
+func (r *Reader) withOwners(ctx context.Context, query Query, entries []entry, own descriptors) []Socket {
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Remote.Port() == 0 })
+	owners, missing := map[uint32]owner{}, map[uint32]bool{}
+	for _, e := range entries {
+		known, remembered := r.owners[e.inode]
+		switch {
+		case own.has(e.inode):
+			owners[e.inode] = owner{pid: query.PID}
+		case remembered && known.pid != query.PID:
+			owners[e.inode] = known
+		case e.inode != 0:
+			owners[e.inode], missing[e.inode] = owner{}, true
+		}
+	}
+	findOwners(ctx, query, missing, owners)
+	r.owners = owners
+	sockets := make([]Socket, len(entries))
+	for i, e := range entries {
+		sockets[i] = e.Socket
+		sockets[i].PID, sockets[i].Program = owners[e.inode].pid, owners[e.inode].program
+	}
+	return sockets
+}
+
+func findOwners(ctx context.Context, query Query, missing map[uint32]bool, owners map[uint32]owner) {
+	if len(missing) == 0 {
+		return
+	}
+	candidates := append([]int{os.Getpid()}, query.Children...)
+	everyone, _ := process.PidsWithContext(ctx)
+	// A stray connection most often belongs to a young process.
+	for _, pid := range slices.Backward(everyone) {
+		candidates = append(candidates, int(pid))
+	}
+	for _, pid := range candidates {
+		if len(missing) == 0 || ctx.Err() != nil {
+			return
+		}
+		held, _ := heldBy(pid)
+		for inode := range held {
+			if missing[inode] && pid != query.PID {
+				owners[inode] = owner{pid, programName(ctx, pid)}
+				delete(missing, inode)
+			}
+		}
+	}
+}

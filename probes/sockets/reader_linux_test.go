@@ -1,0 +1,59 @@
+package sockets
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+func TestTheKernelFilterKeepsEitherEndOfEachPort(t *testing.T) {
+	four, six, unwanted := connect(t, "127.0.0.1:0"), connect(t, "[::1]:0"), connect(t, "127.0.0.1:0")
+	_, fourServer := ends(four)
+	sixClient, _ := ends(six)
+	unwantedClient, _ := ends(unwanted)
+	entries, err := dump(t.Context(), []uint16{1, fourServer.Port(), sixClient.Port()}, func(entry) bool { return true })
+	if err != nil {
+		t.Fatal(err)
+	}
+	var table Table
+	for _, e := range entries {
+		table.Sockets = append(table.Sockets, e.Socket)
+		if e.Local == unwantedClient {
+			t.Errorf("the filter passed %+v", e)
+		}
+	}
+	find(t, table, six)
+	if health := find(t, table, four).Health; health == nil || health.RTT <= 0 {
+		t.Errorf("no round-trip time in %+v", health)
+	}
+}
+
+func TestAnInheritedSocketIsTheChildsOnlyOnceTheParentClosesIt(t *testing.T) {
+	conn := connect(t, "127.0.0.1:0")
+	_, server := ends(conn)
+	file, err := conn.File()
+	if err != nil {
+		t.Fatal(err)
+	}
+	child := exec.Command("cat")
+	child.ExtraFiles = []*os.File{file}
+	input, _ := child.StdinPipe()
+	if err := child.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { input.Close(); _ = child.Wait() }()
+	file.Close()
+
+	reader, query := new(Reader), Query{PID: os.Getpid(), Port: server.Port()}
+	if socket := find(t, reader.Read(t.Context(), query), conn); socket.PID != os.Getpid() {
+		t.Errorf("while shared: %+v", socket)
+	}
+	before, _ := Mark(os.Getpid())
+	conn.Close()
+	if socket := find(t, reader.Read(t.Context(), query), conn); socket.PID != child.Process.Pid || socket.State != Established {
+		t.Errorf("after the parent closed it: %+v", socket)
+	}
+	if after, _ := Mark(os.Getpid()); after == before {
+		t.Error("the mark did not change")
+	}
+}

@@ -1,0 +1,121 @@
+// Package sockets reads the TCP connections that bear on a Salt link, and who holds them.
+package sockets
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+)
+
+// The states that callers tell apart. Others keep their usual names.
+const (
+	Established = "ESTABLISHED"
+	SynSent     = "SYN_SENT"
+)
+
+// maxOthers bounds the sockets of other processes in a table: a host that is also a master has thousands.
+const maxOthers = 32
+
+// Socket is one TCP connection.
+type Socket struct {
+	Local  netip.AddrPort `json:"local"`
+	Remote netip.AddrPort `json:"remote"`
+	State  string         `json:"state"`
+	// PID is Query.PID whenever that process holds the socket, even if its children do too. It is 0 when unknown.
+	PID     int    `json:"pid,omitempty"`
+	Program string `json:"program,omitempty"`
+	// Health is nil where the platform does not tell.
+	Health *Health `json:"health,omitempty"`
+}
+
+// Health is what the kernel knows of a connection.
+type Health struct {
+	RTT          time.Duration `json:"rtt_ns"`
+	SendQueue    uint32        `json:"send_queue"`
+	ReceiveQueue uint32        `json:"receive_queue"`
+	// Retransmits counts over the connection's life; Unanswered counts retransmits and probes since the peer last answered.
+	Retransmits uint32        `json:"retransmits"`
+	Unanswered  uint32        `json:"unanswered"`
+	LastData    time.Duration `json:"last_data_ns"`
+}
+
+// Query selects sockets: all those of one process, and anyone's with Port at either end.
+type Query struct {
+	PID int
+	// Children are looked at first when a socket is not the process's own.
+	Children []int
+	Port     uint16
+}
+
+// Table is the answer to a query.
+type Table struct {
+	Sockets []Socket `json:"sockets"`
+	// Read tells that the host's table was read. When it was not, Problem says why.
+	Read    bool   `json:"read"`
+	Problem string `json:"problem,omitempty"`
+	// Denied tells that rights were lacking to see which sockets the process holds.
+	Denied bool `json:"denied,omitempty"`
+	// Addresses are those of this host's interfaces, and nil when they could not be listed.
+	Addresses []netip.Addr `json:"addresses"`
+}
+
+// Gone tells whether the address is known to be on none of this host's interfaces.
+func (t Table) Gone(address netip.Addr) bool {
+	return t.Addresses != nil && !address.IsLoopback() && !slices.Contains(t.Addresses, address)
+}
+
+// Read answers the query.
+func (r *Reader) Read(ctx context.Context, query Query) Table {
+	table, err := r.read(ctx, query)
+	if err != nil {
+		return Table{Problem: err.Error()}
+	}
+	table.Read, table.Addresses = true, hostAddresses()
+	table.Sockets = bounded(table.Sockets, query)
+	return table
+}
+
+// bounded drops this program's own probes, and beyond maxOthers those sockets of other processes that could not change an alive check.
+func bounded(all []Socket, query Query) []Socket {
+	slices.SortFunc(all, func(a, b Socket) int {
+		if order := a.Remote.Compare(b.Remote); order != 0 {
+			return order
+		}
+		return a.Local.Compare(b.Local)
+	})
+	kept, seen, others := []Socket{}, map[Socket]bool{}, 0
+	for _, socket := range all {
+		if socket.PID == os.Getpid() && socket.PID != query.PID {
+			continue
+		}
+		if query.PID == 0 || socket.PID != query.PID {
+			serving := Socket{Local: socket.Local, State: socket.State}
+			if socket.Remote.Port() == query.Port {
+				serving = Socket{Remote: socket.Remote, State: socket.State}
+			}
+			if others++; others > maxOthers && seen[serving] {
+				continue
+			}
+			seen[serving] = true
+		}
+		kept = append(kept, socket)
+	}
+	return kept
+}
+
+func hostAddresses() []netip.Addr {
+	networks, err := net.InterfaceAddrs()
+	if err != nil {
+		return nil
+	}
+	var addresses []netip.Addr
+	for _, network := range networks {
+		if prefix, err := netip.ParsePrefix(network.String()); err == nil {
+			addresses = append(addresses, prefix.Addr().Unmap())
+		}
+	}
+	return addresses
+}
