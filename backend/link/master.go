@@ -1,5 +1,7 @@
 package link
 
+import "time"
+
 // Master is the verdict on one configured master.
 type Master struct {
 	// Name is the entry as configured, with its port if it has one.
@@ -21,6 +23,9 @@ type Master struct {
 	Ping        Millis `json:"ping_ms"`
 	// Pings are the latest ping times of a watched minion, oldest first. Zero is a ping that was not answered.
 	Pings []Millis `json:"pings_ms,omitempty"`
+	// Since is when it began to answer, or to fail, as it does now. Streak counts the probes since then.
+	Since  time.Time `json:"since,omitzero"`
+	Streak int       `json:"streak,omitempty"`
 }
 
 // AliveCheck holds the three tests of a link side by side.

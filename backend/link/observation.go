@@ -1,11 +1,110 @@
 package link
 
-import "time"
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"saltlink/probes/bus"
+	"saltlink/probes/config"
+	"saltlink/probes/install"
+	"saltlink/probes/master"
+	"saltlink/probes/process"
+	"saltlink/probes/sockets"
+)
 
 // Observation is the plain facts about one minion, from which a snapshot is diagnosed. A saved one replays an incident.
 type Observation struct {
-	At     time.Time `json:"at"`
-	Host   string    `json:"host"`
-	OS     string    `json:"os"`
-	Recent Recent    `json:"recent"`
+	At   time.Time `json:"at"`
+	Host string    `json:"host"`
+	OS   string    `json:"os"`
+	// Unreachable says why the host could not be asked. No other fact is then known.
+	Unreachable string `json:"unreachable,omitempty"`
+	// Searched says where a minion was looked for.
+	Searched []string `json:"searched,omitempty"`
+
+	Config  config.Config  `json:"config"`
+	Process process.Minion `json:"process"`
+	Salt    install.Salt   `json:"salt"`
+	Check   install.Check  `json:"check"`
+	Sockets sockets.Table  `json:"sockets"`
+	// Loop is the daemon's answer on its bus, and nil until it has been asked.
+	Loop *bus.Schedule `json:"loop"`
+	// RoundTrip is nil unless a deep look tried one.
+	RoundTrip *bus.Answer   `json:"round_trip"`
+	Masters   []MasterFacts `json:"masters"`
+	// Held are probes of the addresses that the daemon is attached to, where a master's name leads to another.
+	Held   []HeldFacts `json:"held,omitempty"`
+	Recent Recent      `json:"recent"`
+}
+
+// MasterFacts is what is known of one configured master.
+type MasterFacts struct {
+	config.Master
+	// RequestPort is the entry's port, or the one that it inherits.
+	RequestPort int `json:"request_port"`
+	// Resolved tells that a lookup has ended. Addresses are its result, and Former those of earlier lookups.
+	Resolved  bool         `json:"resolved"`
+	Addresses []netip.Addr `json:"addresses"`
+	Former    []netip.Addr `json:"former,omitempty"`
+	// PublishPort is what the master told the last rehearsal, or 0.
+	PublishPort int `json:"publish_port,omitempty"`
+	Probed
+	// Rehearsal is nil unless a deep look made one lately.
+	Rehearsal *master.Rehearsal `json:"rehearsal"`
+	// PublishProblem says why the publish port took no connection after that rehearsal.
+	PublishProblem string `json:"publish_problem,omitempty"`
+}
+
+// HeldFacts is what is known of the request port at an address that the daemon holds a link to.
+type HeldFacts struct {
+	Address netip.AddrPort `json:"address"`
+	Probed
+}
+
+// Probed is the latest probe of a request port, with the times of those before.
+type Probed struct {
+	// Probe is nil while the first is out.
+	Probe *master.Result `json:"probe"`
+	Pings []Millis       `json:"pings_ms,omitempty"`
+	// Since is when it began to answer, or to fail, as it does now. Streak counts the probes since then.
+	Since  time.Time `json:"since,omitzero"`
+	Streak int       `json:"streak,omitempty"`
+}
+
+// SaltName is the name by which the daemon knows the master: without its port, and an address in its shortest form.
+func (m MasterFacts) SaltName() string {
+	if address, err := netip.ParseAddr(m.Host); err == nil {
+		return address.String()
+	}
+	return m.Host
+}
+
+// Mode tells how the config uses its masters.
+func (o Observation) Mode() Mode {
+	options := o.Config.Link
+	switch {
+	case options.MasterType == "disable":
+		return ModeDisabled
+	case len(o.Masters) == 0:
+		return ""
+	case len(o.Masters) == 1:
+		return ModeSingle
+	case options.MasterType == "failover" || options.MasterType == "distributed":
+		return ModeFailover
+	default:
+		return ModeActiveActive
+	}
+}
+
+// EditedFiles lists the files that set one of the options, or any link option, and changed after the daemon read them.
+func (o Observation) EditedFiles(options ...string) []config.File {
+	var edited []config.File
+	for _, file := range o.Config.Files {
+		sets := slices.ContainsFunc(file.LinkOptions, func(name string) bool { return len(options) == 0 || slices.Contains(options, name) })
+		if sets && o.Process.Daemon != nil && file.Modified.After(o.Process.Daemon.Started) && !file.Modified.After(o.At.Add(time.Minute)) {
+			edited = append(edited, file)
+		}
+	}
+	return edited
 }

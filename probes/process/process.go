@@ -45,6 +45,7 @@ type Minion struct {
 
 // Table is the processes of every minion on the host.
 type Table struct {
+	At time.Time
 	Processes []Process
 	// Denied tells that the processes of other users are hidden.
 	Denied  bool
@@ -69,7 +70,7 @@ func scan(ctx context.Context) Table {
 	if err != nil {
 		return Table{Problem: fmt.Sprintf("listing the processes: %v", err)}
 	}
-	table := Table{Denied: othersHidden()}
+	table := Table{At: time.Now(), Denied: othersHidden()}
 	for _, pid := range pids {
 		if found, err := describe(ctx, pid); err == nil && found.command.runsMinion() {
 			table.Processes = append(table.Processes, found)

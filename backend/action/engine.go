@@ -1,0 +1,198 @@
+// Package action plans, applies and verifies what saltlink does to a minion. The console, the commands and the guard all act through it.
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+)
+
+// Daemon is the minion as an action meets it.
+type Daemon interface {
+	// Look runs every probe, and Glance reads only the daemon and its sockets.
+	Look(ctx context.Context, depth link.Depth) link.Observation
+	Glance(ctx context.Context) link.Observation
+	// AwaitReady waits until a daemon with a new link takes jobs, and tells whether its loop answered.
+	AwaitReady(ctx context.Context) bool
+	// Disconnect and Failback send the events that move it.
+	Disconnect(ctx context.Context, master string) error
+	Failback(ctx context.Context, master string) error
+	// SaveEvidence writes an incident report and returns its path.
+	SaveEvidence(ctx context.Context) (string, error)
+}
+
+// Engine acts on one minion.
+type Engine struct {
+	Daemon   Daemon
+	Timeline *history.Timeline
+	ReadOnly bool
+
+	mu sync.Mutex
+	// rehearsed is the deep look behind the latest plan.
+	rehearsed link.Observation
+}
+
+// rehearsalFresh is how long after a plan its rehearsal need not be repeated.
+const rehearsalFresh = 2 * time.Second
+
+var errBusy = errors.New("another action on this minion is running")
+
+// draft is a plan with the means to carry it out.
+type draft struct {
+	link.Plan
+	run func(ctx context.Context, consent link.Consent, say func(string)) link.Result
+}
+
+// Plan rehearses an action and changes nothing.
+func (e *Engine) Plan(ctx context.Context, request link.Request) link.Plan {
+	depth := link.Deep
+	if e.ReadOnly {
+		depth = link.Quick
+	}
+	seen := e.Daemon.Look(ctx, depth)
+	e.mu.Lock()
+	e.rehearsed = seen
+	e.mu.Unlock()
+	return link.Scrub(e.draft(ctx, seen, request).Plan)
+}
+
+func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.Request) draft {
+	s := newSituation(seen)
+	d := draft{Plan: link.Plan{Request: request, Host: seen.Host, ID: s.snapshot.ID, From: strings.Join(s.snapshot.AttachedTo, ", "), PID: s.pid()}}
+	if d.Refusal = s.obstacle(request.Action, e.ReadOnly); d.Refusal != nil {
+		return d
+	}
+	if request.From != "" && !slices.Contains(s.snapshot.AttachedTo, request.From) {
+		d.Refusal = refuse("The minion is not on %s.", request.From)
+		return d
+	}
+	switch request.Action {
+	case link.Failover, link.Failback, link.Reconnect:
+		d.Refusal = e.planMove(s, &d)
+	case link.Restart:
+		d.Refusal = e.planRestart(ctx, s, &d)
+	case link.Fix:
+		d.Refusal = e.planFix(ctx, s, &d)
+	default:
+		d.Refusal = refuse("There is no action %q.", request.Action)
+	}
+	return d
+}
+
+// Apply carries a plan out. It trusts nothing in the plan: it plans again under the minion's lock, and refuses if the two differ.
+// Once it has begun to change something it runs to its end, whatever becomes of ctx.
+func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+	say := func(text string) {
+		if progress != nil {
+			progress(link.Step{Text: link.Clean(text)})
+		}
+	}
+	fresh, unlock, refusal := e.admit(ctx, plan, consent)
+	defer unlock()
+	intent, unrecorded := e.Timeline.Begin(link.Record{Who: operator(), Plan: plan, Consent: consent})
+	var result link.Result
+	if refusal != nil {
+		result = plan.Result(link.Refused, refusal.String())
+	} else {
+		result = fresh.run(context.WithoutCancel(ctx), consent, say)
+	}
+	result = link.Scrub(result)
+	if err := intent.Finish(result); err != nil && unrecorded == nil {
+		unrecorded = err
+	}
+	if unrecorded != nil {
+		say("The action is not in the history: " + unrecorded.Error())
+	}
+	return result
+}
+
+func (e *Engine) admit(ctx context.Context, plan link.Plan, consent link.Consent) (fresh draft, unlock func(), refusal *link.Refusal) {
+	unlock = func() {}
+	if e.ReadOnly {
+		return fresh, unlock, readOnly()
+	}
+	if refusal = unconsented(plan, consent); refusal != nil {
+		return fresh, unlock, refusal
+	}
+	now := e.Daemon.Glance(ctx)
+	release, err := lock(now.Config)
+	if err != nil {
+		return fresh, unlock, &link.Refusal{Reason: fmt.Sprintf("Cannot act now: %v.", err), Instead: "Look again when it has ended."}
+	}
+	fresh = e.draft(ctx, e.lookAgain(ctx), plan.Request)
+	fresh.Plan = link.Scrub(fresh.Plan)
+	if ctx.Err() != nil {
+		return fresh, release, refuse("Cancelled before anything was changed.")
+	}
+	if refusal = overtaken(plan, fresh.Plan); refusal == nil {
+		refusal = unconsented(fresh.Plan, consent)
+	}
+	return fresh, release, refusal
+}
+
+// lookAgain reuses a rehearsal made a moment ago, once, if the daemon and its links have not changed since.
+func (e *Engine) lookAgain(ctx context.Context) link.Observation {
+	e.mu.Lock()
+	rehearsed := e.rehearsed
+	e.rehearsed = link.Observation{}
+	e.mu.Unlock()
+	if time.Since(rehearsed.At) < rehearsalFresh && sameLinks(rehearsed, e.Daemon.Glance(ctx)) {
+		return rehearsed
+	}
+	return e.Daemon.Look(ctx, link.Deep)
+}
+
+func unconsented(plan link.Plan, consent link.Consent) *link.Refusal {
+	if plan.Refusal != nil {
+		return plan.Refusal
+	}
+	var reasons, flags []string
+	for _, risk := range plan.Risks {
+		if !risk.Optional && !consent.Accepts(risk.Name) {
+			reasons, flags = append(reasons, risk.Why), append(flags, "--accept "+string(risk.Name))
+		}
+	}
+	switch {
+	case len(reasons) > 0:
+		return &link.Refusal{Reason: strings.Join(reasons, " "), Instead: fmt.Sprintf("To go on all the same, add %s.", strings.Join(flags, " "))}
+	case !consent.Confirmed:
+		return &link.Refusal{Reason: "The plan was not confirmed.", Instead: "Confirm it on a terminal, or add --yes."}
+	default:
+		return nil
+	}
+}
+
+// overtaken compares what was agreed with what would be done now. A fix or a restart does not depend on where the minion is.
+func overtaken(agreed, now link.Plan) *link.Refusal {
+	moves := agreed.Request.Action != link.Fix && agreed.Request.Action != link.Restart
+	var change string
+	switch {
+	case agreed.PID != now.PID || agreed.ID != now.ID:
+		change = "the daemon has stopped or restarted"
+	case moves && agreed.From != now.From:
+		change = "the minion is now on " + orNone(now.From)
+	case now.Refusal != nil:
+		return now.Refusal
+	case moves && (agreed.To != now.To || !slices.Equal(agreed.Route, now.Route)):
+		change = "the way now leads to " + link.Join(now.Route)
+	case (agreed.Change == nil) != (now.Change == nil) || (now.Change != nil && (agreed.Change.Path != now.Change.Path || !slices.Equal(agreed.Change.Diff, now.Change.Diff))):
+		change = "the file has changed"
+	default:
+		return nil
+	}
+	return &link.Refusal{Reason: "The plan is out of date: " + change + ".", Instead: "Look again, and make a new one."}
+}
+
+func orNone(masters string) string {
+	if masters == "" {
+		return "no master"
+	}
+	return masters
+}

@@ -1,0 +1,234 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"saltlink/backend/link"
+)
+
+const (
+	// anyOther stands for the target of a failover that names none.
+	anyOther = -1
+	// randomTries bounds the start events that random_master can cost.
+	randomTries = 12
+	startEvent  = "Each new link sends that master a start event, on which a reactor may run a highstate. The minion is not restarted."
+)
+
+// planMove plans a failover, a failback or a reconnect.
+func (e *Engine) planMove(s situation, d *draft) *link.Refusal {
+	if s.Mode() != link.ModeFailover {
+		return e.planReconnect(s, d)
+	}
+	on := s.attachment.Links[0].Master
+	target, refusal := s.targetOf(d.Request, on)
+	if target != anyOther {
+		d.To = s.Masters[target].Entry
+	}
+	if refusal != nil {
+		return refusal
+	}
+	j := &journey{daemon: e.Daemon, situation: s, target: target}
+	if s.shuffles(on) && (target != 0 || !s.heedsFailback()) {
+		refusal = s.planByChance(d, j)
+	} else {
+		refusal = s.planRoute(d, j)
+	}
+	if refusal != nil {
+		return refusal
+	}
+	s.addFailbackRisk(d, j.target)
+	s.addConfigRisk(d)
+	d.Steps = append(d.Steps, startEvent)
+	d.run = func(ctx context.Context, consent link.Consent, say func(string)) link.Result {
+		return j.travel(ctx, d.Plan, consent, say)
+	}
+	return nil
+}
+
+func (s situation) targetOf(request link.Request, on int) (int, *link.Refusal) {
+	target := anyOther
+	switch {
+	case request.Action == link.Failback:
+		target = 0
+	case request.To != "":
+		index, refusal := s.find(request.To)
+		if refusal != nil {
+			return anyOther, refusal
+		}
+		target = index
+	case request.Action == link.Reconnect:
+		target = on
+	}
+	switch {
+	case request.Action == link.Reconnect && target != on:
+		return target, &link.Refusal{Reason: "The minion has no link to " + request.To + ".", Instead: "`saltlink failover --to` moves it there."}
+	case request.Action == link.Failover && target == on:
+		return target, &link.Refusal{Reason: "The minion is already on " + s.Masters[on].Entry + ".", Instead: "`saltlink reconnect` makes that link anew."}
+	case target == anyOther:
+		return target, s.nowhereElse(on)
+	}
+	if p := s.prospectOf(target); !p.lands() || p.fate == strands {
+		return target, p.refusal()
+	}
+	return target, nil
+}
+
+func (s situation) nowhereElse(on int) *link.Refusal {
+	var reasons []string
+	for index := range s.Masters {
+		if p := s.prospectOf(index); index != on {
+			if p.lands() {
+				return nil
+			}
+			reasons = append(reasons, p.why)
+		}
+	}
+	return &link.Refusal{Reason: "No other master answers: " + strings.Join(reasons, "; ") + ".", Instead: "Bring one back first."}
+}
+
+func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
+	start := s.rotation()
+	direct, _ := s.next(start, false)
+	if j.target == anyOther {
+		if d.To = s.Masters[direct.after.on].Entry; direct.after.on == start.on {
+			d.To = ""
+		} else if j.target = direct.after.on; s.prospectOf(j.target).fate != strands {
+			j.hops = []hop{direct}
+		}
+	} else {
+		j.hops = s.route(start, j.target)
+	}
+	if j.hops == nil {
+		return s.noRoute(start, direct)
+	}
+	var doubts []string
+	for _, h := range j.hops {
+		d.Route = append(d.Route, s.Masters[h.after.on].Entry)
+		d.Steps = append(d.Steps, s.describeHop(start.on, h)...)
+		doubts = append(doubts, s.doubtsOf(start.on, h)...)
+		start = h.after
+	}
+	if via := d.Route[:len(d.Route)-1]; len(via) > 0 {
+		d.risk(link.RiskViaOtherMasters, fmt.Sprintf("The way to %s leads through %s, where each sees a start event.", d.To, link.Join(via)))
+	}
+	d.doubt(doubts...)
+	return nil
+}
+
+// noRoute explains why no way leads to the target.
+func (s situation) noRoute(r rotation, h hop) *link.Refusal {
+	for range s.Masters {
+		if p := s.prospectOf(h.after.on); p.fate == strands {
+			refusal := p.refusal()
+			refusal.Reason = "The minion would try " + s.Masters[h.after.on].Entry + " first. " + refusal.Reason
+			return refusal
+		}
+		if s.resetsOrder(r.on) {
+			break
+		}
+		r = h.after
+		h, _ = s.next(r, false)
+	}
+	return &link.Refusal{
+		Reason:  fmt.Sprintf("With host:port entries Salt starts again at the top of its list after every loss, so the minion would only land on %s.", s.Masters[h.after.on].Entry),
+		Instead: "Give the masters one request port, set as master_port, and list them without it; or stop the master that it should leave.",
+	}
+}
+
+func (s situation) describeHop(from int, h hop) []string {
+	to := s.Masters[h.after.on].Entry
+	var steps []string
+	if s.prospectOf(h.after.on).fate == connects {
+		steps = append(steps, "Rehearsed: "+to+" answers and accepts this minion, and the minion accepts its key.")
+	}
+	step := fmt.Sprintf("The minion drops its link to %s and signs in at %s", s.Masters[from].Entry, to)
+	for _, index := range h.passed {
+		step += fmt.Sprintf(", after about %s on %s, which does not answer", link.Span(s.Config.Link.AuthTimeout), s.Masters[index].Entry)
+	}
+	return append(steps, step+".")
+}
+
+// doubtsOf lists what could not be shown to be safe on the hop, and off it where the minion's order is only likely.
+func (s situation) doubtsOf(from int, h hop) []string {
+	var doubts []string
+	for index := range s.Masters {
+		p := s.prospectOf(index)
+		switch onTheWay := index == h.after.on || slices.Contains(h.passed, index); {
+		case onTheWay && p.doubtful():
+			doubts = append(doubts, p.why)
+		case !onTheWay && index != from && !h.after.certain && (p.fate == strands || p.fate == mayConnect):
+			doubts = append(doubts, "the minion's order depends on switches that are not on record, so it may try another master first: "+p.why)
+		}
+	}
+	return doubts
+}
+
+// planByChance rehearses every master, since the minion may land on any.
+func (s situation) planByChance(d *draft, j *journey) *link.Refusal {
+	var safe []string
+	for index, m := range s.Masters {
+		switch p := s.prospectOf(index); {
+		case p.fate == strands:
+			refusal := p.refusal()
+			refusal.Reason = "With random_master the minion may land on any master. " + refusal.Reason
+			return refusal
+		case p.doubtful() && (p.fate == mayConnect || index != s.attachment.Links[0].Master):
+			d.doubt(p.why)
+		case p.fate == connects:
+			safe = append(safe, m.Entry)
+		}
+	}
+	j.byChance = true
+	goal := "another master"
+	if d.To != "" {
+		goal, d.Route = d.To, []string{d.To}
+	}
+	if len(safe) > 0 {
+		d.Steps = append(d.Steps, "Rehearsed: the minion can sign in at "+link.Join(safe)+".")
+	}
+	d.Steps = append(d.Steps, fmt.Sprintf("The minion drops its link and picks a master by chance, up to %d times, until it is on %s.", randomTries, goal))
+	d.risk(link.RiskRandomOrder, "random_master leaves the destination to chance, and each master that it lands on sees a start event.")
+	return nil
+}
+
+func (s situation) addFailbackRisk(d *draft, target int) {
+	if !s.Config.Link.Failback || !s.startsAliveJob() || target == 0 || d.Request.Action == link.Reconnect {
+		return
+	}
+	first := s.Masters[0]
+	if first.Probe != nil && !first.Probe.Answered {
+		d.Steps = append(d.Steps, "master_failback will bring the minion back to "+first.Entry+" once that answers again.")
+		return
+	}
+	d.risk(link.RiskWillFailBack, fmt.Sprintf("master_failback is on, so the minion will return to %s by itself within about %s.", first.Entry, link.Span(s.Config.Link.FailbackInterval)))
+}
+
+// addConfigRisk covers a daemon that may have read other masters or keys than those that were rehearsed.
+func (s situation) addConfigRisk(d *draft) {
+	edited := s.EditedFiles("master", "master_type", "master_port", "random_master", "transport", "id", "pki_dir", "master_finger", "verify_master_pubkey_sign")
+	switch {
+	case s.Config.Problem != nil || s.Config.Limit != nil:
+		d.doubt("the config does not load in full, so the daemon may use other masters than those rehearsed")
+	case len(edited) > 0:
+		d.doubt(edited[0].Path + " has changed since the daemon read it, so it may use other masters than those rehearsed")
+	}
+}
+
+func (d *draft) risk(name link.RiskName, why string) {
+	index := slices.IndexFunc(d.Risks, func(risk link.Risk) bool { return risk.Name == name })
+	switch {
+	case index < 0:
+		d.Risks = append(d.Risks, link.Risk{Name: name, Why: why})
+	case !strings.Contains(d.Risks[index].Why, why):
+		d.Risks[index].Why += " " + why
+	}
+}
+
+func (d *draft) doubt(reasons ...string) {
+	for _, reason := range reasons {
+		d.risk(link.RiskUnverifiedTarget, "Not shown to be safe: "+reason+".")
+	}
+}

@@ -1,0 +1,123 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/service"
+)
+
+const (
+	// startTimeout allows for Windows, where a minion needs most of a minute to start.
+	startTimeout = 2 * time.Minute
+	// exitTime is how long a daemon may be missing after its service has started.
+	exitTime    = 45 * time.Second
+	restartRisk = "The service restarts, and running jobs may end."
+)
+
+func (e *Engine) planRestart(ctx context.Context, s situation, d *draft) *link.Refusal {
+	managed, refusal := s.restartable(ctx, d)
+	if refusal != nil {
+		return refusal
+	}
+	if s.pid() != 0 {
+		d.risk(link.RiskRestart, restartRisk)
+	}
+	d.Steps = append(d.Steps, restartSteps(managed)...)
+	d.run = func(ctx context.Context, _ link.Consent, say func(string)) link.Result {
+		return e.restart(ctx, s, managed, say).result(d.Plan)
+	}
+	return nil
+}
+
+func restartSteps(managed service.Service) []string {
+	return []string{"A report of the present state is saved first.", "Then `" + managed.Command + "` is run, and the minion is watched until it is attached. Its master sees a start event."}
+}
+
+// restartable finds the service, and refuses a restart that the minion would not come back from.
+func (s situation) restartable(ctx context.Context, d *draft) (service.Service, *link.Refusal) {
+	if problem := s.Config.Problem; problem != nil {
+		return service.Service{}, &link.Refusal{Reason: "The minion would not start: " + problem.Error() + ".", Instead: "Mend the config first."}
+	}
+	if index := slices.IndexFunc(s.Masters, func(m link.MasterFacts) bool { return m.Invalid != "" }); index >= 0 {
+		return service.Service{}, s.prospectOf(index).refusal()
+	}
+	if !s.attachment.Known {
+		return service.Service{}, &link.Refusal{Reason: "The daemon cannot be seen from here, so its return could not be verified.", Instead: "See `saltlink check`."}
+	}
+	managed, err := service.Find(ctx, service.Minion{PID: s.pid(), Supervisor: s.Process.Supervisor, ConfigDir: s.Config.Dir})
+	if err != nil {
+		return managed, &link.Refusal{Reason: fmt.Sprintf("Cannot restart: %v.", err), Instead: "Restart the minion the way that it was started."}
+	}
+	return managed, s.startObstacle(d)
+}
+
+// startObstacle protects a working link. A minion that has none loses nothing by a restart.
+func (s situation) startObstacle(d *draft) *link.Refusal {
+	if !slices.ContainsFunc(s.snapshot.Masters, func(m link.Master) bool { return m.State == link.Attached }) {
+		return nil
+	}
+	landed := false
+	for index := range s.Masters {
+		p := s.prospectOf(index)
+		if p.fate == strands {
+			refusal := p.refusal()
+			refusal.Reason = "The minion works now, and might not after a restart. " + refusal.Reason
+			return refusal
+		}
+		if p.doubtful() {
+			d.doubt(p.why)
+		}
+		if landed = landed || p.lands(); landed && s.Mode() == link.ModeFailover && s.heedsFailback() {
+			break
+		}
+	}
+	if !landed && s.Mode() != link.ModeDisabled {
+		return &link.Refusal{Reason: "The minion works now, and none of the masters in its config answers.", Instead: "See `saltlink check`."}
+	}
+	return nil
+}
+
+func (e *Engine) restart(ctx context.Context, s situation, managed service.Service, say func(string)) *ending {
+	say("Saving the evidence")
+	report, err := e.Daemon.SaveEvidence(ctx)
+	if err != nil {
+		return &ending{link.Refused, namesOf(s.attachment), fmt.Sprintf("The evidence could not be saved: %v. Name another --state-dir, or run `%s` yourself.", err, managed.Command)}
+	}
+	saved := " The evidence is in " + report + "."
+	say("Running " + managed.Command)
+	if err := managed.Restart(ctx); err != nil {
+		return &ending{link.Failed, namesOf(attach.Of(e.Daemon.Glance(ctx))), fmt.Sprintf("The restart failed: %v.%s", err, saved)}
+	}
+	say("Waiting for the minion")
+	if on, back := e.awaitReturn(ctx, s); back {
+		return &ending{link.Succeeded, on, "The minion has restarted, and is attached to " + orNone(on) + "." + saved}
+	}
+	after := newSituation(e.Daemon.Look(ctx, link.Deep))
+	if after.pid() == s.pid() && s.pid() != 0 {
+		return &ending{link.Failed, namesOf(after.attachment), "The service manager reported a restart, and the old daemon still runs." + saved}
+	}
+	return &ending{link.Failed, namesOf(after.attachment), "The minion has not come back. " + after.snapshot.Summary + saved}
+}
+
+func (e *Engine) awaitReturn(ctx context.Context, s situation) (on string, back bool) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	lastSeen := time.Now()
+	poll(ctx, func() bool {
+		seen := e.Daemon.Glance(ctx)
+		if pidOf(seen) == 0 || pidOf(seen) == s.pid() {
+			return time.Since(lastSeen) > exitTime
+		}
+		lastSeen = time.Now()
+		now := attach.Of(seen)
+		linked := s.Mode() == link.ModeDisabled || slices.ContainsFunc(now.Links, func(l attach.Link) bool { return l.SignedIn })
+		on, back = namesOf(now), linked && e.Daemon.AwaitReady(ctx)
+		return back
+	})
+	return on, back
+}

@@ -1,0 +1,152 @@
+package action
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/diagnose"
+	"saltlink/backend/link"
+	"saltlink/probes/bus"
+)
+
+// situation is an observation with its verdict.
+type situation struct {
+	link.Observation
+	snapshot   link.Snapshot
+	attachment attach.Attachment
+}
+
+func newSituation(seen link.Observation) situation {
+	return situation{Observation: seen, snapshot: diagnose.Diagnose(seen), attachment: attach.Of(seen)}
+}
+
+func (s situation) pid() int { return pidOf(s.Observation) }
+
+func pidOf(seen link.Observation) int {
+	if seen.Process.Daemon == nil {
+		return 0
+	}
+	return seen.Process.Daemon.PID
+}
+
+func sameLinks(a, b link.Observation) bool { return pidOf(a) == pidOf(b) && attach.Of(a).Same(attach.Of(b)) }
+
+func refuse(format string, args ...any) *link.Refusal {
+	return &link.Refusal{Reason: fmt.Sprintf(format, args...)}
+}
+
+func readOnly() *link.Refusal {
+	return &link.Refusal{Reason: "saltlink is read-only.", Instead: "Start it without --read-only to act."}
+}
+
+// Blocked gives the reason for each action that cannot be planned, as far as that is known without a rehearsal.
+func Blocked(seen link.Observation, snapshot link.Snapshot, isReadOnly bool) map[link.Action]string {
+	s, blocked := situation{Observation: seen, snapshot: snapshot, attachment: attach.Of(seen)}, map[link.Action]string{}
+	for _, action := range []link.Action{link.Failover, link.Failback, link.Reconnect, link.Restart, link.Fix} {
+		if refusal := s.obstacle(action, isReadOnly); refusal != nil {
+			blocked[action] = link.Clean(refusal.Reason)
+		}
+	}
+	return blocked
+}
+
+func (s situation) obstacle(action link.Action, isReadOnly bool) *link.Refusal {
+	if isReadOnly {
+		return readOnly()
+	}
+	for _, code := range []link.Code{link.CodeNoMinion, link.CodeNeedsPrivilege} {
+		if finding, found := s.snapshot.Finding(code); found {
+			return &link.Refusal{Reason: finding.Summary, Instead: finding.Remedy}
+		}
+	}
+	if action == link.Restart || action == link.Fix {
+		return nil
+	}
+	return cmp.Or(s.daemonObstacle(), s.modeObstacle(action), s.linkObstacle(action))
+}
+
+func (s situation) daemonObstacle() *link.Refusal {
+	switch daemon := s.Process.Daemon; {
+	case daemon == nil && s.attachment.Known:
+		return &link.Refusal{Reason: "The minion is not running.", Instead: "Start it with `saltlink restart`."}
+	case !s.attachment.Known || s.Loop == nil:
+		return &link.Refusal{Reason: "It is not known which master the minion is on.", Instead: "See `saltlink check --deep`."}
+	case daemon.Stopped || s.Loop.Failure == bus.Timeout:
+		return &link.Refusal{Reason: "The minion's loop does not answer, so it would act on the event at some later time.", Instead: "See `saltlink check`."}
+	case !s.Loop.Answered:
+		return &link.Refusal{Reason: "The minion's event bus cannot be used: " + s.Loop.Detail + ".", Instead: "See `saltlink check`."}
+	default:
+		return nil
+	}
+}
+
+func (s situation) modeObstacle(action link.Action) *link.Refusal {
+	switch mode := s.Mode(); {
+	case mode == link.ModeDisabled:
+		return refuse("The minion uses no master: master_type is disable.")
+	case mode == "":
+		return &link.Refusal{Reason: "The config does not tell the minion's masters.", Instead: "See `saltlink config`."}
+	case action == link.Reconnect || mode == link.ModeFailover:
+		return nil
+	case mode == link.ModeSingle:
+		return &link.Refusal{Reason: "The minion is not in failover mode: it has one master.", Instead: "`saltlink reconnect` makes that link anew."}
+	default:
+		return &link.Refusal{Reason: "The minion is not in failover mode: it is active-active, on all its masters at once.", Instead: "`saltlink reconnect` makes its links anew."}
+	}
+}
+
+func (s situation) linkObstacle(action link.Action) *link.Refusal {
+	links := s.attachment.Links
+	_, moved := s.snapshot.Finding(link.CodeMasterMoved)
+	switch {
+	case len(links) == 0 && action == link.Reconnect && moved:
+		return nil // Salt still believes that it is connected, so it heeds the event
+	case len(links) == 0:
+		return &link.Refusal{Reason: "The minion is attached to no master, and ignores these events while it tries to connect.", Instead: "`saltlink check --deep` tells why."}
+	case slices.ContainsFunc(links, func(l attach.Link) bool { return l.Master == attach.Unlisted }):
+		return &link.Refusal{Reason: "The minion is attached to an address that no configured name leads to, and heeds only its own name for that master.", Instead: "`saltlink restart` makes it read its config and look the names up again."}
+	case action == link.Failback && links[0].Master == 0:
+		return &link.Refusal{Reason: "The minion is already on its first master, " + links[0].Name + ".", Instead: "`saltlink reconnect` makes that link anew."}
+	default:
+		return nil
+	}
+}
+
+// find returns the index of the master with that entry, name or address.
+func (s situation) find(name string) (int, *link.Refusal) {
+	var entries []string
+	var near []int
+	for index, m := range s.Masters {
+		if m.Entry == name {
+			return index, nil
+		}
+		if strings.EqualFold(m.Host, name) || (name != "" && s.snapshot.Masters[index].Address == name) {
+			near = append(near, index)
+		}
+		entries = append(entries, m.Entry)
+	}
+	if len(near) == 1 {
+		return near[0], nil
+	}
+	return 0, &link.Refusal{Reason: name + " is not one of the minion's masters.", Instead: "They are " + link.Join(entries) + "."}
+}
+
+// operator says who is acting, through sudo and ssh.
+func operator() string {
+	who := fmt.Sprint("uid ", os.Getuid())
+	if current, err := user.Current(); err == nil {
+		who = current.Username
+	}
+	if real := os.Getenv("SUDO_USER"); real != "" {
+		who = real + " as " + who
+	}
+	if client, _, _ := strings.Cut(cmp.Or(os.Getenv("SSH_CONNECTION"), os.Getenv("SSH_CLIENT")), " "); client != "" {
+		who += " over ssh from " + client
+	}
+	return link.Clean(who)
+}

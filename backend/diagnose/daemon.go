@@ -1,0 +1,122 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/sockets"
+)
+
+var minionDown = rule{
+	Code:    link.CodeMinionDown,
+	Meaning: "A minion is configured here, and its daemon does not run.",
+	Seen:    "Neither the pid file nor the process table has a daemon for this config directory. A supervisor or a leftover job alone is no daemon.",
+	Cure:    "Read the end of its log, then start it with `saltlink restart` or the service manager.",
+	find: func(s *scene) []link.Finding {
+		if !s.down() {
+			return nil
+		}
+		return one(link.Finding{
+			Severity: link.Critical, Summary: "The minion is not running.", Evidence: s.daemonEvidence(), Cure: &link.Request{Action: link.Restart},
+			Remedy: fmt.Sprintf("See why it ended in %s, then start it with %s.", s.Config.Link.LogFile, s.asAdministrator("saltlink restart")),
+		})
+	},
+}
+
+var minionUnresponsive = rule{
+	Code:    link.CodeMinionUnresponsive,
+	Meaning: "The daemon exists, and its loop does not run: it takes no job, though its sockets look healthy.",
+	Seen: "The process is stopped, or it is attached and does not answer a request for its schedule on its own event bus. " +
+		"A daemon that is trying to connect may block its loop, so silence alone does not count while it is attached to nothing.",
+	Cure:  "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence first.",
+	Hides: []link.Code{link.CodeNotConnected, link.CodeCannotTell},
+	find: func(s *scene) []link.Finding {
+		daemon := s.daemon()
+		switch {
+		case daemon == nil || daemon.Answers != link.No:
+			return nil
+		case s.Process.Daemon.Stopped:
+			return one(link.Finding{
+				Severity: link.Critical, Summary: "The minion's process is stopped, so it takes no jobs.", Evidence: s.daemonEvidence(),
+				Remedy: fmt.Sprintf("Continue it with %s, or detach the debugger that holds it.", s.asAdministrator(fmt.Sprint("kill -CONT ", daemon.PID))),
+			})
+		case len(s.attachment.Links) == 0:
+			return nil
+		}
+		return one(link.Finding{
+			Severity: link.Critical, Summary: "The minion's loop does not answer, so it takes no jobs.", Evidence: s.daemonEvidence(), Cure: &link.Request{Action: link.Restart},
+			Remedy: "It is hung, or blocked for a while by a slow grain or a starved host. Check again; if it is still silent, run `saltlink restart`.",
+		})
+	},
+}
+
+var notConnected = rule{
+	Code:    link.CodeNotConnected,
+	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. With active-active it is a warning for each master that answers and has no link.",
+	Seen:    "The daemon holds no established socket to a publish port. A check first waits a moment for a switch that is under way.",
+	Cure:    "`saltlink check --deep` looks for key faults and a blocked publish port. If it finds none and the minion stays away, `saltlink restart`.",
+	find: func(s *scene) []link.Finding {
+		if s.adrift() {
+			return one(s.unconnected(link.Critical, "The minion is running, and attached to no master."))
+		}
+		return eachMaster(func(s *scene, m masterScene) *link.Finding {
+			if s.mode != link.ModeActiveActive || len(s.attachment.Links) == 0 || m.link != nil || m.answers() != link.Yes {
+				return nil
+			}
+			finding := s.unconnected(link.Warning, m.name+" answers, and the minion has no link to it: jobs from there are lost.")
+			return &finding
+		})(s)
+	},
+}
+
+func (s *scene) unconnected(severity link.Severity, summary string) link.Finding {
+	finding := link.Finding{Severity: severity, Summary: summary, Evidence: s.daemonEvidence()}
+	if answering := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes }); len(answering) > 0 {
+		finding.Evidence = append(finding.Evidence, "Answering a ping: "+link.Join(names(answering))+".")
+	}
+	dialling := slices.DeleteFunc(s.dialling(), func(socket sockets.Socket) bool { return attach.IsRequest(s.Observation, socket) })
+	switch {
+	case len(dialling) > 0:
+		finding.Remedy = fmt.Sprintf("Open the way to %s: the daemon's connection to it gets no answer.", dialling[0].Remote)
+	case slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool { return m.Rehearsal != nil }):
+		finding.Remedy = "It may be between two attempts, or waiting for its next alive check. Check again; if nothing changes, run `saltlink restart`."
+	default:
+		finding.Remedy = "Run `saltlink check --deep`, which tells whether a key stands in the way."
+	}
+	return finding
+}
+
+// dialling lists the connections that the daemon is trying to make.
+func (s *scene) dialling() []sockets.Socket {
+	return slices.DeleteFunc(slices.Clone(s.Sockets.Sockets), func(socket sockets.Socket) bool {
+		return s.ownerOf(socket) != ownerDaemon || socket.State != sockets.SynSent
+	})
+}
+
+func (s *scene) daemonEvidence() []string {
+	daemon := s.daemon()
+	if daemon == nil {
+		evidence := []string{fmt.Sprintf("No salt-minion daemon runs with the config in %s.", s.Config.Dir)}
+		if s.Process.Supervisor != 0 {
+			evidence = append(evidence, fmt.Sprintf("Its supervisor, pid %d, runs: it may be starting one.", s.Process.Supervisor))
+		}
+		return evidence
+	}
+	evidence := lines(
+		fmt.Sprintf("The daemon is pid %d, started %s ago.", daemon.PID, link.Span(s.At.Sub(daemon.Started))),
+		daemon.Answers.Word("Its loop answers on its event bus.", "Its loop does not answer on its event bus.", ""),
+	)
+	for _, socket := range s.sockets() {
+		if socket.Owner != ownerDaemon {
+			continue
+		}
+		line := fmt.Sprintf("It holds %s -> %s, %s", socket.Local, socket.Remote, socket.State)
+		if socket.Health != nil && socket.Health.ReceiveQueue > 0 {
+			line += fmt.Sprintf(", with %d bytes unread", socket.Health.ReceiveQueue)
+		}
+		evidence = append(evidence, line+".")
+	}
+	return evidence
+}

@@ -1,0 +1,89 @@
+// Package diagnose turns an observation into a snapshot. It is pure: it reads nothing and keeps nothing.
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+// Diagnose gives the verdict on an observation.
+func Diagnose(o link.Observation) link.Snapshot {
+	s := newScene(o)
+	snapshot := s.view()
+	snapshot.Findings = s.apply(rules())
+	snapshot.Status, snapshot.Summary = s.verdict(snapshot.Findings)
+	return link.Scrub(snapshot)
+}
+
+// Unreachable is the snapshot of a host that could not be asked.
+func Unreachable(host, why string, at time.Time) link.Snapshot {
+	return Diagnose(link.Observation{At: at, Host: host, Unreachable: why})
+}
+
+// apply runs the rules, drops the symptoms of causes that were found, and puts the worst first.
+func (s *scene) apply(rules []rule) []link.Finding {
+	for _, r := range rules {
+		if s.absent() && !r.blinds {
+			continue
+		}
+		for _, finding := range r.find(s) {
+			if finding.Code = r.Code; !s.explained(finding) {
+				s.found = append(s.found, finding)
+			}
+		}
+	}
+	slices.SortStableFunc(s.found, func(a, b link.Finding) int { return cmp.Compare(statusOf(b).Rank(), statusOf(a).Rank()) })
+	return s.found
+}
+
+// explained tells whether an earlier finding is the cause of this one. A mild cause never hides a worse symptom.
+func (s *scene) explained(symptom link.Finding) bool {
+	return slices.ContainsFunc(s.found, func(cause link.Finding) bool {
+		related := cause.Master == "" || symptom.Master == "" || cause.Master == symptom.Master
+		return related && slices.Contains(ruleOf(cause.Code).Hides, symptom.Code) && statusOf(cause).Rank() >= statusOf(symptom).Rank()
+	})
+}
+
+func statusOf(finding link.Finding) link.Status {
+	switch {
+	case ruleOf(finding.Code).blinds:
+		return link.StatusUnknown
+	case finding.Severity == link.Critical:
+		return link.StatusCritical
+	case finding.Severity == link.Warning:
+		return link.StatusWarning
+	default:
+		return link.StatusOK
+	}
+}
+
+func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
+	if len(findings) > 0 && statusOf(findings[0]) != link.StatusOK {
+		return statusOf(findings[0]), findings[0].Summary
+	}
+	if s.mode == link.ModeDisabled {
+		return link.StatusOK, "This minion uses no master: master_type is disable."
+	}
+	live := s.mastersWhere(masterScene.live)
+	if len(live) == 0 || s.Loop == nil {
+		return link.StatusUnknown, "Waiting for the first answers."
+	}
+	summary := fmt.Sprintf("Attached to %s, which %s", link.Join(names(live)), link.AnswerOf(len(live) == 1).Word("answers", "answer", ""))
+	if standbys := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes }); len(standbys) > 0 {
+		summary += "; " + link.Count(len(standbys), "standby answers", "standbys answer") + " too"
+	}
+	return link.StatusOK, summary + "."
+}
+
+// sentence ends the text with a full stop, and starts it with a capital.
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+}

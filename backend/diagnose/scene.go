@@ -1,0 +1,165 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+)
+
+// scene is an observation with what every rule would otherwise work out again.
+type scene struct {
+	link.Observation
+	mode       link.Mode
+	attachment attach.Attachment
+	// masters holds the configured masters, then any other that the daemon is attached to.
+	masters []masterScene
+	// found holds the findings of the rules that have run.
+	found []link.Finding
+}
+
+// masterScene is one master, as this minion meets it.
+type masterScene struct {
+	link.MasterFacts
+	name string
+	// link is nil unless the daemon is attached to it.
+	link *attach.Link
+	// reached is the probe of the address that the daemon uses: that of its link, else the one that the name leads to.
+	reached link.Probed
+	// stale tells that the link's local address is gone.
+	stale bool
+}
+
+func newScene(o link.Observation) *scene {
+	s := &scene{Observation: o, mode: o.Mode(), attachment: attach.Of(o)}
+	for _, facts := range o.Masters {
+		s.masters = append(s.masters, s.meet(facts.Entry, facts))
+	}
+	for _, l := range s.attachment.Links {
+		if l.Master == attach.Unlisted {
+			s.masters = append(s.masters, s.meet(l.Name, link.MasterFacts{RequestPort: int(l.Request.Port())}))
+		}
+	}
+	return s
+}
+
+func (s *scene) meet(name string, facts link.MasterFacts) masterScene {
+	m := masterScene{MasterFacts: facts, name: name, reached: facts.Probed}
+	l, attached := s.attachment.To(name)
+	if !attached {
+		return m
+	}
+	m.link, m.stale = &l, s.Sockets.Gone(l.Socket.Local.Addr())
+	if facts.Probe == nil || facts.Probe.Address != l.Request.Addr().String() {
+		m.reached = link.Probed{Pings: facts.Pings}
+		if index := slices.IndexFunc(s.Held, func(h link.HeldFacts) bool { return h.Address == l.Request }); index >= 0 {
+			m.reached = s.Held[index].Probed
+		}
+	}
+	return m
+}
+
+// answers tells whether the master answers where the daemon meets it.
+func (m masterScene) answers() link.Answer {
+	if probe := m.reached.Probe; probe != nil && probe.Failure != master.TLS && probe.Failure != master.NotProbed {
+		return link.AnswerOf(probe.Answered)
+	}
+	return link.Unsure
+}
+
+// failed tells whether the probe stopped in one of these ways.
+func (m masterScene) failed(ways ...master.Failure) bool {
+	return m.reached.Probe != nil && slices.Contains(ways, m.reached.Probe.Failure)
+}
+
+// live tells that the daemon is attached to it and it answers.
+func (m masterScene) live() bool { return m.link != nil && !m.stale && m.answers() == link.Yes }
+
+// dead tells that the daemon holds a link that cannot carry jobs.
+func (m masterScene) dead() bool { return m.link != nil && (m.stale || m.answers() == link.No) }
+
+func (s *scene) mastersWhere(keep func(masterScene) bool) []masterScene {
+	return slices.DeleteFunc(slices.Clone(s.masters), func(m masterScene) bool { return !keep(m) })
+}
+
+func names(masters []masterScene) []string {
+	list := make([]string, len(masters))
+	for i, m := range masters {
+		list[i] = m.name
+	}
+	return list
+}
+
+// absent tells that there is no minion to diagnose.
+func (s *scene) absent() bool {
+	return s.Unreachable != "" || (s.Process.Daemon == nil && !s.Config.Found)
+}
+
+// down tells that the daemon is known not to run.
+func (s *scene) down() bool { return s.Process.Daemon == nil && s.attachment.Known }
+
+// adrift tells that the daemon runs and is known to be attached to nothing.
+func (s *scene) adrift() bool {
+	return s.Process.Daemon != nil && s.attachment.Known && len(s.attachment.Links) == 0 && s.mode != link.ModeDisabled
+}
+
+// weigh gives the severity of a master's fault: critical when it leaves the minion with no working link.
+func (s *scene) weigh(m masterScene) link.Severity {
+	others := s.mastersWhere(func(other masterScene) bool { return other.name != m.name })
+	spare := slices.ContainsFunc(others, func(other masterScene) bool {
+		return (other.link != nil && !other.dead()) || (!s.attachment.Known && other.answers() != link.No)
+	})
+	standby := m.link == nil && len(s.attachment.Links) > 0
+	if spare || standby || s.down() {
+		return link.Warning
+	}
+	return link.Critical
+}
+
+// consequence ends a sentence about a master's fault with what it means for this minion.
+func (s *scene) consequence(m masterScene) string {
+	switch {
+	case s.adrift():
+		return ", and the minion is attached to no master."
+	case s.down() || !s.attachment.Known:
+		return "."
+	case s.weigh(m) == link.Critical:
+		return ", yet the minion stays on it."
+	case s.mode == link.ModeActiveActive:
+		return "; the minion still has another link."
+	default:
+		return ", so the minion cannot fail over to it."
+	}
+}
+
+// complaint returns the log's standing error of that kind, if it can be this daemon's.
+func (s *scene) complaint(code link.Code) (link.Complaint, bool) {
+	for _, complaint := range slices.Backward(s.Recent.Complaints) {
+		daemon := s.Process.Daemon
+		earlier := daemon != nil && !complaint.At.IsZero() && complaint.At.Before(daemon.Started.Add(-time.Second))
+		if complaint.Code == code && !earlier {
+			return complaint, true
+		}
+	}
+	return link.Complaint{}, false
+}
+
+// aliveCheckRuns tells whether the daemon runs Salt's alive check. Releases before 3008 start one after a reconnect even with no interval.
+func (s *scene) aliveCheckRuns() bool {
+	configured := s.Config.Link.AliveInterval > 0 && s.Config.Link.Transport != "tcp"
+	if s.Loop != nil && s.Loop.Listed {
+		return len(attach.AliveJobs(s.Observation)) > 0 || (configured && len(s.EditedFiles("master_alive_interval")) == 0)
+	}
+	return configured
+}
+
+// asAdministrator words a command for the platform's shell.
+func (s *scene) asAdministrator(command string) string {
+	if s.OS == "windows" {
+		return fmt.Sprintf("`%s` in a PowerShell run as Administrator", command)
+	}
+	return fmt.Sprintf("`sudo %s`", command)
+}

@@ -1,0 +1,148 @@
+package diagnose
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/bus"
+	"saltlink/probes/config"
+)
+
+// view is the snapshot without its verdict.
+func (s *scene) view() link.Snapshot {
+	snapshot := link.Snapshot{Host: s.Host, At: s.At, OS: s.OS, ConfigDir: s.Config.Dir}
+	if s.absent() {
+		return snapshot
+	}
+	snapshot.ID, snapshot.SaltVersion, snapshot.Mode = s.Config.Link.ID, string(s.Salt.Version), s.mode
+	snapshot.Check, snapshot.AliveInterval = link.CheckKind(s.Check.Method), link.Millis(s.Config.Link.AliveInterval)
+	snapshot.Daemon, snapshot.Sockets, snapshot.Jobs, snapshot.Options = s.daemon(), s.sockets(), s.jobs(), s.options()
+	if !s.Config.Denied {
+		snapshot.Transport = s.Config.Link.Transport
+	}
+	if s.attachment.Known {
+		snapshot.AttachedTo = names(s.mastersWhere(func(m masterScene) bool { return m.link != nil }))
+	}
+	for _, m := range s.masters {
+		snapshot.Masters = append(snapshot.Masters, s.masterView(m))
+	}
+	for _, event := range s.Recent.Events {
+		if event.Kind.IsSwitch() && s.At.Sub(event.At) <= time.Hour {
+			snapshot.Switches++
+		}
+	}
+	return snapshot
+}
+
+func (s *scene) daemon() *link.Daemon {
+	found := s.Process.Daemon
+	if found == nil {
+		return nil
+	}
+	daemon := &link.Daemon{PID: found.PID, Started: found.Started, RoundTrip: answerOf(s.RoundTrip)}
+	if s.Loop != nil {
+		daemon.Answers, daemon.Reply = answerOf(&s.Loop.Answer), link.Millis(s.Loop.Time)
+	}
+	if found.Stopped {
+		daemon.Answers, daemon.Reply = link.No, 0
+	}
+	return daemon
+}
+
+// answerOf counts only silence as a no: any other failure is ours to ask, not the daemon's to answer.
+func answerOf(answer *bus.Answer) link.Answer {
+	if answer == nil || (!answer.Answered && answer.Failure != bus.Timeout) {
+		return link.Unsure
+	}
+	return link.AnswerOf(answer.Answered)
+}
+
+func (s *scene) masterView(m masterScene) link.Master {
+	view := link.Master{
+		Name: m.name, Answers: m.answers(), State: s.stateOf(m), AliveCheck: s.aliveCheck(m), PublishPort: m.PublishPort,
+		Problem: m.Invalid, Pings: m.reached.Pings, Since: m.reached.Since, Streak: m.reached.Streak,
+	}
+	view.Key, view.Trusted = s.keyOf(m), trustOf(m)
+	if len(m.Addresses) > 0 {
+		view.Address = m.Addresses[0].String()
+	}
+	if probe := m.reached.Probe; probe != nil {
+		view.Lookup, view.Connect, view.Ping = link.Millis(probe.LookupTime), link.Millis(probe.ConnectTime), link.Millis(probe.PingTime)
+		view.Address, view.Problem = probe.Address, Trouble(*probe)
+		if !probe.Answered {
+			view.Ping = 0
+		}
+	}
+	if m.link != nil {
+		view.Address, view.PublishPort = m.link.Request.Addr().String(), int(m.link.Socket.Remote.Port())
+	}
+	return view
+}
+
+func (s *scene) stateOf(m masterScene) link.MasterState {
+	switch {
+	case m.dead():
+		return link.DeadLink
+	case m.link != nil:
+		return link.Attached
+	case m.answers() == link.No:
+		return link.Silent
+	case m.answers() == link.Yes && s.attachment.Known && s.mode == link.ModeFailover:
+		return link.Standby
+	case m.answers() == link.Yes:
+		return link.Answering
+	case m.reached.Probe == nil && m.Invalid == "":
+		return link.Probing
+	default:
+		return link.Unprobed
+	}
+}
+
+func (s *scene) jobs() []link.Job {
+	if s.Loop == nil || !s.Loop.Listed {
+		return nil
+	}
+	jobs := []link.Job{}
+	for _, job := range s.Loop.Jobs {
+		if strings.HasPrefix(job.Name, "__master_") {
+			every := link.Millis(job.Seconds * float64(time.Second))
+			jobs = append(jobs, link.Job{Name: job.Name, Master: job.Master, Every: every, Leftover: s.leftover(job)})
+		}
+	}
+	return jobs
+}
+
+// leftover tells an alive job that names another master than the one in use, whose events the daemon ignores.
+func (s *scene) leftover(job bus.Job) bool {
+	if s.mode != link.ModeFailover || job.Function != "status.master" || len(s.attachment.Links) == 0 {
+		return false
+	}
+	current := s.attachment.Links[0]
+	return current.Master != attach.Unlisted && s.Masters[current.Master].SaltName() != job.Master
+}
+
+func (s *scene) options() []link.Option {
+	var options []link.Option
+	for _, name := range slices.Sorted(maps.Keys(s.Config.Values)) {
+		option := link.Option{Name: name, Value: s.Config.Values[name].String(), Source: sourcesOf(s.Config.Sources[name])}
+		if slices.Contains(s.Config.Unknown, name) {
+			option.Value = "unknown"
+		}
+		options = append(options, option)
+	}
+	// Those that are set come before the defaults.
+	slices.SortStableFunc(options, func(a, b link.Option) int { return min(len(b.Source), 1) - min(len(a.Source), 1) })
+	return options
+}
+
+func sourcesOf(sources []config.Source) string {
+	places := make([]string, len(sources))
+	for i, source := range sources {
+		places[i] = source.String()
+	}
+	return strings.Join(places, ", ")
+}

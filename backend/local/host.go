@@ -1,0 +1,70 @@
+// Package local is the minions of the machine that saltlink runs on.
+package local
+
+import (
+	"context"
+	"sync"
+
+	"saltlink/backend/link"
+	"saltlink/backend/observe"
+)
+
+// Options say which minions to meet, and how.
+type Options struct {
+	// ConfigDirs names the minions. Empty means each running one, else the platform's.
+	ConfigDirs []string
+	// StateDir holds the history. Empty means the platform's.
+	StateDir string
+	ReadOnly bool
+	// Pace is how often a watch looks. Zero means observe.ConsolePace.
+	Pace observe.Pace
+	// Version is saltlink's own, for the report that a restart saves.
+	Version string
+}
+
+// Host is this machine.
+type Host struct {
+	options Options
+
+	mu      sync.Mutex
+	minions []*Minion
+}
+
+// Open returns this machine. It looks for minions when they are first asked for.
+func Open(options Options) *Host {
+	if options.Pace == (observe.Pace{}) {
+		options.Pace = observe.ConsolePace()
+	}
+	return &Host{options: options}
+}
+
+// Name is link.LocalHost.
+func (*Host) Name() string { return link.LocalHost }
+
+// Minions returns the same minions on every call.
+func (h *Host) Minions(ctx context.Context) []link.Minion {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.minions == nil {
+		for _, place := range observe.Discover(ctx, h.options.ConfigDirs...) {
+			h.minions = append(h.minions, newMinion(place, h.options))
+		}
+	}
+	minions := make([]link.Minion, len(h.minions))
+	for i, minion := range h.minions {
+		minions[i] = minion
+	}
+	return minions
+}
+
+// Close ends every watch, and waits for running actions.
+func (h *Host) Close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, minion := range h.minions {
+		closing.Go(minion.close)
+	}
+	closing.Wait()
+	return nil
+}

@@ -1,0 +1,71 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"saltlink/backend/link"
+	"saltlink/probes/config"
+	"saltlink/probes/process"
+)
+
+// Place is where a minion is, or would be.
+type Place struct {
+	ConfigDir string
+	// Searched says where a minion was looked for.
+	Searched []string
+
+	scanned *process.Table
+}
+
+// Discover returns the given config directories; else that of each running minion; else the platform's.
+func Discover(ctx context.Context, configDirs ...string) []Place {
+	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+	defer cancel()
+	table := process.Scan(ctx)
+	dirs, looked := table.ConfigDirs(defaultDir()), config.DefaultDirs()
+	switch {
+	case len(configDirs) > 0:
+		dirs = slices.Clone(configDirs)
+		for i, dir := range dirs {
+			if absolute, err := filepath.Abs(dir); err == nil {
+				dirs[i] = absolute
+			}
+		}
+		looked = dirs
+	case len(dirs) == 0:
+		dirs = []string{defaultDir()}
+	}
+	searched := []string{"Looked for a salt-minion process.", "Looked for a minion config in " + link.Join(looked) + "."}
+	if index := slices.IndexFunc(table.Processes, func(p process.Process) bool { return p.Foreign }); index >= 0 {
+		searched = append(searched, fmt.Sprintf("Pid %d is a minion in a container or another network namespace: run saltlink there.", table.Processes[index].PID))
+	}
+	places := make([]Place, len(dirs))
+	for i, dir := range dirs {
+		places[i] = Place{ConfigDir: dir, Searched: searched, scanned: &table}
+	}
+	return places
+}
+
+// defaultDir is the first of the platform's config directories that exists.
+func defaultDir() string {
+	dirs := config.DefaultDirs()
+	for _, dir := range dirs {
+		if _, err := os.Stat(dir); !os.IsNotExist(err) {
+			return dir
+		}
+	}
+	return dirs[0]
+}
+
+// installedPrograms is where to look for Salt when no daemon shows the way.
+func installedPrograms() []string {
+	if path, err := exec.LookPath("salt-minion"); err == nil {
+		return []string{path}
+	}
+	return nil
+}

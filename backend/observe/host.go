@@ -1,0 +1,167 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"runtime"
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/probes/config"
+	"saltlink/probes/install"
+	"saltlink/probes/process"
+	"saltlink/probes/sockets"
+)
+
+// hostTimeout bounds each reading of this host.
+const hostTimeout = 3 * time.Second
+
+// readHost reads the config, the daemon, its installation and its sockets.
+func (o *Observer) readHost(ctx context.Context) {
+	o.host.Lock()
+	defer o.host.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
+	defer cancel()
+
+	before := o.facts()
+	salt := before.Salt
+	loaded := o.loadConfig(salt)
+	minion := o.findMinion(ctx, before.Process, loaded)
+	restarted := pidOf(minion) != pidOf(before.Process)
+	if minion.Daemon != nil && restarted {
+		salt = install.Find(minion.Daemon.Programs, config.InstallDirs())
+	} else if before.At.IsZero() {
+		salt = install.Find(installedPrograms(), config.InstallDirs())
+	}
+	if salt.Version != before.Salt.Version {
+		loaded = o.loadConfig(salt)
+	}
+	check := install.ReadCheck(salt, runtime.GOOS == "windows", append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
+	table := o.readTable(ctx, &minion, loaded)
+
+	o.timeline.Configure(loaded)
+	o.update(func(seen *link.Observation) {
+		seen.Config, seen.Process, seen.Salt, seen.Check, seen.Sockets = loaded, minion, salt, check, table
+		seen.Masters = mastersOf(loaded, minion, seen.Masters)
+		if restarted {
+			seen.Loop = nil
+		}
+		if time.Since(o.deepAt) > rehearsalLife {
+			forgetDeepLook(seen)
+		}
+	})
+}
+
+// Glance reads only the daemon and its sockets, which is quick enough to poll.
+func (o *Observer) Glance(ctx context.Context) link.Observation {
+	if !o.readSockets(ctx) {
+		o.readHost(ctx)
+	}
+	return o.facts()
+}
+
+// readSockets returns false, having changed nothing, unless the daemon is the one that was last seen.
+func (o *Observer) readSockets(ctx context.Context) bool {
+	o.host.Lock()
+	defer o.host.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
+	defer cancel()
+
+	before := o.facts()
+	if before.Process.Daemon == nil {
+		return false
+	}
+	minion := before.Process
+	table := o.readTable(ctx, &minion, before.Config)
+	// A daemon that has ended holds no socket, which must not read as a lost link.
+	daemon, alive := before.Process.Daemon.Refresh(ctx)
+	if alive {
+		minion.Daemon = &daemon
+		o.update(func(seen *link.Observation) { seen.Process, seen.Sockets = minion, table })
+	}
+	return alive
+}
+
+func (o *Observer) loadConfig(salt install.Salt) config.Config {
+	return config.Load(o.place.ConfigDir, config.Installation{SaltVersion: string(salt.Version)})
+}
+
+func (o *Observer) findMinion(ctx context.Context, known process.Minion, loaded config.Config) process.Minion {
+	if known.Daemon != nil {
+		if daemon, alive := known.Daemon.Refresh(ctx); alive {
+			known.Daemon = &daemon
+			return known
+		}
+	}
+	return o.scanMinion(ctx, loaded)
+}
+
+// scanMinion uses the scan that discovery made, if it is fresh, and otherwise makes one.
+func (o *Observer) scanMinion(ctx context.Context, loaded config.Config) process.Minion {
+	table := o.scanned
+	if o.scanned = nil; table == nil || time.Since(table.At) > time.Second {
+		table = new(process.Scan(ctx))
+	}
+	place := process.Place{ConfigDir: o.place.ConfigDir, DefaultDir: defaultDir()}
+	if loaded.Found {
+		place.PIDFile = loaded.Link.PIDFile
+	}
+	return table.Minion(ctx, place)
+}
+
+// readTable reads the sockets, and lists the daemon's jobs anew when a socket has an owner that it has not met.
+func (o *Observer) readTable(ctx context.Context, minion *process.Minion, loaded config.Config) sockets.Table {
+	if minion.Daemon == nil && !loaded.Found {
+		return sockets.Table{}
+	}
+	table := o.reader.Read(ctx, sockets.Query{PID: pidOf(*minion), Children: minion.Jobs, Port: uint16(loaded.Link.PublishPort)})
+	owners, stranger := map[int]bool{}, false
+	for _, socket := range table.Sockets {
+		if socket.PID != 0 && socket.PID != pidOf(*minion) && !slices.Contains(minion.Jobs, socket.PID) {
+			owners[socket.PID], stranger = true, stranger || !o.bystander[socket.PID]
+		}
+	}
+	if stranger && minion.Daemon != nil && o.bystander != nil {
+		minion.Jobs = o.scanMinion(ctx, loaded).Jobs
+	}
+	o.bystander = owners
+	return table
+}
+
+func pidOf(minion process.Minion) int {
+	if minion.Daemon == nil {
+		return 0
+	}
+	return minion.Daemon.PID
+}
+
+// mastersOf lists the masters to probe, keeping what is known of them. Salt's default, "salt", is probed only when it is surely meant.
+func mastersOf(loaded config.Config, minion process.Minion, known []link.MasterFacts) []link.MasterFacts {
+	unread := loaded.Denied || loaded.Problem != nil || loaded.Limit != nil || (!loaded.Found && minion.Daemon == nil)
+	if loaded.Link.MasterType == "disable" || (unread && len(loaded.Sources["master"]) == 0) {
+		return nil
+	}
+	var masters []link.MasterFacts
+	port, inherits := loaded.Link.MasterPort, loaded.Link.MasterType != "str"
+	for _, entry := range loaded.Link.Masters {
+		facts := link.MasterFacts{Master: entry, RequestPort: cmp.Or(entry.Port, port)}
+		if inherits {
+			port = facts.RequestPort // one minion object tries them all, and keeps the last port that it was given
+		}
+		same := func(m link.MasterFacts) bool { return m.Entry == entry.Entry && m.RequestPort == facts.RequestPort }
+		if index := slices.IndexFunc(known, same); index >= 0 {
+			facts = known[index]
+		} else if address, err := netip.ParseAddr(entry.Host); err == nil {
+			facts.Resolved, facts.Addresses = true, []netip.Addr{plain(address)}
+		}
+		if !slices.ContainsFunc(masters, same) {
+			masters = append(masters, facts)
+		}
+	}
+	return masters
+}
+
+// plain is the form in which the socket table has an address.
+func plain(address netip.Addr) netip.Addr { return address.Unmap().WithZone("") }

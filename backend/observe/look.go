@@ -1,0 +1,148 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+)
+
+// A look ends within five seconds, however many masters are silent.
+const (
+	lookTimeout   = 4200 * time.Millisecond
+	answerTimeout = 3500 * time.Millisecond
+	// againTimeout is enough for a master that a watch has just seen silent, so that a failover from it is not held up.
+	againTimeout = time.Second
+	// switchTime is how long a look waits for a minion that is between two links.
+	switchTime = 1500 * time.Millisecond
+	pollEvery  = 25 * time.Millisecond
+)
+
+// Look runs every probe once and returns the facts.
+func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	o.readHost(ctx)
+	if depth == link.Deep {
+		o.update(func(seen *link.Observation) { o.deepAt = time.Now(); forgetDeepLook(seen) })
+	}
+	o.askAll(ctx, depth)
+	o.awaitLink(ctx)
+	o.probeNewLinks(ctx)
+	return o.Current(ctx)
+}
+
+// Survey reads the host and looks the masters' names up, and sends nothing to the minion or to a master.
+func (o *Observer) Survey(ctx context.Context) link.Observation {
+	o.readHost(ctx)
+	o.resolveAll(ctx)
+	return o.facts()
+}
+
+func (o *Observer) resolveAll(ctx context.Context) {
+	var lookups sync.WaitGroup
+	for _, m := range o.facts().Masters {
+		lookups.Go(func() { o.resolve(ctx, m) })
+	}
+	lookups.Wait()
+}
+
+func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
+	seen := o.facts()
+	var all, loop sync.WaitGroup
+	loop.Go(func() { o.askLoop(ctx) })
+	for _, m := range slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool { return m.Invalid != "" }) {
+		all.Go(func() {
+			ping, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
+			defer cancel()
+			if !o.probe(ping, seen, m, master.Ping).Answered || depth != link.Deep {
+				return
+			}
+			o.rehearse(ctx, seen, m)
+			loop.Wait()
+			if _, attached := attach.Of(o.facts()).To(m.Entry); attached && timeLeft(ctx) > answerTimeout/2 {
+				o.roundTrip(ctx)
+			}
+		})
+	}
+	o.resolveAll(ctx)
+	o.probeApart(ctx, &all, false)
+	all.Wait()
+	loop.Wait()
+}
+
+func patienceWith(probed link.Probed) time.Duration {
+	if probed.Probe != nil && !probed.Probe.Answered && probed.Streak > 1 {
+		return againTimeout
+	}
+	return answerTimeout
+}
+
+func timeLeft(ctx context.Context) time.Duration {
+	deadline, _ := ctx.Deadline()
+	return time.Until(deadline)
+}
+
+func (o *Observer) probeApart(ctx context.Context, all *sync.WaitGroup, onlyNew bool) {
+	seen := o.facts()
+	for _, l := range apart(seen) {
+		held := heldAt(seen, l)
+		if onlyNew && held.Probe != nil {
+			continue
+		}
+		all.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, patienceWith(held))
+			defer cancel()
+			o.probeHeld(ctx, seen, l, master.Ping)
+		})
+	}
+}
+
+func heldAt(seen link.Observation, l attach.Link) link.Probed {
+	if index := slices.IndexFunc(seen.Held, func(held link.HeldFacts) bool { return held.Address == l.Request }); index >= 0 {
+		return seen.Held[index].Probed
+	}
+	return link.Probed{}
+}
+
+// awaitLink reads the sockets again, and gives a switch that is under way a moment to end.
+func (o *Observer) awaitLink(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, switchTime)
+	defer cancel()
+	for o.facts().Process.Daemon != nil && switching(o.Glance(ctx)) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pollEvery):
+		}
+	}
+}
+
+func switching(seen link.Observation) bool {
+	attachment := attach.Of(seen)
+	answering := len(slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool { return m.Probe == nil || !m.Probe.Answered }))
+	if seen.Mode() != link.ModeActiveActive {
+		answering = min(answering, 1)
+	}
+	connectedBefore := seen.Loop != nil && seen.Loop.Listed
+	return connectedBefore && ((attachment.Known && len(attachment.Links) < answering) || (!attachment.Known && len(attachment.Rivals) > 0))
+}
+
+// probeNewLinks probes the masters of links that were made during the look.
+func (o *Observer) probeNewLinks(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(timeLeft(ctx), againTimeout/2))
+	defer cancel()
+	var all sync.WaitGroup
+	seen := o.facts()
+	for _, l := range attach.Of(seen).Links {
+		if l.Master != attach.Unlisted && seen.Masters[l.Master].Probe == nil {
+			all.Go(func() { o.probe(ctx, seen, seen.Masters[l.Master], master.Ping) })
+		}
+	}
+	o.probeApart(ctx, &all, true)
+	all.Wait()
+}

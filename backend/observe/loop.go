@@ -1,0 +1,77 @@
+package observe
+
+import (
+	"context"
+	"errors"
+
+	"saltlink/backend/link"
+	"saltlink/probes/bus"
+)
+
+// Bus returns the one subscription to the daemon's bus, or nil when there is none to subscribe to.
+func (o *Observer) Bus() *bus.Client {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	options, daemon, version := o.seen.Config.Link, o.seen.Process.Daemon, string(o.seen.Salt.Version)
+	if daemon == nil || daemon.Foreign || (options.ID == "" && options.IPCMode != "tcp") {
+		return nil
+	}
+	address := bus.MinionAddress(options.ID, options.SockDir, options.HashType, options.IPCMode, options.TCPPubPort, options.TCPPullPort)
+	if o.bus == nil || address != o.busAddress {
+		o.unsubscribe()
+		client := bus.Open(address, bus.Options{SaltVersion: version})
+		o.bus, o.busAddress = client, address
+		o.listening.Go(func() {
+			for event := range client.Events() {
+				o.timeline.Heard(event)
+			}
+		})
+	}
+	o.bus.SetSaltVersion(version)
+	return o.bus
+}
+
+func (o *Observer) unsubscribe() {
+	if o.bus != nil {
+		o.bus.Close()
+		o.listening.Wait()
+		o.bus = nil
+	}
+}
+
+// Close ends the subscription to the bus. The next look makes a new one.
+func (o *Observer) Close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.unsubscribe()
+}
+
+// askLoop asks the daemon for its schedule.
+func (o *Observer) askLoop(ctx context.Context) {
+	asked := o.facts().Process
+	if asked.Daemon == nil {
+		return
+	}
+	schedule := bus.Schedule{Answer: bus.Answer{Failure: bus.NoSocket, Detail: "the minion's id, which names its event bus, is not known"}}
+	if asked.Daemon.Stopped {
+		schedule.Answer = bus.Answer{Failure: bus.Timeout, Detail: "the process is stopped"}
+	} else if client := o.Bus(); client != nil {
+		schedule = client.Schedule(ctx)
+	}
+	o.update(func(seen *link.Observation) {
+		if pidOf(seen.Process) == pidOf(asked) && !errors.Is(ctx.Err(), context.Canceled) {
+			seen.Loop = &schedule
+		}
+	})
+}
+
+// AwaitReady waits until a daemon that has just made a link has reloaded its modules and takes jobs. It tells whether the loop answered.
+func (o *Observer) AwaitReady(ctx context.Context) bool {
+	o.askLoop(ctx)
+	trip, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	// The round trip queues behind the start event, so its answer means that the master has that too.
+	o.roundTrip(trip)
+	loop := o.facts().Loop
+	return loop != nil && loop.Answered
+}

@@ -1,0 +1,122 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+)
+
+const (
+	keptPings     = 60
+	keptAddresses = 8
+	lookupTimeout = 2 * time.Second
+)
+
+func targetOf(seen link.Observation, m link.MasterFacts) master.Target {
+	options := seen.Config.Link
+	return master.Target{Host: m.Host, Port: m.RequestPort, Transport: master.Transport(options.Transport), IPv6: options.IPv6, Source: options.SourceAddress, TLS: options.TLS}
+}
+
+// changeMaster applies a result, unless the config has dropped the master meanwhile.
+func (o *Observer) changeMaster(m link.MasterFacts, change func(*link.MasterFacts)) {
+	o.update(func(seen *link.Observation) {
+		if index := slices.IndexFunc(seen.Masters, func(other link.MasterFacts) bool { return other.Entry == m.Entry }); index >= 0 {
+			change(&seen.Masters[index])
+		}
+	})
+}
+
+// resolve looks a new name up by itself, so that the daemon's socket can be named without waiting for a silent master.
+func (o *Observer) resolve(ctx context.Context, m link.MasterFacts) {
+	if m.Resolved || m.Invalid != "" {
+		return
+	}
+	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	addresses, _ := net.DefaultResolver.LookupNetIP(lookup, "ip", m.Host)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
+	o.changeMaster(m, func(m *link.MasterFacts) {
+		if !m.Resolved {
+			noteAddresses(m, addresses)
+		}
+	})
+}
+
+func (o *Observer) probe(ctx context.Context, seen link.Observation, m link.MasterFacts, depth master.Depth) master.Result {
+	result := master.Probe(ctx, targetOf(seen, m), depth)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return result
+	}
+	var addresses []netip.Addr
+	for _, text := range result.Addresses {
+		if address, err := netip.ParseAddr(text); err == nil {
+			addresses = append(addresses, address)
+		}
+	}
+	o.changeMaster(m, func(m *link.MasterFacts) {
+		noteAddresses(m, addresses)
+		noteProbe(&m.Probed, result)
+	})
+	return result
+}
+
+func noteAddresses(m *link.MasterFacts, addresses []netip.Addr) {
+	for i, address := range addresses {
+		addresses[i] = plain(address)
+	}
+	former := slices.DeleteFunc(slices.Concat(m.Former, m.Addresses), func(address netip.Addr) bool { return slices.Contains(addresses, address) })
+	m.Resolved, m.Addresses, m.Former = true, addresses, last(former, keptAddresses)
+}
+
+func noteProbe(probed *link.Probed, result master.Result) {
+	if probed.Probe == nil || probed.Probe.Answered != result.Answered {
+		probed.Since, probed.Streak = time.Now(), 0
+	}
+	ping := link.Millis(0)
+	if result.Answered {
+		ping = link.Millis(max(result.PingTime, time.Microsecond))
+	}
+	probed.Probe, probed.Streak, probed.Pings = &result, probed.Streak+1, last(append(slices.Clone(probed.Pings), ping), keptPings)
+}
+
+func last[T any](items []T, count int) []T { return items[max(0, len(items)-count):] }
+
+// apart lists the links whose address the probe of the master's name may not reach.
+func apart(seen link.Observation) []attach.Link {
+	return slices.DeleteFunc(attach.Of(seen).Links, func(l attach.Link) bool {
+		if l.Master == attach.Unlisted {
+			return false
+		}
+		m, address := seen.Masters[l.Master], l.Request.Addr()
+		if m.Probe != nil {
+			return m.Probe.Address == address.String()
+		}
+		return slices.Equal(m.Addresses, []netip.Addr{address})
+	})
+}
+
+// probeHeld probes the very address that the daemon is attached to.
+func (o *Observer) probeHeld(ctx context.Context, seen link.Observation, l attach.Link, depth master.Depth) {
+	target := targetOf(seen, link.MasterFacts{RequestPort: int(l.Request.Port())})
+	target.Host, target.Address = l.Request.Addr().String(), l.Request.Addr().String()
+	result := master.Probe(ctx, target, depth)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
+	o.update(func(seen *link.Observation) {
+		index := slices.IndexFunc(seen.Held, func(held link.HeldFacts) bool { return held.Address == l.Request })
+		if index < 0 {
+			index, seen.Held = len(seen.Held), append(seen.Held, link.HeldFacts{Address: l.Request})
+		}
+		noteProbe(&seen.Held[index].Probed, result)
+	})
+}

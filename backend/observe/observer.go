@@ -1,0 +1,130 @@
+// Package observe runs the probes, side by side and each with a deadline, and keeps their latest results as an observation.
+package observe
+
+import (
+	"context"
+	"net/netip"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+	"saltlink/probes/bus"
+	"saltlink/probes/master"
+	"saltlink/probes/process"
+	"saltlink/probes/sockets"
+)
+
+// Observer observes the minion of one config directory. It is safe for concurrent use.
+type Observer struct {
+	place    Place
+	timeline *history.Timeline
+	changed  chan struct{}
+
+	// host serialises the readings of this host, and guards the fields below it.
+	host      sync.Mutex
+	reader    sockets.Reader
+	scanned   *process.Table
+	bystander map[int]bool
+
+	mu         sync.Mutex
+	seen       link.Observation
+	attachment attach.Attachment
+	deepAt     time.Time
+	bus        *bus.Client
+	busAddress bus.Address
+	listening  sync.WaitGroup
+}
+
+// New returns an observer that has not looked yet. It tells the timeline all that it sees.
+func New(place Place, timeline *history.Timeline) *Observer {
+	return &Observer{
+		place: place, timeline: timeline, changed: make(chan struct{}, 1), scanned: place.scanned,
+		seen: link.Observation{Host: link.LocalHost, OS: runtime.GOOS, Searched: place.Searched},
+	}
+}
+
+// Changed signals, to one reader, that Current has something new.
+func (o *Observer) Changed() <-chan struct{} { return o.changed }
+
+// Current returns the latest facts, with the recent history.
+func (o *Observer) Current(ctx context.Context) link.Observation {
+	seen := o.facts()
+	if seen.Config.Found || seen.Process.Daemon != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
+		defer cancel()
+		seen.Recent = o.timeline.Recent(ctx)
+	}
+	return seen
+}
+
+func (o *Observer) facts() link.Observation {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	seen := o.seen
+	seen.Masters, seen.Held = slices.Clone(seen.Masters), slices.Clone(seen.Held)
+	return seen
+}
+
+// update changes the facts, and then drops those that the change has overtaken.
+func (o *Observer) update(change func(seen *link.Observation)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	change(&o.seen)
+	o.seen.At = time.Now()
+	attachment := attach.Of(o.seen)
+	if !attachment.Same(o.attachment) {
+		o.forgetOvertaken(attachment)
+	}
+	o.attachment = attachment
+	o.timeline.Saw(sightingOf(o.seen, attachment))
+	select {
+	case o.changed <- struct{}{}:
+	default:
+	}
+}
+
+// forgetOvertaken drops the failures that a new link disproves. Silence is kept: a frozen master's kernel still takes connections.
+func (o *Observer) forgetOvertaken(now attach.Attachment) {
+	o.seen.RoundTrip = nil
+	o.seen.Held = slices.DeleteFunc(o.seen.Held, func(held link.HeldFacts) bool {
+		return !slices.ContainsFunc(now.Links, func(l attach.Link) bool { return l.Request == held.Address })
+	})
+	for _, l := range now.Links {
+		before, held := o.attachment.To(l.Name)
+		if !o.attachment.Known || l.Master == attach.Unlisted || (held && attach.SameSocket(before.Socket, l.Socket)) {
+			continue
+		}
+		m := &o.seen.Masters[l.Master]
+		if m.Probe != nil && !m.Probe.Answered && m.Probe.Failure != master.NoGreeting && m.Probe.Failure != master.NoAnswer {
+			m.Probe = nil
+		}
+		if m.PublishProblem = ""; m.Rehearsal != nil && !m.Rehearsal.WouldConnect() {
+			m.Rehearsal = nil
+		}
+	}
+}
+
+func sightingOf(seen link.Observation, attachment attach.Attachment) history.Sighting {
+	sighting := history.Sighting{At: seen.At, DaemonKnown: attachment.Known, LinksKnown: attachment.Known, Addresses: map[netip.Addr]string{}}
+	if daemon := seen.Process.Daemon; daemon != nil {
+		sighting.DaemonKnown, sighting.PID, sighting.Started = true, daemon.PID, daemon.Started
+	}
+	for _, m := range slices.Backward(seen.Masters) {
+		for _, address := range m.Addresses {
+			sighting.Addresses[address] = m.Entry
+		}
+	}
+	for _, l := range attachment.Links {
+		dead := seen.Sockets.Gone(l.Socket.Local.Addr())
+		if l.Master != attach.Unlisted {
+			m := seen.Masters[l.Master]
+			dead = dead || (m.Probe != nil && !m.Probe.Answered && m.Probe.Address == l.Request.Addr().String() && m.Probe.Failure != master.TLS && m.Streak > 1)
+		}
+		sighting.Links = append(sighting.Links, history.Link{Master: l.Name, Local: l.Socket.Local, Dead: dead})
+	}
+	return sighting
+}

@@ -1,0 +1,150 @@
+package observe
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+	"saltlink/probes/sockets"
+)
+
+// Pace says how often a watch looks.
+type Pace struct {
+	// Sockets is how often it sees whether the daemon's sockets have changed, and Host how often it reads all of this host.
+	Sockets, Host time.Duration
+	// Loop is how often it asks the daemon's loop.
+	Loop time.Duration
+	// Probe is how often it asks each master, and Timeout how long it waits for the answer.
+	Probe, Timeout time.Duration
+	// Ping is how often a probe is a Salt ping, which occupies a master's worker, and not just the transport's greeting.
+	Ping time.Duration
+	// Jitter is the share of Probe and Ping by which each wait may be shorter or longer.
+	Jitter float64
+}
+
+// ConsolePace suits a person watching one minion.
+func ConsolePace() Pace {
+	return Pace{Sockets: 100 * time.Millisecond, Host: 2 * time.Second, Loop: 6 * time.Second, Probe: 2 * time.Second, Timeout: answerTimeout}
+}
+
+// restlessTime is how long after a new descriptor the sockets are read on every tick, to see it become established.
+const restlessTime = 1500 * time.Millisecond
+
+// watcher holds the timetable of one watch.
+type watcher struct {
+	*Observer
+	pace    Pace
+	running sync.WaitGroup
+
+	mark       uint64
+	markedAt   time.Time
+	hostAt     time.Time
+	attachment attach.Attachment
+
+	// timetable guards due and busy, which hold each task by name.
+	timetable sync.Mutex
+	due       map[string]time.Time
+	busy      map[string]bool
+}
+
+// Watch keeps the facts fresh until ctx ends. No probe waits for another.
+func (o *Observer) Watch(ctx context.Context, pace Pace) {
+	w := &watcher{Observer: o, pace: pace, due: map[string]time.Time{}, busy: map[string]bool{}}
+	defer o.Close() // a subscriber that does not read makes the minion buffer for it
+	defer w.running.Wait()
+	ticker := time.NewTicker(pace.Sockets)
+	defer ticker.Stop()
+	for {
+		w.tick(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func (w *watcher) tick(ctx context.Context) {
+	if time.Since(w.hostAt) >= w.pace.Host-w.pace.Sockets/2 {
+		w.hostAt = time.Now()
+		w.readHost(ctx)
+	} else if w.socketsMayHaveChanged() {
+		w.Glance(ctx)
+	}
+	seen := w.facts()
+	// A new or lost link makes every other answer old.
+	attachment := attach.Of(seen)
+	moved := !attachment.Same(w.attachment) && w.attachment.Known
+	w.attachment = attachment
+
+	if daemon := seen.Process.Daemon; daemon != nil {
+		every := w.pace.Loop
+		if seen.Loop == nil || !seen.Loop.Answered {
+			every = min(every, time.Second)
+		}
+		w.start(ctx, "loop", every, moved || seen.Loop == nil, lookTimeout, w.askLoop)
+	}
+	for _, m := range seen.Masters {
+		if m.Invalid == "" {
+			w.start(ctx, "lookup "+m.Entry, w.pace.Probe, false, lookupTimeout, func(ctx context.Context) { w.resolve(ctx, m) })
+			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, w.pace.Timeout, func(ctx context.Context) { w.probe(ctx, seen, m, w.depth(m.Entry, m.Probed)) })
+		}
+	}
+	for _, l := range apart(seen) {
+		name := l.Request.String()
+		w.start(ctx, "held "+name, w.pace.Probe, moved, w.pace.Timeout, func(ctx context.Context) { w.probeHeld(ctx, seen, l, w.depth(name, heldAt(seen, l))) })
+	}
+}
+
+func (w *watcher) socketsMayHaveChanged() bool {
+	pid := pidOf(w.facts().Process)
+	if pid == 0 {
+		return false
+	}
+	mark, cheap := sockets.Mark(pid)
+	if !cheap {
+		return runtime.GOOS == "windows" // elsewhere a reading runs lsof
+	}
+	if mark != w.mark {
+		w.mark, w.markedAt = mark, time.Now()
+	}
+	return time.Since(w.markedAt) < restlessTime
+}
+
+// start runs a task if it is due, or wanted now, and is not running.
+func (w *watcher) start(ctx context.Context, name string, every time.Duration, now bool, timeout time.Duration, task func(context.Context)) {
+	w.timetable.Lock()
+	defer w.timetable.Unlock()
+	if w.busy[name] || (!now && time.Until(w.due[name]) > w.pace.Sockets/2) {
+		return
+	}
+	w.busy[name], w.due[name] = true, w.after(every)
+	w.running.Go(func() {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		task(ctx)
+		w.timetable.Lock()
+		defer w.timetable.Unlock()
+		delete(w.busy, name)
+	})
+}
+
+func (w *watcher) after(wait time.Duration) time.Time {
+	return time.Now().Add(time.Duration(float64(wait) * (1 + w.pace.Jitter*(2*rand.Float64()-1))))
+}
+
+// depth pings when one is due, and after any failure, since a greeting does not show that the workers are back.
+func (w *watcher) depth(name string, probed link.Probed) master.Depth {
+	w.timetable.Lock()
+	defer w.timetable.Unlock()
+	if probed.Probe != nil && probed.Probe.Answered && time.Now().Before(w.due["ping "+name]) {
+		return master.Greeting
+	}
+	w.due["ping "+name] = w.after(w.pace.Ping)
+	return master.Ping
+}
