@@ -118,7 +118,7 @@ func (e *Engine) admit(ctx context.Context, plan link.Plan, consent link.Consent
 	if e.ReadOnly {
 		return fresh, unlock, readOnly()
 	}
-	if refusal = unconsented(plan, consent); refusal != nil {
+	if refusal = plan.Unconsented(consent); refusal != nil {
 		return fresh, unlock, refusal
 	}
 	now := e.Daemon.Glance(ctx)
@@ -132,7 +132,7 @@ func (e *Engine) admit(ctx context.Context, plan link.Plan, consent link.Consent
 		return fresh, release, refuse("Cancelled before anything was changed.")
 	}
 	if refusal = overtaken(plan, fresh.Plan); refusal == nil {
-		refusal = unconsented(fresh.Plan, consent)
+		refusal = fresh.Unconsented(consent)
 	}
 	return fresh, release, refusal
 }
@@ -147,26 +147,6 @@ func (e *Engine) lookAgain(ctx context.Context) link.Observation {
 		return rehearsed
 	}
 	return e.Daemon.Look(ctx, link.Deep)
-}
-
-func unconsented(plan link.Plan, consent link.Consent) *link.Refusal {
-	if plan.Refusal != nil {
-		return plan.Refusal
-	}
-	var reasons, flags []string
-	for _, risk := range plan.Risks {
-		if !risk.Optional && !consent.Accepts(risk.Name) {
-			reasons, flags = append(reasons, risk.Why), append(flags, "--accept "+string(risk.Name))
-		}
-	}
-	switch {
-	case len(reasons) > 0:
-		return &link.Refusal{Reason: strings.Join(reasons, " "), Instead: fmt.Sprintf("To go on all the same, add %s.", strings.Join(flags, " "))}
-	case !consent.Confirmed:
-		return &link.Refusal{Reason: "The plan was not confirmed.", Instead: "Confirm it on a terminal, or add --yes."}
-	default:
-		return nil
-	}
 }
 
 // overtaken compares what was agreed with what would be done now. A fix or a restart does not depend on where the minion is.

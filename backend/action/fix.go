@@ -48,7 +48,9 @@ func (s situation) fixTarget() fix.Target {
 // offerRestart adds the restart that a change needs to the plan, as a risk that may be left unaccepted, and returns the step that follows the edit.
 func (e *Engine) offerRestart(ctx context.Context, s situation, d *draft) func(context.Context, link.Consent, func(string)) *ending {
 	without := func(message string) func(context.Context, link.Consent, func(string)) *ending {
-		return func(context.Context, link.Consent, func(string)) *ending { return &ending{link.Succeeded, d.From, message} }
+		return func(context.Context, link.Consent, func(string)) *ending {
+			return &ending{link.Succeeded, d.From, message}
+		}
 	}
 	if !d.Change.NeedsRestart {
 		return without("")

@@ -147,8 +147,12 @@ func (j *journey) await(ctx context.Context, before attach.Attachment, name stri
 		}
 		now := attach.Of(seen)
 		// A socket that has been seen gone may come back with the same ends, where the config fixes the source port.
-		old = slices.DeleteFunc(old, func(l attach.Link) bool { return now.Known && !holds(now, l) && !slices.ContainsFunc(now.Rivals, sameAs(l)) })
-		index := slices.IndexFunc(now.Links, func(l attach.Link) bool { return (name == "" || l.Name == name) && !slices.ContainsFunc(old, sameAs(l)) })
+		old = slices.DeleteFunc(old, func(l attach.Link) bool {
+			return now.Known && !holds(now, l) && !slices.ContainsFunc(now.Rivals, sameAs(l))
+		})
+		index := slices.IndexFunc(now.Links, func(l attach.Link) bool {
+			return (name == "" || l.Name == name) && !slices.ContainsFunc(old, sameAs(l))
+		})
 		if index < 0 {
 			return false
 		}
@@ -183,7 +187,9 @@ func sameAs(a attach.Link) func(attach.Link) bool {
 	return func(b attach.Link) bool { return attach.SameSocket(a.Socket, b.Socket) }
 }
 
-func holds(attachment attach.Attachment, l attach.Link) bool { return slices.ContainsFunc(attachment.Links, sameAs(l)) }
+func holds(attachment attach.Attachment, l attach.Link) bool {
+	return slices.ContainsFunc(attachment.Links, sameAs(l))
+}
 
 func namesOf(attachment attach.Attachment) string {
 	names := ""

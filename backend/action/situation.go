@@ -34,7 +34,9 @@ func pidOf(seen link.Observation) int {
 	return seen.Process.Daemon.PID
 }
 
-func sameLinks(a, b link.Observation) bool { return pidOf(a) == pidOf(b) && attach.Of(a).Same(attach.Of(b)) }
+func sameLinks(a, b link.Observation) bool {
+	return pidOf(a) == pidOf(b) && attach.Of(a).Same(attach.Of(b))
+}
 
 func refuse(format string, args ...any) *link.Refusal {
 	return &link.Refusal{Reason: fmt.Sprintf(format, args...)}

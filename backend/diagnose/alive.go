@@ -38,7 +38,7 @@ func (s *scene) wrongEndInFile() link.Finding {
 	// With the master on this host the faulty test finds the master's end of the link, and passes.
 	fooled := slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.link != nil && s.aliveCheck(m).LocalEnd == link.Yes })
 	switch {
-	case !s.aliveCheckRuns() || fooled:
+	case !s.aliveCheckRuns() || (fooled && s.flap() == nil):
 	case s.down() || !slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.answers() != link.No }) || (s.adrift() && s.neverConnected()):
 		finding.Severity, finding.Summary = link.Warning, "Salt's alive check reads the wrong end of the socket, and will drop every link that the minion makes."
 	default:

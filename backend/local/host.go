@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/observe"
+	"saltlink/probes/config"
 )
 
 // Options say which minions to meet, and how.
@@ -67,4 +68,17 @@ func (h *Host) Close() error {
 	}
 	closing.Wait()
 	return nil
+}
+
+// MasterNames lists the configured masters of this machine's minions. It looks no name up.
+func MasterNames(ctx context.Context, options Options) []string {
+	var names []string
+	for _, place := range observe.Discover(ctx, options.ConfigDirs...) {
+		if loaded := config.Load(place.ConfigDir, config.Installation{}); loaded.Found {
+			for _, m := range loaded.Link.Masters {
+				names = append(names, link.Clean(m.Entry))
+			}
+		}
+	}
+	return names
 }

@@ -47,7 +47,9 @@ func (m *Minion) Observe(ctx context.Context, depth link.Depth) (link.Observatio
 }
 
 // Survey returns what this host's own files and tables say, without a word to the minion or its masters.
-func (m *Minion) Survey(ctx context.Context) link.Observation { return link.Scrub(m.observer.Survey(ctx)) }
+func (m *Minion) Survey(ctx context.Context) link.Observation {
+	return link.Scrub(m.observer.Survey(ctx))
+}
 
 // History returns the timeline.
 func (m *Minion) History(ctx context.Context, query link.Query) (link.History, error) {
@@ -58,7 +60,9 @@ func (m *Minion) History(ctx context.Context, query link.Query) (link.History, e
 }
 
 // Plan rehearses an action.
-func (m *Minion) Plan(ctx context.Context, request link.Request) link.Plan { return m.engine.Plan(ctx, request) }
+func (m *Minion) Plan(ctx context.Context, request link.Request) link.Plan {
+	return m.engine.Plan(ctx, request)
+}
 
 // Apply carries a plan out.
 func (m *Minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {

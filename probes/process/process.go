@@ -45,7 +45,7 @@ type Minion struct {
 
 // Table is the processes of every minion on the host.
 type Table struct {
-	At time.Time
+	At        time.Time
 	Processes []Process
 	// Denied tells that the processes of other users are hidden.
 	Denied  bool

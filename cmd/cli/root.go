@@ -1,0 +1,83 @@
+// Package cli is saltlink's command line: flags in, wiring, output.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"saltlink/backend/link"
+)
+
+// Version is set at build time.
+var Version = "dev"
+
+// The exit codes that all commands share.
+const (
+	exitTrouble = 2
+	exitUsage   = 64
+)
+
+// exit ends the program with that code, and says nothing more.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
+// usageError is a mistake on the command line that only a running command can see.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the command line and returns the exit code.
+func Main(args []string) int {
+	// The first signal lets an action end safely and the terminal be restored. The second kills.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, func() { signal.Ignore(syscall.SIGHUP); signal.Reset(os.Interrupt, syscall.SIGTERM) })
+	defer stop()
+	// A closed pipe must not kill an action half way; writes to it fail instead.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	root := a.root()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	var code exit
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	case !a.running || errors.As(err, new(usageError)):
+		a.warn("%v", err)
+		fmt.Fprintf(a.stderr, "See `%s --help`.\n", command.CommandPath())
+		return exitUsage
+	default:
+		a.warn("%v", err)
+		return exitTrouble
+	}
+}
+
+// Root returns the tree of commands, for the generators of the manual.
+func Root() *cobra.Command { return new(app).root() }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "saltlink",
+		Short: "See, diagnose and move the link between a Salt minion and its masters",
+		Long: "saltlink shows which master a Salt minion is on and whether that link really works, and moves it safely.\n" +
+			"With no command it opens the console or, when its output is not a terminal, prints what check prints.",
+		Version: Version, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
+		RunE:             func(cmd *cobra.Command, _ []string) error { return a.check(cmd.Context(), link.Quick) },
+	}
+	a.sharedFlags(root)
+	root.AddCommand(a.checkCommand())
+	root.AddCommand(a.watchCommand())
+	root.AddCommand(a.actionCommands()...)
+	return root
+}
