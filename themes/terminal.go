@@ -31,6 +31,18 @@ func Detect(getenv func(string) string) Terminal {
 	return Terminal{Depth: depth(getenv), ASCII: !unicode || term == "linux" || strings.HasPrefix(term, "vt")}
 }
 
+// DetectWindows is Detect for Windows, which has no locale in the environment. The old console host leaves no mark
+// there, and its fonts lack most of the glyphs.
+func DetectWindows(getenv func(string) string) Terminal {
+	terminal := Terminal{Depth: depth(getenv), ASCII: getenv("TERM") == "" || getenv("SSH_CONNECTION") == ""}
+	if getenv("WT_SESSION") != "" || getenv("TERM_PROGRAM") != "" || getenv("ConEmuANSI") == "ON" {
+		if terminal.ASCII = false; terminal.Depth != NoColor {
+			terminal.Depth = TrueColor
+		}
+	}
+	return terminal
+}
+
 func depth(getenv func(string) string) Depth {
 	term, color := getenv("TERM"), getenv("COLORTERM")
 	switch {

@@ -24,15 +24,32 @@ func TestDetect(t *testing.T) {
 		"TERM=linux LANG=C.UTF-8":                         {Depth: Colors16, ASCII: true},
 		"TERM=vt220 COLORTERM=truecolor LANG=en_US.UTF-8": {Depth: NoColor, ASCII: true},
 	} {
-		values := map[string]string{}
-		for pair := range strings.FieldsSeq(env) {
-			name, value, _ := strings.Cut(pair, "=")
-			values[name] = value
-		}
-		if got := Detect(func(name string) string { return values[name] }); got != want {
+		if got := Detect(environment(env)); got != want {
 			t.Errorf("%s: got %+v, want %+v", env, got, want)
 		}
 	}
+}
+
+func TestDetectWindows(t *testing.T) {
+	for env, want := range map[string]Terminal{
+		"":                                     {Depth: Colors16, ASCII: true},
+		"WT_SESSION=1":                         {Depth: TrueColor},
+		"WT_SESSION=1 NO_COLOR=1":              {Depth: NoColor},
+		"TERM=xterm-256color SSH_CONNECTION=x": {Depth: Colors256},
+	} {
+		if got := DetectWindows(environment(env)); got != want {
+			t.Errorf("%s: got %+v, want %+v", env, got, want)
+		}
+	}
+}
+
+func environment(pairs string) func(string) string {
+	values := map[string]string{}
+	for pair := range strings.FieldsSeq(pairs) {
+		name, value, _ := strings.Cut(pair, "=")
+		values[name] = value
+	}
+	return func(name string) string { return values[name] }
 }
 
 func TestNoThemeUsesMoreColoursThanTheTerminalHas(t *testing.T) {
