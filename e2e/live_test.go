@@ -76,7 +76,7 @@ func confirmInConsole(term *terminal.Terminal, key, button string) {
 	term.Type(key)
 	term.Wait("▸[ Cancel ]", button)
 	term.Type(terminal.Right + terminal.Enter)
-	term.Wait("[ Close ]", "ucceeded")
+	term.Wait("[ Close ]", "SUCCEEDED")
 	term.Type(terminal.Enter)
 	term.WaitGone("[ Close ]")
 }

@@ -49,9 +49,7 @@ type Lab struct {
 func Start(t T, spec Spec) *Lab {
 	t.Helper()
 	spec = spec.withDefaults()
-	NeedRoot(t)
-	NeedProgram(t, "ip", "iproute2")
-	NeedProgram(t, "nft", "nftables")
+	needTools(t)
 	l := &Lab{Spec: spec, t: t, venv: Venv(t, spec.Release), names: map[string]string{}}
 	l.occupySlot()
 	t.Cleanup(l.showLogsOnFailure)

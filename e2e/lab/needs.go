@@ -80,3 +80,10 @@ func CacheDir() string {
 	}
 	return filepath.Join(base, "saltlink-test")
 }
+
+func needTools(t T) {
+	t.Helper()
+	NeedRoot(t)
+	NeedProgram(t, "ip", "iproute2")
+	NeedProgram(t, "nft", "nftables")
+}
