@@ -1,0 +1,80 @@
+package saltlog
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+)
+
+// Input is a saved log.
+type Input struct {
+	Name   string
+	Reader io.Reader
+}
+
+// ErrNotSalt means that an input has no line from Salt's log.
+var ErrNotSalt = errors.New("it has no Salt log lines")
+
+// Read streams saved logs, packed or not and in any usual encoding, oldest first where all have times.
+// It calls begin before each. The notes name those that could be read only in part, or hold nothing of Salt's;
+// it is an error if that goes for all.
+func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit func(Entry)) (notes []string, err error) {
+	s := newScanner(o)
+	files, err := openInputs(s, inputs)
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	usable := false
+	for _, file := range files {
+		begin()
+		s.salt, s.headed, s.clock.last = false, false, earliest(s.clock.last, file.first.Add(time.Hour))
+		_, err := s.scan(ctx, file.text, blockSize, true, emit)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err == nil && !s.salt {
+			err = ErrNotSalt
+		}
+		if usable = usable || s.salt; err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", file.name, err))
+			notes = append(notes, problems[len(problems)-1].Error())
+		}
+	}
+	if !usable {
+		return nil, errors.Join(problems...)
+	}
+	return notes, nil
+}
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+type openInput struct {
+	name  string
+	text  *bufio.Reader
+	first time.Time
+}
+
+func openInputs(s *scanner, inputs []Input) ([]openInput, error) {
+	files := make([]openInput, 0, len(inputs))
+	for _, input := range inputs {
+		text, err := decode(input.Reader)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", input.Name, err)
+		}
+		head, _ := text.Peek(peekSize)
+		files = append(files, openInput{input.Name, text, s.firstTime(head)})
+	}
+	// Inputs with no times come first, in the order given.
+	slices.SortStableFunc(files, func(a, b openInput) int { return a.first.Compare(b.first) })
+	return files, nil
+}

@@ -1,0 +1,175 @@
+package saltlog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+)
+
+// Source is a log that grows. Its methods are not safe for concurrent use.
+type Source interface {
+	// Name is the file's path, or the journal's unit.
+	Name() string
+	// Poll emits the entries that are new since the last call. The notes name parts that could not be read.
+	Poll(ctx context.Context, emit func(Entry)) (notes []string, err error)
+}
+
+// Reach says how far back the first poll reads.
+type Reach bool
+
+// The reaches.
+const (
+	// End is about the last hour, but never more than a megabyte.
+	End Reach = false
+	// Whole is everything, the rotated parts included.
+	Whole Reach = true
+)
+
+// A follower reads a file through its rotations. It holds no file open between polls, so it never hinders them.
+type follower struct {
+	path    string
+	reach   Reach
+	scanner *scanner
+	begun   bool
+	// head is how the current file begins. It identifies the file after a rename, a copy or packing.
+	head   []byte
+	offset int64
+}
+
+// File returns the source for a log file.
+func File(path string, o Options, reach Reach) Source {
+	return &follower{path: path, reach: reach, scanner: newScanner(o)}
+}
+
+func (f *follower) Name() string { return f.path }
+
+func (f *follower) Poll(ctx context.Context, emit func(Entry)) ([]string, error) {
+	file, info, err := openRegular(f.path)
+	if err != nil {
+		var notes []string
+		if errors.Is(err, fs.ErrNotExist) {
+			// Salt makes the file anew only when it next has something to say.
+			if notes = f.turn(ctx, nil, 0, emit); f.scanner.salt {
+				err = nil
+			}
+		}
+		return notes, err
+	}
+	defer file.Close()
+	head := make([]byte, headSize)
+	n, _ := file.ReadAt(head, 0)
+	head = head[:n]
+	var notes []string
+	if !f.begun || info.Size() < f.offset || !bytes.HasPrefix(head, f.head) {
+		notes = f.turn(ctx, file, info.Size(), emit)
+	}
+	f.head = head
+	return notes, f.readOn(ctx, file, info, emit)
+}
+
+// turn reads what precedes a file that is new to the follower, and sets the offset at which to go on in it.
+func (f *follower) turn(ctx context.Context, file *os.File, size int64, emit func(Entry)) (notes []string) {
+	head, offset, begun := f.head, f.offset, f.begun
+	f.head, f.offset, f.begun = nil, 0, true
+	if begun && len(head) == 0 {
+		return nil
+	}
+	if !begun && f.reach == End {
+		f.offset = f.beginAtEnd(ctx, file, size, emit)
+		return nil
+	}
+	siblings := siblingsOf(f.path)
+	if begun {
+		first := len(siblings) - 1
+		for first >= 0 && !beginsWith(siblings[first].path, head) {
+			first--
+		}
+		if first < 0 {
+			return nil
+		}
+		siblings = siblings[first:]
+	}
+	for _, s := range siblings {
+		if err := f.readPart(ctx, s.path, offset, emit); err != nil && ctx.Err() == nil {
+			notes = append(notes, fmt.Sprintf("%s could not be read to its end: %v", s.path, err))
+		}
+		offset = 0
+	}
+	return notes
+}
+
+func (f *follower) readOn(ctx context.Context, file *os.File, info fs.FileInfo, emit func(Entry)) error {
+	size := info.Size() - f.offset
+	if size <= 0 {
+		return nil
+	}
+	if wideEncoding(f.head) != nil {
+		// Salt does not write this: it is a copy, which will not grow.
+		if f.offset = info.Size(); f.reach == End && info.Size() > 2*maxEnd {
+			return nil
+		}
+		return f.readPart(ctx, f.path, 0, emit)
+	}
+	// Salt writes a line at once, so one that stays unfinished will not be finished.
+	stale := time.Since(info.ModTime()) > disorder
+	n, err := f.scanner.scan(ctx, io.NewSectionReader(file, f.offset, size), size, stale, emit)
+	f.offset += n
+	// What comes next is being written now, which tells the two hours of a clock change apart.
+	f.scanner.clock.now = time.Now()
+	f.scanner.clock.last = f.scanner.clock.now.Add(-30 * time.Minute)
+	return err
+}
+
+func (f *follower) readPart(ctx context.Context, path string, skip int64, emit func(Entry)) error {
+	return withText(path, func(text io.Reader) error {
+		if _, err := io.CopyN(io.Discard, text, skip); err != nil {
+			return err
+		}
+		_, err := f.scanner.scan(ctx, text, blockSize, true, emit)
+		return err
+	})
+}
+
+func withText(path string, use func(io.Reader) error) error {
+	file, _, err := openRegular(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := decode(file)
+	if err != nil {
+		return err
+	}
+	return use(text)
+}
+
+func beginsWith(path string, head []byte) bool {
+	start := make([]byte, len(head))
+	err := withText(path, func(text io.Reader) error {
+		_, err := io.ReadFull(text, start)
+		return err
+	})
+	return err == nil && slices.Equal(start, head)
+}
+
+func openRegular(path string) (*os.File, fs.FileInfo, error) {
+	file, err := openShared(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", path)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, info, nil
+}
+
