@@ -67,16 +67,17 @@ func eventsOf(all []*happening) []link.Event {
 	return events
 }
 
-// narrow cuts a history down to the query's bounds. Events with no time stay, since they may lie within.
-func narrow(history link.History, query link.Query) link.History {
-	outside := func(start, end time.Time) bool {
-		return end.Before(query.Since) || !query.Until.IsZero() && start.After(query.Until)
-	}
-	history.Events = slices.DeleteFunc(history.Events, func(e link.Event) bool { return !e.At.IsZero() && outside(e.At, e.At) })
-	history.Periods = slices.DeleteFunc(history.Periods, func(p link.Period) bool { return outside(p.Start, p.End) })
+// Narrow cuts a history down to the query's bounds, in place. Events with no time stay, since they may lie within.
+func Narrow(history link.History, query link.Query) link.History {
+	history.Events = slices.DeleteFunc(history.Events, func(e link.Event) bool { return !e.At.IsZero() && outside(query, e.At, e.At) })
+	history.Periods = slices.DeleteFunc(history.Periods, func(p link.Period) bool { return outside(query, p.Start, p.End) })
 	for i := range history.Periods {
 		p := &history.Periods[i]
 		p.Start, p.End = later(p.Start, query.Since), earlier(p.End, query.Until)
 	}
 	return history
+}
+
+func outside(query link.Query, start, end time.Time) bool {
+	return end.Before(query.Since) || !query.Until.IsZero() && start.After(query.Until)
 }

@@ -3,16 +3,18 @@
 package history
 
 import (
-	"context"
 	"crypto/rand"
 	"maps"
 	"net/netip"
+	"reflect"
 	"sync"
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/backend/store"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
+	"saltlink/probes/saltlog"
 )
 
 // Options say whose timeline it is.
@@ -29,10 +31,15 @@ type Timeline struct {
 	now     func() time.Time
 	opened  time.Time
 	changed chan struct{}
+	// reading and filling are locks that a context can give up on: for reading what is new, and for reading the whole log.
+	reading, filling chan struct{}
+	saving           sync.Mutex
 
 	mu        sync.Mutex
 	setup     setup
 	live      watcher
+	log       *logState
+	archive   archive
 	followers int
 	told      told
 	cache     window
@@ -44,9 +51,12 @@ type Timeline struct {
 func Open(options Options) *Timeline {
 	return &Timeline{
 		now: time.Now, opened: time.Now(), changed: make(chan struct{}, 1), revision: 1,
-		setup: setup{link: options.Config.Link},
-		live:  watcher{run: rand.Text()[:12], stays: map[string]*mark{}},
-		told:  told{events: map[string]time.Time{}},
+		reading: make(chan struct{}, 1), filling: make(chan struct{}, 1),
+		archive: archive{store: store.At(options.StateDir), minion: options.Key, marks: map[string]*mark{}},
+		log:     newLogState(options.Config, saltlog.End, nil),
+		setup:   setup{link: options.Config.Link},
+		live:    watcher{run: rand.Text()[:12], stays: map[string]*mark{}},
+		told:    told{events: map[string]time.Time{}},
 	}
 }
 
@@ -54,7 +64,14 @@ func Open(options Options) *Timeline {
 func (t *Timeline) Configure(c config.Config) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.setup.link = c.Link
+	if !sameLog(t.log.config.Link, c.Link) {
+		t.log = newLogState(c, saltlog.End, nil)
+	}
+	if !reflect.DeepEqual(t.setup.link, c.Link) {
+		t.setup.link = c.Link
+		t.live.changes++
+	}
+	t.announce()
 }
 
 // Saw takes a look at the daemon and its links. Call it before Recent and History, which name masters by its addresses.
@@ -107,7 +124,7 @@ func (t *Timeline) Changed() <-chan struct{} { return t.changed }
 
 // announce raises the revision if anything has changed. The caller holds mu.
 func (t *Timeline) announce() {
-	if changes := t.live.changes; changes != t.changes {
+	if changes := t.live.changes + t.log.story.changes + t.archive.changes; changes != t.changes {
 		t.changes = changes
 		t.revision++
 		t.signal()
@@ -121,57 +138,9 @@ func (t *Timeline) signal() {
 	}
 }
 
-const recentTime = time.Hour
-
-type window struct{ happenings []*happening }
-
-func (t *Timeline) marks() []*mark {
-	var marks []*mark
-	for _, m := range t.live.marks {
-		named := t.setup.named(*m)
-		marks = append(marks, &named)
-	}
-	return marks
-}
-
-func (t *Timeline) recent() window {
-	t.cache = window{merge(t.marks(), t.setup)}
-	return t.cache
-}
-
-func (t *Timeline) save() error { return nil }
-
-// Recent returns the last hour, for diagnosis.
-func (t *Timeline) Recent(context.Context) link.Recent {
+// Notes say what could not be kept or read back, such as a store that is damaged.
+func (t *Timeline) Notes() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return link.Scrub(link.Recent{Events: eventsOf(t.recent().happenings)})
-}
-
-// Follow keeps the timeline up to date until ctx ends.
-func (t *Timeline) Follow(ctx context.Context) {
-	t.mu.Lock()
-	t.followers++
-	t.mu.Unlock()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-			t.signal()
-		}
-	}
-}
-
-// History returns the timeline.
-func (t *Timeline) History(_ context.Context, query link.Query) (link.History, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	marks := t.marks()
-	all := merge(marks, t.setup)
-	spans := spansOf(marks)
-	for _, h := range all {
-		spans = appendGap(spans, &h.mark)
-	}
-	return link.Scrub(narrow(link.History{Events: eventsOf(all), Periods: periodsOf(spans, time.Time{}, t.now())}, query)), nil
+	return link.Scrub(t.archive.notes())
 }

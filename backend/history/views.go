@@ -1,0 +1,136 @@
+package history
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"saltlink/backend/diagnose"
+	"saltlink/backend/link"
+	"saltlink/probes/saltlog"
+)
+
+const (
+	// Recent covers recentTime, but at least the log's last few marks and at most maxRecent of each witness.
+	recentTime = time.Hour
+	minRecent  = 8
+	maxRecent  = 1000
+	// sourcedEvents is how many of the recent events keep their source lines.
+	sourcedEvents = 20
+)
+
+// A window is the merged recent past, as of a revision.
+type window struct {
+	revision   uint64
+	at         time.Time
+	happenings []*happening
+	events     []link.Event
+}
+
+// gather copies the marks of every witness that reach past since, at most limit of each. The caller holds mu.
+func (t *Timeline) gather(log *story, since time.Time, limit int) []*mark {
+	var marks []*mark
+	own := map[string]bool{}
+	for _, l := range []*ledger{&log.ledger, &t.live.ledger} {
+		newest := l.newest(limit)
+		if len(newest) < len(l.marks) {
+			since = later(since, newest[0].Since)
+		}
+		for i, m := range newest {
+			if !m.last().Before(since) || i >= len(newest)-minRecent && !m.At.IsZero() {
+				marks, own[m.Key] = append(marks, t.current(m)), true
+			}
+		}
+	}
+	mine := len(marks)
+	for key, m := range t.archive.marks {
+		if !own[key] && m.Witness != t.live.run && !m.last().Before(since) {
+			named := t.setup.named(*m)
+			marks = append(marks, &named)
+		}
+	}
+	slices.SortFunc(marks[mine:], func(a, b *mark) int { return strings.Compare(a.Key, b.Key) })
+	return marks
+}
+
+// recent returns the window, made anew if it is out of date. The caller holds mu.
+func (t *Timeline) recent() *window {
+	now := t.now()
+	if t.cache.revision != t.revision || !within(now, t.cache.at, time.Minute) {
+		all := merge(t.gather(t.log.story, now.Add(-recentTime), maxRecent), t.setup)
+		events := eventsOf(all)
+		for i := range max(0, len(events)-sourcedEvents) {
+			events[i].Sources = nil
+		}
+		t.cache = window{t.revision, now, all, link.Scrub(events)}
+	}
+	return &t.cache
+}
+
+// Recent returns about the last hour, for diagnosis. It reads only the log's end, and then only what is new;
+// it writes and creates nothing. The events are shared between calls and must not be changed.
+func (t *Timeline) Recent(ctx context.Context) link.Recent {
+	err := t.refresh(ctx, t.now().Add(-recentTime))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	recent := link.Scrub(link.Recent{Log: t.log.name, Problem: t.log.problem, Complaints: t.log.story.standing(t.live.last, t.setup)})
+	if err != nil && !t.log.polled {
+		recent.Problem = "the log could not be read in time"
+	}
+	recent.Events = slices.Clip(t.recent().events)
+	return recent
+}
+
+// History returns the timeline. It writes nothing.
+func (t *Timeline) History(ctx context.Context, query link.Query) (link.History, error) {
+	log, err := t.readFor(ctx, query)
+	if err != nil {
+		return link.History{}, err
+	}
+	t.mu.Lock()
+	if log == nil {
+		log = t.log
+	}
+	marks, names, end := t.gather(log.story, time.Time{}, math.MaxInt), t.setup, t.now()
+	complaints := log.story.standing(t.live.last, names)
+	history := link.History{Loading: log.reach == saltlog.End, Notes: slices.Concat(log.notes, log.story.notes(), t.archive.notes())}
+	if log.problem != "" {
+		history.Notes = append(history.Notes, "The minion's log cannot be read: "+log.problem+".")
+	}
+	if within(end, t.live.linksAt, blindAfter) {
+		end = t.live.linksAt
+	}
+	t.mu.Unlock()
+
+	all := merge(marks, names)
+	spans := spansOf(marks)
+	for _, h := range all {
+		spans = appendGap(spans, &h.mark)
+	}
+	history.Events, history.Periods = eventsOf(all), periodsOf(spans, firstTime(marks), end)
+	history = Narrow(history, query)
+	history.Findings = diagnose.Past(history.Events, complaintsWithin(complaints, query))
+	return link.Scrub(history), nil
+}
+
+// readFor reads what a query needs. It returns a log of its own only for another time zone.
+func (t *Timeline) readFor(ctx context.Context, query link.Query) (*logState, error) {
+	var current *logState
+	var followed bool
+	t.locked(func() { current, followed = t.log, t.followers > 0 })
+	if query.Zone == "" && (!query.Partial || !followed) {
+		if err := t.backfill(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.refresh(ctx, time.Time{}); err != nil || query.Zone == "" {
+		return nil, err
+	}
+	zone, err := Zone(query.Zone)
+	if err != nil {
+		return nil, err
+	}
+	return readWhole(ctx, current.config, zone)
+}
