@@ -3,6 +3,7 @@ package action
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"os"
 	"os/user"
 	"slices"
@@ -119,7 +120,7 @@ func (s situation) linkObstacle(action link.Action) *link.Refusal {
 	}
 }
 
-// find returns the index of the master with that entry, name or address.
+// find returns the index of the master with that entry, or the only one with that name, short name or address.
 func (s situation) find(name string) (int, *link.Refusal) {
 	var entries []string
 	var near []int
@@ -127,7 +128,7 @@ func (s situation) find(name string) (int, *link.Refusal) {
 		if m.Entry == name {
 			return index, nil
 		}
-		if strings.EqualFold(m.Host, name) || (name != "" && s.snapshot.Masters[index].Address == name) {
+		if strings.EqualFold(m.Host, name) || isShortFor(name, m.Host) || (name != "" && s.snapshot.Masters[index].Address == name) {
 			near = append(near, index)
 		}
 		entries = append(entries, m.Entry)
@@ -136,6 +137,12 @@ func (s situation) find(name string) (int, *link.Refusal) {
 		return near[0], nil
 	}
 	return 0, &link.Refusal{Reason: name + " is not one of the minion's masters.", Instead: "They are " + link.Join(entries) + "."}
+}
+
+func isShortFor(name, host string) bool {
+	first, _, _ := strings.Cut(host, ".")
+	_, notAddress := netip.ParseAddr(host)
+	return notAddress != nil && strings.EqualFold(first, name)
 }
 
 // operator says who is acting, through sudo and ssh.
