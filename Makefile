@@ -8,7 +8,7 @@ TESTFLAGS ?=
 RELEASES := 3006.9 3008.4
 ALL_RELEASES := $(RELEASES) 3006.29 3007.1 3007.16
 
-.PHONY: build test test-short test-matrix lint cross
+.PHONY: build test test-short test-matrix test-windows soak bench fuzz lint cross
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/saltlink ./cmd/saltlink
@@ -24,6 +24,19 @@ test-short:
 test-matrix:
 	scripts/install-salt $(ALL_RELEASES)
 	SALTLINK_MATRIX=1 $(GOTEST) -count 1 -timeout 6h $(TESTFLAGS) ./...
+
+test-windows:
+	scripts/test-windows
+
+soak:
+	scripts/install-salt 3006.29 3008.4
+	SALTLINK_SOAK=30m $(GO) test -count 1 -timeout 2h -v -run '^TestSoak$$' ./e2e/serve
+
+bench:
+	scripts/bench
+
+fuzz:
+	scripts/fuzz
 
 lint:
 	GOBIN=$(CURDIR)/bin $(GO) install $(GOLANGCI_LINT)

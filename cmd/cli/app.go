@@ -28,6 +28,9 @@ type app struct {
 
 	configDir, stateDir string
 	json, readOnly      bool
+	look                consoleFlags
+	remote              hostFlags
+	via                 viaSaltFlags
 }
 
 func (a *app) sharedFlags(root *cobra.Command) {
@@ -38,6 +41,9 @@ func (a *app) sharedFlags(root *cobra.Command) {
 	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every action")
 	_ = root.MarkPersistentFlagDirname("config-dir")
 	_ = root.MarkPersistentFlagDirname("state-dir")
+	a.look.add(root)
+	a.remote.add(root)
+	a.via.add(root)
 }
 
 func (a *app) localOptions() local.Options {
@@ -46,11 +52,6 @@ func (a *app) localOptions() local.Options {
 		options.ConfigDirs = []string{a.configDir}
 	}
 	return options
-}
-
-// hosts opens the hosts that the flags name. The caller closes them.
-func (a *app) hosts(context.Context) ([]link.Host, error) {
-	return []link.Host{local.Open(a.localOptions())}, nil
 }
 
 func closeAll(hosts []link.Host) {

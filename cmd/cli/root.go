@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"saltlink/backend/link"
 )
 
 // Version is set at build time.
@@ -73,11 +72,11 @@ func (a *app) root() *cobra.Command {
 			"With no command it opens the console or, when its output is not a terminal, prints what check prints.",
 		Version: Version, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
-		RunE:             func(cmd *cobra.Command, _ []string) error { return a.check(cmd.Context(), link.Quick) },
+		RunE:             func(cmd *cobra.Command, _ []string) error { return a.consoleOrCheck(cmd.Context()) },
 	}
 	a.sharedFlags(root)
-	root.AddCommand(a.checkCommand())
-	root.AddCommand(a.watchCommand())
-	root.AddCommand(a.actionCommands()...)
+	root.AddCommand(a.checkCommand(), a.watchCommand())
+	root.AddCommand(slices.Concat(a.configCommands(), a.actionCommands(), a.historyCommands(),
+		a.serveCommands(), a.masterCommands(), a.demoCommands(), a.remoteCommands())...)
 	return root
 }
