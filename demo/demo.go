@@ -50,6 +50,19 @@ type Spec struct {
 	Options Options
 }
 
+// Validate tells what is wrong with the spec, without starting anything.
+func (s Spec) Validate() error {
+	_, err := s.scenario()
+	return err
+}
+
+func (s Spec) scenario() (Scenario, error) {
+	if s.Minions < 0 || s.Minions > MaxMinions {
+		return Scenario{}, fmt.Errorf("the demo runs from 1 to %d minions, not %d", MaxMinions, s.Minions)
+	}
+	return findScenario(s.Scenario)
+}
+
 // Demo is a running scenario.
 type Demo struct {
 	// Dir holds every file of the demo. StateDir is a place in it for saltlink's history.
@@ -68,12 +81,9 @@ type Demo struct {
 
 // Start returns once every minion has attached to a master. ctx bounds the start alone; the demo runs until Close.
 func Start(ctx context.Context, spec Spec) (*Demo, error) {
-	scenario, err := findScenario(spec.Scenario)
+	scenario, err := spec.scenario()
 	if err != nil {
 		return nil, err
-	}
-	if spec.Minions < 0 || spec.Minions > MaxMinions {
-		return nil, fmt.Errorf("the demo runs from 1 to %d minions, not %d", MaxMinions, spec.Minions)
 	}
 	d := &Demo{Minions: make([]*Minion, cmp.Or(spec.Minions, 1))}
 	if d.janitor, d.Dir, err = spawn(roleJanitor); err != nil {

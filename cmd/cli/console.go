@@ -2,10 +2,15 @@ package cli
 
 import (
 	"context"
+	"os"
+	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"saltlink/backend/link"
+	"saltlink/themes"
+	"saltlink/tui"
 )
 
 // consoleOptions mark a console that is not on a real, live minion.
@@ -14,9 +19,40 @@ type consoleOptions struct {
 	recorded bool
 }
 
-type consoleFlags struct{}
+// consoleFlags say how the console looks.
+type consoleFlags struct {
+	theme string
+	ascii bool
+	given func(flag string) bool
+}
 
-func (*consoleFlags) add(*cobra.Command) {}
+func (f *consoleFlags) add(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	f.given = flags.Changed
+	flags.StringVar(&f.theme, "theme", "", "the console's `THEME`: default, dark, light, high-contrast, mono, or a file (default: $SALTLINK_THEME)")
+	flags.BoolVar(&f.ascii, "ascii", false, "draw the console in ASCII (default: where the locale is not UTF-8)")
+	_ = root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveDefault))
+}
+
+// themes returns the chosen theme and then the others, ready for this terminal.
+func (f *consoleFlags) themes() ([]themes.Theme, error) {
+	name := f.theme
+	if name == "" {
+		name = os.Getenv("SALTLINK_THEME")
+	}
+	palette, err := themes.Load(name)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	terminal := themes.Detect(os.Getenv)
+	if runtime.GOOS == "windows" {
+		terminal = themes.DetectWindows(os.Getenv)
+	}
+	if f.given("ascii") {
+		terminal.ASCII = f.ascii
+	}
+	return themes.Cycle(palette, terminal), nil
+}
 
 // consoleOrCheck opens the console on the hosts that the flags name.
 func (a *app) consoleOrCheck(ctx context.Context) error {
@@ -29,6 +65,22 @@ func (a *app) consoleOrCheck(ctx context.Context) error {
 }
 
 // console shows the hosts or, where no console can be drawn, prints what check prints.
-func (a *app) console(ctx context.Context, _ []link.Host, _ consoleOptions) error {
-	return a.check(ctx, link.Quick)
+func (a *app) console(ctx context.Context, hosts []link.Host, options consoleOptions) error {
+	looks, err := a.look.themes()
+	if err != nil {
+		return err
+	}
+	if !a.drawsConsole() {
+		return a.checkHosts(ctx, hosts)
+	}
+	return tui.Run(ctx, tui.Options{Hosts: hosts, Themes: looks, Label: options.label, Recorded: options.recorded})
+}
+
+func (a *app) drawsConsole() bool {
+	return !a.json && isTerminal(a.stdout) && os.Getenv("TERM") != "dumb"
+}
+
+func (a *app) checkHosts(ctx context.Context, hosts []link.Host) error {
+	minions := slices.Concat(each(hosts, func(host link.Host) []link.Minion { return host.Minions(ctx) })...)
+	return a.printCheck(ctx, each(minions, func(minion link.Minion) link.Snapshot { return minion.Check(ctx, link.Quick) }))
 }

@@ -1,5 +1,65 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
 
-func (a *app) demoCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"saltlink/backend/link"
+	"saltlink/backend/local"
+	"saltlink/demo"
+)
+
+func (a *app) demoCommands() []*cobra.Command {
+	var spec demo.Spec
+	var names []string
+	var long strings.Builder
+	long.WriteString("Open the console on stand-in masters and minions. It needs no Salt and no root, talks only to loopback, and leaves nothing behind.\n\nScenarios:")
+	for _, scenario := range demo.Scenarios() {
+		names = append(names, cobra.CompletionWithDesc(scenario.Name, scenario.Summary))
+		fmt.Fprintf(&long, "\n  %-14s %s", scenario.Name, scenario.Summary)
+	}
+	command := &cobra.Command{
+		Use: "demo [SCENARIO]", Short: "Open the console on built-in stand-ins; needs no Salt", Long: long.String(),
+		Args: cobra.MaximumNArgs(1), ValidArgs: names,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, name := range []string{"config-dir", "host", "hosts"} {
+				if cmd.Flags().Changed(name) {
+					return usagef("the demo brings its own minions, so --%s does not apply", name)
+				}
+			}
+			if len(args) > 0 {
+				spec.Scenario = args[0]
+			}
+			return a.demo(cmd.Context(), spec)
+		},
+	}
+	command.Flags().IntVar(&spec.Minions, "minions", 1, fmt.Sprintf("run a fleet of `N` minions, at most %d", demo.MaxMinions))
+	return []*cobra.Command{command}
+}
+
+func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
+	if spec.Minions < 1 {
+		return usagef("the demo runs from 1 to %d minions, not %d", demo.MaxMinions, spec.Minions)
+	}
+	if err := spec.Validate(); err != nil {
+		return usageError{err}
+	}
+	running, err := demo.Start(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := running.Close(); closeErr != nil {
+			err = errors.Join(closeErr, err)
+		}
+	}()
+	options := a.localOptions()
+	options.ConfigDirs, options.StateDir = running.ConfigDirs(), running.StateDir
+	hosts := []link.Host{local.Open(options)}
+	defer closeAll(hosts)
+	return a.console(ctx, hosts, consoleOptions{label: "DEMO"})
+}
