@@ -45,7 +45,9 @@ func (s *scene) apply(rules []rule) []link.Finding {
 func (s *scene) explained(symptom link.Finding) bool {
 	return slices.ContainsFunc(s.found, func(cause link.Finding) bool {
 		related := cause.Master == "" || symptom.Master == "" || cause.Master == symptom.Master
-		return related && slices.Contains(ruleOf(cause.Code).Hides, symptom.Code) && statusOf(cause).Rank() >= statusOf(symptom).Rank()
+		r := ruleOf(cause.Code)
+		grave := statusOf(cause).Rank() >= statusOf(symptom).Rank() && (cause.Severity == link.Critical || !r.hidesOnlyCritical)
+		return related && grave && slices.Contains(r.Hides, symptom.Code)
 	})
 }
 

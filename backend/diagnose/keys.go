@@ -58,7 +58,7 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 		return nil
 	}
 	suspects := s.mastersWhere(func(m masterScene) bool {
-		named := complaint.Master == "" || complaint.Master == m.Host || slices.Contains(strings.Split(addressList(m.Addresses), ", "), complaint.Master)
+		named := complaint.Master == "" || m.loggedAs(complaint.Master)
 		return named && m.link == nil && m.answers() != link.No && (m.Rehearsal == nil || k.rehearsed(s, m) == link.Unsure)
 	})
 	if len(suspects) == 0 {

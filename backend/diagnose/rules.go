@@ -15,6 +15,10 @@ type rule struct {
 	Meaning, Seen, Cure string
 	// Hides lists the symptoms of this cause. They must come later in rules.
 	Hides []link.Code
+	// hidesOnlyCritical marks a rule whose milder findings have no symptoms.
+	hidesOnlyCritical bool
+	// config marks a finding that the config's files alone can show.
+	config bool
 	// blinds marks a finding that makes the status unknown.
 	blinds bool
 	// find returns the findings, which need no Code.
@@ -25,14 +29,14 @@ type rule struct {
 func rules() []rule {
 	return []rule{
 		hostUnreachable, noMinion, needsPrivilege,
-		// config-invalid and exits-on-master-loss go here.
+		configInvalid, configSuspect,
 		staleAddress, wrongPort, wrongEnd,
 		keyRejected, keyPending, masterKeyMismatch, signingMismatch,
-		minionDown, minionUnresponsive,
+		exitsOnMasterLoss, minionDown, minionUnresponsive,
 		transportMismatch, dnsFailure, masterMoved, masterUnreachable, masterUnresponsive,
 		notConnected, flapping, cannotTell,
-		// The other config rules go here.
-		leftoverAliveJobs,
+		configNotLoaded, aliveCheckOff, failbackInactive,
+		leftoverAliveJobs, keepaliveDefault, logHidesFailovers,
 	}
 }
 
@@ -51,6 +55,11 @@ func Codes() []link.Code {
 		codes = append(codes, r.Code)
 	}
 	return codes
+}
+
+// OfConfig keeps the findings that are about the config.
+func OfConfig(findings []link.Finding) []link.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f link.Finding) bool { return !ruleOf(f.Code).config })
 }
 
 // Manual returns a Markdown section for each finding.

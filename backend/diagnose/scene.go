@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -73,6 +74,11 @@ func (m masterScene) answers() link.Answer {
 // failed tells whether the probe stopped in one of these ways.
 func (m masterScene) failed(ways ...master.Failure) bool {
 	return m.reached.Probe != nil && slices.Contains(ways, m.reached.Probe.Failure)
+}
+
+// loggedAs tells whether a name or an address in the log means this master.
+func (m masterScene) loggedAs(logged string) bool {
+	return logged == m.Host || slices.ContainsFunc(m.Addresses, func(address netip.Addr) bool { return address.String() == logged })
 }
 
 // live tells that the daemon is attached to it and it answers.

@@ -40,6 +40,8 @@ type Depth string
 
 // The depths of a look.
 const (
+	// Passive reads this host's files and tables, and sends nothing.
+	Passive Depth = "passive"
 	// Quick pings each master.
 	Quick Depth = "quick"
 	// Deep also rehearses the sign-in, which each master sees as an auth event.

@@ -27,6 +27,9 @@ func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation 
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	o.readHost(ctx)
+	if depth == link.Passive {
+		return o.facts()
+	}
 	if depth == link.Deep {
 		o.update(func(seen *link.Observation) { o.deepAt = time.Now(); forgetDeepLook(seen) })
 	}

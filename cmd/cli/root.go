@@ -75,8 +75,8 @@ func (a *app) root() *cobra.Command {
 		RunE:             func(cmd *cobra.Command, _ []string) error { return a.consoleOrCheck(cmd.Context()) },
 	}
 	a.sharedFlags(root)
-	root.AddCommand(a.checkCommand(), a.watchCommand())
-	root.AddCommand(slices.Concat(a.configCommands(), a.actionCommands(), a.historyCommands(),
+	root.AddCommand(a.checkCommand(), a.watchCommand(), a.configCommand())
+	root.AddCommand(slices.Concat(a.actionCommands(), a.historyCommands(),
 		a.serveCommands(), a.masterCommands(), a.demoCommands(), a.remoteCommands())...)
 	return root
 }

@@ -1,0 +1,66 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"saltlink/backend/link"
+)
+
+var exitsOnMasterLoss = rule{
+	Code: link.CodeExitsOnMasterLoss,
+	Meaning: "When a minion notices a loss and `master_tries` attempts to reconnect fail, it exits with status 0. On 3006 the default is one attempt. " +
+		"An active-active minion thus leaves all its masters when one stops. With one master it is only advice until it has happened.",
+	Seen: "Beforehand from the config: a limited `master_tries`, and tcp or an alive check to notice the loss. " +
+		"Afterwards, the daemon is gone and a master is silent, or the log ends with the attempts to reach one.",
+	Cure:   "`saltlink fix exits-on-master-loss` sets `master_tries: -1`.",
+	Hides:  []link.Code{link.CodeMinionDown},
+	config: true,
+	find: func(s *scene) []link.Finding {
+		options := s.Config.Link
+		notices := options.Transport == "tcp" || options.AliveInterval > 0
+		if !s.usesMasters() || options.MasterTries == nil || *options.MasterTries <= 0 || !notices {
+			return nil
+		}
+		finding := link.Finding{Evidence: []string{s.setting("master_tries"), s.setting(link.AnswerOf(options.Transport == "tcp").Word("transport", "master_alive_interval", ""))}}
+		switch lost, evidence := s.lostBeforeExit(); {
+		case s.down() && lost != "":
+			finding.Severity, finding.Summary = link.Critical, fmt.Sprintf("The minion is not running: it exits when it cannot get %s back.", lost)
+			finding.Evidence = append(finding.Evidence, evidence, "Salt logs no line for that exit, so something else may have stopped it; the service manager would show status 0.")
+		case s.mode == link.ModeActiveActive:
+			finding.Severity, finding.Summary = link.Warning, "If one master stops, this minion will exit, and answer none of the others."
+		case s.mode == link.ModeSingle:
+			finding.Severity, finding.Summary = link.Info, "If its master stays away for long, this minion will exit."
+		default:
+			return nil
+		}
+		return one(s.fixWith(finding, link.CodeExitsOnMasterLoss, "sets master_tries: -1"))
+	},
+}
+
+// lostBeforeExit names what a daemon that is gone seems to have lost, with the sign of it.
+func (s *scene) lostBeforeExit() (lost, evidence string) {
+	if complaint, logged := s.complaint(link.CodeExitsOnMasterLoss); logged {
+		return "any master", "The log says: " + complaint.Line
+	}
+	silent := s.mastersWhere(func(m masterScene) bool { return m.answers() == link.No })
+	if s.mode == link.ModeFailover && len(silent) < len(s.masters) {
+		return "", ""
+	}
+	if len(silent) > 0 {
+		return link.Join(names(silent)), fmt.Sprintf("%s does not answer: %s.", silent[0].name, Trouble(*silent[0].reached.Probe))
+	}
+	if complaint, logged := s.complaint(link.CodeMasterUnreachable); logged {
+		return s.nameFor(complaint.Master), "The log ends with: " + complaint.Line
+	}
+	return "", ""
+}
+
+// nameFor gives the configured name for a master that the log names by its address.
+func (s *scene) nameFor(logged string) string {
+	for _, m := range s.masters {
+		if m.loggedAs(logged) {
+			return m.name
+		}
+	}
+	return link.AnswerOf(logged == "").Word("a master", logged, "")
+}

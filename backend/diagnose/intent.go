@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+var aliveCheckOff = rule{
+	Code: link.CodeAliveCheckOff,
+	Meaning: "The minion is in failover mode with no `master_alive_interval`, so nothing checks its link. It picks a master when it starts, " +
+		"and may stay on it when that master is lost. Over tcp the closing stream moves it instead, and the interval has no effect.",
+	Seen:   "From the config.",
+	Cure:   "`saltlink fix alive-check-off` sets an interval of 30 s, unless the check would then drop a healthy link.",
+	Hides:  []link.Code{link.CodeFailbackInactive},
+	config: true,
+	find: func(s *scene) []link.Finding {
+		if options := s.Config.Link; !s.configRead() || s.mode != link.ModeFailover || options.AliveInterval > 0 || options.Transport == "tcp" {
+			return nil
+		}
+		return one(s.fixWith(link.Finding{
+			Severity: link.Warning, Summary: "The minion is meant to fail over, and runs no alive check: it may stay on a lost master.",
+			Evidence: []string{s.setting("master_type"), s.setting("master_alive_interval")},
+		}, link.CodeAliveCheckOff, "sets master_alive_interval: 30"))
+	},
+}
+
+var failbackInactive = rule{
+	Code:    link.CodeFailbackInactive,
+	Meaning: "`master_failback` is on and can do nothing: the minion is not in failover mode, or uses tcp, where Salt never schedules the failback job.",
+	Seen:    "From the config. With one master it is only advice.",
+	Cure:    "Set `master_type: failover` if one link at a time is meant. Over tcp, use `saltlink failback`, or let `saltlink serve --guard` do it.",
+	config:  true,
+	find: func(s *scene) []link.Finding {
+		if !s.configRead() || !s.Config.Link.Failback {
+			return nil
+		}
+		finding := link.Finding{Severity: link.Warning, Evidence: []string{s.setting("master_failback")}}
+		switch {
+		case s.mode == link.ModeSingle:
+			finding.Severity, finding.Summary = link.Info, "master_failback does nothing with one master."
+			finding.Evidence, finding.Remedy = append(finding.Evidence, s.setting("master")), "List the other masters, or remove the option."
+		case s.mode == link.ModeActiveActive:
+			finding.Summary = "master_failback does nothing: without master_type: failover the minion is on all its masters at once."
+			finding.Evidence = append(finding.Evidence, s.setting("master_type"))
+			finding.Remedy = "Set master_type: failover and a master_alive_interval for one link at a time, or remove master_failback."
+		case s.mode == link.ModeFailover && s.Config.Link.Transport == "tcp":
+			finding.Summary = "The minion will never fail back by itself: Salt runs no failback job over tcp."
+			finding.Evidence = append(finding.Evidence, s.setting("transport"))
+			finding.Remedy = "Run `saltlink failback` when the first master is back, or let `saltlink serve --guard` do it."
+		default:
+			return nil
+		}
+		return one(finding)
+	},
+}
+
+// saltsKeepaliveIdle is the default of tcp_keepalive_idle.
+const saltsKeepaliveIdle = 300 * time.Second
+
+var keepaliveDefault = rule{
+	Code:    link.CodeKeepaliveDefault,
+	Meaning: "Salt's alive check sends nothing, so only TCP keepalive ends a link whose packets are dropped. By default it starts after five minutes. This is advice.",
+	Seen:    "`tcp_keepalive` is off, or `tcp_keepalive_idle` is 300 or more.",
+	Cure:    "`saltlink fix keepalive-default` makes the kernel give up in about a minute. `saltlink serve --guard` acts sooner.",
+	config:  true,
+	find: func(s *scene) []link.Finding {
+		keepalive := s.Config.Link.Keepalive
+		if !s.usesMasters() || s.Config.Link.Transport == "ws" || (keepalive.On && keepalive.Idle > 0 && keepalive.Idle < saltsKeepaliveIdle) {
+			return nil
+		}
+		summary := "With keepalive off, Salt never notices a link that dies in silence."
+		if keepalive.On {
+			summary = fmt.Sprintf("Salt would need over %s to notice a link that dies in silence.", link.Span(max(keepalive.Idle, saltsKeepaliveIdle)))
+		}
+		return one(s.fixWith(link.Finding{
+			Severity: link.Info, Summary: summary, Evidence: []string{s.setting("tcp_keepalive"), s.setting("tcp_keepalive_idle")},
+		}, link.CodeKeepaliveDefault, "cuts that to a minute"))
+	},
+}
+
+var logHidesFailovers = rule{
+	Code:    link.CodeLogHidesFailovers,
+	Meaning: "Above the level `info`, Salt logs no loss and no connection. Switches between masters can still be inferred at `warning`; causes and reconnects cannot. This is advice.",
+	Seen:    "From `log_level_logfile`, or else `log_level`.",
+	Cure:    "`saltlink fix log-hides-failovers` sets the log file's level to `info`. `saltlink serve` keeps the history at any level.",
+	config:  true,
+	find: func(s *scene) []link.Finding {
+		if !s.usesMasters() || s.Config.Link.LogsFailovers() {
+			return nil
+		}
+		return one(s.fixWith(link.Finding{
+			Severity: link.Info, Summary: fmt.Sprintf("At the level %s, Salt logs no loss and no connection.", s.Config.Link.LogLevel),
+			Evidence: []string{s.setting("log_level"), s.setting("log_level_logfile")},
+		}, link.CodeLogHidesFailovers, "sets log_level_logfile: info"))
+	},
+}
+
+func (s *scene) usesMasters() bool { return s.configRead() && s.mode != link.ModeDisabled }

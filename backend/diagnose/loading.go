@@ -1,0 +1,85 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+var configInvalid = rule{
+	Code:    link.CodeConfigInvalid,
+	Meaning: "Salt would refuse to start with this config. It is a warning while a daemon that read an earlier one still runs.",
+	Seen:    "saltlink reads the files as Salt's loader does, and names the file, the line and the cause.",
+	Cure:    "Mend the file. Do not restart the minion until `saltlink config` exits 0.",
+	Hides:   []link.Code{link.CodeMinionDown},
+	config:  true,
+	find: func(s *scene) []link.Finding {
+		problem := s.Config.Problem
+		if problem == nil {
+			return nil
+		}
+		finding := link.Finding{
+			Severity: link.Warning, Summary: sentence("The minion would not start again: " + problem.Error()),
+			Evidence: []string{problem.Error()}, Remedy: "Mend " + problem.File + ", and run `saltlink config` before any restart.",
+		}
+		if s.down() {
+			finding.Severity, finding.Summary = link.Critical, sentence("The minion cannot start: "+problem.Error())
+		}
+		return one(finding)
+	},
+}
+
+var configNotLoaded = rule{
+	Code:    link.CodeConfigNotLoaded,
+	Meaning: "The config has changed since the daemon read it, so the options shown may not be those in use.",
+	Seen: "A file that sets a link option is newer than the daemon, or the live alive job has another interval than the config. " +
+		"Salt does not tell what it read, so an edit of another line in such a file counts too. `_schedule.conf` does not.",
+	Cure:   "`saltlink restart`, when it suits.",
+	config: true,
+	find: func(s *scene) []link.Finding {
+		if !s.configRead() {
+			return nil
+		}
+		finding := link.Finding{
+			Severity: link.Warning, Summary: "The daemon runs with other link options than the config now has.",
+			Remedy: fmt.Sprintf("Run %s when it suits: only a restart makes Salt read them.", s.asAdministrator("saltlink restart")), Cure: &link.Request{Action: link.Restart},
+		}
+		for i, file := range s.EditedFiles() {
+			if i == 0 {
+				finding.Summary = file.Path + " has changed since the daemon read it, so its link options may not be in use."
+			}
+			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s sets %s, and was saved %s after the daemon started.",
+				file.Path, link.Join(file.LinkOptions), link.Span(file.Modified.Sub(s.Process.Daemon.Started))))
+		}
+		for _, job := range s.jobs() {
+			if every, set := job.Every.Duration(), s.Config.Link.AliveInterval; job.Name == "__master_alive_"+job.Master && !job.Leftover && every > 0 && (every-set).Abs() > time.Millisecond {
+				finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s runs every %s, and master_alive_interval is now %s.", job.Name, job.Every, link.Span(set)))
+			}
+		}
+		if len(finding.Evidence) == 0 {
+			return nil
+		}
+		return one(finding)
+	},
+}
+
+// configRead tells that the whole config was read, so that an option which is missing is really unset.
+func (s *scene) configRead() bool {
+	return s.Config.Found && !s.Config.Denied && s.Config.Problem == nil && s.Config.Limit == nil
+}
+
+// setting words an option for evidence, with its value and its place.
+func (s *scene) setting(name string) string {
+	if sources := s.Config.Sources[name]; len(sources) > 0 {
+		return fmt.Sprintf("%s is %s (%s).", name, s.Config.Values[name], sourcesOf(sources))
+	}
+	return fmt.Sprintf("%s is %s, the default.", name, s.Config.Values[name])
+}
+
+// fixWith words the remedy of a finding that `fix` cures with a drop-in.
+func (s *scene) fixWith(finding link.Finding, code link.Code, effect string) link.Finding {
+	finding.Remedy = fmt.Sprintf("Run %s, which %s and needs a restart.", s.asAdministrator("saltlink fix "+string(code)), effect)
+	finding.Cure = &link.Request{Action: link.Fix, Code: code}
+	return finding
+}
