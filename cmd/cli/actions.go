@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"saltlink/backend/diagnose"
 	"saltlink/backend/fix"
+	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/local"
 )
@@ -18,17 +21,24 @@ const actionExits = "\n\nExit codes: 0 succeeded; 1 refused, nothing changed; 2 
 type consentFlags struct {
 	dryRun, yes bool
 	accept      []string
+	batch       int
+	pause       time.Duration
 }
 
 func (f *consentFlags) add(command *cobra.Command) {
 	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the plan, and change nothing")
 	command.Flags().BoolVar(&f.yes, "yes", false, "skip the question; this accepts no risk")
 	command.Flags().StringSliceVar(&f.accept, "accept", nil, "accept the named `RISK`; repeatable: "+link.Join(texts(link.RiskNames())))
+	command.Flags().IntVar(&f.batch, "batch", 0, "act on `N` minions at a time (default: a tenth of them, and at most 10)")
+	command.Flags().DurationVar(&f.pause, "pause", fleet.DefaultPace(0).Pause, "the `TIME` to rest between batches")
 	_ = command.RegisterFlagCompletionFunc("accept", cobra.FixedCompletions(texts(link.RiskNames()), cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *consentFlags) consent() (link.Consent, error) {
 	consent := link.Consent{Confirmed: f.yes}
+	if f.batch < 0 || f.pause < 0 {
+		return consent, usagef("--batch and --pause cannot be negative")
+	}
 	for _, name := range f.accept {
 		if !slices.Contains(link.RiskNames(), link.RiskName(name)) {
 			return consent, usagef("there is no risk %q; the risks are %s", name, link.Join(texts(link.RiskNames())))
@@ -36,6 +46,10 @@ func (f *consentFlags) consent() (link.Consent, error) {
 		consent.Accept = append(consent.Accept, link.RiskName(name))
 	}
 	return consent, nil
+}
+
+func (f *consentFlags) pace(minions int) fleet.Pace {
+	return fleet.Pace{Batch: cmp.Or(f.batch, fleet.DefaultPace(minions).Batch), Pause: f.pause}
 }
 
 func texts[T ~string](values []T) []string {

@@ -1,0 +1,130 @@
+// Package fleet treats many minions as one: a plan for all of them, its run in batches, and what they say of each master.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"saltlink/backend/link"
+)
+
+// atOnce bounds the minions that rehearse side by side. Each rehearsal costs every master a sign-in.
+const atOnce = 16
+
+// Member is one minion with its part of the plan.
+type Member struct {
+	Minion link.Minion
+	Plan   link.Plan
+}
+
+// Plan is one request, planned on every minion. It may be built from plans that were made elsewhere.
+type Plan struct {
+	Request link.Request
+	Members []Member
+}
+
+// Prepare rehearses the request on each minion, and changes nothing.
+func Prepare(ctx context.Context, minions []link.Minion, request link.Request) Plan {
+	members := make([]Member, len(minions))
+	sideBySide(len(minions), atOnce, func(i int) { members[i] = Member{minions[i], minions[i].Plan(ctx, request)} })
+	return Plan{Request: request, Members: members}
+}
+
+func sideBySide(count, limit int, work func(int)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i := range count {
+		group.Go(func() error {
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // no work returns an error
+}
+
+// Plans lists each minion's plan, refused or not.
+func (p Plan) Plans() []link.Plan {
+	plans := make([]link.Plan, len(p.Members))
+	for i, member := range p.Members {
+		plans[i] = member.Plan
+	}
+	return plans
+}
+
+// Ready lists the plans that are not refused.
+func (p Plan) Ready() []link.Plan {
+	return slices.DeleteFunc(p.Plans(), func(plan link.Plan) bool { return plan.Refusal != nil })
+}
+
+// Phrase is what the operator types to confirm the plan. It holds the count, so that it cannot be typed from habit.
+func (p Plan) Phrase() string { return fmt.Sprint(p.Request.Action, " ", len(p.Ready())) }
+
+// Confirms tells whether the typed text is the phrase, in any spacing or letter case.
+func (p Plan) Confirms(typed string) bool {
+	return strings.EqualFold(strings.Join(strings.Fields(typed), " "), p.Phrase())
+}
+
+// Risks lists each risk once, with whom it arises for. It is optional only if it is so for all of them.
+func (p Plan) Risks() []link.Risk {
+	var risks []link.Risk
+	bearers, ready := map[link.RiskName][]string{}, p.Ready()
+	for _, plan := range ready {
+		for _, risk := range plan.Risks {
+			bearers[risk.Name] = append(bearers[risk.Name], Name(plan.Host, plan.ID))
+			if at := slices.IndexFunc(risks, func(r link.Risk) bool { return r.Name == risk.Name }); at < 0 {
+				risks = append(risks, risk)
+			} else {
+				risks[at].Optional = risks[at].Optional && risk.Optional
+			}
+		}
+	}
+	for i, risk := range risks {
+		if len(p.Members) > 1 {
+			risks[i].Why = fmt.Sprintf("For %s. On %s: %s", Some(bearers[risk.Name]), bearers[risk.Name][0], risk.Why)
+		}
+	}
+	return risks
+}
+
+// Group is the minions for which the plan says the same.
+type Group struct {
+	// Plan is that of the first of them.
+	Plan  link.Plan
+	Names []string
+}
+
+// Groups puts minions with the same way, edit or refusal together. The refused come last.
+func (p Plan) Groups() []Group {
+	var groups []Group
+	places := map[string]int{}
+	for _, plan := range p.Plans() {
+		key := fmt.Sprint(plan.Title(), plan.Route, plan.Change)
+		if plan.Refusal != nil {
+			key = plan.Refusal.String()
+		}
+		if _, known := places[key]; !known {
+			places[key], groups = len(groups), append(groups, Group{Plan: plan})
+		}
+		groups[places[key]].Names = append(groups[places[key]].Names, Name(plan.Host, plan.ID))
+	}
+	refused := func(g Group) bool { return g.Plan.Refusal != nil }
+	ready := slices.DeleteFunc(slices.Clone(groups), refused)
+	return append(ready, slices.DeleteFunc(groups, func(g Group) bool { return !refused(g) })...)
+}
+
+// Rehearsed gives the results of a dry run: for each minion, whether the plan would go ahead once confirmed.
+func (p Plan) Rehearsed(consent link.Consent) []link.Result {
+	consent.Confirmed = true
+	results := make([]link.Result, len(p.Members))
+	for i, plan := range p.Plans() {
+		results[i] = plan.Result(link.Succeeded, "Dry run: the plan can be applied. Nothing was changed.")
+		if refusal := plan.Unconsented(consent); refusal != nil {
+			results[i] = plan.Result(link.Refused, refusal.String())
+		}
+	}
+	return results
+}

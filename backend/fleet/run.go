@@ -1,0 +1,140 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+// Pace is how fast a plan goes through its minions.
+type Pace struct {
+	// Batch is how many minions act side by side. Less than one means one.
+	Batch int
+	// Pause is the rest between batches, in which a master deals with the start events of the last.
+	Pause time.Duration
+}
+
+// DefaultPace moves a tenth of the minions at a time, and at most ten.
+func DefaultPace(minions int) Pace {
+	return Pace{Batch: min(10, max(1, minions/10)), Pause: 2 * time.Second}
+}
+
+// Describe says how that many minions will be gone through.
+func (p Pace) Describe(minions int) string {
+	size := max(1, p.Batch)
+	if minions <= size {
+		return link.Count(minions, "minion", "minions") + " in one batch."
+	}
+	return fmt.Sprintf("%d minions in %d batches of %d, %s apart, stopping after the first batch in which one goes wrong.",
+		minions, (minions+size-1)/size, size, link.Span(p.Pause))
+}
+
+// Progress is news of a run: a step, a result, or with neither a word on the whole.
+type Progress struct {
+	// Member is the place in the plan of the minion that the news is of, or Whole.
+	Member int
+	Text   string
+	// Result is set when the minion is done.
+	Result *link.Result
+}
+
+// Whole marks progress that is of no one minion.
+const Whole = -1
+
+// run is a plan under way.
+type run struct {
+	Plan
+	consent link.Consent
+	results []link.Result
+
+	telling  sync.Mutex
+	progress func(Progress)
+}
+
+// Run applies the plan in batches, and returns a result for each member, in their order.
+// It starts no further batch once a minion has gone wrong or ctx has ended. A refusal changes nothing, so it stops nothing.
+// progress is called by one goroutine at a time, and may be nil.
+func (p Plan) Run(ctx context.Context, consent link.Consent, pace Pace, progress func(Progress)) []link.Result {
+	r := &run{Plan: p, consent: consent, results: make([]link.Result, len(p.Members)), progress: progress}
+	var going, refused []int
+	for i, member := range p.Members {
+		if member.Plan.Unconsented(consent) == nil {
+			going = append(going, i)
+		} else {
+			refused = append(refused, i)
+		}
+	}
+	// Applying a refused plan only records the refusal, which the others need not wait for.
+	var recording sync.WaitGroup
+	recording.Go(func() { sideBySide(len(refused), atOnce, func(i int) { r.apply(ctx, refused[i]) }) })
+	r.batches(ctx, slices.Collect(slices.Chunk(going, max(1, pace.Batch))), pace.Pause)
+	recording.Wait()
+	return r.results
+}
+
+func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration) {
+	var stopped string
+	for number, batch := range batches {
+		if stopped == "" && number > 0 {
+			r.rest(ctx, pause)
+		}
+		if stopped == "" && ctx.Err() != nil {
+			stopped = "Not tried: the run was stopped."
+		}
+		if stopped != "" {
+			for _, member := range batch {
+				r.finish(member, r.Members[member].Plan.Result(link.Refused, stopped))
+			}
+			continue
+		}
+		if len(batches) > 1 {
+			r.tell(Progress{Member: Whole, Text: fmt.Sprintf("Batch %d of %d", number+1, len(batches))})
+		}
+		sideBySide(len(batch), len(batch), func(i int) { r.apply(ctx, batch[i]) })
+		stopped = r.mishap(batch)
+	}
+}
+
+func (r *run) rest(ctx context.Context, pause time.Duration) {
+	if pause <= 0 || ctx.Err() != nil {
+		return
+	}
+	r.tell(Progress{Member: Whole, Text: "Pausing for " + link.Span(pause)})
+	select {
+	case <-ctx.Done():
+	case <-time.After(pause):
+	}
+}
+
+// mishap says why no batch may follow this one, and is empty when one may.
+func (r *run) mishap(batch []int) string {
+	for _, member := range batch {
+		if result := r.results[member]; result.Outcome != link.Succeeded && result.Outcome != link.Refused {
+			return fmt.Sprintf("Not tried: the action went wrong on %s.", Name(result.Host, result.ID))
+		}
+	}
+	return ""
+}
+
+func (r *run) apply(ctx context.Context, member int) {
+	r.finish(member, r.Members[member].Minion.Apply(ctx, r.Members[member].Plan, r.consent, func(step link.Step) {
+		r.tell(Progress{Member: member, Text: step.Text})
+	}))
+}
+
+func (r *run) finish(member int, result link.Result) {
+	r.results[member] = result
+	r.tell(Progress{Member: member, Text: result.Message, Result: &result})
+}
+
+func (r *run) tell(news Progress) {
+	if r.progress != nil {
+		r.telling.Lock()
+		defer r.telling.Unlock()
+		r.progress(news)
+	}
+}
