@@ -22,6 +22,7 @@ type Intent struct {
 func (t *Timeline) Begin(record link.Record) (*Intent, error) {
 	t.mu.Lock()
 	m := t.live.note(mark{Kind: link.EventAction, At: t.now(), From: record.Plan.From, To: record.Plan.To, Record: &record})
+	t.acted = true
 	t.announce()
 	t.mu.Unlock()
 	return &Intent{t, m}, t.save()

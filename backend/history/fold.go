@@ -116,3 +116,15 @@ func remarks(e link.Event) string {
 	}
 	return " (" + strings.Join(words, ", ") + ")"
 }
+
+// Evidence lists the lines that an event came from or, for an action, its plan and outcome.
+func Evidence(e link.Event) []string {
+	if e.Record == nil {
+		return e.Sources
+	}
+	lines := slices.Concat(e.Record.Consent.Evidence, e.Record.Plan.Steps)
+	if result := e.Record.Result; result != nil {
+		lines = append(lines, result.Message)
+	}
+	return lines
+}

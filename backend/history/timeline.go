@@ -41,8 +41,10 @@ type Timeline struct {
 	log       *logState
 	archive   archive
 	followers int
-	told      told
-	cache     window
+	// acted means that an action is on record, so that what is seen after it is worth saving too.
+	acted bool
+	told  told
+	cache window
 	// revision is raised by announce when changes has moved on.
 	revision, changes uint64
 }
@@ -143,4 +145,13 @@ func (t *Timeline) Notes() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return link.Scrub(t.archive.notes())
+}
+
+// Close saves what was seen after an action, or could not be saved with it. After mere looks it writes nothing.
+func (t *Timeline) Close() {
+	var acted bool
+	t.locked(func() { acted = t.acted })
+	if acted {
+		_ = t.save() // The action has told of a store that cannot be used.
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"saltlink/backend/history"
 	"saltlink/backend/link"
 	"saltlink/backend/observe"
+	"saltlink/backend/report"
 	"saltlink/probes/bus"
 )
 
@@ -38,6 +39,7 @@ func (m *Minion) Check(ctx context.Context, depth link.Depth) link.Snapshot {
 func (m *Minion) diagnose(seen link.Observation) link.Snapshot {
 	snapshot := diagnose.Diagnose(seen)
 	snapshot.Blocked = action.Blocked(seen, snapshot, m.options.ReadOnly)
+	snapshot.Notes = append(snapshot.Notes, m.timeline.Notes()...)
 	return snapshot
 }
 
@@ -53,10 +55,15 @@ func (m *Minion) Survey(ctx context.Context) link.Observation {
 
 // History returns the timeline.
 func (m *Minion) History(ctx context.Context, query link.Query) (link.History, error) {
-	if !m.feed.running() {
-		m.observer.Survey(ctx) // the timeline needs the daemon's pid and the masters' addresses
+	if m.feed.running() {
+		return m.timeline.History(ctx, query)
 	}
-	return m.timeline.History(ctx, query)
+	seen := m.observer.Survey(ctx) // the timeline needs the daemon's pid and the masters' addresses
+	past, err := m.timeline.History(ctx, query)
+	if err == nil && len(past.Events) == 0 && !seen.Config.Found && seen.Process.Daemon == nil {
+		err = errors.New(m.diagnose(seen).Summary + " To read a saved log, use saltlink history --log FILE")
+	}
+	return past, err
 }
 
 // Plan rehearses an action.
@@ -76,6 +83,7 @@ func (m *Minion) close() {
 	defer m.acting.Unlock()
 	m.feed.stop()
 	m.observer.Close()
+	m.timeline.Close()
 }
 
 // daemon gives actions their hold on the minion.
@@ -101,6 +109,6 @@ func (d daemon) send(event func(*bus.Client) error) error {
 	return errNoBus
 }
 
-func (d daemon) SaveEvidence(context.Context) (string, error) {
-	return "", errors.New("reports cannot be written yet")
+func (d daemon) SaveEvidence(ctx context.Context) (string, error) {
+	return report.Keep(ctx, d.minion.options.StateDir, d.minion, report.Options{Version: d.minion.options.Version})
 }

@@ -1,5 +1,150 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
 
-func (a *app) historyCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+	"saltlink/probes/config"
+	"saltlink/probes/saltlog"
+)
+
+func (a *app) historyCommands() []*cobra.Command {
+	return []*cobra.Command{a.historyCommand(), a.reportCommand(), a.openCommand()}
+}
+
+// queryFlags narrow a timeline.
+type queryFlags struct{ since, until, zone string }
+
+func (q *queryFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&q.since, "since", "", "leave out what came before `TIME`: a date, a time, both, or how long ago (2h, 7d)")
+	command.Flags().StringVar(&q.until, "until", "", "leave out what came after `TIME`")
+	command.Flags().StringVar(&q.zone, "tz", "", "the time `ZONE` in which the log was written, such as Europe/Berlin or +02:00 (default: the host's)")
+}
+
+// query also returns the zone in which times are given and shown.
+func (q *queryFlags) query() (query link.Query, zone *time.Location, err error) {
+	query.Zone, zone = q.zone, time.Local
+	if q.zone != "" {
+		if zone, err = history.Zone(q.zone); err != nil {
+			return query, nil, usagef("--tz: %w", err)
+		}
+	}
+	now := time.Now().In(zone)
+	if q.since != "" {
+		if query.Since, err = history.Moment(q.since, now); err != nil {
+			return query, nil, usagef("--since: %w", err)
+		}
+	}
+	if q.until != "" {
+		if query.Until, err = history.Moment(q.until, now); err != nil {
+			return query, nil, usagef("--until: %w", err)
+		}
+		if query.Until.Before(query.Since) {
+			return query, nil, usagef("--until is earlier than --since")
+		}
+	}
+	return query, zone, nil
+}
+
+// A timeline is the history of one minion, or of saved logs. It has a host only where there are several.
+type timeline struct {
+	host, id string
+	link.History
+	err error
+}
+
+func (a *app) historyCommand() *cobra.Command {
+	var flags queryFlags
+	var logs []string
+	var style timelineStyle
+	command := &cobra.Command{
+		Use:   "history",
+		Short: "Show when the minion moved, from where to where, and why",
+		Long: "Show the timeline that the minion's log and saltlink's own record give, oldest first. It writes nothing.\n" +
+			"With --log it reads just those files and needs no Salt; add -c where the minion's config is at hand.",
+		Example: "  saltlink history --since 2h\n  saltlink history --log minion.1.gz --log minion --tz America/Chicago\n" +
+			"  journalctl -u salt-minion | saltlink history --log -",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			query, zone, err := flags.query()
+			if err != nil {
+				return err
+			}
+			if len(logs) > 0 && slices.ContainsFunc([]string{"host", "hosts", "via-salt"}, cmd.Flags().Changed) {
+				return usagef("--log reads files on this machine, and cannot go with remote hosts")
+			}
+			timelines, err := a.timelines(cmd.Context(), logs, query)
+			if err != nil {
+				return err
+			}
+			style.zone = zone
+			return a.printTimelines(timelines, style)
+		},
+	}
+	flags.add(command)
+	command.Flags().StringArrayVar(&logs, "log", nil, "read just this log `FILE`; repeatable, and - is standard input")
+	command.Flags().BoolVar(&style.sources, "sources", false, "show every event on its own line, with the lines that it came from")
+	return command
+}
+
+func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (timelines []timeline, err error) {
+	ctx, done := a.showProgress(ctx)
+	defer done()
+	if len(logs) > 0 {
+		timelines = make([]timeline, 1)
+		timelines[0].History, err = a.readLogs(ctx, logs, query)
+	} else {
+		err = a.withMinions(ctx, func(minions []link.Minion) error {
+			timelines = each(minions, func(minion link.Minion) (t timeline) {
+				if t.History, t.err = minion.History(ctx, query); len(minions) > 1 {
+					snapshot := minion.Check(ctx, link.Quick)
+					t.host, t.id = snapshot.Host, snapshot.ID
+				}
+				return t
+			})
+			return nil
+		})
+	}
+	if ctx.Err() != nil {
+		return nil, errors.New("interrupted")
+	}
+	if len(timelines) == 1 && err == nil {
+		err = timelines[0].err
+	}
+	return timelines, err
+}
+
+func (a *app) readLogs(ctx context.Context, paths []string, query link.Query) (link.History, error) {
+	var c config.Config
+	if a.configDir != "" {
+		if c = config.Load(a.configDir, config.Installation{}); c.Problem != nil {
+			return link.History{}, c.Problem
+		} else if !c.Found {
+			return link.History{}, fmt.Errorf("%s holds no minion config", a.configDir)
+		}
+	}
+	var inputs []saltlog.Input
+	for i, path := range paths {
+		if slices.Contains(paths[:i], path) {
+			continue
+		}
+		file, name := a.stdin, "standard input"
+		if path != "-" {
+			var err error
+			if file, err = saltlog.Open(path); err != nil {
+				return link.History{}, err
+			}
+			defer file.Close()
+			name = path
+		}
+		inputs = append(inputs, saltlog.InputOf(name, file))
+	}
+	return history.ReadLogs(ctx, inputs, c, query)
+}

@@ -29,7 +29,7 @@ func (f *follower) beginAtEnd(ctx context.Context, file *os.File, size int64, em
 	}
 	last := siblings[len(siblings)-1]
 	if last.size <= minEnd {
-		_ = withText(last.path, func(text io.Reader) error {
+		_ = withText(ctx, last.path, func(text io.Reader) error {
 			_, err := f.scanner.scan(ctx, io.LimitReader(text, 4*maxEnd), minEnd, true, emit)
 			return err
 		})

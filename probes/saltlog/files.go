@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 )
@@ -14,6 +15,8 @@ import (
 type Input struct {
 	Name   string
 	Reader io.Reader
+	// Size is 0 where it is not known.
+	Size int64
 }
 
 // ErrNotSalt means that an input has no line from Salt's log.
@@ -24,7 +27,7 @@ var ErrNotSalt = errors.New("it has no Salt log lines")
 // it is an error if that goes for all.
 func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit func(Entry)) (notes []string, err error) {
 	s := newScanner(o)
-	files, err := openInputs(s, inputs)
+	files, err := openInputs(ctx, s, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -64,10 +67,11 @@ type openInput struct {
 	first time.Time
 }
 
-func openInputs(s *scanner, inputs []Input) ([]openInput, error) {
+func openInputs(ctx context.Context, s *scanner, inputs []Input) ([]openInput, error) {
 	files := make([]openInput, 0, len(inputs))
 	for _, input := range inputs {
-		text, err := decode(input.Reader)
+		meterOf(ctx).total.Add(input.Size)
+		text, err := decode(metered(ctx, input.Reader))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", input.Name, err)
 		}
@@ -77,4 +81,12 @@ func openInputs(s *scanner, inputs []Input) ([]openInput, error) {
 	// Inputs with no times come first, in the order given.
 	slices.SortStableFunc(files, func(a, b openInput) int { return a.first.Compare(b.first) })
 	return files, nil
+}
+
+// InputOf makes an input of an open file, which may be a pipe or a terminal.
+func InputOf(name string, file *os.File) Input {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return Input{Name: name, Reader: file, Size: info.Size()}
+	}
+	return Input{Name: name, Reader: file}
 }

@@ -87,13 +87,17 @@ func (f *follower) turn(ctx context.Context, file *os.File, size int64, emit fun
 	siblings := siblingsOf(f.path)
 	if begun {
 		first := len(siblings) - 1
-		for first >= 0 && !beginsWith(siblings[first].path, head) {
+		for first >= 0 && !beginsWith(ctx, siblings[first].path, head) {
 			first--
 		}
 		if first < 0 {
 			return nil
 		}
 		siblings = siblings[first:]
+	}
+	meterOf(ctx).total.Add(size)
+	for _, s := range siblings {
+		meterOf(ctx).total.Add(s.size)
 	}
 	for _, s := range siblings {
 		if err := f.readPart(ctx, s.path, offset, emit); err != nil && ctx.Err() == nil {
@@ -118,7 +122,7 @@ func (f *follower) readOn(ctx context.Context, file *os.File, info fs.FileInfo, 
 	}
 	// Salt writes a line at once, so one that stays unfinished will not be finished.
 	stale := time.Since(info.ModTime()) > disorder
-	n, err := f.scanner.scan(ctx, io.NewSectionReader(file, f.offset, size), size, stale, emit)
+	n, err := f.scanner.scan(ctx, metered(ctx, io.NewSectionReader(file, f.offset, size)), size, stale, emit)
 	f.offset += n
 	// What comes next is being written now, which tells the two hours of a clock change apart.
 	f.scanner.clock.now = time.Now()
@@ -127,7 +131,7 @@ func (f *follower) readOn(ctx context.Context, file *os.File, info fs.FileInfo, 
 }
 
 func (f *follower) readPart(ctx context.Context, path string, skip int64, emit func(Entry)) error {
-	return withText(path, func(text io.Reader) error {
+	return withText(ctx, path, func(text io.Reader) error {
 		if _, err := io.CopyN(io.Discard, text, skip); err != nil {
 			return err
 		}
@@ -136,22 +140,22 @@ func (f *follower) readPart(ctx context.Context, path string, skip int64, emit f
 	})
 }
 
-func withText(path string, use func(io.Reader) error) error {
+func withText(ctx context.Context, path string, use func(io.Reader) error) error {
 	file, _, err := openRegular(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	text, err := decode(file)
+	text, err := decode(metered(ctx, file))
 	if err != nil {
 		return err
 	}
 	return use(text)
 }
 
-func beginsWith(path string, head []byte) bool {
+func beginsWith(ctx context.Context, path string, head []byte) bool {
 	start := make([]byte, len(head))
-	err := withText(path, func(text io.Reader) error {
+	err := withText(ctx, path, func(text io.Reader) error {
 		_, err := io.ReadFull(text, start)
 		return err
 	})
@@ -172,4 +176,3 @@ func openRegular(path string) (*os.File, fs.FileInfo, error) {
 	}
 	return file, info, nil
 }
-

@@ -59,7 +59,7 @@ func (j *journal) read(ctx context.Context, emit func(Entry)) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	_, err = j.scanner.scan(ctx, io.TeeReader(output, &end), minEnd, true, func(e Entry) {
+	_, err = j.scanner.scan(ctx, io.TeeReader(metered(ctx, output), &end), minEnd, true, func(e Entry) {
 		e.PID = 0
 		emit(e)
 	})
