@@ -1,0 +1,365 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"saltlink/backend/link"
+	"saltlink/backend/store"
+	"saltlink/probes/bus"
+	"saltlink/probes/config"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// A scene is a minion with three masters, and a clock that the test moves. Its times are seconds from half an hour ago.
+type scene struct {
+	t       *testing.T
+	options Options
+	zero    time.Time
+	clock   atomic.Int64
+}
+
+const daemon = 7
+
+func newScene(t *testing.T) *scene {
+	dir := t.TempDir()
+	s := &scene{t: t, zero: time.Now().Add(-30 * time.Minute).Truncate(time.Second)}
+	s.options = Options{StateDir: filepath.Join(dir, "state"), Key: dir}
+	s.options.Config.Link = config.Link{LogFile: filepath.Join(dir, "minion"), MasterType: "failover", Transport: "zeromq", AliveInterval: 5 * time.Second}
+	for _, name := range []string{"m1", "m2", "m3"} {
+		s.options.Config.Link.Masters = append(s.options.Config.Link.Masters, config.Master{Entry: name, Host: name})
+	}
+	s.log("")
+	return s
+}
+
+func (s *scene) at(seconds float64) time.Time {
+	s.clock.Store(int64(seconds * float64(time.Second)))
+	return s.now()
+}
+
+func (s *scene) now() time.Time { return s.zero.Add(time.Duration(s.clock.Load())) }
+
+func (s *scene) open() *Timeline {
+	timeline := Open(s.options)
+	timeline.now, timeline.opened = s.now, s.now()
+	return timeline
+}
+
+func (s *scene) log(text string) {
+	file := must(os.OpenFile(s.options.Config.Link.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600))
+	must(file.WriteString(text))
+	must(0, file.Close())
+}
+
+// sighting shows the daemon with links such as "m1:100", whose number is the local port.
+func (s *scene) sighting(seconds float64, links ...string) Sighting {
+	sighting := Sighting{At: s.at(seconds), DaemonKnown: true, PID: daemon, Started: s.zero.Add(-time.Minute), LinksKnown: true, Addresses: map[netip.Addr]string{}}
+	for _, n := range "123" {
+		sighting.Addresses[netip.MustParseAddr("192.0.2.1"+string(n))] = "m" + string(n)
+	}
+	for _, l := range links {
+		master, port, _ := strings.Cut(l, ":")
+		sighting.Links = append(sighting.Links, Link{Master: master, Local: netip.MustParseAddrPort("192.0.2.100:" + port)})
+	}
+	return sighting
+}
+
+// follow runs Follow until the returned function is called, which leaves everything saved.
+func (s *scene) follow(timeline *Timeline) func() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { timeline.Follow(ctx) })
+	for filled := false; !filled; timeline.locked(func() { filled = bool(timeline.log.reach) }) {
+		<-timeline.Changed()
+	}
+	return func() { s.history(timeline); cancel(); running.Wait() }
+}
+
+func (s *scene) history(timeline *Timeline) link.History {
+	return must(timeline.History(s.t.Context(), link.Query{}))
+}
+
+func (s *scene) infoFailover(seconds float64, from, to string) {
+	s.log(logLine(s.at(seconds), daemon, "Connection to master "+from+" lost") +
+		logLine(s.at(seconds), daemon, "Moving possibly failed master "+from+" to the end of the list of masters") +
+		logLine(s.at(seconds+0.2), daemon, "Re-initialising subsystems for new master "+to) +
+		logLine(s.at(seconds+0.6), daemon, "Minion is ready to receive requests!"))
+}
+
+func TestOneEventFromManyWitnesses(t *testing.T) {
+	for _, level := range []string{"warning", "info"} {
+		s := newScene(t)
+		console, service := s.open(), s.open()
+		stopConsole, stopService := s.follow(console), s.follow(service)
+		console.Saw(s.sighting(1, "m1:100"))
+		service.Saw(s.sighting(1.5, "m1:100"))
+		console.Heard(bus.Event{Kind: bus.Disconnected, At: s.at(2), Master: "m1"})
+		if level == "info" {
+			s.infoFailover(2, "m1", "m2")
+		} else {
+			s.log(hops(s.at(2), daemon, "12 13 12"))
+		}
+		console.Saw(s.sighting(2.1))
+		console.Saw(s.sighting(2.4, "m2:101"))
+		service.Saw(s.sighting(3.5, "m2:101"))
+		news := console.News()
+		stopService()
+		stopConsole()
+		want(t, level+": news", outline(append(news, console.News()...)), "lost m1; failover m1>m2")
+
+		for _, timeline := range []*Timeline{console, service, s.open(), s.open()} {
+			s.follow(timeline)()
+			h := s.history(timeline)
+			want(t, level+": events", outline(h.Events), "started; lost m1; failover m1>m2")
+			want(t, level+": inferred", h.Events[2].Inferred, false)
+			evidence := strings.Join(append(h.Events[1].Sources, h.Events[2].Sources...), "\n")
+			for _, witness := range []string{"event bus", "socket table", "[7]"} {
+				want(t, level+": cites "+witness, strings.Contains(evidence, witness), true)
+			}
+		}
+	}
+}
+
+func TestStoreOutlastsTheLog(t *testing.T) {
+	s := newScene(t)
+	s.options.Config.Link.Failback = true
+	s.log(hops(s.at(1), daemon, "12 13 12") + hops(s.at(20), daemon, "21 23 21"))
+	first := s.open()
+	first.Saw(s.sighting(30, "m1:102"))
+	s.follow(first)()
+	must(0, os.Remove(s.options.Config.Link.LogFile))
+	h := s.history(s.open())
+	want(t, "events", outline(h.Events), "started; lost m1; failover m1>m2; failback m2>m1")
+	want(t, "totals", Total(h).String(), "2 switches, 1 loss; 19 s on m2; 10 s on m1; 4 ms on no master; 61 s unknown")
+}
+
+func TestSocketsAlone(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	timeline.Saw(s.sighting(0, "m1:100"))
+	timeline.Saw(s.sighting(10, "m1:101"))
+	timeline.Heard(bus.Event{Kind: bus.Disconnected, At: s.at(11), Master: "m3"})
+	timeline.Saw(s.sighting(12, "m1:101"))
+	blind := s.sighting(13)
+	blind.LinksKnown = false
+	timeline.Saw(blind)
+	timeline.Saw(s.sighting(14))
+	timeline.Heard(bus.Event{Kind: bus.Disconnected, At: s.at(18), Master: "m1"})
+	timeline.Saw(s.sighting(20, "m2:102"))
+	timeline.Heard(bus.Event{Kind: bus.Failback, At: s.at(25), Master: "m1"})
+	timeline.Saw(s.sighting(25.5, "m2:102", "m1:103"))
+	timeline.Saw(s.sighting(26, "m1:103"))
+	timeline.Saw(s.sighting(30))
+	timeline.Saw(Sighting{At: s.at(32), DaemonKnown: true})
+	h := s.history(timeline)
+	want(t, "events", outline(h.Events), "started; lost m1; reconnect m1>m1; lost m1; failover m1>m2; failback m2>m1; stopped")
+	want(t, "failover", Describe(h.Events[4]), "m1 -> m2 (closed stream, gap 6 s)")
+	want(t, "totals", Total(h).String(), "3 switches, 2 losses; 18 s on m1; 5 s on m2; 9 s on no master; 60 s unknown")
+}
+
+func TestUnwatchedTimeIsUnknownAndADeadLinkIsNone(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	timeline.Saw(s.sighting(0, "m1:100"))
+	timeline.Saw(s.sighting(100, "m1:100"))
+	timeline.Saw(s.sighting(400, "m1:101"))
+	for _, seconds := range []float64{410, 420} {
+		dead := s.sighting(seconds, "m1:101")
+		dead.Links[0].Dead = true
+		timeline.Saw(dead)
+	}
+	want(t, "totals", Total(s.history(timeline)).String(), "1 switch, 1 loss; 110 s on m1; 10 s on no master; 6 min unknown")
+}
+
+func TestActiveActive(t *testing.T) {
+	s := newScene(t)
+	s.options.Config.Link.MasterType = "str"
+	timeline := s.open()
+	timeline.Saw(s.sighting(0, "m1:100", "m2:101"))
+	timeline.Saw(s.sighting(5, "m1:100"))
+	timeline.Saw(s.sighting(7, "m1:100", "m3:103"))
+	timeline.Saw(s.sighting(10, "m1:100", "m2:102", "m3:103"))
+	h := s.history(timeline)
+	want(t, "events", outline(h.Events), "started; lost m2; connected m3; reconnect m2>m2")
+	want(t, "time on none", Total(h).None, 0)
+}
+
+func TestSocketsOverruleAnInferredSwitch(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	timeline.Saw(s.sighting(0, "m1:100"))
+	s.log(hops(s.at(1), daemon, "12 13 12"))
+	timeline.Saw(s.sighting(2))
+	timeline.Saw(s.sighting(9))
+	want(t, "stranded", outline(timeline.Recent(t.Context()).Events), "started; lost m1")
+	want(t, "first news", outline(timeline.News()), "lost m1")
+	timeline.Saw(s.sighting(12, "m2:101"))
+	want(t, "second news", Describe(timeline.News()[0]), "m1 -> m2 (gap 11 s)")
+	want(t, "no more news", len(timeline.News()), 0)
+}
+
+func TestFailbackIsNeverToldAsALoss(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	timeline.Saw(s.sighting(0, "m2:100"))
+	timeline.Heard(bus.Event{Kind: bus.Failback, At: s.at(1), Master: "m1"})
+	timeline.Saw(s.sighting(4))
+	want(t, "under way", outline(timeline.News()), "")
+	timeline.Saw(s.sighting(5, "m1:101"))
+	want(t, "done", outline(timeline.News()), "failback m2>m1")
+}
+
+func TestFlapsFasterThanTheLooks(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	timeline.Saw(s.sighting(0, "m1:100"))
+	for i := range 20 {
+		from, to := fmt.Sprint("m", 1+i%2), fmt.Sprint("m", 2-i%2)
+		s.infoFailover(float64(1+i), from, to)
+		if i%3 != 0 {
+			timeline.Saw(s.sighting(float64(i)+1.8, fmt.Sprint(to, ":", 200+i)))
+		}
+	}
+	want(t, "events", outline(s.history(timeline).Events), "started"+strings.Repeat("; lost m1; failover m1>m2; lost m2; failover m2>m1", 10))
+}
+
+func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
+	s := newScene(t)
+	s.options.Config.Link.Failback = true
+	for i, c := range []struct {
+		guard   bool
+		outcome link.Outcome
+		hops    string
+	}{{false, link.Succeeded, "12 13 12"}, {true, link.Succeeded, "23 21 23"}, {false, link.Succeeded, "31 32 31"}, {false, link.Refused, "12 13 12"}} {
+		s.at(float64(10 * i))
+		intent := must(s.open().Begin(link.Record{Who: "alice", Plan: link.Plan{Request: link.Request{Action: link.Failover}}, Consent: link.Consent{Guard: c.guard}}))
+		actions := only(s.history(s.open()).Events, link.EventAction)
+		want(t, "intent", actions[i].Detail, "failover by alice: no outcome recorded")
+		s.log(hops(s.at(float64(10*i)+0.1), daemon, c.hops))
+		must(0, intent.Finish(link.Result{Outcome: c.outcome}))
+	}
+	check := s.open()
+	check.Saw(s.sighting(50, "m2:100"))
+	var causes []string
+	for _, e := range only(check.Recent(t.Context()).Events, link.EventLost, link.EventAction) {
+		causes = append(causes, string(e.Cause)+strings.TrimPrefix(e.Detail, "failover by alice: "))
+	}
+	want(t, "causes", strings.Join(causes, ","), "succeeded,operator,succeeded,guard,succeeded,operator,refused,")
+}
+
+func TestFindingAppearsOnceAcrossRuns(t *testing.T) {
+	s := newScene(t)
+	flapping := []link.Finding{{Code: link.CodeFlapping, Severity: link.Warning}, {Code: link.CodeKeepaliveDefault, Severity: link.Info}}
+	for run, looks := range [][][]link.Finding{{flapping, flapping}, {flapping}, {flapping, nil, flapping}} {
+		timeline := s.open()
+		stop := s.follow(timeline)
+		for i, findings := range looks {
+			s.at(float64(100*run + 5*i))
+			timeline.Found(findings)
+		}
+		stop()
+		want(t, fmt.Sprint("run ", run), len(s.history(s.open()).Events), []int{1, 1, 2}[run])
+	}
+}
+
+func TestComplaints(t *testing.T) {
+	const dns = "DNS lookup or connection check of 'm2' failed."
+	const tcp = "TCP Message Client encountered an exception while connecting to 192.0.2.12:4506: StreamClosedError()"
+	for name, c := range map[string]struct {
+		pid     int
+		at      float64
+		message string
+		links   []string
+		down    bool
+		wanted  link.Code
+	}{
+		"pending":                         {daemon, 95, pendingLine, nil, false, link.CodeKeyPending},
+		"salt-call's":                     {8, 95, pendingLine, nil, false, ""},
+		"an earlier daemon's":             {daemon, -100, pendingLine, nil, false, ""},
+		"accepted since":                  {daemon, 89, pendingLine, []string{"m1:100"}, false, ""},
+		"pending with the old link up":    {daemon, 95, pendingLine, []string{"m1:100"}, false, link.CodeKeyPending},
+		"a name, linked to another":       {daemon, 50, dns, []string{"m1:100"}, false, link.CodeDNSFailure},
+		"a name, linked to it":            {daemon, 50, dns, []string{"m2:100"}, false, ""},
+		"rejected, and gone":              {daemon, 50, "The Salt Master has rejected this minion's public key!", nil, true, link.CodeKeyRejected},
+		"cannot connect, and still there": {daemon, 50, tcp, nil, false, ""},
+		"cannot connect, and gone":        {daemon, 50, tcp, nil, true, link.CodeExitsOnMasterLoss},
+	} {
+		s := newScene(t)
+		if c.message == tcp {
+			s.options.Config.Link.MasterType = "str"
+		}
+		s.log(logLine(s.at(c.at), c.pid, c.message))
+		timeline, sighting := s.open(), s.sighting(100, c.links...)
+		if c.down {
+			sighting.PID, sighting.Started = 0, time.Time{}
+		}
+		timeline.Saw(sighting)
+		var got link.Code
+		for _, complaint := range timeline.Recent(t.Context()).Complaints {
+			got += complaint.Code
+		}
+		want(t, name, got, c.wanted)
+	}
+}
+
+func TestLookingWritesNothing(t *testing.T) {
+	s := newScene(t)
+	s.log(hops(s.at(1), daemon, "12 12"))
+	timeline := s.open()
+	timeline.Saw(s.sighting(5, "m2:100"))
+	timeline.Recent(t.Context())
+	s.history(timeline)
+	_, err := os.Stat(s.options.StateDir)
+	want(t, "no state directory", errors.Is(err, os.ErrNotExist), true)
+}
+
+func TestGoesOnWithADamagedStore(t *testing.T) {
+	s := newScene(t)
+	path := filepath.Join(s.options.StateDir, store.FileName)
+	must(0, store.Prepare(s.options.StateDir))
+	must(0, os.WriteFile(path, []byte(strings.Repeat("junk", 500)), 0o600))
+	s.log(hops(s.at(1), daemon, "12 12"))
+	timeline := s.open()
+	s.at(5)
+	_, err := timeline.Begin(link.Record{})
+	want(t, "error", strings.Contains(fmt.Sprint(err), "damaged"), true)
+	s.follow(timeline)()
+	h := s.history(timeline)
+	want(t, "events", outline(h.Events), "lost m1; failover m1>m2; action")
+	want(t, "note", strings.Contains(strings.Join(h.Notes, ""), "damaged"), true)
+	want(t, "file", string(must(os.ReadFile(path))), strings.Repeat("junk", 500))
+}
+
+func TestEndFirstThenTheRest(t *testing.T) {
+	s := newScene(t)
+	filler := strings.Repeat(logLine(s.at(2), daemon, "LazyLoaded test.ping"), 30000)
+	s.log(hops(s.at(1), daemon, "12 12") + filler + hops(s.at(9), daemon, "21 21"))
+	timeline := s.open()
+	want(t, "recent", outline(timeline.Recent(t.Context()).Events), "lost m2; failover m2>m1")
+	before := timeline.Revision()
+	want(t, "all", outline(s.history(timeline).Events), "lost m1; failover m1>m2; lost m2; failover m2>m1")
+	want(t, "revision moved", timeline.Revision() > before, true)
+}
+
+// Every later release must open this store.
+func TestOpensFormat1(t *testing.T) {
+	dir := t.TempDir()
+	must(0, os.WriteFile(filepath.Join(dir, store.FileName), must(os.ReadFile("testdata/history-1.db")), 0o600))
+	h := must(Open(Options{StateDir: dir, Key: "/etc/salt"}).History(t.Context(), link.Query{}))
+	want(t, "events", outline(h.Events), "started; action m1>m2; lost m1; failover m1>m2")
+	want(t, "action", Describe(h.Events[1]), "failover by alice: succeeded")
+	want(t, "switch", Describe(h.Events[3]), "m1 -> m2 (operator, gap 600 ms)")
+}
