@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"testing"
@@ -168,7 +169,7 @@ func TestFailoverWithRandomOrderSaysWhereItLanded(t *testing.T) {
 
 		result := act(t, minion, "failover", "--yes", "--to", target.Entry, "--accept", "random-order", "--accept", "via-other-masters")
 		landed := minion.WaitAttached()
-		want := map[bool]string{true: "succeeded", false: "elsewhere"}[landed == target]
+		want := cmp.Or(map[*lab.Master]string{target: "succeeded", from: "failed"}[landed], "elsewhere")
 		if result.Outcome != want || result.To != landed.Entry {
 			t.Errorf("the minion answers %s: %v", landed.Entry, result.run)
 		}

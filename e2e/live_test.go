@@ -99,7 +99,7 @@ func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
 		waitShownOn(term, l.Masters[0])
 
 		var delays []time.Duration
-		for n := range lab.Pick(3, 9) {
+		for n := range lab.Pick(1, 9) {
 			from, to := l.Masters[n%2], l.Masters[(n+1)%2]
 			opened := watchForSocket(l.Minion, to)
 			from.Kill()
@@ -111,8 +111,8 @@ func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
 		}
 		slices.Sort(delays)
 		t.Logf("from the new socket to the screen: %v", delays)
-		// A busy machine can hold up any one switch, so only the matrix, which runs alone, is held to the median.
-		if delay := delays[lab.Pick(0, len(delays)/2)]; delay > 250*time.Millisecond {
+		// Only the matrix, which runs alone, is held to a time.
+		if delay := delays[len(delays)/2]; lab.Matrix() && delay > 250*time.Millisecond {
 			t.Errorf("the switch took %v to show, want at most 250 ms", delay)
 		}
 	})

@@ -100,14 +100,14 @@ func check(t *testing.T, minion *lab.Minion, args ...string) verdict {
 	return onlyVerdict(t, minion.Saltlink(append([]string{"check", "--json"}, args...)...))
 }
 
-// deepCheck returns the verdict of the first `check --deep`, which must take at most 5 s.
-// Only the time gets more tries, since a busy machine can slow any one run.
+// deepCheck returns the verdict of the first `check --deep`. In the matrix it must take at most 5 s;
+// only the time gets more tries, since a busy machine can slow any one run.
 func deepCheck(t *testing.T, minion *lab.Minion) verdict {
 	t.Helper()
 	const limit = 5 * time.Second
 	args := []string{"--deep", "-c", minion.ConfigDir}
 	first := check(t, minion, args...)
-	best := first.run.Took
+	best := lab.Pick(0, first.run.Took)
 	for try := 0; best > limit && try < 3; try++ {
 		best = min(best, check(t, minion, args...).run.Took)
 	}

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -43,7 +44,7 @@ var dnsFailure = rule{
 		}
 		finding := &link.Finding{
 			Severity: s.weigh(m), Summary: "The name " + m.Host + " does not resolve" + s.consequence(m),
-			Evidence: lines(sentence(m.Probe.Detail), describe(m.link)), Remedy: "Mend the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
+			Evidence: lines(sentence(cmp.Or(m.Probe.Detail, Trouble(*m.Probe))), describe(m.link)), Remedy: "Mend the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
 		}
 		if m.link != nil {
 			finding.Severity, finding.Summary = link.Warning, "The name "+m.Host+" no longer resolves: the link holds, but could not be made again."

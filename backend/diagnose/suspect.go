@@ -56,7 +56,7 @@ func misread(name string, value config.Value) (fault, remedy string) {
 	_, isNumber := value.Number()
 	switch {
 	case want == config.Bool && value.Kind == config.String && value.Truthy() && !slices.Contains([]string{"true", "yes", "on", "1"}, word):
-		return fmt.Sprintf("is the text %q, which Salt takes for true", value.Text), "Write True or False, with no quotes."
+		return fmt.Sprintf("is the text %s, which Salt takes for true", value), "Write True or False, with no quotes."
 	case (want == config.Int || want == config.Float) && !isNumber && !takesAsNumber(name, value):
 		return fmt.Sprintf("is %s, which is no number to Salt", value), "Write a number, with no quotes and no unit."
 	case want != config.Null && want != config.List && (value.Kind == config.List || value.Kind == config.Map):

@@ -83,7 +83,7 @@ func (v Value) String() string {
 	case Null:
 		return "None"
 	case String:
-		if v.Text == "" || v.Text != strings.TrimSpace(v.Text) || !strconv.CanBackquote(v.Text) {
+		if impliedTag(v.Text) != "!!str" || v.Text != strings.TrimSpace(v.Text) || !strconv.CanBackquote(v.Text) {
 			return strconv.Quote(v.Text)
 		}
 		return v.Text
