@@ -7,8 +7,10 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
+	"saltlink/probes/internal/watchdog"
 	"saltlink/probes/internal/wire"
 )
 
@@ -154,6 +156,10 @@ func (s *subscription) end() {
 // drain reads without ever waiting for a consumer.
 func (c *Client) drain(sub *subscription) {
 	defer close(sub.ended)
+	// While this process is stopped nothing reads, and the daemon would keep every event for it.
+	if conn, ok := sub.conn.(syscall.Conn); ok {
+		defer watchdog.Guard(conn)()
+	}
 	defer func() { _ = sub.conn.Close() }()
 	c.publish(Event{Kind: Subscribed})
 	src := bufio.NewReaderSize(sub.conn, readBuffer)
