@@ -72,7 +72,7 @@ func (s *scene) masterView(m masterScene) link.Master {
 	}
 	if probe := m.reached.Probe; probe != nil {
 		view.Lookup, view.Connect, view.Ping = link.Millis(probe.LookupTime), link.Millis(probe.ConnectTime), link.Millis(probe.PingTime)
-		view.Address, view.Problem = probe.Address, Trouble(*probe)
+		view.Address, view.Problem, view.Failure = probe.Address, Trouble(*probe), probe.Failure
 		if !probe.Answered {
 			view.Ping = 0
 		}

@@ -1,6 +1,10 @@
 package link
 
-import "time"
+import (
+	"time"
+
+	"saltlink/probes/master"
+)
 
 // Master is the verdict on one configured master.
 type Master struct {
@@ -13,8 +17,9 @@ type Master struct {
 
 	Address string      `json:"address"`
 	State   MasterState `json:"state"`
-	// Problem says why it does not answer.
-	Problem string `json:"problem,omitempty"`
+	// Problem says why it does not answer, and Failure where the probe stopped.
+	Problem string         `json:"problem,omitempty"`
+	Failure master.Failure `json:"failure,omitempty"`
 	// Trusted tells whether the minion will accept this master's key. Only a deep look finds out.
 	Trusted     Answer `json:"trusted"`
 	PublishPort int    `json:"publish_port,omitempty"`

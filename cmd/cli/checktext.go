@@ -15,6 +15,7 @@ import (
 func writeCheck(out io.Writer, snapshots []link.Snapshot) {
 	fmt.Fprintln(out, pluginLine(snapshots))
 	var text strings.Builder
+	writeFleetMasters(&text, snapshots)
 	for _, s := range snapshots {
 		fmt.Fprintf(&text, "\n%s\n", heading(s))
 		if len(snapshots) > 1 {

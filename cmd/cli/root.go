@@ -41,8 +41,13 @@ func Main(args []string) int {
 	// A closed pipe must not kill an action half way; writes to it fail instead.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	return (&app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}).run(ctx, args)
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
 	root := a.root()
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	var code exit

@@ -20,29 +20,31 @@ func (a *app) watchCommand() *cobra.Command {
 		Long:  "Print losses, switches, actions and new findings as they happen, until interrupted. Each change of verdict goes to standard error.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withMinions(cmd.Context(), func(minions []link.Minion) error { return a.watch(cmd.Context(), minions) })
+			hosts, err := a.hosts(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer closeAll(hosts)
+			return a.watch(cmd.Context(), hosts)
 		},
 	}
 }
 
-func (a *app) watch(ctx context.Context, minions []link.Minion) error {
+// watch follows each host from when it answers, so that a slow one holds up no other.
+func (a *app) watch(ctx context.Context, hosts []link.Host) error {
 	watching, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var all sync.WaitGroup
 	var printing sync.Mutex
-	for _, minion := range minions {
+	for _, host := range hosts {
 		all.Go(func() {
-			var status link.Status
-			for update := range minion.Watch(watching) {
-				printing.Lock()
-				if s := update.Snapshot; s.Status != status && (s.Status != link.StatusUnknown || len(s.Findings) > 0 && s.Summary == s.Findings[0].Summary) {
-					status = s.Status
-					a.warn("%s is %s: %s", nameOf(s.Host, s.ID), s.Status, s.Summary)
-				}
-				if err := a.printEvents(update, len(minions) > 1); err != nil {
-					stop(err)
-				}
-				printing.Unlock()
+			minions := host.Minions(watching)
+			for _, minion := range minions {
+				all.Go(func() {
+					if err := a.follow(watching, minion, len(hosts)*len(minions) > 1, &printing); err != nil {
+						stop(err)
+					}
+				})
 			}
 		})
 	}
@@ -51,6 +53,25 @@ func (a *app) watch(ctx context.Context, minions []link.Minion) error {
 		return nil
 	}
 	return context.Cause(watching)
+}
+
+func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printing *sync.Mutex) error {
+	var status link.Status
+	for update := range minion.Watch(ctx) {
+		printing.Lock()
+		s := update.Snapshot
+		waiting := s.Status == link.StatusUnknown && (len(s.Findings) == 0 || s.Summary != s.Findings[0].Summary)
+		if s.Status != status && !waiting {
+			status = s.Status
+			a.warn("%s is %s: %s", nameOf(s.Host, s.ID), s.Status, s.Summary)
+		}
+		err := a.printEvents(update, named)
+		printing.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *app) printEvents(update link.Update, named bool) error {
