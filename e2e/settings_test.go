@@ -59,7 +59,7 @@ func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
 	}
 	step(t, l, "names joined by a comma", func(t *testing.T) {
 		minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true, Options: lab.Options{"master": "m1.example.com,m2.example.com"}})
-		minion.WaitLog("not found or not responsive")
+		minion.WaitLog("bad hostname")
 		check(t, minion).wantStatus(t, "critical").wantFinding(t, "config-suspect").wantWords(t, "list")
 	})
 }

@@ -80,16 +80,21 @@ func (m *Master) Reset(spec MasterSpec) {
 	}
 }
 
+// waitServing starts the master anew if it takes long: 3008.4 on tcp now and then comes up with workers that never answer.
 func (m *Master) waitServing() {
 	m.lab.t.Helper()
-	// The bus opens after the master has written the key that its clients need.
-	Eventually(m.lab.t, m.ID+" opens its event bus", func() bool {
-		m.mustRun()
-		return m.events.follow(filepath.Join(m.Root, "var/run/salt/master/master_event_pub.ipc")) == nil
-	})
+	patience, following := time.Since(m.current.Load().started)+Patience/7, false
 	Eventually(m.lab.t, m.ID+" serves requests", func() bool {
 		m.mustRun()
-		_, err := m.lab.client.call(m, request{Timeout: 10})
+		if time.Since(m.current.Load().started) > patience {
+			m.launch()
+			patience, following = 2*patience, false
+		}
+		// The bus opens after the master has written the key that its clients need.
+		if following = following || m.events.follow(filepath.Join(m.Root, "var/run/salt/master/master_event_pub.ipc")) == nil; !following {
+			return false
+		}
+		_, err := m.lab.client.call(m, request{Timeout: 8})
 		return err == nil
 	})
 }
