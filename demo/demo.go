@@ -24,6 +24,7 @@ const MaxMinions = 2000
 const (
 	faultSpacing   = 7 // in a fleet, the first minion and every seventh after it have the scenario's fault
 	startingAtOnce = 8
+	fleetPerStep   = 100
 )
 
 // Master is a stand-in master. It runs inside the process that started the demo.
@@ -70,13 +71,15 @@ type Demo struct {
 	// Masters are three where the machine has that many loopback addresses, else two.
 	Masters []*Master
 	Minions []*Minion
+	// Scenario is what is being played.
+	Scenario Scenario
 
-	masterKey, minionKey     standin.Key
-	requestPort, publishPort uint16
-	janitor                  *child
-	life                     context.Context
-	stop                     context.CancelFunc
-	playing                  sync.WaitGroup
+	masterKey, minionKey standin.Key
+	ports                standin.Ports
+	janitor              *child
+	life                 context.Context
+	stop                 context.CancelFunc
+	playing              sync.WaitGroup
 }
 
 // Start returns once every minion has attached to a master. ctx bounds the start alone; the demo runs until Close.
@@ -85,7 +88,7 @@ func Start(ctx context.Context, spec Spec) (*Demo, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{Minions: make([]*Minion, cmp.Or(spec.Minions, 1))}
+	d := &Demo{Scenario: scenario, Minions: make([]*Minion, cmp.Or(spec.Minions, 1))}
 	if d.janitor, d.Dir, err = spawn(roleJanitor); err != nil {
 		return nil, err
 	}
@@ -111,15 +114,20 @@ func (d *Demo) ConfigDirs() (dirs []string) {
 	return dirs
 }
 
+// Slowness is the factor by which a fleet is slowed. Each real minion has a host to itself, and these share one.
+func (d *Demo) Slowness() int { return 1 + len(d.Minions)/fleetPerStep }
+
 // Close ends the minions and masters, and removes the directory.
 func (d *Demo) Close() error {
 	d.stop()
 	d.playing.Wait()
+	var ending sync.WaitGroup
 	for _, m := range d.Minions {
 		if m != nil {
-			m.Kill()
+			ending.Go(m.Kill)
 		}
 	}
+	ending.Wait()
 	for _, m := range d.Masters {
 		m.Kill()
 	}
@@ -134,23 +142,28 @@ func (d *Demo) startMasters() error {
 	if err != nil {
 		return err
 	}
-	var errs [4]error
+	var errs [3]error
 	d.masterKey, errs[0] = standin.NewKey()
 	d.minionKey, errs[1] = standin.NewKey()
-	d.publishPort, errs[2] = freePort(addresses...)
-	d.requestPort, errs[3] = freePort(addresses...)
-	err = errors.Join(errs[:]...)
+	d.ports.Request, errs[2] = freePort(addresses...)
+	err, d.ports.Publish = errors.Join(errs[:]...), map[string]uint16{}
+	for i := 0; err == nil && i < len(d.Minions); i++ {
+		d.ports.Publish[d.id(i)], err = freePort(addresses...)
+	}
 	for i := 0; err == nil && i < len(addresses); i++ {
-		d.Masters = append(d.Masters, standin.NewMaster(addresses[i], d.requestPort, d.publishPort, d.masterKey))
+		d.Masters = append(d.Masters, standin.NewMaster(addresses[i], d.ports, d.masterKey))
 		err = d.Masters[i].Start()
 	}
 	return err
 }
 
+func (d *Demo) id(index int) string {
+	return fmt.Sprintf("web%0*d", max(2, len(fmt.Sprint(len(d.Minions)))), index+1)
+}
+
 func (d *Demo) startMinions(ctx context.Context, faulty Scenario, options Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(startingAtOnce)
-	digits := max(2, len(fmt.Sprint(len(d.Minions))))
 	for i := range d.Minions {
 		var s Scenario
 		if i%faultSpacing == 0 {
@@ -158,7 +171,7 @@ func (d *Demo) startMinions(ctx context.Context, faulty Scenario, options Option
 		}
 		group.Go(func() (err error) {
 			if err = ctx.Err(); err == nil {
-				d.Minions[i], err = d.install(fmt.Sprintf("web%0*d", digits, i+1), s.wrongEnd, s.options, options)
+				d.Minions[i], err = d.install(d.id(i), s.wrongEnd, s.options, options)
 			}
 			if err != nil {
 				return err

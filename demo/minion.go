@@ -74,8 +74,8 @@ func (d *Demo) options(m *Minion) (Options, error) {
 		masters = append(masters, master.Name)
 	}
 	options := Options{
-		"id": m.ID, "master": masters, "master_type": "failover", "master_port": d.requestPort, "publish_port": d.publishPort,
-		"master_alive_interval": 2, "master_tries": -1, "retry_dns": 0, "auth_timeout": 3, "acceptance_wait_time": 2,
+		"id": m.ID, "master": masters, "master_type": "failover", "master_port": d.ports.Request, "publish_port": d.ports.Publish[m.ID],
+		"master_alive_interval": 2 * d.Slowness(), "master_tries": -1, "retry_dns": 0, "auth_timeout": 3, "acceptance_wait_time": 2,
 		"log_level_logfile": "info", "root_dir": m.root,
 	}
 	for option, name := range map[string]string{"pki_dir": "pki", "sock_dir": "run", "cachedir": "cache", "pidfile": "minion.pid", "log_file": "minion.log"} {

@@ -12,6 +12,8 @@ import (
 type Scenario struct {
 	Name    string
 	Summary string
+	// Try says what to do in the console, in a line that fits 80 columns.
+	Try string
 
 	wrongEnd bool
 	options  Options
@@ -22,12 +24,28 @@ type Scenario struct {
 // Scenarios lists the scenarios, the default first.
 func Scenarios() []Scenario {
 	return []Scenario{
-		{Name: "flap", Summary: "the alive check reads the wrong end of the socket; the fix cures it", wrongEnd: true},
-		{Name: "healthy", Summary: "nothing is wrong; try a failover and a failback"},
-		{Name: "wrong-port", Summary: "the minion was not told the masters' publish port; the fix cures it", options: Options{"publish_port": nil}, play: restartOnChange},
-		{Name: "master-dies", Summary: "the first master dies and returns; the minion fails over and back", options: Options{"master_failback": true}, play: dieAndReturn},
-		{Name: "frozen-master", Summary: "the first master freezes and Salt does not notice; fail over by hand", play: freezeFirst},
-		{Name: "pending-key", Summary: "the second master has not accepted the key; a failover is refused", prepare: func(d *Demo, m *Minion) { d.Masters[1].SetKey(m.ID, Pending) }},
+		{
+			Name: "flap", Summary: "the alive check reads the wrong end of the socket; the fix cures it",
+			Try: "Watch it flap. enter says why, x fixes it; then try f and b.", wrongEnd: true,
+		},
+		{Name: "healthy", Summary: "nothing is wrong; try a failover and a failback", Try: "Nothing is wrong. f fails over, and b fails back."},
+		{
+			Name: "wrong-port", Summary: "the minion was not told the masters' publish port; the fix cures it",
+			Try: "x fixes the config. The demo then restarts the minion for you.", options: Options{"publish_port": nil}, play: restartOnChange,
+		},
+		{
+			Name: "master-dies", Summary: "the first master dies and returns; the minion fails over and back",
+			Try: "The first master dies in 4 s, and returns 15 s later. 3 shows the story.", options: Options{"master_failback": true}, play: dieAndReturn,
+		},
+		{
+			Name: "frozen-master", Summary: "the first master freezes and Salt does not notice; fail over by hand",
+			Try: "The first master freezes in 3 s, and Salt will not notice. Then press f.", play: freezeFirst,
+		},
+		{
+			Name: "pending-key", Summary: "the second master has not accepted the key; a failover is refused",
+			Try:     "All looks well, but a failover would strand this minion. Try f, or d.",
+			prepare: func(d *Demo, m *Minion) { d.Masters[1].SetKey(m.ID, Pending) },
+		},
 	}
 }
 

@@ -134,7 +134,7 @@ func TestEachOutcomeIsShownAsItIs(t *testing.T) {
 			t.Errorf("%s: steps ticked off: %v", outcome, ticked)
 		}
 		d.keys("enter")
-		d.want(string(outcome) + ": The minion is on")
+		d.want("Fail over web01: " + string(outcome))
 	}
 }
 

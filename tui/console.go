@@ -9,6 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
@@ -47,6 +48,7 @@ type console struct {
 func newConsole(ctx context.Context, options Options, now func() time.Time, terminal io.Writer) *console {
 	ctx, cancel := context.WithCancel(ctx)
 	c := &console{ctx: ctx, cancel: cancel, options: options, now: now, terminal: terminal, feed: feed.New(now)}
+	c.notice = draw.Text(themes.Accent, options.Greeting)
 	c.fleet = fleet.New(ctx, options.Hosts, &c.runner, c.enter)
 	return c
 }

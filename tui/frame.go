@@ -32,9 +32,8 @@ func (c *console) lines() []draw.Line {
 		return draw.Wrap(themes.Warning, fmt.Sprintf("The window is %dx%d, and saltlink needs %dx%d. Enlarge it, or press q and run saltlink check.",
 			width, c.window.Height, smallest.Width, smallest.Height), width)
 	}
-	hints := c.top().Hints()
-	foot := append(c.status(hints), keysLine(hints, len(c.dialogs) == 0 && !c.top().Typing(), width))
-	area := draw.Size{Width: width, Height: c.window.Height - 1 - len(foot)}
+	status := c.status(c.top().Hints())
+	area := draw.Size{Width: width, Height: c.window.Height - 2 - len(status)}
 	if !c.frozenAt.IsZero() {
 		now = c.frozenAt
 	}
@@ -42,7 +41,9 @@ func (c *console) lines() []draw.Line {
 	if dialog, open := c.top().(widget.Dialog); open {
 		body = draw.Overlay(body, dialog.View(area), area)
 	}
-	return slices.Concat([]draw.Line{c.title()}, draw.Fill(body, area.Height), foot)
+	// The keys come last, since only a dialog that has been laid out knows whether it scrolls.
+	foot := keysLine(c.top().Hints(), len(c.dialogs) == 0 && !c.top().Typing(), width)
+	return slices.Concat([]draw.Line{c.title()}, draw.Fill(body, area.Height), status, []draw.Line{foot})
 }
 
 func (c *console) title() draw.Line {

@@ -23,6 +23,16 @@ func helpPage(hints []widget.Hint) *widget.Page {
 			}
 			lines = slices.Concat(lines, draw.Section(group.Title, rows))
 		}
-		return lines[1:]
+		return append(lines[1:], draw.Section("Reading the screen", draw.Fields(width, legend...))...)
 	}}
+}
+
+var legend = [][2]string{
+	{"ANSWERS", "Whether the master answers a Salt ping now"},
+	{"PINGS", "Taller is slower, and " + themes.Missed + " was not answered"},
+	{"SALT", "What this installation's alive check says of the link"},
+	{"CORRECT", "The test on the remote end of the daemon's own sockets"},
+	{"FAULTY", "The test on the local end; in brackets where Salt does not use it"},
+	{"none", "Time on no master; " + themes.LaneUnknown + " where there is no evidence"},
+	{"gap", "How long the minion was on no master"},
 }

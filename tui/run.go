@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -31,16 +29,16 @@ type Options struct {
 	Themes []themes.Theme
 	// Label marks a console that is not on a real, live minion.
 	Label string
+	// Greeting stands above the keys until the first is pressed.
+	Greeting string
 	// Recorded means that the data is from a file, and does not age.
 	Recorded bool
 	// SaveReport writes an incident report and returns its path. It may be nil.
 	SaveReport func(context.Context, link.Minion) (string, error)
 }
 
-// Run shows the console on the terminal until the operator quits, a signal comes or ctx ends.
+// Run shows the console on the terminal until the operator quits or ctx ends. Signals are the caller's to handle.
 func Run(ctx context.Context, options Options) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
 	console := newConsole(ctx, options, time.Now, os.Stdout)
 	console.suspends = underJobControl()
 	_, err := tea.NewProgram(console, tea.WithContext(ctx), tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler()).Run()

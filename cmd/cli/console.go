@@ -2,13 +2,19 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"saltlink/backend/link"
+	"saltlink/backend/report"
+	"saltlink/cmd/keeper"
 	"saltlink/themes"
 	"saltlink/tui"
 )
@@ -17,6 +23,7 @@ import (
 type consoleOptions struct {
 	label    string
 	recorded bool
+	greeting string
 }
 
 // consoleFlags say how the console looks.
@@ -73,7 +80,25 @@ func (a *app) console(ctx context.Context, hosts []link.Host, options consoleOpt
 	if !a.drawsConsole() {
 		return a.checkHosts(ctx, hosts)
 	}
-	return tui.Run(ctx, tui.Options{Hosts: hosts, Themes: looks, Label: options.label, Recorded: options.recorded})
+	if a.readOnly && options.label == "" {
+		options.label = "READ-ONLY"
+	}
+	defer keeper.Start()()
+	return tui.Run(ctx, tui.Options{
+		Hosts: hosts, Themes: looks, Label: options.label, Greeting: options.greeting, Recorded: options.recorded, SaveReport: a.saveFromConsole,
+	})
+}
+
+// saveFromConsole writes a report into the working directory or, where that cannot be written, the state directory.
+func (a *app) saveFromConsole(ctx context.Context, minion link.Minion) (string, error) {
+	options := report.Options{Version: Version}
+	path, err := report.Save(ctx, "", []link.Minion{minion}, options)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EROFS) {
+		return report.Keep(ctx, a.stateDir, minion, options)
+	} else if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 func (a *app) drawsConsole() bool {

@@ -5,13 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"saltlink/backend/link"
 	"saltlink/backend/local"
+	"saltlink/backend/observe"
 	"saltlink/demo"
 )
+
+// slowStart is the size of a fleet whose start is worth a word.
+const slowStart = 100
 
 func (a *app) demoCommands() []*cobra.Command {
 	var spec demo.Spec
@@ -48,8 +53,16 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 	if err := spec.Validate(); err != nil {
 		return usageError{err}
 	}
+	if _, err := a.look.themes(); err != nil {
+		return err
+	}
+	if spec.Minions >= slowStart && isTerminal(a.stderr) {
+		a.warn("starting %d minions, each a process", spec.Minions)
+	}
 	running, err := demo.Start(ctx, spec)
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer func() {
@@ -59,7 +72,21 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 	}()
 	options := a.localOptions()
 	options.ConfigDirs, options.StateDir = running.ConfigDirs(), running.StateDir
+	options.Pace = slowed(observe.ConsolePace(), running.Slowness())
 	hosts := []link.Host{local.Open(options)}
 	defer closeAll(hosts)
-	return a.console(ctx, hosts, consoleOptions{label: "DEMO"})
+	look := consoleOptions{label: "DEMO"}
+	if spec.Minions == 1 {
+		look.greeting = running.Scenario.Try
+	}
+	return a.console(ctx, hosts, look)
+}
+
+// slowed spreads the probes of a fleet that one machine both runs and watches.
+func slowed(pace observe.Pace, factor int) observe.Pace {
+	if by := time.Duration(factor); by > 1 {
+		pace.Sockets, pace.Host, pace.Loop, pace.Probe = pace.Sockets*by*2, pace.Host*by*2, pace.Loop*by*2, pace.Probe*by
+		pace.Jitter = 0.5
+	}
+	return pace
 }

@@ -89,8 +89,11 @@ func (d *Dialog) press(pressed tea.KeyMsg) widget.Effect {
 }
 
 func (d *Dialog) decide(verdict Verdict) widget.Effect {
-	if verdict != Confirmed {
-		return widget.Effect{Close: verdict == Cancelled}
+	switch verdict {
+	case Cancelled:
+		return widget.Effect{Close: true, Notice: draw.Muted("Cancelled. Nothing was changed.")}
+	case Undecided:
+		return widget.Effect{}
 	}
 	consent := d.form.Consent()
 	var cmd tea.Cmd
@@ -105,26 +108,26 @@ func (d *Dialog) outcome() draw.Line {
 	if d.result == nil {
 		return nil
 	}
-	return draw.Join(draw.State(d.result.Outcome), draw.Plain(": "+d.result.Message))
+	return draw.Join(draw.Plain(d.title+": "), draw.State(d.result.Outcome))
 }
 
 // View draws the stage that the action is at.
 func (d *Dialog) View(area draw.Size) []draw.Line {
 	width := widget.Inner(area)
-	content := widget.Content{Title: d.title, Head: ends(d.plan.From, d.plan.To, width), Foot: Only("Close", width)}
+	content := widget.Content{Title: d.title, Head: head(d.plan, width), Foot: Only("Close", width)}
 	switch {
 	case d.planning.Running():
 		content.Body, content.Foot = d.planning.Lines("Planning. Nothing is changed yet.", width), Only("Cancel", width)
 	case d.plan.Refusal != nil:
 		content.Body = refusal(*d.plan.Refusal, width)
 	case d.form != nil:
-		content.Body = d.form.Below(slices.Concat(draw.Bullets(d.plan.Steps, width), Diff(d.plan.Change, width)), &d.panel, width)
+		content.Body = d.form.Below(proposal(d.plan, width), &d.panel, width)
 		content.Foot = d.form.Foot(width)
 	case d.result == nil:
 		content.Body, content.Foot = d.progress(width), nil
 		d.panel.Reveal(len(content.Body)-1, len(content.Body))
 	default:
-		verdict := draw.Hang(draw.Join(draw.Badge(d.result.Outcome), draw.Space(1)), themes.Text, d.result.Message, width)
+		verdict := draw.Hang(draw.Join(draw.Badge(d.result.Outcome), draw.Space(1)), themes.Text, brief(d.plan, d.result.Message), width)
 		content.Body = slices.Concat(verdict, draw.Section("Steps", d.progress(width)))
 	}
 	return d.panel.View(content, area)
@@ -146,10 +149,11 @@ func (d *Dialog) progress(width int) []draw.Line {
 	}
 	var lines []draw.Line
 	for i, step := range steps {
+		text := brief(d.plan, step.Text)
 		if d.result == nil && i == len(steps)-1 {
-			return append(lines, d.applying.Lines(step.Text, width)...)
+			return append(lines, d.applying.Lines(text, width)...)
 		}
-		lines = append(lines, draw.Hang(mark, themes.Text, step.Text, width)...)
+		lines = append(lines, draw.Hang(mark, themes.Text, text, width)...)
 	}
 	return lines
 }
@@ -160,9 +164,9 @@ func (d *Dialog) Hints() []widget.Hint {
 	case d.Busy():
 		return widget.Offer(keys.Quit)
 	case d.form != nil:
-		return d.form.Hints()
+		return append(d.form.Hints(), d.panel.Hints()...)
 	default:
-		return widget.Offer(keys.Back.As("close"))
+		return append(widget.Offer(keys.Back.As("close")), d.panel.Hints()...)
 	}
 }
 

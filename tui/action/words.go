@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -28,6 +29,39 @@ func Title(request link.Request, subject string) string {
 		return Verb(request) + " " + subject
 	}
 	return Verb(request) + " " + string(request.Code) + " on " + subject
+}
+
+// head stays in sight while the plan scrolls: the file of a fix, or the masters of a move.
+func head(plan link.Plan, width int) []draw.Line {
+	switch {
+	case plan.Change != nil:
+		return draw.Clip(draw.Wrap(themes.Accent, plan.Change.Path, width), 3)
+	case plan.Request.Action == link.Fix, plan.Request.Action == link.Restart:
+		return nil
+	default:
+		return ends(plan.From, plan.To, width)
+	}
+}
+
+// proposal shows the difference first, and then the steps.
+func proposal(plan link.Plan, width int) []draw.Line {
+	var lines []draw.Line
+	if plan.Change != nil {
+		lines = append(difference(plan.Change, width), nil)
+	}
+	for _, step := range plan.Steps {
+		lines = append(lines, draw.Bullets([]string{brief(plan, step)}, width)...)
+	}
+	return lines
+}
+
+// brief leaves the directory out of a text about the file that the head names.
+func brief(plan link.Plan, text string) string {
+	if plan.Change == nil {
+		return text
+	}
+	path := plan.Change.Path // It may be another system's, so filepath will not do.
+	return strings.ReplaceAll(text, path, path[strings.LastIndexAny(path, `/\`)+1:])
 }
 
 // ends names both masters, on one line where they fit.
@@ -58,7 +92,11 @@ func Diff(change *link.Change, width int) []draw.Line {
 	if change == nil {
 		return nil
 	}
-	lines := append([]draw.Line{nil}, draw.Wrap(themes.Accent, change.Path, width)...)
+	return slices.Concat([]draw.Line{nil}, draw.Wrap(themes.Accent, change.Path, width), difference(change, width))
+}
+
+func difference(change *link.Change, width int) []draw.Line {
+	var lines []draw.Line
 	for _, text := range change.Diff {
 		sign, role := " ", themes.Muted
 		if strings.HasPrefix(text, "+") {

@@ -9,15 +9,19 @@ import (
 	"saltlink/themes"
 )
 
-// Wrap breaks text into lines of at most the width. It breaks only at spaces where it can,
-// so that names and commands with hyphens stay whole.
+// Wrap breaks text into lines of at most the width. It breaks at spaces, so that names and commands
+// with hyphens stay whole, and a path that is longer than a line after one of its directories.
 func Wrap(role themes.Role, text string, width int) []Line {
 	var lines []Line
 	width = max(width, 2)
 	for text = link.Clean(text); ansi.StringWidth(text) > width; {
 		head := ansi.Truncate(text, width, "")
-		if at := strings.LastIndexByte(head, ' '); at > 0 && text[len(head)] != ' ' {
-			head = head[:at]
+		if space, slash := strings.LastIndexByte(head, ' '), strings.LastIndexAny(head, `/\`); text[len(head)] != ' ' {
+			if space > 0 {
+				head = head[:space]
+			} else if slash > 0 {
+				head = head[:slash+1]
+			}
 		}
 		if head == "" {
 			break

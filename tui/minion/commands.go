@@ -141,7 +141,11 @@ func (s *Screen) Hints() []widget.Hint {
 		failover = failover.As("failover to " + draw.Plain(s.scene(s.options.Now()).names.Of(to)).CutMiddle(16).String())
 	}
 	if cure := s.cure(); cure != nil {
-		hints = append(hints, s.cureHint(cure))
+		hint := s.cureHint(cure)
+		if cure.Action != link.Fix && cure.Action != link.Restart { // The others have a key of their own on this line.
+			hint.Key = hint.Key.As("cure")
+		}
+		hints = append(hints, hint)
 	}
 	return slices.Concat(hints, []widget.Hint{
 		{Key: failover, Blocked: blocked[link.Failover]}, {Key: keys.Failback, Blocked: blocked[link.Failback]},

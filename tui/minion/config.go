@@ -2,7 +2,9 @@ package minion
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -23,11 +25,18 @@ type configView struct {
 	cursor, scroll widget.Cursor
 }
 
-// options puts those that someone set before the defaults.
+// options puts those that someone set before the defaults, and among each those about the masters first.
 func options(snapshot link.Snapshot) []link.Option {
-	unset := func(option link.Option) bool { return option.Source == "" }
-	return slices.Concat(slices.DeleteFunc(slices.Clone(snapshot.Options), unset),
-		slices.DeleteFunc(slices.Clone(snapshot.Options), func(option link.Option) bool { return !unset(option) }))
+	rank := func(option link.Option) (rank int) {
+		if option.Source == "" {
+			rank += 2
+		}
+		if !strings.Contains(option.Name, "master") {
+			rank++
+		}
+		return rank
+	}
+	return slices.SortedStableFunc(slices.Values(snapshot.Options), func(a, b link.Option) int { return rank(a) - rank(b) })
 }
 
 func (v *configView) press(pressed tea.KeyMsg, s scene) bool {
@@ -50,19 +59,31 @@ func (v *configView) lines(s scene, area draw.Size) []draw.Line {
 	v.scroll.Window(len(table.Rows), height)
 	v.scroll.Index = starts[v.cursor.Index]
 	from, to := v.scroll.Window(len(table.Rows), height)
-	return slices.Concat([]draw.Line{draw.Rule(title, shownOf(from, to, len(table.Rows)), area.Width), rows[0]}, rows[1+from:1+to], jobs)
+	return slices.Concat([]draw.Line{draw.Rule(title, placeOf(v.cursor.Index, len(list), to-from < len(table.Rows)), area.Width), rows[0]}, rows[1+from:1+to], jobs)
+}
+
+func placeOf(index, count int, scrolls bool) draw.Line {
+	if !scrolls {
+		return nil
+	}
+	return draw.Muted(fmt.Sprintf("%d of %d", index+1, count))
 }
 
 // optionTable wraps each value, and returns the row at which each option starts, and the row after the last.
 func optionTable(list []link.Option, width int) (table draw.Table, starts []int) {
+	const frame, longestSource, leastValue = draw.Gutter + 5, 28, 20
 	table.Columns = optionColumns
+	names, sources := 0, len("default")
+	for _, option := range list {
+		names, sources = max(names, len(option.Name)), max(sources, min(len(option.Source), longestSource))
+	}
 	for _, option := range list {
 		name, role, source := draw.Plain(option.Name), themes.Strong, draw.Plain(option.Source)
 		if option.Source == "" {
 			name, role, source = draw.Muted(option.Name), themes.Text, draw.Muted("default")
 		}
 		starts = append(starts, len(table.Rows))
-		for _, value := range draw.Wrap(role, option.Value, max(width-56, 20)) {
+		for _, value := range draw.Wrap(role, option.Value, max(width-frame-names-sources, leastValue)) {
 			table.Rows, name, source = append(table.Rows, []draw.Line{name, value, source}), nil, nil
 		}
 	}

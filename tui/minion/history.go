@@ -99,7 +99,7 @@ func (v *historyView) lanes(s scene, area draw.Size) []draw.Line {
 	if periods := s.timeline.Periods; len(periods) > 0 {
 		since = " since " + draw.Moment(periods[0].Start, s.Snapshot.At)
 	}
-	if blind := s.timeline.Totals.Unknown; blind > 0 {
+	if blind := s.timeline.Totals.Unknown; blind.Duration() >= time.Second {
 		unknown = blind.String() + " unknown"
 	}
 	totals := draw.Muted(draw.Dotted(link.Count(s.timeline.Totals.Switches, "switch", "switches")+since, unknown))

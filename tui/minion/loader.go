@@ -24,6 +24,8 @@ type past struct {
 // edition is what a past was made for.
 type edition struct {
 	revision uint64
+	// attached is a guard: the newest period is drawn as lasting, so it must never outlive a move.
+	attached string
 	filter   string
 }
 
@@ -64,7 +66,7 @@ func (l *loader) update(msg tea.Msg, want edition) tea.Cmd {
 	if l.busy || l.current && l.have == want {
 		return again
 	}
-	read := l.read(l.past, want, !l.current || l.have.revision != want.revision)
+	read := l.read(l.past, want, !l.current || l.have.revision != want.revision || l.have.attached != want.attached)
 	l.busy, l.current = true, true
 	return tea.Batch(again, read)
 }

@@ -21,7 +21,7 @@ const (
 )
 
 var masterColumns = []draw.Column{
-	{Title: "MASTER", Shrink: 8, Name: true},
+	{Title: "MASTER", Shrink: len("192.168.100.100"), Name: true},
 	{Title: "ADDRESS", Drop: 2},
 	{Title: "LINK", Least: 9},
 	{Title: "ANSWERS", Least: 10},
@@ -61,7 +61,7 @@ func masterTable(s scene, masters []link.Master, width int) draw.Table {
 		table := draw.Table{Columns: slices.Clone(masterColumns)}
 		table.Columns[sparkColumn].Least = spark
 		for _, master := range masters {
-			cells := masterCells(master, names, spark)
+			cells := append(masterCells(master, names, spark), checkCells(master, s.Snapshot.Check)...)
 			if s.Stale && master.State == link.Attached {
 				cells[linkColumn] = draw.Plain("was attached")
 			}
@@ -80,17 +80,25 @@ func masterTable(s scene, masters []link.Master, width int) draw.Table {
 }
 
 func masterCells(master link.Master, names draw.Names, spark int) []draw.Line {
-	name, linked := draw.Plain(names.Of(master.Name)), master.State == link.Attached || master.State == link.DeadLink
-	if linked {
+	name := draw.Plain(names.Of(master.Name))
+	if isLinked(master) {
 		name = name.As(themes.Strong)
 	}
-	checks := master.AliveCheck
-	// The faulty test nearly always says lost. That matters only where Salt's own column shows it too.
-	local := alive(checks.LocalEnd, linked).As(themes.Muted)
-	return []draw.Line{
-		name, draw.Muted(cmp.Or(master.Address, "-")), draw.State(master.State), answers(master), draw.Sparkline(master.Pings, spark),
-		alive(checks.Salt, linked), alive(checks.RemoteEnd, linked), local,
+	return []draw.Line{name, draw.Muted(cmp.Or(master.Address, "-")), draw.State(master.State), answers(master), draw.Sparkline(master.Pings, spark)}
+}
+
+func isLinked(master link.Master) bool {
+	return master.State == link.Attached || master.State == link.DeadLink
+}
+
+func checkCells(master link.Master, installed link.CheckKind) []draw.Line {
+	checks, linked := master.AliveCheck, isLinked(master)
+	faulty := alive(checks.LocalEnd, linked)
+	// The faulty test calls every sound link lost. That must alarm nobody whose Salt does not run it.
+	if installed != link.CheckLocalEnd && linked && checks.LocalEnd == link.No {
+		faulty = draw.Muted("(lost)")
 	}
+	return []draw.Line{alive(checks.Salt, linked), alive(checks.RemoteEnd, linked), faulty}
 }
 
 func answers(master link.Master) draw.Line {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -68,7 +69,8 @@ func (s *Screen) Update(msg tea.Msg) widget.Effect {
 		effect = s.checked(msg)
 	}
 	if !s.entry.Waiting() {
-		effect.Cmd = tea.Batch(effect.Cmd, s.loader.update(msg, edition{s.entry.Revision, s.history.filter.Text()}))
+		want := edition{s.entry.Revision, strings.Join(s.entry.Snapshot.AttachedTo, " "), s.history.filter.Text()}
+		effect.Cmd = tea.Batch(effect.Cmd, s.loader.update(msg, want))
 	}
 	return effect
 }

@@ -88,12 +88,12 @@ const day = 24 * time.Hour
 
 // Fit returns the step of the zoom that shows the latest dozen switches or so.
 func (t *Timeline) Fit(now time.Time) int {
-	const shown, least = 24, 1
+	const shown = 24
 	if len(t.Events) == 0 || len(t.Periods) == 0 {
-		return least
+		return 0
 	}
 	step, _ := slices.BinarySearch(Spans, now.Sub(t.Events[max(len(t.Events)-shown, 0)].At))
-	return min(max(step, least), len(Spans)-1)
+	return min(step, len(Spans)-1)
 }
 
 // Latest returns up to count events, newest first. A loss is left out where the next event is its switch.

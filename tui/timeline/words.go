@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"saltlink/backend/link"
@@ -23,7 +24,7 @@ func Cells(event link.Event, names draw.Names, now time.Time) []draw.Line {
 		cause = string(event.Cause)
 	}
 	if event.Gap > 0 {
-		gap = event.Gap.String() + " on no master"
+		gap = "gap " + event.Gap.String()
 	}
 	if event.Inferred {
 		inferred = "inferred"
@@ -31,8 +32,22 @@ func Cells(event link.Event, names draw.Names, now time.Time) []draw.Line {
 	return []draw.Line{
 		draw.Muted(draw.Moment(event.At, now)), draw.Text(tone(event), string(event.Kind)),
 		draw.Plain(route(names.Of(event.From), names.Of(event.To))),
-		draw.Plain(draw.Dotted(cause, event.Detail, gap, inferred)),
+		draw.Plain(draw.Dotted(cause, detail(event), gap, inferred)),
 	}
+}
+
+// detail puts first what a narrow window must not cut off: a finding's code, and an action's outcome.
+func detail(event link.Event) string {
+	record := event.Record
+	if record == nil || record.Result == nil {
+		return draw.Dotted(string(event.Code), event.Detail)
+	}
+	request := record.Plan.Request
+	what := string(request.Action)
+	if request.Undo {
+		what = "undo"
+	}
+	return draw.Dotted(what+" "+string(record.Result.Outcome), string(request.Code), "by "+record.Who)
 }
 
 // Cells writes the row for a table: its one event, or what its flaps have in common.
@@ -76,6 +91,11 @@ func route(from, to string) string {
 	if from == "" || to == "" || from == to {
 		return cmp.Or(to, from)
 	}
+	// Long names that differ only at the end would lose the arrow to the cut in the middle.
+	const longest = len("192.168.100.100")
+	if cut := strings.LastIndexAny(to, "-_"); len(to) > longest && cut > 0 && strings.HasPrefix(from, to[:cut+1]) {
+		to = themes.Ellipsis + to[cut+1:]
+	}
 	return from + " " + themes.Arrow + " " + to
 }
 
@@ -86,6 +106,9 @@ func tone(event link.Event) themes.Role {
 	case link.EventFailover, link.EventReconnect, link.EventFinding:
 		return themes.Warning
 	case link.EventAction:
+		if record := event.Record; record != nil && record.Result != nil && record.Result.Outcome != link.Succeeded {
+			return draw.Tone(record.Result.Outcome)
+		}
 		return themes.Accent
 	default:
 		return themes.Good

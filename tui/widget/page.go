@@ -63,7 +63,7 @@ func (p *Page) Hints() []Hint {
 	if p.Act != nil {
 		hints = append(hints, p.Key)
 	}
-	return hints
+	return append(hints, p.panel.Hints()...)
 }
 
 // Typing is false: a page takes no text.

@@ -8,6 +8,7 @@ import (
 
 	"saltlink/themes"
 	"saltlink/tui/draw"
+	"saltlink/tui/keys"
 )
 
 const widestPanel = 104
@@ -32,6 +33,14 @@ func (p *Panel) Scroll(pressed tea.KeyMsg) bool {
 	by, moves := stride(pressed, p.height, p.count)
 	p.top = clamp(p.top+by, p.count-p.height)
 	return moves
+}
+
+// Hints offers the key that scrolls, where the body did not fit when it was last drawn.
+func (p *Panel) Hints() []Hint {
+	if p.count <= p.height {
+		return nil
+	}
+	return Offer(keys.Down.As("scroll"))
 }
 
 // Reveal has the next drawing scroll to these lines of the body.

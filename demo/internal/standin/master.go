@@ -35,16 +35,31 @@ type Master struct {
 	// Name is the loopback address by which minions name it.
 	Name string
 
-	request, publish netip.AddrPort
-	key              Key
+	address netip.Addr
+	ports   Ports
+	key     Key
 
 	mu          sync.Mutex
 	thawed      *sync.Cond
 	frozen      bool
 	open        map[interface{ Close() error }]bool
 	keys        map[string]KeyState
-	subscribers map[string]net.Conn
+	subscribers map[string]*subscriber
 	starts      map[string]int
+}
+
+// Ports are where a master listens.
+type Ports struct {
+	Request uint16
+	// Publish has a port for each minion's id. The minions share a socket table, and this keeps them
+	// from counting each other's links, as hosts of their own would.
+	Publish map[string]uint16
+}
+
+// subscriber is a minion's link, with the jobs that have come back over it.
+type subscriber struct {
+	net.Conn
+	returns chan struct{}
 }
 
 type fields map[string]any
@@ -58,10 +73,10 @@ type request struct {
 }
 
 // NewMaster returns a master that has not been started.
-func NewMaster(address netip.Addr, requestPort, publishPort uint16, key Key) *Master {
+func NewMaster(address netip.Addr, ports Ports, key Key) *Master {
 	m := &Master{
-		Name: address.String(), request: netip.AddrPortFrom(address, requestPort), publish: netip.AddrPortFrom(address, publishPort), key: key,
-		open: map[interface{ Close() error }]bool{}, keys: map[string]KeyState{}, subscribers: map[string]net.Conn{}, starts: map[string]int{},
+		Name: address.String(), address: address, ports: ports, key: key,
+		open: map[interface{ Close() error }]bool{}, keys: map[string]KeyState{}, subscribers: map[string]*subscriber{}, starts: map[string]int{},
 	}
 	m.thawed = sync.NewCond(&m.mu)
 	return m
@@ -69,8 +84,12 @@ func NewMaster(address netip.Addr, requestPort, publishPort uint16, key Key) *Ma
 
 // Start opens the master's ports, at first or after Kill.
 func (m *Master) Start() error {
-	for address, serve := range map[netip.AddrPort]func(net.Conn){m.request: m.serveRequests, m.publish: m.serveSubscriber} {
-		listener, err := net.Listen("tcp", address.String())
+	services := map[uint16]func(net.Conn){m.ports.Request: m.serveRequests}
+	for _, port := range m.ports.Publish {
+		services[port] = m.serveSubscriber
+	}
+	for port, serve := range services {
+		listener, err := net.Listen("tcp", netip.AddrPortFrom(m.address, port).String())
 		if err != nil {
 			return err
 		}
@@ -118,22 +137,28 @@ func (m *Master) Starts(id string) (n int) {
 
 // Ping reports whether a job for the minion comes back in time: the truth about a link.
 func (m *Master) Ping(id string, timeout time.Duration) bool {
-	var conn net.Conn
+	var s *subscriber
 	m.locked(func() {
 		if !m.frozen {
-			conn = m.subscribers[id]
+			s = m.subscribers[id]
 		}
 	})
-	if conn == nil {
+	if s == nil {
 		return false
 	}
-	job := []byte{1}
-	_ = conn.SetDeadline(time.Now().Add(timeout))
-	_, err := conn.Write(job)
-	if err == nil {
-		_, err = conn.Read(job)
+	select {
+	case <-s.returns: // The late return of an earlier job.
+	default:
 	}
-	return err == nil
+	if _, err := s.Write([]byte{1}); err != nil {
+		return false
+	}
+	select {
+	case _, open := <-s.returns:
+		return open
+	case <-time.After(timeout):
+		return false
+	}
 }
 
 func (m *Master) locked(change func()) {
@@ -151,23 +176,28 @@ func (m *Master) awaitThaw() {
 }
 
 func (m *Master) drop(conn net.Conn) {
-	if conn != nil {
-		_ = conn.Close()
-		m.locked(func() { delete(m.open, conn) })
-	}
+	_ = conn.Close()
+	m.locked(func() { delete(m.open, conn) })
 }
 
 // serveSubscriber learns who subscribed. Nothing of saltlink connects here, so the talk need not be Salt's.
 func (m *Master) serveSubscriber(conn net.Conn) {
-	line, err := bufio.NewReader(conn).ReadSlice('\n')
-	if err == nil {
-		id := strings.TrimSpace(string(line))
-		m.locked(func() {
-			m.starts[id]++
-			conn, m.subscribers[id] = m.subscribers[id], conn
-		})
+	defer m.drop(conn)
+	input := bufio.NewReaderSize(conn, 256)
+	line, err := input.ReadSlice('\n')
+	if err != nil {
+		return
 	}
-	m.drop(conn)
+	id, s := strings.TrimSpace(string(line)), &subscriber{conn, make(chan struct{}, 1)}
+	m.locked(func() { m.starts[id], m.subscribers[id] = m.starts[id]+1, s })
+	defer close(s.returns)
+	for _, err := input.ReadByte(); err == nil; _, err = input.ReadByte() {
+		select {
+		case s.returns <- struct{}{}:
+		default:
+		}
+	}
+	m.awaitThaw()
 }
 
 func (m *Master) serveRequests(conn net.Conn) {
@@ -192,7 +222,7 @@ func (m *Master) answer(r request) fields {
 	m.locked(func() { state = m.keys[r.Load.ID] })
 	verdict := fields{"ret": state == Pending, "nonce": r.Load.Nonce}
 	if state == Accepted {
-		verdict = fields{"pub_key": m.key.Public, "publish_port": m.publish.Port(), "nonce": r.Load.Nonce}
+		verdict = fields{"pub_key": m.key.Public, "publish_port": m.ports.Publish[r.Load.ID], "nonce": r.Load.Nonce}
 	}
 	load := pack(verdict)
 	sum := sha1.Sum(load)
