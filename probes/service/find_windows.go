@@ -5,135 +5,127 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
-	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/mgr"
 )
 
 const (
-	managerName  = "the Windows service manager"
-	usualService = "salt-minion"
-	// wrappers counts what may stand between the manager and the daemon: ssm.exe, and the launcher salt-minion.exe.
-	wrappers = 2
-	pollTime = 200 * time.Millisecond
+	managerName = "the Windows service manager"
+	// wrappers counts what may stand between the manager and the daemon: ssm.exe, salt-minion.exe, and a virtual environment's python.exe.
+	wrappers = 3
+	// generations is more than lie between a service and anything that its jobs start.
+	generations = 32
 )
 
+var plainName = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
+
 func find(ctx context.Context, m Minion) (Service, error) {
-	manager, err := mgr.Connect()
+	manager, err := connect()
 	if err != nil {
-		return Service{}, fmt.Errorf("%s: %w", managerName, err)
+		return Service{}, err
 	}
 	defer func() { _ = manager.Disconnect() }()
 	names, err := manager.ListServices()
 	if err != nil {
 		return Service{}, fmt.Errorf("%s: %w", managerName, err)
 	}
-	line := lineage(ctx, m)
+	above := lineage(ctx, cmp.Or(m.Supervisor, m.PID), wrappers)
 	for _, name := range names {
-		if !strings.Contains(strings.ToLower(name), "minion") {
+		named, fits := judge(name, m.ConfigDir)
+		if !named {
 			continue
 		}
-		if m.PID != 0 && slices.Contains(line, processOf(manager, name)) || m.PID == 0 && serves(name, m.ConfigDir) {
-			return Service{managerName, name, "Restart-Service " + name, func(ctx context.Context) error { return restart(ctx, name) }}, nil
+		pid := processOf(manager, name)
+		// A service with no wrapper does not say which config it reads, so only its process can show it to be this minion's.
+		if m.PID == 0 && fits == yes || m.PID != 0 && fits != no && slices.Contains(above, pid) {
+			return offer(ctx, name, pid)
 		}
 	}
 	return Service{}, notManaged(m, managerName)
 }
 
-// lineage gives the minion's process and the wrappers above it.
-func lineage(ctx context.Context, m Minion) []int32 {
-	line := []int32{int32(cmp.Or(m.Supervisor, m.PID))}
-	for range wrappers {
-		parent, err := (&process.Process{Pid: line[len(line)-1]}).PpidWithContext(ctx)
-		if err != nil || parent == 0 {
+func offer(ctx context.Context, name string, pid int) (Service, error) {
+	// Windows has no restart, only a stop and a start, and ssm.exe ends every process below it when it stops.
+	if slices.Contains(lineage(ctx, os.Getpid(), generations), pid) {
+		return Service{}, fmt.Errorf("saltlink runs as a job of the service %s, and would end with it before it could start it again", name)
+	}
+	word := name
+	if !plainName.MatchString(name) {
+		word = "'" + strings.ReplaceAll(name, "'", "''") + "'"
+	}
+	return Service{managerName, name, "Restart-Service " + word, func(ctx context.Context) error { return restart(ctx, name) }}, nil
+}
+
+func connect() (*mgr.Mgr, error) {
+	manager, err := mgr.Connect()
+	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
+		return nil, fmt.Errorf("%s refuses this user: run as Administrator", managerName)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", managerName, err)
+	}
+	return manager, nil
+}
+
+// lineage gives a process and those above it. It stops at a parent that is younger than its child, and so has only the pid of one that ended.
+func lineage(ctx context.Context, pid, most int) []int {
+	var line []int
+	for born := int64(0); pid != 0 && len(line) <= most; {
+		p := &process.Process{Pid: int32(pid)}
+		created, err := p.CreateTimeWithContext(ctx)
+		if err != nil || (len(line) > 0 && created > born) {
 			break
 		}
-		line = append(line, parent)
+		parent, _ := p.PpidWithContext(ctx)
+		line, pid, born = append(line, pid), int(parent), created
 	}
 	return line
 }
 
-func processOf(manager *mgr.Mgr, name string) int32 {
+func processOf(manager *mgr.Mgr, name string) int {
 	s, err := manager.OpenService(name)
 	if err != nil {
 		return 0
 	}
 	defer s.Close()
 	status, _ := s.Query()
-	return int32(status.ProcessId)
+	return int(status.ProcessId)
 }
 
-// serves tells from the arguments that ssm.exe keeps for a service whether it starts the minion with the config in dir.
-func serves(name, dir string) bool {
-	var line string
-	if key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+name+`\Parameters`, registry.QUERY_VALUE); err == nil {
-		line, _, _ = key.GetStringValue("AppParameters")
-		line, _ = registry.ExpandString(line)
-		_ = key.Close()
-	}
-	args, err := windows.DecomposeCommandLine("salt-minion " + line)
-	return err == nil && strings.EqualFold(name, usualService) && readsDir(dir, args[1:], nil)
-}
+type verdict int
 
-func restart(ctx context.Context, name string) error {
-	manager, err := mgr.Connect()
+const (
+	unsure verdict = iota
+	yes
+	no
+)
+
+// judge tells whether a service is a minion's at all, unlike the task scheduler or sshd which may have started one,
+// and whether the arguments that its wrapper keeps lead to the config in dir.
+func judge(name, dir string) (isMinion bool, fits verdict) {
+	isMinion = strings.Contains(strings.ToLower(name), "minion")
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+name+`\Parameters`, registry.QUERY_VALUE)
 	if err != nil {
-		return err
+		return isMinion, unsure
 	}
-	defer func() { _ = manager.Disconnect() }()
-	s, err := manager.OpenService(name)
-	if err != nil {
-		return err
+	defer key.Close()
+	program, _, _ := key.GetStringValue("Application")
+	parameters, _, _ := key.GetStringValue("AppParameters")
+	line, _ := registry.ExpandString(`"` + program + `" ` + parameters)
+	args, err := windows.DecomposeCommandLine(line)
+	if err != nil || !strings.Contains(strings.ToLower(line), "salt-minion") {
+		return isMinion, unsure
 	}
-	defer s.Close()
-	// Once the service is told to stop, giving up early would leave it stopped.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), restartTimeout)
-	defer cancel()
-	if err := stop(ctx, s); err != nil {
-		return fmt.Errorf("stopping %s: %w", name, err)
+	environment, _, _ := key.GetStringsValue("AppEnvironmentExtra")
+	if readsDir(dir, args[1:], environment) {
+		return true, yes
 	}
-	if err := s.Start(); err != nil && !errors.Is(err, windows.ERROR_SERVICE_ALREADY_RUNNING) {
-		return fmt.Errorf("starting %s: %w", name, err)
-	}
-	return await(ctx, s, func(state svc.State) (bool, error) {
-		if state == svc.Stopped {
-			return false, fmt.Errorf("%s stopped again at once", name)
-		}
-		return state == svc.Running, nil
-	})
-}
-
-// stop asks again until it is heard: a service that is still starting or stopping takes no control.
-func stop(ctx context.Context, s *mgr.Service) error {
-	return await(ctx, s, func(state svc.State) (bool, error) {
-		if state == svc.Running || state == svc.Paused {
-			if _, err := s.Control(svc.Stop); errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_DEPENDENT_SERVICES_RUNNING) {
-				return false, err
-			}
-		}
-		return state == svc.Stopped, nil
-	})
-}
-
-func await(ctx context.Context, s *mgr.Service, done func(svc.State) (bool, error)) error {
-	for {
-		status, err := s.Query()
-		if err != nil {
-			return err
-		}
-		if ok, err := done(status.State); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pollTime):
-		}
-	}
+	return true, no
 }

@@ -2,7 +2,6 @@ package sockets
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -13,14 +12,11 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-// readPortable reads the table through gopsutil, which hides missing rights and some errors as an empty answer.
+// readPortable reads the table through gopsutil, which hides missing rights as an empty answer.
 func readPortable(ctx context.Context, query Query) (Table, error) {
-	all, err := psnet.ConnectionsWithoutUidsWithContext(ctx, "tcp")
+	all, err := allConnections(ctx)
 	if err != nil {
 		return Table{}, fmt.Errorf("reading the socket table: %w", err)
-	}
-	if len(all) == 0 && runtime.GOOS == "windows" {
-		return Table{}, errors.New("the socket table came back empty, which on Windows means that it could not be read")
 	}
 	table := Table{Denied: query.PID != 0 && !maySee(ctx, query.PID)}
 	for _, connection := range append(ownConnections(ctx, query.PID), all...) {

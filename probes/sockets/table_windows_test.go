@@ -1,0 +1,41 @@
+package sockets
+
+import (
+	"testing"
+
+	psnet "github.com/shirou/gopsutil/v4/net"
+	"golang.org/x/sys/windows"
+)
+
+func TestAnEmptyTableIsBelievedOnlyWhenWindowsAgrees(t *testing.T) {
+	for name, test := range map[string]struct {
+		readings []int
+		rows     uint32
+		failure  error
+		want     int
+		unknown  bool
+	}{
+		"read":              {readings: []int{2}, want: 2},
+		"really empty":      {readings: []int{0}},
+		"filled meanwhile":  {readings: []int{0, 1}, rows: 1, want: 1},
+		"an error, dropped": {readings: []int{0}, failure: windows.ERROR_NOT_ENOUGH_MEMORY, unknown: true},
+		"never read":        {readings: []int{0, 0}, rows: 1, unknown: true},
+	} {
+		read := func() ([]psnet.ConnectionStat, error) {
+			rows := make([]psnet.ConnectionStat, test.readings[0])
+			test.readings = test.readings[1:]
+			return rows, nil
+		}
+		got, err := believed(read, func() (uint32, error) { return test.rows, test.failure })
+		if len(got) != test.want || (err != nil) != test.unknown {
+			t.Errorf("%s: %d rows, error %v", name, len(got), err)
+		}
+	}
+}
+
+func TestTheCountSeesAnOpenSocket(t *testing.T) {
+	connect(t, "127.0.0.1:0")
+	if rows, err := rowsOf(windows.AF_INET); rows == 0 || err != nil {
+		t.Errorf("%d rows, error %v", rows, err)
+	}
+}
