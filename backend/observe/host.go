@@ -44,7 +44,7 @@ func (o *Observer) readHost(ctx context.Context) {
 	o.timeline.Configure(loaded)
 	o.update(func(seen *link.Observation) {
 		seen.Config, seen.Process, seen.Salt, seen.Check, seen.Sockets = loaded, minion, salt, check, table
-		seen.Masters = mastersOf(loaded, minion, seen.Masters)
+		seen.Masters, o.socketsAt = mastersOf(loaded, minion, seen.Masters), time.Now()
 		if restarted {
 			seen.Loop = nil
 		}
@@ -79,7 +79,7 @@ func (o *Observer) readSockets(ctx context.Context) bool {
 	daemon, alive := before.Process.Daemon.Refresh(ctx)
 	if alive {
 		minion.Daemon = &daemon
-		o.update(func(seen *link.Observation) { seen.Process, seen.Sockets = minion, table })
+		o.update(func(seen *link.Observation) { seen.Process, seen.Sockets, o.socketsAt = minion, table, time.Now() })
 	}
 	return alive
 }

@@ -8,7 +8,6 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
-	"saltlink/probes/master"
 )
 
 // A look ends within five seconds, however many masters are silent.
@@ -60,9 +59,9 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
 	loop.Go(func() { o.askLoop(ctx) })
 	for _, m := range slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool { return m.Invalid != "" }) {
 		all.Go(func() {
-			ping, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
+			patient, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
 			defer cancel()
-			if !o.probe(ping, seen, m, master.Ping).Answered || depth != link.Deep {
+			if !o.probe(patient, seen, m, ping).Answered || depth != link.Deep {
 				return
 			}
 			o.rehearse(ctx, seen, m)
@@ -100,7 +99,7 @@ func (o *Observer) probeApart(ctx context.Context, all *sync.WaitGroup, onlyNew 
 		all.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, patienceWith(held))
 			defer cancel()
-			o.probeHeld(ctx, seen, l, master.Ping)
+			o.probeHeld(ctx, seen, l, ping)
 		})
 	}
 }
@@ -143,7 +142,7 @@ func (o *Observer) probeNewLinks(ctx context.Context) {
 	seen := o.facts()
 	for _, l := range attach.Of(seen).Links {
 		if l.Master != attach.Unlisted && seen.Masters[l.Master].Probe == nil {
-			all.Go(func() { o.probe(ctx, seen, seen.Masters[l.Master], master.Ping) })
+			all.Go(func() { o.probe(ctx, seen, seen.Masters[l.Master], ping) })
 		}
 	}
 	o.probeApart(ctx, &all, true)

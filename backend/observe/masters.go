@@ -51,10 +51,10 @@ func (o *Observer) resolve(ctx context.Context, m link.MasterFacts) {
 	})
 }
 
-func (o *Observer) probe(ctx context.Context, seen link.Observation, m link.MasterFacts, depth master.Depth) master.Result {
-	result := master.Probe(ctx, targetOf(seen, m), depth)
+func (o *Observer) probe(ctx context.Context, seen link.Observation, m link.MasterFacts, ask question) master.Result {
+	result := ask(ctx, targetOf(seen, m))
 	if errors.Is(ctx.Err(), context.Canceled) {
-		return result
+		return result.Result
 	}
 	var addresses []netip.Addr
 	for _, text := range result.Addresses {
@@ -66,7 +66,7 @@ func (o *Observer) probe(ctx context.Context, seen link.Observation, m link.Mast
 		noteAddresses(m, addresses)
 		noteProbe(&m.Probed, result)
 	})
-	return result
+	return result.Result
 }
 
 func noteAddresses(m *link.MasterFacts, addresses []netip.Addr) {
@@ -77,7 +77,7 @@ func noteAddresses(m *link.MasterFacts, addresses []netip.Addr) {
 	m.Resolved, m.Addresses, m.Former = true, addresses, last(former, keptAddresses)
 }
 
-func noteProbe(probed *link.Probed, result master.Result) {
+func noteProbe(probed *link.Probed, result answer) {
 	if probed.Probe == nil || probed.Probe.Answered != result.Answered {
 		probed.Since, probed.Streak = time.Now(), 0
 	}
@@ -85,7 +85,7 @@ func noteProbe(probed *link.Probed, result master.Result) {
 	if result.Answered {
 		ping = link.Millis(max(result.PingTime, time.Microsecond))
 	}
-	probed.Probe, probed.Streak, probed.Pings = &result, probed.Streak+1, last(append(slices.Clone(probed.Pings), ping), keptPings)
+	probed.Probe, probed.Streak, probed.Pings = &result.Result, probed.Streak+result.probes, last(append(slices.Clone(probed.Pings), ping), keptPings)
 }
 
 func last[T any](items []T, count int) []T { return items[max(0, len(items)-count):] }
@@ -105,10 +105,10 @@ func apart(seen link.Observation) []attach.Link {
 }
 
 // probeHeld probes the very address that the daemon is attached to.
-func (o *Observer) probeHeld(ctx context.Context, seen link.Observation, l attach.Link, depth master.Depth) {
+func (o *Observer) probeHeld(ctx context.Context, seen link.Observation, l attach.Link, ask question) {
 	target := targetOf(seen, link.MasterFacts{RequestPort: int(l.Request.Port())})
 	target.Host, target.Address = l.Request.Addr().String(), l.Request.Addr().String()
-	result := master.Probe(ctx, target, depth)
+	result := ask(ctx, target)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}

@@ -34,6 +34,7 @@ type Observer struct {
 	seen       link.Observation
 	attachment attach.Attachment
 	deepAt     time.Time
+	socketsAt  time.Time
 	bus        *bus.Client
 	busAddress bus.Address
 	listening  sync.WaitGroup
@@ -52,7 +53,7 @@ func (o *Observer) Changed() <-chan struct{} { return o.changed }
 
 // Current returns the latest facts, with the recent history.
 func (o *Observer) Current(ctx context.Context) link.Observation {
-	seen := o.facts()
+	seen := o.aged()
 	if seen.Config.Found || seen.Process.Daemon != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
 		defer cancel()
@@ -64,8 +65,28 @@ func (o *Observer) Current(ctx context.Context) link.Observation {
 func (o *Observer) facts() link.Observation {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	return o.copyOfFacts()
+}
+
+func (o *Observer) copyOfFacts() link.Observation {
 	seen := o.seen
 	seen.Masters, seen.Held = slices.Clone(seen.Masters), slices.Clone(seen.Held)
+	return seen
+}
+
+// aged is the facts with each socket's time since its last data counted up to the observation, and not only up to the reading.
+func (o *Observer) aged() link.Observation {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	seen := o.copyOfFacts()
+	seen.Sockets.Sockets = slices.Clone(seen.Sockets.Sockets)
+	for i, socket := range seen.Sockets.Sockets {
+		if socket.Health != nil {
+			health := *socket.Health
+			health.LastData += seen.At.Sub(o.socketsAt)
+			seen.Sockets.Sockets[i].Health = &health
+		}
+	}
 	return seen
 }
 

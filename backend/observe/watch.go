@@ -2,35 +2,13 @@ package observe
 
 import (
 	"context"
-	"math/rand/v2"
 	"runtime"
 	"sync"
 	"time"
 
 	"saltlink/backend/attach"
-	"saltlink/backend/link"
-	"saltlink/probes/master"
 	"saltlink/probes/sockets"
 )
-
-// Pace says how often a watch looks.
-type Pace struct {
-	// Sockets is how often it sees whether the daemon's sockets have changed, and Host how often it reads all of this host.
-	Sockets, Host time.Duration
-	// Loop is how often it asks the daemon's loop.
-	Loop time.Duration
-	// Probe is how often it asks each master, and Timeout how long it waits for the answer.
-	Probe, Timeout time.Duration
-	// Ping is how often a probe is a Salt ping, which occupies a master's worker, and not just the transport's greeting.
-	Ping time.Duration
-	// Jitter is the share of Probe and Ping by which each wait may be shorter or longer.
-	Jitter float64
-}
-
-// ConsolePace suits a person watching one minion.
-func ConsolePace() Pace {
-	return Pace{Sockets: 100 * time.Millisecond, Host: 2 * time.Second, Loop: 6 * time.Second, Probe: 2 * time.Second, Timeout: answerTimeout}
-}
 
 // restlessTime is how long after a new descriptor the sockets are read on every tick, to see it become established.
 const restlessTime = 1500 * time.Millisecond
@@ -92,12 +70,12 @@ func (w *watcher) tick(ctx context.Context) {
 	for _, m := range seen.Masters {
 		if m.Invalid == "" {
 			w.start(ctx, "lookup "+m.Entry, w.pace.Probe, false, lookupTimeout, func(ctx context.Context) { w.resolve(ctx, m) })
-			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, w.pace.Timeout, func(ctx context.Context) { w.probe(ctx, seen, m, w.depth(m.Entry, m.Probed)) })
+			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, 2*w.pace.Timeout, func(ctx context.Context) { w.probe(ctx, seen, m, w.round(m.Entry, m.Probed)) })
 		}
 	}
 	for _, l := range apart(seen) {
 		name := l.Request.String()
-		w.start(ctx, "held "+name, w.pace.Probe, moved, w.pace.Timeout, func(ctx context.Context) { w.probeHeld(ctx, seen, l, w.depth(name, heldAt(seen, l))) })
+		w.start(ctx, "held "+name, w.pace.Probe, moved, 2*w.pace.Timeout, func(ctx context.Context) { w.probeHeld(ctx, seen, l, w.round(name, heldAt(seen, l))) })
 	}
 }
 
@@ -123,7 +101,7 @@ func (w *watcher) start(ctx context.Context, name string, every time.Duration, n
 	if w.busy[name] || (!now && time.Until(w.due[name]) > w.pace.Sockets/2) {
 		return
 	}
-	w.busy[name], w.due[name] = true, w.after(every)
+	w.busy[name], w.due[name] = true, time.Now().Add(w.pace.jittered(every))
 	w.running.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
@@ -132,19 +110,4 @@ func (w *watcher) start(ctx context.Context, name string, every time.Duration, n
 		defer w.timetable.Unlock()
 		delete(w.busy, name)
 	})
-}
-
-func (w *watcher) after(wait time.Duration) time.Time {
-	return time.Now().Add(time.Duration(float64(wait) * (1 + w.pace.Jitter*(2*rand.Float64()-1))))
-}
-
-// depth pings when one is due, and after any failure, since a greeting does not show that the workers are back.
-func (w *watcher) depth(name string, probed link.Probed) master.Depth {
-	w.timetable.Lock()
-	defer w.timetable.Unlock()
-	if probed.Probe != nil && probed.Probe.Answered && time.Now().Before(w.due["ping "+name]) {
-		return master.Greeting
-	}
-	w.due["ping "+name] = w.after(w.pace.Ping)
-	return master.Ping
 }

@@ -1,0 +1,150 @@
+package guard
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+const (
+	// A refused plan is made again after firstRetry, and then ever less often: each rehearsal is a sign-in at every master.
+	firstRetry = 3 * time.Second
+	lastRetry  = 5 * time.Minute
+)
+
+// Memory is what the guard carries from one decision to the next. Its methods return a changed copy.
+type Memory struct {
+	// standing holds the troubles of the last snapshot.
+	standing map[link.Request]episode
+	// acts are the actions of about the last hour.
+	acts []act
+}
+
+// An episode is one unbroken spell of a trouble.
+type episode struct {
+	due time.Time
+	// retry is the pause after the last refusal, and refusal its reason.
+	retry   time.Duration
+	refusal string
+}
+
+type act struct {
+	at        time.Time
+	request   link.Request
+	succeeded bool
+}
+
+// Verdict is what the guard does now.
+type Verdict string
+
+// The verdicts.
+const (
+	// Rest means that there is nothing that the guard can heal.
+	Rest Verdict = "rest"
+	// Wait means that a trouble has not lasted long enough, or that its action is cooling down.
+	Wait Verdict = "wait"
+	// Act means that the trouble's action is to be planned and, if it is safe, applied.
+	Act Verdict = "act"
+	// Limited means that the guard would act, and has used up the hour's actions.
+	Limited Verdict = "limited"
+)
+
+// Decision is a verdict on one trouble.
+type Decision struct {
+	Verdict Verdict
+	Trouble Trouble
+	// Until is when a wait or the limit ends.
+	Until time.Time
+}
+
+// Decide says what to do about a snapshot. chance, from 0 to 1, sets the wait of each trouble that is new.
+func Decide(s link.Snapshot, memory Memory, set Settings, now time.Time, chance float64) (Decision, Memory) {
+	found := troubles(s, set)
+	next := Memory{standing: make(map[link.Request]episode, len(found)), acts: memory.lastHour(now)}
+	for _, t := range found {
+		e, known := memory.standing[t.Request]
+		if !known {
+			e.due = now.Add(t.Hold + time.Duration(chance*float64(t.Spread)))
+		}
+		next.standing[t.Request] = e
+	}
+	decision := Decision{Verdict: Rest}
+	for _, t := range found {
+		switch ready := next.readyAt(t.Request, set); {
+		case ready.After(now):
+			if decision.Verdict == Rest || ready.Before(decision.Until) {
+				decision = Decision{Wait, t, ready}
+			}
+		case len(next.acts) >= set.Limit:
+			return Decision{Limited, t, next.freeAt(set.Limit)}, next
+		default:
+			return Decision{Verdict: Act, Trouble: t}, next
+		}
+	}
+	return decision, next
+}
+
+// readyAt is when the trouble has lasted long enough and the cool-down is over.
+func (m Memory) readyAt(request link.Request, set Settings) time.Time {
+	waits := []time.Time{m.standing[request].due}
+	for _, a := range m.acts {
+		if !a.succeeded || (a.request.Action == request.Action && a.request.To == request.To) {
+			waits = append(waits, a.at.Add(set.CoolDown))
+		}
+	}
+	// A failback leaves a working link, so it must not spend the action that the next rescue needs.
+	if spare := max(1, set.Limit-1); request.Action == link.Failback && len(m.acts) >= spare {
+		waits = append(waits, m.freeAt(spare))
+	}
+	return slices.MaxFunc(waits, time.Time.Compare)
+}
+
+// freeAt is when fewer than limit actions will lie within the hour. At least that many do now.
+func (m Memory) freeAt(limit int) time.Time { return m.acts[len(m.acts)-limit].at.Add(time.Hour) }
+
+func (m Memory) lastHour(now time.Time) []act {
+	return slices.DeleteFunc(slices.Clone(m.acts), func(a act) bool { return now.Sub(a.at) >= time.Hour })
+}
+
+// Left is how many actions the hourly limit still allows.
+func (m Memory) Left(set Settings, now time.Time) int { return max(0, set.Limit-len(m.lastHour(now))) }
+
+// Acted notes an action that ended at the given time, no earlier than the one before. Every trouble must then prove itself anew.
+func (m Memory) Acted(request link.Request, outcome link.Outcome, at time.Time) Memory {
+	return Memory{acts: append(slices.Clone(m.acts), act{at, request, outcome == link.Succeeded})}
+}
+
+// Refused puts a standing trouble off, and tells whether the reason is new in this episode.
+func (m Memory) Refused(request link.Request, reason string, now time.Time) (Memory, bool) {
+	e, standing := m.standing[request]
+	if !standing {
+		return m, true
+	}
+	retry := min(max(2*e.retry, firstRetry), lastRetry)
+	m.standing = maps.Clone(m.standing)
+	m.standing[request] = episode{due: now.Add(retry), retry: retry, refusal: reason}
+	return m, reason != e.refusal
+}
+
+// Recall reads the guard's earlier actions off a minion's history, so that its limit survives a restart.
+// One with no outcome counts, and so does one that a clock set back has put in the future.
+func Recall(events []link.Event, now time.Time) Memory {
+	var m Memory
+	for _, event := range events {
+		record := event.Record
+		if record == nil || !record.Consent.Guard || record.Plan.Refusal != nil {
+			continue
+		}
+		outcome := link.Unverified
+		if record.Result != nil {
+			outcome = record.Result.Outcome
+		}
+		if outcome != link.Refused {
+			// Counting back from now gives the time a monotonic reading, which later jumps of the clock leave alone.
+			m = m.Acted(record.Plan.Request, outcome, now.Add(-max(0, now.Sub(event.At))))
+		}
+	}
+	return m
+}

@@ -1,0 +1,117 @@
+package observe
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+)
+
+// A question asks one request port.
+type question func(ctx context.Context, target master.Target) answer
+
+// An answer is the result of a question, and the number of probes that had it.
+type answer struct {
+	master.Result
+	probes int
+}
+
+func ping(ctx context.Context, target master.Target) answer {
+	return answer{master.Probe(ctx, target, master.Ping), 1}
+}
+
+// stalledPings is how many times as often a master is pinged while it greets and answers no ping. It may be overloaded, so not on every round.
+const stalledPings = 4
+
+// round is a watch's question to a port that last answered as in before.
+func (w *watcher) round(name string, before link.Probed) question {
+	tries := 1
+	if before.Probe == nil || before.Probe.Answered || before.Streak < w.pace.Tries {
+		tries = max(1, w.pace.Tries)
+	}
+	return func(ctx context.Context, target master.Target) answer {
+		got := w.greetAndPing(ctx, name, before.Probe, func(depth master.Depth) answer {
+			return insist(ctx, tries, w.pace.Timeout, func(ctx context.Context) master.Result { return master.Probe(ctx, target, depth) })
+		})
+		if !got.Answered && got.probes > 1 {
+			w.Glance(ctx) // whether the link itself has carried data meanwhile tells a slow master from a dead one
+		}
+		return got
+	}
+}
+
+// greetAndPing pings when one is due, and after a silence, since a greeting does not show that the workers are back.
+// Between pings, a greeting leaves the last ping's verdict and time standing.
+func (w *watcher) greetAndPing(ctx context.Context, name string, last *master.Result, ask func(master.Depth) answer) answer {
+	if w.pace.Ping == 0 {
+		return ask(master.Ping)
+	}
+	got := ask(master.Greeting)
+	if !got.Answered || ctx.Err() != nil {
+		return got
+	}
+	if w.pingIsDue(name) || last == nil || last.Address != got.Address || (!last.Answered && last.Failure != master.NoAnswer) {
+		got = ask(master.Ping)
+		w.pinged(name, got.Answered)
+		return got
+	}
+	if !last.Answered {
+		return answer{Result: *last}
+	}
+	got.PingTime = last.PingTime
+	return got
+}
+
+func (w *watcher) pingIsDue(name string) bool {
+	w.timetable.Lock()
+	defer w.timetable.Unlock()
+	return !time.Now().Before(w.due["ping "+name])
+}
+
+func (w *watcher) pinged(name string, answered bool) {
+	wait := w.pace.Ping
+	if !answered {
+		wait /= stalledPings
+	}
+	w.timetable.Lock()
+	defer w.timetable.Unlock()
+	w.due["ping "+name] = time.Now().Add(w.pace.jittered(wait))
+}
+
+// insist starts further probes while none has been answered, and lets all of them wait until the one time-out.
+// So neither a lost packet nor a slow answer reads as silence, and silence is known after a single time-out.
+func insist(ctx context.Context, tries int, timeout time.Duration, probe func(context.Context) master.Result) answer {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	results := make(chan master.Result, tries)
+	start := func() { running.Go(func() { results <- probe(ctx) }) }
+	start()
+	again := time.NewTicker(max(timeout/time.Duration(tries+1), time.Millisecond))
+	defer again.Stop()
+	var failed answer
+	for started := 1; failed.probes < tries; {
+		select {
+		case <-again.C:
+			if started < tries {
+				started++
+				start()
+			}
+		case result := <-results:
+			if result.Answered {
+				return answer{result, 1}
+			}
+			// A probe that was greeted says the most, and one that this host could not send, the least.
+			if failed.probes++; failed.probes == 1 || failed.Failure == master.NotProbed || result.Failure == master.NoAnswer {
+				failed.Result = result
+			}
+			if ctx.Err() != nil && failed.probes == started {
+				return failed
+			}
+		}
+	}
+	return failed
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+)
+
+// streamLog is serve's log on the standard streams.
+func (a *app) streamLog() *slog.Logger {
+	if a.json {
+		return slog.New(slog.NewJSONHandler(a.stdout, nil)).With("schema", link.Schema)
+	}
+	return slog.New(slog.NewTextHandler(a.stderr, nil))
+}
+
+// A narrator logs what is new in one minion's updates, and nothing while all stays as it is.
+type narrator struct {
+	log    *slog.Logger
+	status link.Status
+	notes  []string
+}
+
+func (n *narrator) tell(update link.Update) {
+	s := update.Snapshot
+	say := func(level slog.Level, message string, fields ...any) {
+		n.log.Log(context.Background(), level, message, append([]any{"minion", nameOf(s.Host, s.ID)}, fields...)...)
+	}
+	for _, event := range update.Events {
+		say(levelOfEvent(event), "event", "kind", event.Kind, "at", event.At, "from", event.From, "to", event.To, "cause", event.Cause, "text", history.Describe(event))
+	}
+	// An unknown status that no finding explains only means that the first answers are still out.
+	explained := s.Status != link.StatusUnknown || len(s.Findings) > 0 && s.Summary == s.Findings[0].Summary
+	if s.Status != n.status && explained {
+		n.status = s.Status
+		say(levelOfStatus(s.Status), "status", "status", s.Status, "summary", s.Summary)
+	}
+	for _, note := range s.Notes {
+		if !slices.Contains(n.notes, note) {
+			say(slog.LevelWarn, "note", "text", note)
+		}
+	}
+	n.notes = s.Notes
+}
+
+func levelOfEvent(event link.Event) slog.Level {
+	if event.Kind == link.EventLost || event.Kind == link.EventStopped || event.Kind == link.EventFinding {
+		return slog.LevelWarn
+	}
+	return slog.LevelInfo
+}
+
+func levelOfStatus(status link.Status) slog.Level {
+	switch status {
+	case link.StatusOK:
+		return slog.LevelInfo
+	case link.StatusCritical:
+		return slog.LevelError
+	default:
+		return slog.LevelWarn
+	}
+}

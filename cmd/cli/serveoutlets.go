@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"saltlink/backend/metrics"
+)
+
+const (
+	textfileEvery = 5 * time.Second
+	httpTimeout   = 10 * time.Second
+	// maxClients keeps the metrics port from using up the descriptors that the probes need.
+	maxClients = 32
+)
+
+// openOutlets starts what the flags ask for to carry the metrics out. What cannot start is an error, and not just a line in the log.
+func openOutlets(flags *serveFlags, figures *metrics.Metrics, log *slog.Logger) (stop func(), err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var work sync.WaitGroup
+	stop = func() { cancel(); work.Wait() }
+	if flags.listen != "" {
+		address, _ := listenAddress(flags.listen) // It has been checked.
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			stop()
+			return nil, fmt.Errorf("the metrics cannot be served: %w", err)
+		}
+		log.Info("listening", "url", "http://"+listener.Addr().String()+"/metrics")
+		work.Go(func() { serveMetrics(ctx, listener, figures, log) })
+	}
+	if flags.textfile != "" {
+		if err := figures.WriteFile(flags.textfile); err != nil {
+			stop()
+			return nil, fmt.Errorf("the metrics cannot be written to %s: %w", flags.textfile, err)
+		}
+		work.Go(func() { keepTextfile(ctx, flags.textfile, figures, log) })
+	}
+	return stop, nil
+}
+
+func serveMetrics(ctx context.Context, listener net.Listener, figures *metrics.Metrics, log *slog.Logger) {
+	server := &http.Server{
+		Handler: figures.Handler(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ReadTimeout: httpTimeout, WriteTimeout: httpTimeout, IdleTimeout: httpTimeout, MaxHeaderBytes: 16 << 10,
+	}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.Serve(netutil.LimitListener(listener, maxClients)); !errors.Is(err, http.ErrServerClosed) {
+		log.Error("metrics are no longer served", "error", err)
+	}
+}
+
+// keepTextfile leaves the last file behind, whose timestamp then tells an alert that saltlink has stopped.
+func keepTextfile(ctx context.Context, path string, figures *metrics.Metrics, log *slog.Logger) {
+	for failing, wait := false, time.Second; ctx.Err() == nil; wait = textfileEvery {
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+		err := figures.WriteFile(path)
+		if err != nil && !failing {
+			log.Error("textfile not written", "error", err)
+		} else if err == nil && failing {
+			log.Info("textfile written again")
+		}
+		failing = err != nil
+	}
+}
