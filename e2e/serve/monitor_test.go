@@ -1,0 +1,119 @@
+//go:build linux
+
+package serve
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"saltlink/backend/link"
+	"saltlink/e2e/lab"
+)
+
+const rulesDir = "../../packaging/prometheus"
+
+func promtool(t *testing.T, input string, args ...string) {
+	t.Helper()
+	cmd := exec.Command("promtool", args...)
+	cmd.Stdin = strings.NewReader(input)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("promtool %s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+}
+
+func TestAlertRules(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need more than Go")
+	}
+	lab.NeedProgram(t, "promtool", "prometheus")
+	promtool(t, "", "check", "rules", rulesDir+"/saltlink.rules.yml")
+	promtool(t, "", "test", "rules", rulesDir+"/saltlink.rules.test.yml")
+}
+
+// scrape fetches a URL on the first minion's host. It is empty while nothing answers.
+func scrape(l *lab.Lab, url string) string {
+	const program = "import sys, urllib.request as r; sys.stdout.buffer.write(r.build_opener(r.ProxyHandler({})).open(sys.argv[1], timeout=10).read())"
+	output, _ := l.Minion.Host.Command(l.Python(), "-S", "-c", program, url).Output()
+	return string(output)
+}
+
+func TestUnattendedHost(t *testing.T) {
+	onSetups(t, lab.Pick([]string{lab.Newest + "/zeromq"}, []string{lts + "/zeromq", "3008.4/zeromq"}), func(t *testing.T, spec lab.Spec) {
+		lab.NeedRoot(t)
+		lab.NeedProgram(t, "prometheus", "prometheus")
+		spec.Minions = []lab.MinionSpec{{Options: lab.Options{"systemd.scope": false}}}
+		l := lab.Start(t, spec)
+		step(t, l, "is recorded and scraped", func(t *testing.T) { recordAndScrape(t, l) })
+		step(t, l, "takes the Salt state", func(t *testing.T) { applyState(t, l) })
+	})
+}
+
+func recordAndScrape(t *testing.T, l *lab.Lab) {
+	minion, textfile := l.Minion, filepath.Join(l.Minion.StateDir, "saltlink.prom")
+	s := launch(t, confined(t, minion, "--json", "--listen", "9845", "--textfile", textfile))
+	url := s.await("its address", func(e entry) bool { return e.Msg == "listening" }).URL
+	if url != "http://127.0.0.1:9845/metrics" {
+		t.Errorf("a bare port is served at %s", url)
+	}
+	holds := startPrometheus(t, l)
+	holds(`saltlink_status{minion="web01",status="ok"} == 1 and on () saltlink_master_attached{master="m1.example.com"} == 1`)
+
+	if moved := minion.Saltlink("failover", "--yes"); moved.Code != 0 {
+		t.Fatal(moved)
+	}
+	holds(`saltlink_switches_total{kind="failover"} == 1 and on () saltlink_master_attached{master="m2.example.com"} == 1`)
+	minion.Kill()
+	holds(`ALERTS{alertname="SaltMinionDown",minion="web01"} and on () saltlink_findings{code="minion-down"} and on () saltlink_unattached_seconds > 0`)
+	minion.Start()
+	minion.WaitAttached()
+	holds(`saltlink_attached == 1 and saltlink_unattached_seconds == 0 and saltlink_unattached_seconds_total > 0`)
+
+	promtool(t, scrape(l, url), "check", "metrics")
+	s.stop()
+	text, err := os.ReadFile(textfile)
+	must(t, err)
+	promtool(t, string(text), "check", "metrics")
+	if !strings.Contains(string(text), `saltlink_attached{minion="web01"} 1`) {
+		t.Errorf("the textfile is out of date:\n%s", text)
+	}
+	// Without the log, only what serve has stored can tell.
+	must(t, os.Remove(minion.LogFile))
+	events := recorded(t, minion)
+	for _, kind := range []link.EventKind{link.EventFailover, link.EventStopped, link.EventFinding, link.EventConnected} {
+		if !slices.ContainsFunc(events, func(e link.Event) bool { return e.Kind == kind }) {
+			t.Errorf("the history has no %s event: %+v", kind, events)
+		}
+	}
+}
+
+// startPrometheus runs the real one with the shipped rules, and returns a wait for a query to have a result.
+func startPrometheus(t *testing.T, l *lab.Lab) func(query string) {
+	t.Helper()
+	rules, err := filepath.Abs(rulesDir + "/saltlink.rules.yml")
+	must(t, err)
+	config := filepath.Join(l.Dir, "prometheus.yml")
+	must(t, os.WriteFile(config, fmt.Appendf(nil, `
+global: {scrape_interval: 1s, evaluation_interval: 1s}
+rule_files: [%q]
+scrape_configs: [{job_name: saltlink, static_configs: [{targets: ["127.0.0.1:9845"]}]}]
+`, rules), 0o644))
+	host := l.Minion.Host
+	server := host.Command("prometheus", "--config.file", config, "--storage.tsdb.path", filepath.Join(l.Dir, "tsdb"), "--web.listen-address", "127.0.0.1:9090")
+	must(t, server.Start())
+	t.Cleanup(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait()
+	})
+	return func(query string) {
+		t.Helper()
+		lab.Eventually(t, "Prometheus has "+query, func() bool {
+			output, _ := host.Command("promtool", "query", "instant", "http://127.0.0.1:9090", query).Output()
+			return strings.Contains(string(output), "=>")
+		})
+	}
+}
