@@ -1,0 +1,59 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+)
+
+// The waits before a host is tried again.
+const (
+	firstBackoff   = 500 * time.Millisecond
+	longestBackoff = 30 * time.Second
+	lastingBackoff = 2 * time.Minute
+)
+
+// attempt is one try at a connection. session and err are set when done is closed.
+type attempt struct {
+	// number counts from 0, and strikes the attempts in a row before it that did not last.
+	number, strikes int
+	started         time.Time
+	done            chan struct{}
+	session         *session
+	err             error
+}
+
+// ended is nil for no attempt.
+func (a *attempt) ended() <-chan struct{} {
+	if a == nil {
+		return nil
+	}
+	return a.done
+}
+
+func (a *attempt) wait(ctx context.Context) (*session, error) {
+	select {
+	case <-a.done:
+		return a.session, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// strikesNow forgives the earlier failures of a connection that has lasted.
+func (a *attempt) strikesNow() int {
+	if a.err == nil && time.Since(a.started) > longestBackoff {
+		return 0
+	}
+	return a.strikes
+}
+
+// backoff is the wait before the next attempt. It varies, so that a fleet that dropped together does not come back together.
+func (a *attempt) backoff() time.Duration {
+	wait := min(firstBackoff<<min(a.strikesNow(), 10), longestBackoff)
+	if errors.As(a.err, new(lasting)) {
+		wait = lastingBackoff
+	}
+	return wait*3/4 + rand.N(wait/2)
+}

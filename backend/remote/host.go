@@ -1,0 +1,151 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"saltlink/backend/link"
+)
+
+// maxMinions bounds the minions that one host may report.
+const maxMinions = 2000
+
+// host is one machine, with at most one connection at a time.
+type host struct {
+	*shared
+	target Target
+	// habits and dirs belong to the attempt under way, and are read after it.
+	habits habits
+	dirs   []string
+	life   context.Context
+	end    context.CancelCauseFunc
+	status atomic.Pointer[string]
+	acting sync.RWMutex
+	found  atomic.Int32
+
+	mu      sync.Mutex
+	latest  *attempt
+	minions []link.Minion
+}
+
+func newHost(target Target, all *shared) *host {
+	h := &host{shared: all, target: target, dirs: all.ConfigDirs}
+	h.life, h.end = context.WithCancelCause(context.Background())
+	return h
+}
+
+// Name is the host as the operator named it.
+func (h *host) Name() string { return h.target.Name }
+
+// Status says how an upload to the host is going, and is empty when there is none.
+func (h *host) Status() string {
+	if status := h.status.Load(); status != nil {
+		return *status
+	}
+	return ""
+}
+
+// Minions returns the same minions on every call. A host that cannot be reached has one, which becomes its first when it can.
+func (h *host) Minions(ctx context.Context) []link.Minion {
+	_, _ = h.after(nil).wait(ctx) // each snapshot says why it failed
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.minions == nil {
+		for i := range max(1, int(h.found.Load())) {
+			h.minions = append(h.minions, &minion{h, i})
+		}
+	}
+	return h.minions[:len(h.minions):len(h.minions)]
+}
+
+// unlisted counts the minions that were found after Minions had answered.
+func (h *host) unlisted() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return int(h.found.Load()) - len(h.minions)
+}
+
+// Close waits for running actions, and ends the connection.
+func (h *host) Close() error {
+	h.acting.Lock()
+	defer h.acting.Unlock()
+	h.mu.Lock()
+	last := h.latest
+	h.mu.Unlock()
+	select {
+	case <-last.ended():
+		if last.session != nil {
+			last.session.close()
+		}
+	default:
+	}
+	h.end(errClosed)
+	if last != nil {
+		<-last.done
+	}
+	return nil
+}
+
+// after returns the latest attempt, and first starts a new one if that is the spent one.
+func (h *host) after(spent *attempt) *attempt {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.latest != spent {
+		return h.latest
+	}
+	next := &attempt{started: time.Now(), done: make(chan struct{})}
+	if spent != nil {
+		next.number, next.strikes = spent.number+1, spent.strikesNow()+1
+	}
+	h.latest = next
+	go func() {
+		defer close(next.done)
+		next.session, next.err = h.connect(spent == nil)
+	}()
+	return next
+}
+
+// session returns the connection, and makes it anew if it has dropped. After a failed attempt only a watch tries again,
+// so that a command waits for a dead host once.
+func (h *host) session(ctx context.Context) (*session, error) {
+	latest := h.after(nil)
+	s, err := latest.wait(ctx)
+	if err == nil && !s.alive() {
+		return h.after(latest).wait(ctx)
+	}
+	return s, err
+}
+
+func (h *host) connect(first bool) (*session, error) {
+	defer h.status.Store(nil)
+	l := &launch{shared: h.shared, habits: &h.habits, ctx: h.life, target: h.target, progress: func(text string) {
+		if h.status.Store(&text); first && h.Progress != nil {
+			h.Progress(h.target.Name, text)
+		}
+	}}
+	if first {
+		l.operator = h.Operator
+	}
+	if err := l.start(); err != nil {
+		return nil, err
+	}
+	s := newSession(l.conn, h.Timeout)
+	setup := Setup{ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Connection: l.connection, Silence: silenceFactor * h.Timeout}
+	var dirs []string
+	err := s.ask(h.life, call{Op: opOpen, Setup: setup}, func(frame reply) { dirs = frame.ConfigDirs })
+	if err == nil && (len(dirs) == 0 || len(dirs) > maxMinions) {
+		err = errors.New("the saltlink there lists no minion, or too many")
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	if len(h.dirs) == 0 {
+		h.dirs = dirs // the next connection meets the same minions, in the same order
+	}
+	h.found.Store(int32(len(dirs)))
+	return s, nil
+}

@@ -1,0 +1,103 @@
+package remote
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxHostFile bounds a list or a roster.
+const maxHostFile = 8 << 20
+
+// HostFile is what a list of hosts or a salt-ssh roster says.
+type HostFile struct {
+	Targets []Target
+	// Notes name what the file asks for and saltlink does not do.
+	Notes []string
+}
+
+// ReadHosts reads a list of hosts or a salt-ssh roster, in UTF-8 or UTF-16, with any line ends.
+func ReadHosts(file io.Reader) (HostFile, error) {
+	text, err := decodeText(file)
+	if err != nil {
+		return HostFile{}, err
+	}
+	read := readList
+	if first := firstEntry(text); strings.HasPrefix(first, "{%") || strings.HasPrefix(first, "{#") {
+		return HostFile{}, errTemplate
+	} else if startsYAML.MatchString(first) {
+		read = readRoster
+	}
+	hosts, err := read(text)
+	if err == nil && len(hosts.Targets) == 0 {
+		err = errors.New("it names no host")
+	}
+	return hosts, err
+}
+
+var (
+	// startsYAML matches a key, an item of a list, a flow collection or a document's start, and no address such as [::1]:22 or fe80::.
+	startsYAML = regexp.MustCompile(`^(---|- |\{|\[\s*["']|.*[^:]:(\s|$))`)
+	comment    = regexp.MustCompile(`(^|\s)#.*`)
+)
+
+func firstEntry(text string) string {
+	for line := range strings.Lines(text) {
+		if entry := uncommented(line); entry != "" {
+			return entry
+		}
+	}
+	return ""
+}
+
+func uncommented(line string) string { return strings.TrimSpace(comment.ReplaceAllString(line, "")) }
+
+func decodeText(file io.Reader) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(file, maxHostFile+1))
+	if err != nil {
+		return "", err
+	}
+	if len(raw) > maxHostFile {
+		return "", fmt.Errorf("it is larger than the limit of %d MB", maxHostFile>>20)
+	}
+	var unmarked encoding.Encoding = unicode.UTF8
+	if nul := bytes.IndexByte(raw[:min(2, len(raw))], 0); nul >= 0 {
+		unmarked = unicode.UTF16(unicode.Endianness(nul == 1), unicode.IgnoreBOM)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), raw)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		return "", errors.New("it is not text in UTF-8 or UTF-16")
+	}
+	// Marks in the middle come from files that were joined, and the odd blanks from web pages.
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "").Replace(string(text)), nil
+}
+
+// readList reads one host a line. Several words are refused, since they may be a table's columns and not hosts.
+func readList(text string) (HostFile, error) {
+	var hosts HostFile
+	for i, line := range strings.Split(text, "\n") {
+		entry := strings.TrimRight(uncommented(line), ",; \t")
+		if len(entry) > 1 && (entry[0] == '"' || entry[0] == '\'') && entry[len(entry)-1] == entry[0] {
+			entry = strings.TrimSpace(entry[1 : len(entry)-1])
+		}
+		if entry == "" {
+			continue
+		}
+		target, err := ParseTarget(entry)
+		if strings.ContainsAny(entry, ", \t") || (strings.HasPrefix(entry, "[") && !strings.Contains(entry, ":")) {
+			err = fmt.Errorf("%.80q is not one host; a list has one on each line, and no headings", entry)
+		}
+		if err != nil {
+			return HostFile{}, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		hosts.Targets = append(hosts.Targets, target)
+	}
+	return hosts, nil
+}

@@ -1,0 +1,127 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+// answering is how long an operator may take over ssh's questions. An sshd waits no longer by default.
+const answering = 2 * time.Minute
+
+// shell is the far shell, before saltlink runs there.
+type shell interface {
+	platform() platform
+	// installed and cached tell whether such a saltlink is there and speaks the protocol. It is then the one that run starts.
+	installed() (bool, error)
+	cached(b build) (bool, error)
+	// upload puts the build in the cache, unless it arrives with another checksum.
+	upload(b build, content io.Reader) error
+	// run returns once saltlink has greeted.
+	run() error
+}
+
+// habits are what one connection to a host teaches the next.
+type habits struct {
+	windows bool
+	// remoteCommand tells that ssh's config has a RemoteCommand. Older releases do not know the option, so it is turned off only then.
+	remoteCommand bool
+	sudoPassword  *string
+}
+
+// launch is the way from nothing to a running saltlink on one host.
+type launch struct {
+	*shared
+	*habits
+	ctx    context.Context
+	target Target
+	// operator is nil when nobody may be asked.
+	operator Operator
+	progress func(string)
+
+	conn *conn
+	// connection is SSH_CONNECTION there.
+	connection string
+}
+
+// start leaves l.conn with a saltlink that has greeted.
+func (l *launch) start() (err error) {
+	defer func() {
+		if err != nil && l.conn != nil {
+			l.conn.close()
+		}
+	}()
+	go func() { _, _ = l.builds.of(ownPlatform) }() // most likely the one, and summed while ssh connects
+	far, err := l.login()
+	if err != nil {
+		return err
+	}
+	if fits, err := far.installed(); err != nil {
+		return err
+	} else if !fits {
+		if err := l.provide(far); err != nil {
+			return err
+		}
+	}
+	l.conn.said.restart()
+	return far.run()
+}
+
+// login opens sh there, or cmd where there is none. Either command means the same to every login shell.
+func (l *launch) login() (shell, error) {
+	leave, err := l.logins.enter(l.ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	if l.windows {
+		return openCmd(l)
+	}
+	far, err := openSh(l)
+	if err != nil && !l.remoteCommand && strings.Contains(err.Error(), "command-line and remote command") {
+		l.remoteCommand = true
+		far, err = openSh(l)
+	}
+	switch {
+	case err == nil && far.platform().os != "windows":
+		return far, nil
+	case err == nil:
+		l.conn.close()
+		return openCmd(l)
+	case !errors.As(err, new(ended)):
+		return nil, err
+	}
+	windows, second := openCmd(l)
+	if errors.As(second, new(ended)) {
+		return nil, lasting{fmt.Errorf("neither sh nor cmd can be started: %w", err)}
+	}
+	return windows, second
+}
+
+// ssh starts a command there, or with -s a subsystem, and says how long the first answer may take.
+func (l *launch) ssh(command string, flags ...string) (*conn, time.Duration, error) {
+	flags, patience := append(flags, "-T", "-x", "-o", "ClearAllForwardings=yes"), l.Timeout
+	if l.remoteCommand {
+		flags = append(flags, "-o", "RemoteCommand=none")
+	}
+	if l.operator == nil {
+		flags = append(flags, "-o", "BatchMode=yes")
+	} else {
+		// The time to connect includes the questions of a jump host.
+		flags, patience = append(flags, "-o", fmt.Sprintf("ConnectTimeout=%.0f", max(1, 2*l.Timeout.Seconds()))), max(patience, answering)
+	}
+	c, err := startSSH(l.ctx, slices.Concat(l.SSH, flags, l.target.arguments(), []string{command}), l.operator)
+	return c, patience, err
+}
+
+// greeted checks the first words of the far saltlink.
+func greeted(protocol string) error {
+	if protocol != Protocol {
+		return lasting{fmt.Errorf("the saltlink there speaks %.40q, and this one %s", protocol, Protocol)}
+	}
+	return nil
+}

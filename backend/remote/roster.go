@@ -1,0 +1,128 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"saltlink/backend/link"
+)
+
+var errTemplate = errors.New("it is a Jinja template, which saltlink does not run; render it first, with `salt-call --local slsutil.renderer FILE --out=yaml`")
+
+// rosterKeys are those that salt-ssh knows. saltlink uses the first six.
+var rosterKeys = []string{"host", "user", "port", "sudo", "priv", "ssh_options", "passwd", "priv_passwd", "sudo_user", "tty", "timeout",
+	"minion_opts", "thin_dir", "cmd_umask", "ssh_pre_flight", "ssh_pre_flight_args", "ssh_pre_hook", "set_path", "winrm", "grains", "identities_only",
+	"remote_port_forwards", "keepalive", "keepalive_interval", "keepalive_count_max", "relenv"}
+
+// readRoster reads a map from ids to hosts, or a list of hosts.
+func readRoster(text string) (HostFile, error) {
+	root, err := parseYAML(text)
+	if err != nil || root == nil {
+		return HostFile{}, err
+	}
+	r := &roster{ids: map[string]bool{}, noted: map[string]bool{}}
+	for i := 0; i < len(root.Content); i++ {
+		id, body := root.Content[i], root.Content[i]
+		if root.Kind == yaml.MappingNode {
+			i++
+			body = root.Content[i]
+		}
+		if err := r.add(id, body); err != nil {
+			return HostFile{}, fmt.Errorf("line %d: %w", id.Line, err)
+		}
+	}
+	return r.HostFile, nil
+}
+
+func parseYAML(text string) (*yaml.Node, error) {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	err := decoder.Decode(&document)
+	for err == nil {
+		if err = decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
+			return nil, fmt.Errorf("line %d: a roster is one YAML document", second.Line)
+		}
+	}
+	switch {
+	case slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return jinja.MatchString(uncommented(line)) }):
+		return nil, errTemplate
+	case !errors.Is(err, io.EOF):
+		return nil, err
+	case len(document.Content) == 0:
+		return nil, nil
+	case document.Content[0].Kind == yaml.ScalarNode && document.Content[0].Tag != "!!null":
+		return nil, errors.New("it starts as YAML, and is neither a map nor a list of hosts")
+	default:
+		return document.Content[0], nil
+	}
+}
+
+var jinja = regexp.MustCompile(`\{%.*%\}|\{\{.*\}\}`)
+
+type roster struct {
+	HostFile
+	ids, noted map[string]bool
+}
+
+func (r *roster) note(format string, args ...any) {
+	if note := link.Clean(fmt.Sprintf(format, args...)); !r.noted[note] {
+		r.noted[note], r.Notes = true, append(r.Notes, note)
+	}
+}
+
+func (r *roster) add(id, body *yaml.Node) error {
+	if id.Kind != yaml.ScalarNode {
+		return errors.New("a roster maps each id to its host, and a list holds plain hosts")
+	}
+	if r.ids[id.Value] && id != body {
+		return fmt.Errorf("%.80q is there twice", id.Value)
+	}
+	r.ids[id.Value] = true
+	fields, err := r.fields(body)
+	if err != nil {
+		return fmt.Errorf("%.80q: %w", id.Value, err)
+	}
+	if _, named := fields["host"]; id != body && slices.Contains(rosterKeys[:3], id.Value) && (!named || body.Kind != yaml.MappingNode) {
+		return fmt.Errorf("%q must be indented below an id", id.Value)
+	}
+	target, err := r.target(id.Value, fields)
+	if err != nil {
+		return fmt.Errorf("%.80q: %w", id.Value, err)
+	}
+	r.Targets = append(r.Targets, target)
+	return nil
+}
+
+// fields reads an entry, with its merge keys. An entry that is one word is its host.
+func (r *roster) fields(body *yaml.Node) (map[string]yaml.Node, error) {
+	if body.Kind == yaml.AliasNode {
+		body = body.Alias
+	}
+	fields := map[string]yaml.Node{}
+	if body.Kind == yaml.ScalarNode {
+		fields["host"] = *body
+		return fields, nil
+	}
+	var written map[string]yaml.Node
+	if body.Kind != yaml.MappingNode {
+		return nil, errors.New("an entry is a host, or a map with the key host")
+	} else if err := body.Decode(&written); err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		known := strings.ToLower(key)
+		if !slices.Contains(rosterKeys, known) {
+			r.note("the key %.40q is not one of a roster's, and is ignored", key)
+		} else if fields[known] = written[key]; known == "passwd" || known == "priv_passwd" {
+			r.note("%s is not used: ssh asks for it, for one host at a time", known)
+		}
+	}
+	return fields, nil
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"saltlink/backend/local"
+	"saltlink/backend/remote"
+)
+
+func (a *app) remoteCommands() []*cobra.Command {
+	var protocol bool
+	command := &cobra.Command{
+		Use: remote.FarCommand, Short: "Serve a saltlink that has come over ssh, on standard input and output", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if protocol {
+				_, err := fmt.Fprintln(a.stdout, remote.Protocol)
+				return err
+			}
+			if remote.Outlive() {
+				return nil
+			}
+			return remote.Serve(cmd.Context(), a.stdin, a.stdout, a.openForClient)
+		},
+	}
+	command.Flags().BoolVar(&protocol, "protocol", false, "print the protocol that this build speaks")
+	return []*cobra.Command{command}
+}
+
+// openForClient opens this machine as the client asks. A --read-only here, as from a wrapper that sudoers names, holds whatever it asks.
+func (a *app) openForClient(setup remote.Setup) remote.FarHost {
+	if os.Getenv("SSH_CONNECTION") == "" && setup.Connection != "" {
+		_ = os.Setenv("SSH_CONNECTION", setup.Connection) // it only adds to an action's record
+	}
+	options := a.localOptions()
+	options.ConfigDirs, options.StateDir, options.ReadOnly = setup.ConfigDirs, setup.StateDir, options.ReadOnly || setup.ReadOnly
+	return local.Open(options)
+}
+
+// terminalOperator is the person at standard input.
+type terminalOperator struct{ *app }
+
+func (o terminalOperator) Tell(line string) { fmt.Fprintln(o.stderr, line) }
+
+// Secret reads a line with the echo off. The terminal is raw before the prompt shows, so nothing typed in answer is ever echoed.
+func (o terminalOperator) Secret(ctx context.Context, prompt string) (string, error) {
+	before, err := term.MakeRaw(int(o.stdin.Fd()))
+	if err != nil {
+		return "", err
+	}
+	defer fmt.Fprintln(o.stderr)
+	defer func() { _ = term.Restore(int(o.stdin.Fd()), before) }()
+	fmt.Fprint(o.stderr, prompt)
+	var secret string
+	typed := make(chan error, 1)
+	go func() {
+		var err error
+		secret, err = term.NewTerminal(muted{o.stdin}, "").ReadPassword("")
+		typed <- err
+	}()
+	select {
+	case err := <-typed:
+		if err != nil {
+			return "", context.Canceled // Ctrl-C, Ctrl-D, or a terminal that has gone
+		}
+		return secret, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// muted is a terminal that shows nothing of its line editing.
+type muted struct{ *os.File }
+
+func (muted) Write(data []byte) (int, error) { return len(data), nil }
