@@ -2,6 +2,7 @@ package fix
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -27,11 +28,11 @@ type file struct {
 type attributes struct {
 	mode     fs.FileMode
 	modified time.Time
-	// owner is the path whose owner, and on Windows whose access list, is copied. Empty leaves them as they come.
-	owner string
+	// owner is the file whose owner, and on Windows whose access list, is copied. Nil leaves them as they come.
+	owner *file
 }
 
-func (f file) attributes() attributes { return attributes{mode: f.info.Mode().Perm(), owner: f.path} }
+func (f file) attributes() attributes { return attributes{mode: f.info.Mode().Perm(), owner: &f} }
 
 func read(path string) (file, *link.Refusal) {
 	f, err := readRegular(path)
@@ -44,30 +45,46 @@ func read(path string) (file, *link.Refusal) {
 	return f, refuse("", "saltlink will not touch %s: %v.", path, err)
 }
 
-func readRegular(path string) (f file, err error) {
-	f.path = path
-	if err := checkLinks(filepath.Dir(path)); err != nil {
-		return f, err
-	}
-	info, err := os.Lstat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return f, nil
-	case err != nil:
-		return f, err
-	case !info.Mode().IsRegular():
-		return f, errors.New("it is a link, or no regular file")
-	case info.Size() > maxFileSize:
-		return f, fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
-	}
-	opened, err := os.OpenFile(path, readFlags, 0)
+// inFolder hands work the open directory of a path, and the name in it. Every file is reached this way.
+func inFolder(path string, work func(dir folder, name string) error) error {
+	dir, err := openFolder(filepath.Dir(path))
 	if err != nil {
-		return f, err
+		return err
+	}
+	defer dir.Close()
+	return work(dir, filepath.Base(path))
+}
+
+func readRegular(path string) (file, error) {
+	f := file{path: path}
+	err := inFolder(path, f.load)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return f, err
+}
+
+func (f *file) load(dir folder, name string) error {
+	info, err := dir.Lstat(name)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return errors.New("it is a link, or no regular file")
+	case info.Size() > maxFileSize:
+		return fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
+	}
+	opened, err := dir.OpenFile(name, readFlags, 0)
+	if err != nil {
+		return err
 	}
 	defer opened.Close()
+	if now, err := opened.Stat(); err != nil || !os.SameFile(info, now) {
+		return errors.New("it was exchanged while it was opened")
+	}
 	f.info = info
 	f.data, err = io.ReadAll(io.LimitReader(opened, maxFileSize))
-	return f, err
+	return err
 }
 
 // unchanged fails when the file is no longer the one from which the difference was shown.
@@ -81,29 +98,30 @@ func (f file) unchanged() error {
 
 // replace writes the whole file under a hidden name that no glob of Salt's matches, and only then gives it its own.
 func replace(path string, data []byte, a attributes) error {
-	sweep(path)
-	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path))
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(fill(draft, data, a), draft.Close()); err == nil && !a.modified.IsZero() {
-		err = setModified(draft.Name(), a.modified)
-	}
-	if err == nil {
-		err = rename(draft.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-	}
-	return err
+	return inFolder(path, func(dir folder, name string) error {
+		dir.sweep(name)
+		defer dir.settle(name)
+		hidden := draftPrefix(name) + rand.Text()
+		draft, err := dir.OpenFile(hidden, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		if err = errors.Join(dir.fill(draft, data, a), draft.Close()); err == nil && !a.modified.IsZero() {
+			err = dir.setModified(hidden, a.modified)
+		}
+		if err != nil {
+			return err
+		}
+		return dir.Rename(hidden, name)
+	})
 }
 
-func fill(draft *os.File, data []byte, a attributes) error {
+func (d folder) fill(draft *os.File, data []byte, a attributes) error {
 	if _, err := draft.Write(data); err != nil {
 		return err
 	}
-	if a.owner != "" {
-		if err := copyOwner(draft, a.owner); err != nil {
+	if a.owner != nil {
+		if err := d.copyOwner(draft, *a.owner); err != nil {
 			return err
 		}
 	}
@@ -113,46 +131,49 @@ func fill(draft *os.File, data []byte, a attributes) error {
 	return draft.Sync()
 }
 
-func draftPrefix(path string) string {
-	return "." + strings.TrimSuffix(filepath.Base(path), backupSuffix) + ".saltlink-draft"
+func draftPrefix(name string) string {
+	return "." + strings.TrimSuffix(name, backupSuffix) + ".saltlink-draft"
 }
 
-// sweep removes the drafts of a run that was killed.
-func sweep(path string) {
-	dir := filepath.Dir(path)
-	entries, _ := os.ReadDir(dir)
+// sweep removes the drafts of a write that failed, or of a run that was killed.
+func (d folder) sweep(name string) {
+	entries, _ := fs.ReadDir(d.FS(), ".")
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), draftPrefix(path)) {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		if strings.HasPrefix(entry.Name(), draftPrefix(name)) {
+			_ = d.Remove(entry.Name())
 		}
 	}
 }
 
-func rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	sweep(to)
-	syncDir(filepath.Dir(to))
-	return nil
+func (d folder) settle(name string) {
+	d.sweep(name)
+	d.sync()
+}
+
+// restore puts a file's backup in its place.
+func restore(path string) error {
+	return inFolder(path, func(dir folder, name string) error {
+		defer dir.settle(name)
+		return dir.Rename(name+backupSuffix, name)
+	})
 }
 
 func remove(path string) error {
-	if err := os.Remove(path); err != nil {
-		return err
-	}
-	sweep(path)
-	syncDir(filepath.Dir(path))
-	return nil
+	return inFolder(path, func(dir folder, name string) error {
+		defer dir.settle(name)
+		return dir.Remove(name)
+	})
 }
 
 // makeDir makes a missing directory, for its parent's owner: the minion writes its schedule there.
-func makeDir(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	return adopt(dir)
+func makeDir(path string) error {
+	return inFolder(path, func(parent folder, name string) error {
+		if _, err := parent.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := parent.Mkdir(name, 0o755); err != nil {
+			return err
+		}
+		return parent.adopt(name)
+	})
 }

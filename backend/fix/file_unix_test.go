@@ -83,3 +83,41 @@ func TestLinksAreNotFollowed(t *testing.T) {
 	_ = os.Lchown(planted, nobody, nobody)
 	wantRefusal(t, target, link.CodeExitsOnMasterLoss, false, "another user")
 }
+
+func TestOwnLinksAreFollowedButNotOnThroughAnothers(t *testing.T) {
+	needRoot(t)
+	target, elsewhere, behind := minion(t, failover), t.TempDir(), t.TempDir()
+	second := filepath.Join(elsewhere, "second")
+	relative, _ := filepath.Rel(target.ConfigDir, second)
+	_ = os.Symlink(relative, filepath.Join(target.ConfigDir, "minion.d"))
+	_ = os.Symlink(behind, second)
+	apply(t, target, link.CodeExitsOnMasterLoss, false)
+	if _, err := os.Stat(filepath.Join(behind, dropInStem+".conf")); err != nil {
+		t.Error(err)
+	}
+	for _, planted := range []string{second, elsewhere} {
+		_ = os.Lchown(planted, nobody, nobody)
+		wantRefusal(t, target, link.CodeExitsOnMasterLoss, true, "another user")
+		_ = os.Lchown(planted, 0, 0)
+	}
+}
+
+func TestAWriteStaysInTheDirectoryThatWasOpened(t *testing.T) {
+	dir, victim := filepath.Join(t.TempDir(), "modules"), t.TempDir()
+	_ = os.Mkdir(dir, 0o755)
+	err := inFolder(filepath.Join(dir, "status.py"), func(opened folder, name string) error {
+		_, _ = os.Rename(dir, dir+".moved"), os.Symlink(victim, dir)
+		return opened.WriteFile(name, nil, 0o600)
+	})
+	if strays, _ := os.ReadDir(victim); err != nil || len(strays) > 0 {
+		t.Errorf("%v; behind the link: %v", err, strays)
+	}
+}
+
+func TestAnotherUsersConfigCannotSendTheDropInElsewhere(t *testing.T) {
+	needRoot(t)
+	target := minion(t, failover+"default_include: "+t.TempDir()+"/*\n")
+	prepare(t, target, link.CodeExitsOnMasterLoss, false)
+	_ = os.Chown(filepath.Join(target.ConfigDir, "minion"), nobody, nobody)
+	wantRefusal(t, target, link.CodeExitsOnMasterLoss, false, "outside its directory")
+}

@@ -33,6 +33,10 @@ func addCure(target Target, c cure) (Edit, *link.Refusal) {
 	if len(paths) == 0 {
 		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.", "default_include leaves no place for a drop-in.")
 	}
+	if misleads(cfg, paths[0]) {
+		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.",
+			"The config belongs to another user, and its default_include would have saltlink write %s, outside its directory.", paths[0])
+	}
 	old, d, refusal := readDropIn(paths[0])
 	if refusal != nil {
 		return Edit{}, refusal
@@ -49,6 +53,17 @@ func addCure(target Target, c cure) (Edit, *link.Refusal) {
 	}, unseenPorts(target, c.code), []string{afterRestart})
 	edit.Done = fmt.Sprintf("Set %s in %s.", describe(settings), old.path)
 	return edit, nil
+}
+
+// misleads tells whether another user has chosen a place for the drop-in where they may have no right to write.
+func misleads(cfg config.Config, dropIn string) bool {
+	if relative, err := filepath.Rel(cfg.Dir, dropIn); err == nil && filepath.IsLocal(relative) {
+		return false
+	}
+	return slices.ContainsFunc([]string{cfg.Dir, filepath.Join(cfg.Dir, "minion")}, func(path string) bool {
+		info, err := os.Lstat(path)
+		return err != nil || isForeign(info)
+	})
 }
 
 // removeCure works on a broken config too: taking our lines out cannot make it worse.
@@ -143,7 +158,7 @@ func dropInEdit(old file, d dropIn) Edit {
 			err := writeDropIn(old, d.bytes())
 			if d.madeDir && (err != nil || len(d.parts) == 0) {
 				// This fails, as it should, when there are files in it.
-				_ = os.Remove(filepath.Dir(old.path))
+				_ = remove(filepath.Dir(old.path))
 			}
 			return err
 		},

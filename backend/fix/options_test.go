@@ -177,7 +177,7 @@ func TestDraftOfAKilledRunIsNotLoadedAndGoes(t *testing.T) {
 	target := minion(t, failover+"default_include: minion.d/*\n== minion.d/a\n")
 	before := tree(target.ConfigDir)
 	path := prepare(t, target, link.CodeExitsOnMasterLoss, false).Path
-	write(t, filepath.Join(filepath.Dir(path), draftPrefix(path)+"123"), "master: [")
+	write(t, filepath.Join(filepath.Dir(path), draftPrefix(filepath.Base(path))+"123"), "master: [")
 	apply(t, target, link.CodeExitsOnMasterLoss, false)
 	apply(t, target, link.CodeExitsOnMasterLoss, true)
 	wantTree(t, target.ConfigDir, before)

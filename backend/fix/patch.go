@@ -109,7 +109,7 @@ func unpatch(path string) (Edit, *link.Refusal) {
 			if err := backup.unchanged(); err != nil {
 				return err
 			}
-			return rename(backup.path, path)
+			return restore(path)
 		},
 	}, nil
 }

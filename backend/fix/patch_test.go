@@ -79,7 +79,7 @@ func TestRunKilledAfterTheBackupCanGoEitherWay(t *testing.T) {
 		target, dir := installed(t, faultyModule)
 		before := tree(dir)
 		write(t, target.StatusModule+backupSuffix, faultyModule)
-		write(t, filepath.Join(dir, draftPrefix(target.StatusModule)+"1"), "def")
+		write(t, filepath.Join(dir, draftPrefix("win_status.py")+"1"), "def")
 		for _, undo := range undos {
 			apply(t, target, link.CodeWrongEnd, undo)
 		}
