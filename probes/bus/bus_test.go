@@ -178,10 +178,11 @@ func TestSlowConsumerLosesTheOldestEvents(t *testing.T) {
 }
 
 func TestOnlyNamedFieldsAreRead(t *testing.T) {
-	data := wire.Fields{"id": "web01", "act": "pend", "pub": "secret", "creds": "secret"}
+	data := wire.Fields{"id": "web01", "act": "pend", "pub": "secret", "creds": "secret", "data": "text"}
 	for tag, want := range map[string]Event{
 		"salt/auth":                 {Kind: Auth, ID: "web01", Act: "pend"},
 		"salt/minion/db01/start":    {Kind: Start, ID: "db01"},
+		OutcomeTag:                  {Kind: Outcome, ID: "web01", Act: "pend", Text: "text"},
 		"salt/auth/creds":           {},
 		"salt/job/1/ret/web01":      {},
 		"salt/minion/a/other/start": {},

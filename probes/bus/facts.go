@@ -17,16 +17,21 @@ const (
 	Failback     Kind = "failback"     // __master_failback
 	Auth         Kind = "auth"         // salt/auth, on a master's bus
 	Start        Kind = "start"        // salt/minion/ID/start, on a master's bus
+	Outcome      Kind = "outcome"      // OutcomeTag, on a master's bus
 )
+
+// OutcomeTag is the event by which saltlink on a minion tells saltlink on a master how an action ended.
+const OutcomeTag = "saltlink/outcome"
 
 // Event is the allow-listed part of a message on the bus. Its strings are outside text.
 type Event struct {
 	Kind   Kind      `json:"kind"`
 	At     time.Time `json:"at"`               // when it was read, by this host's clock
 	Master string    `json:"master,omitempty"` // as the minion names it: without a port
-	ID     string    `json:"id,omitempty"`     // the minion, for Auth and Start
+	ID     string    `json:"id,omitempty"`     // the minion, for Auth, Start and Outcome
 	Act    string    `json:"act,omitempty"`    // for Auth: accept, pend, reject, denied, full
 	Own    bool      `json:"own,omitempty"`    // some saltlink process sent it
+	Text   string    `json:"-"`                // the data of an Outcome
 }
 
 // Failure says why the bus gave no answer. It is empty when it did.

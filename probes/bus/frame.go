@@ -24,6 +24,7 @@ const (
 	tagEnd      = "\n\n"
 	maxTag      = 1024
 	maxName     = 512
+	maxOutcome  = 16 << 10
 	maxJobs     = 256
 	markerField = "saltlink" // carries a nonce in what we send, so that the echo can be told from Salt's own events
 
@@ -114,6 +115,8 @@ func kindOf(tag string) Kind {
 	switch {
 	case tag == "salt/auth": // Exactly: salt/auth/creds holds session keys.
 		return Auth
+	case tag == OutcomeTag:
+		return Outcome
 	case strings.HasPrefix(tag, tagConnected): // The minion, too, matches these by prefix.
 		return Connected
 	case strings.HasPrefix(tag, tagDisconnected):
@@ -142,6 +145,10 @@ func readEvent(r *wire.Reader, e *Event) (nonce string) {
 			e.ID = r.Text(maxName)
 		case "act":
 			e.Act = r.Text(maxName)
+		case "data":
+			if e.Kind == Outcome {
+				e.Text = r.Text(maxOutcome)
+			}
 		case markerField:
 			nonce = r.Text(maxName)
 		}

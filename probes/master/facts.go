@@ -29,7 +29,7 @@ type Target struct {
 // Depth says how much a probe asks of the master.
 type Depth string
 
-// The depths. A Greeting occupies no worker; on a transport that has none (see HasGreeting) it is a Ping.
+// The depths. A Greeting sends no request: it shows that the master's loop runs, not that its workers do.
 const (
 	Greeting Depth = "greeting"
 	Ping     Depth = "ping"

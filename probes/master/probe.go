@@ -20,13 +20,9 @@ const (
 // requester sends one request on a connection that has been greeted, and returns the reply.
 type requester func(request wire.Fields) (reply, error)
 
-// HasGreeting reports whether a master shows a sign of life on this transport without using a worker.
-// On tcp the master is silent until asked, and on ws a worker serves the handshake.
-func HasGreeting(t Transport) bool { return cmp.Or(t, ZeroMQ) == ZeroMQ }
-
 // Probe looks the master up, connects, and asks as much as depth says, all within ctx.
 func Probe(ctx context.Context, t Target, depth Depth) Result {
-	if depth == Greeting && HasGreeting(t.Transport) {
+	if depth == Greeting {
 		return visit(ctx, t, nil)
 	}
 	return visit(ctx, t, ping)
@@ -88,6 +84,9 @@ func talk(ctx context.Context, t Target, exchange func(requester) error, res *Re
 	defer func() { _ = c.Close() }()
 	if t.TLS && t.Transport != ZeroMQ {
 		return errTLS
+	}
+	if exchange == nil && t.Transport != ZeroMQ {
+		greet = takeLeave
 	}
 	start := time.Now()
 	ask, err := greet(ctx, c, e)

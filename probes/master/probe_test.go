@@ -21,7 +21,7 @@ func TestHealthyMasterAnswers(t *testing.T) {
 		var asked atomic.Int32
 		target := mockMaster(t, transport, func(r request) any { asked.Add(1); return pong(r) })
 		greeted := Probe(within(t, patience), target, Greeting)
-		if !greeted.Answered || (asked.Load() == 0) != HasGreeting(transport) || (greeted.Depth == Greeting) != HasGreeting(transport) {
+		if !greeted.Answered || asked.Load() != 0 || greeted.Depth != Greeting {
 			t.Errorf("%s: %+v after %d requests", transport, greeted, asked.Load())
 		}
 		target.Host, target.Source = "localhost", "127.0.0.1"
@@ -37,6 +37,23 @@ func TestSilence(t *testing.T) {
 		frozen.Transport = transport
 		timesOut(t, frozen, want)
 		timesOut(t, mockMaster(t, transport, func(request) any { return nil }), NoAnswer)
+	}
+}
+
+func TestGreetingTellsAFrozenMasterAndAnotherProgram(t *testing.T) {
+	frozen, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer frozen.Close()
+	ssh := serve(t, says("SSH-2.0-OpenSSH\r\n"))
+	for _, ssh.Transport = range transports {
+		if r := Probe(within(t, 300*time.Millisecond), targetOf(frozen.Addr(), ssh.Transport), Greeting); r.Answered {
+			t.Errorf("frozen, over %s: %+v", ssh.Transport, r)
+		}
+		if r := Probe(within(t, patience), ssh, Greeting); r.Failure != NotSalt {
+			t.Errorf("ssh, over %s: %+v", ssh.Transport, r)
+		}
 	}
 }
 

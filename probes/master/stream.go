@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -13,6 +14,21 @@ import (
 )
 
 const tcpStart = 0x82 // a map of two entries, head and body
+
+// takeLeave is the greeting of tcp and ws, whose masters never speak first: a running loop answers a hang-up with its own.
+func takeLeave(ctx context.Context, c *conn, _ endpoint) (requester, error) {
+	var err error
+	if half, ok := c.Conn.(*net.TCPConn); ok {
+		err = half.CloseWrite()
+	}
+	if err == nil {
+		err = c.expect(tcpStart)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, interrupted(ctx, err, NoGreeting)
+	}
+	return nil, nil
+}
 
 // greetTCP has nothing to do: on this transport the master speaks only when asked.
 func greetTCP(ctx context.Context, c *conn, _ endpoint) (requester, error) {

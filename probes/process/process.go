@@ -177,5 +177,7 @@ func (p Process) Refresh(ctx context.Context) (Process, bool) {
 		return p, errors.Is(err, fs.ErrPermission)
 	}
 	p.Stopped = state.stopped
-	return p, !state.ended
+	// Windows gives a pid away at once. Elsewhere that takes long, and a start time moves with the clock.
+	reused := runtime.GOOS == "windows" && state.started.Sub(p.Started).Abs() > time.Second
+	return p, !state.ended && !reused
 }
