@@ -19,6 +19,9 @@ var innerQuestion = regexp.MustCompile(`[^\s\[{,?:-] *\?+`)
 
 func disguise(data []byte) []byte {
 	data = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, slashStandIn).Replace(string(data)))
+	if !bytes.Contains(data, []byte("?")) {
+		return data
+	}
 	return innerQuestion.ReplaceAllFunc(data, func(match []byte) []byte {
 		return bytes.ReplaceAll(match, []byte("?"), []byte(questionStandIn))
 	})

@@ -9,8 +9,8 @@ import (
 
 // A builder turns YAML nodes into values by the rules of Salt's YAML loader.
 type builder struct {
-	// values counts down from maxValues across all the files of a config.
-	values int
+	// These count down from their limits across all the files of a config.
+	values, marks, searched int
 }
 
 // A pair is one key of a mapping, with its line.
@@ -26,7 +26,7 @@ func (b *builder) document(data []byte) ([]pair, *fault) {
 	if f := checkEncoding(data); f != nil {
 		return nil, f
 	}
-	root, f := parseYAML(data)
+	root, f := b.parseYAML(data)
 	if root == nil {
 		return nil, f
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-var hostPattern = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,255}$`)
+var hostPattern = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
 func masters(option Value) (list []Master) {
 	for _, item := range option.asList() {
@@ -34,7 +34,7 @@ func parseEntry(v Value) Master {
 	}
 	if address, err := netip.ParseAddr(host); err == nil {
 		host = address.String()
-	} else if !hostPattern.MatchString(host) || v.Text[0] == '[' {
+	} else if len(host) > 255 || !hostPattern.MatchString(host) || v.Text[0] == '[' {
 		m.Invalid = whyNoHost(v.Text)
 		return m
 	}

@@ -8,8 +8,14 @@ const (
 	maxDirEntries   = 100_000
 	maxIncludeDepth = 32
 	maxNesting      = 100
+	// maxMarks counts, in all files, the characters that can start a value. It holds before the parser builds its tree,
+	// which takes a hundred times the room of the text.
+	maxMarks = 100_000
+	marks    = ",:-?[{"
+	// maxSearched counts the bytes of broken files that are parsed again and again to find the line of the fault.
+	maxSearched = 128 << 10
 	// maxValues counts the values of all files, with each alias expanded.
-	maxValues = 500_000
+	maxValues = 250_000
 	// maxOptionSize counts the bytes of one link option, with each alias expanded.
 	maxOptionSize = 64 << 10
 )

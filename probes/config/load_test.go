@@ -142,8 +142,9 @@ func TestLimits(t *testing.T) {
 		many += fmt.Sprintf("== minion.d/%d.conf\n", i)
 	}
 	for _, test := range []struct{ files, want string }{
-		{laughs, "more than 500000 values"}, {merges, "more than 500000 values"}, {chain, "includes are nested"}, {many, "more than 1000 files"},
+		{laughs, "more than 250000 values"}, {merges, "more than 250000 values"}, {chain, "includes are nested"}, {many, "more than 1000 files"},
 		{"a: &a [*a]", "nested more than"}, {"a: &a {<<: *a}", "nested more than"}, {"a: " + strings.Repeat("[", 20000), "nested more than"},
+		{"a: [" + strings.Repeat("1,", maxMarks) + "]", "more than 100000 of the characters"},
 		{strings.Repeat("#", maxFileSize+1), "larger than 2 MiB"}, {"master: " + strings.Repeat("a", maxOptionSize), "larger than 64 KiB"},
 	} {
 		if c := loadText(t, newest, test.files); c.Limit == nil || !strings.Contains(c.Limit.Message, test.want) || c.Problem != nil {

@@ -39,7 +39,7 @@ func newLoader(dir string, overlay map[string][]byte) *loader {
 	return &loader{
 		config:  Config{Dir: dir},
 		disk:    disk{overlay: files, entries: maxDirEntries, bytes: maxTotalSize},
-		builder: builder{values: maxValues},
+		builder: builder{values: maxValues, marks: maxMarks, searched: maxSearched},
 	}
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"sort"
@@ -15,11 +16,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const (
-	byteOrderMark = "\ufeff"
-	// maxSearched bounds the files that are parsed again and again to find the line of a fault.
-	maxSearched = 256 << 10
-)
+const byteOrderMark = "\ufeff"
 
 // checkEncoding refuses what Python cannot read as UTF-8.
 func checkEncoding(data []byte) *fault {
@@ -42,13 +39,19 @@ func checkEncoding(data []byte) *fault {
 
 // parseYAML gives the root of the one document in data, or nil when there is none.
 // Its lines are one too high: the library leaves line 1 out of its errors, so a blank line goes first.
-func parseYAML(data []byte) (*yaml.Node, *fault) {
+func (b *builder) parseYAML(data []byte) (*yaml.Node, *fault) {
+	for _, mark := range []byte(marks) {
+		b.marks -= bytes.Count(data, []byte{mark})
+	}
+	if b.marks < 0 {
+		return nil, &fault{overLimit, 0, fmt.Sprintf("the config has more than %d of the characters that can start a value (%s)", maxMarks, marks)}
+	}
 	data = append([]byte("\n"), bytes.TrimPrefix(data, []byte(byteOrderMark))...)
 	first, second, err := documents(data)
 	reveal(first)
 	switch {
 	case err != nil:
-		return nil, syntaxFault(data, err)
+		return nil, b.syntaxFault(data, err)
 	case second.Kind != 0:
 		return nil, &fault{badYAML, lineOf(second), "a second YAML document starts here, and Salt takes only one: remove the ---"}
 	case len(first.Content) == 0:
@@ -78,14 +81,15 @@ func documents(data []byte) (first, second *yaml.Node, err error) {
 
 var errorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-func syntaxFault(data []byte, err error) *fault {
+func (b *builder) syntaxFault(data []byte, err error) *fault {
 	parts := errorPattern.FindStringSubmatch(err.Error())
 	reported, _ := strconv.Atoi(parts[1])
 	line, cause := max(reported-1, 0), parts[2]
 	if strings.HasPrefix(cause, "exceeded max depth") {
 		return tooDeep(line)
 	}
-	if len(data) <= maxSearched {
+	if len(data) <= b.searched {
+		b.searched -= len(data)
 		line = firstBadLine(data, err)
 	}
 	return &fault{badYAML, line, "YAML syntax error: " + plainCause(data, line, cause)}
