@@ -1,0 +1,142 @@
+package viasalt
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"sync"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/probes/saltcmd"
+)
+
+// inbox hands the outcomes on the master's bus to the actions that wait for them.
+type inbox struct {
+	listen func()
+	// waiting maps a waiter to its chan link.Result.
+	waiting sync.Map
+}
+
+// waiter has the minion's id as well as the token, which every minion of the job has seen.
+type waiter struct{ id, token string }
+
+func (i *inbox) deliver(id, text string) {
+	r, err := readReply(id, text)
+	if outcomes, awaited := i.waiting.Load(waiter{id, r.Token}); err == nil && awaited && r.Result != nil {
+		select {
+		case outcomes.(chan link.Result) <- *r.Result:
+		default:
+		}
+	}
+}
+
+// Apply publishes the order once, and waits for its outcome whatever becomes of ctx. A refusal made here is not in the minion's history.
+func (m *Minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+	h := m.host
+	h.acting.RLock()
+	defer h.acting.RUnlock()
+	switch refusal := plan.Unconsented(consent); {
+	case h.options.ReadOnly:
+		return plan.Result(link.Refused, "saltlink is read-only. Start it without --read-only to act.")
+	case refusal != nil:
+		return plan.Result(link.Refused, refusal.String())
+	case ctx.Err() != nil || h.life.Err() != nil:
+		return plan.Result(link.Refused, "Cancelled before anything was changed.")
+	}
+	if progress == nil {
+		progress = func(link.Step) {}
+	}
+	expires := time.Now().Add(time.Duration(m.ahead.Load()) + h.timing.silence/2)
+	result := m.follow(order{Token: rand.Text(), Plan: plan, Consent: consent, Who: operator(), Expires: expires}, progress)
+	if result.Outcome.Rank() < 0 {
+		result = plan.Result(link.Unverified, "The minion reported an outcome that this version does not know.")
+	}
+	m.actions.Add(1)
+	result.Host, result.ID = m.ID(), m.ID()
+	return result
+}
+
+// sign is what one job told of an order.
+type sign struct {
+	reply
+	err error
+}
+
+// follow takes the outcome from the bus or from a job, whichever has it first.
+func (m *Minion) follow(o order, progress func(link.Step)) link.Result {
+	h, outcomes, signs := m.host, make(chan link.Result, 1), make(chan sign)
+	h.inbox.listen()
+	h.inbox.waiting.Store(waiter{m.id, o.Token}, outcomes)
+	defer h.inbox.waiting.Delete(waiter{m.id, o.Token})
+	ctx, cancel := context.WithTimeout(h.life, h.timing.longest)
+	defer cancel()
+	h.work.Go(func() { m.enquire(ctx, o, signs) })
+	silence := time.NewTimer(h.timing.silence)
+	defer silence.Stop()
+	var last error
+	for first := true; ; first = false {
+		select {
+		case result := <-outcomes:
+			return result
+		case s := <-signs:
+			switch last = s.err; {
+			case first && errors.Is(s.err, saltcmd.ErrNotStarted):
+				return o.Plan.Result(link.Refused, link.Clean(fmt.Sprintf("No job was published: %v.", s.err)))
+			case s.Result != nil:
+				return *s.Result
+			case s.err == nil:
+				silence.Reset(h.timing.silence)
+				progress(link.Step{Text: "The action runs on the minion"})
+			}
+		case <-silence.C:
+			return unknown(o.Plan, last)
+		case <-ctx.Done():
+			return unknown(o.Plan, last)
+		}
+	}
+}
+
+// enquire sends the order, and from then on only asks about it.
+func (m *Minion) enquire(ctx context.Context, o order, signs chan<- sign) {
+	for op := opApply; ; op = opOutcome {
+		r, err := m.ask(ctx, question{Op: op}, o)
+		if err == nil && r.Token != o.Token {
+			r, err = reply{}, errors.New("it answered about another action")
+		}
+		select {
+		case signs <- sign{r, err}:
+		case <-ctx.Done():
+			return
+		}
+		wait := m.host.timing.askSoon
+		if r.WillSend {
+			wait = m.host.timing.askLate
+		}
+		if !sleep(ctx, wait) {
+			return
+		}
+	}
+}
+
+func unknown(plan link.Plan, last error) link.Result {
+	result := plan.Result(link.Unverified, link.Clean(fmt.Sprintf(
+		"No outcome came back (%v). The action was not sent again. If it ran, `saltlink history` on the minion, or through the master that it is on now, has its outcome.",
+		cmp.Or(last, errors.New("the minion has not reported its end")))))
+	result.To = ""
+	return result
+}
+
+// operator says who is acting, for the minion's history.
+func operator() string {
+	who := fmt.Sprint("uid ", os.Getuid())
+	if current, err := user.Current(); err == nil {
+		who = current.Username
+	}
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s on %s through Salt", cmp.Or(os.Getenv("SUDO_USER"), who), host)
+}

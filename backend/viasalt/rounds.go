@@ -1,0 +1,166 @@
+package viasalt
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/probes/saltcmd"
+)
+
+// timing holds the waits of the master's side.
+type timing struct {
+	// gather is how long a question waits for others to share its job, and spacing is the least time between two such jobs.
+	gather, spacing time.Duration
+	// askSoon and askLate are the waits before an outcome is asked for: one that must be fetched, and one that should come by itself.
+	askSoon, askLate time.Duration
+	// silence is how long an action may give no sign before its outcome counts as unknown, and longest is its limit with signs.
+	silence, longest time.Duration
+}
+
+var usualTiming = timing{
+	gather: 60 * time.Millisecond, spacing: time.Second,
+	askSoon: 2 * time.Second, askLate: 20 * time.Second,
+	silence: 2 * time.Minute, longest: 15 * time.Minute,
+}
+
+const (
+	// sweep is how many minions must want the same look for the job to go to all: the caller is then working through the list.
+	sweep = 8
+	// shelfLife is how long after such a job its answers wait to be collected.
+	shelfLife = 5 * time.Second
+	jobLimit  = 2 * time.Minute
+	pingLimit = 3 * time.Second
+)
+
+// ErrNoReturn is why nothing is known of a minion that is down, deaf, or on another master.
+var ErrNoReturn = errors.New("the minion did not return the Salt job: it is down, cut off, or on another master")
+
+// rounds gathers questions into jobs.
+type rounds struct {
+	mu sync.Mutex
+	// gathering holds the rounds that have not been published, and swept those that went to minions that had not asked yet.
+	gathering, swept map[string]*round
+	published        map[operation]time.Time
+}
+
+// round is one job.
+type round struct {
+	call
+	slots map[string]*slot
+}
+
+// slot is one minion's answer in a round. Its fields may be read once done is closed.
+type slot struct {
+	done  chan struct{}
+	taken bool
+	reply reply
+	err   error
+}
+
+// ask puts the question to one minion, in a job that it shares with the others that are asked the same.
+func (h *Host) ask(ctx context.Context, id string, q question, orders ...order) (reply, error) {
+	s := h.join(id, q, orders)
+	if s == nil {
+		return reply{}, saltcmd.ErrNotStarted
+	}
+	select {
+	case <-s.done:
+		return s.reply, s.err
+	case <-ctx.Done():
+		return reply{}, ctx.Err()
+	}
+}
+
+// join returns nil once the host is closed.
+func (h *Host) join(id string, q question, orders []order) *slot {
+	encoded, _ := json.Marshal(q) // A question holds nothing that fails to encode.
+	key, all := string(encoded), &h.rounds
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if h.life.Err() != nil {
+		return nil
+	}
+	if all.gathering == nil {
+		all.gathering, all.swept, all.published = map[string]*round{}, map[string]*round{}, map[operation]time.Time{}
+	}
+	if r := all.swept[key]; r != nil && !r.slots[id].taken {
+		r.slots[id].taken = true
+		return r.slots[id]
+	}
+	r := all.gathering[key]
+	if r == nil {
+		r = &round{call{question: q, StateDir: h.options.StateDir, ReadOnly: h.options.ReadOnly}, map[string]*slot{}}
+		all.gathering[key] = r
+		wait := max(h.timing.gather, h.timing.spacing-time.Since(all.published[q.Op]))
+		h.work.Go(func() { h.conduct(key, r, wait) })
+	}
+	r.Orders = append(r.Orders, orders...)
+	r.slots[id] = cmp.Or(r.slots[id], &slot{done: make(chan struct{}), taken: true})
+	return r.slots[id]
+}
+
+func (h *Host) conduct(key string, r *round, wait time.Duration) {
+	all := &h.rounds
+	sleep(h.life, wait)
+	everyone, _ := h.Matched(h.life) // They are listed by now, or nobody could have asked.
+	all.mu.Lock()
+	delete(all.gathering, key)
+	all.published[r.Op] = time.Now()
+	swept := len(r.slots) >= sweep && r.harmless()
+	if swept {
+		all.swept[key] = r
+		for _, minion := range everyone {
+			r.slots[minion.id] = cmp.Or(r.slots[minion.id], &slot{done: make(chan struct{})})
+		}
+	}
+	all.mu.Unlock()
+	h.publish(r)
+	if swept {
+		sleep(h.life, shelfLife)
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		maps.DeleteFunc(all.swept, func(_ string, other *round) bool { return other == r })
+	}
+}
+
+// harmless tells whether the question may be put to a minion that nobody asked about. A rehearsal costs each master a sign-in.
+func (q question) harmless() bool {
+	return q.Depth != link.Deep && slices.Contains([]operation{opCheck, opHistory, opObserve}, q.Op)
+}
+
+// publish fills every slot, each as soon as its minion returns.
+func (h *Host) publish(r *round) {
+	open := maps.Clone(r.slots)
+	job, err := h.job(r.call, slices.Sorted(maps.Keys(open)))
+	if err == nil {
+		err = h.salt.Run(h.life, job, func(returned saltcmd.Return) {
+			if s := open[returned.ID]; s != nil {
+				if delete(open, returned.ID); r.Op != opPing {
+					s.reply, s.err = readReturn(returned, h.options.Program)
+				}
+				close(s.done)
+			}
+		})
+	}
+	for _, s := range open {
+		s.err = cmp.Or(err, ErrNoReturn)
+		close(s.done)
+	}
+}
+
+// sleep tells whether the whole time passed.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,117 @@
+package viasalt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/backend/local"
+	"saltlink/probes/process"
+)
+
+// maxRecent bounds the events that a watch carries with each look.
+const maxRecent = 200
+
+// own is the minion whose job this process is.
+type own interface {
+	link.Minion
+	Survey(ctx context.Context) link.Observation
+}
+
+// server answers one call on the minion's host.
+type server struct {
+	minion own
+	// start hands an order to a process that outlives the job.
+	start func(call) error
+}
+
+// Serve reads one call, and writes the reply. It is the whole of Command.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) error {
+	text, err := io.ReadAll(io.LimitReader(in, 2*maxPacked))
+	if err != nil {
+		return err
+	}
+	c, err := unpack[call](string(text))
+	if err != nil {
+		return fmt.Errorf("version %s cannot read the master's request: %w", version, err)
+	}
+	options := local.Options{StateDir: c.StateDir, ReadOnly: c.ReadOnly, Version: version}
+	if c.Op == opWork {
+		options.ConfigDirs = []string{c.Work.ConfigDir}
+	}
+	host := local.Open(options)
+	defer host.Close()
+	minion, err := ownMinion(ctx, host)
+	if err != nil {
+		return err
+	}
+	if c.Op == opWork {
+		return work(context.WithoutCancel(ctx), minion, c)
+	}
+	word, err := packFitting(server{minion, startWorker}.answer(ctx, c))
+	if err == nil {
+		_, err = fmt.Fprintln(out, word)
+	}
+	return err
+}
+
+// ownMinion picks, of several on the host, the one whose daemon this process descends from.
+func ownMinion(ctx context.Context, host *local.Host) (own, error) {
+	minions, lineage := host.Minions(ctx), process.Lineage(ctx)
+	for _, candidate := range minions {
+		minion := candidate.(own)
+		if len(minions) == 1 {
+			return minion, nil
+		}
+		if daemon := minion.Survey(ctx).Process.Daemon; daemon != nil && slices.Contains(lineage, daemon.PID) {
+			return minion, nil
+		}
+	}
+	return nil, errors.New("several minions run on the host, and none of them started this job")
+}
+
+func (s server) answer(ctx context.Context, c call) reply {
+	seen := s.minion.Survey(ctx)
+	r := reply{ID: seen.Config.Link.ID}
+	var err error
+	switch c.Op {
+	case opCheck:
+		r.Snapshot = s.minion.Check(ctx, c.Depth)
+	case opWatch:
+		r.Snapshot, r.Events = s.minion.Check(ctx, link.Quick), seen.Recent.Events[max(0, len(seen.Recent.Events)-maxRecent):]
+	case opHistory:
+		c.Query.Partial = false // This process ends with the job, so nothing would go on reading.
+		r.History, err = s.minion.History(ctx, c.Query)
+	case opObserve:
+		r.Observation, err = s.minion.Observe(ctx, c.Depth)
+	case opPlan:
+		r.Plan = s.minion.Plan(ctx, c.Request)
+	case opApply, opOutcome:
+		err = s.attend(c, seen, &r)
+	default:
+		err = fmt.Errorf("its saltlink cannot do %q", c.Op)
+	}
+	if err != nil {
+		r.Problem = err.Error()
+	}
+	r.Now = time.Now()
+	return r
+}
+
+// packFitting drops the older half of a history until the reply fits.
+func packFitting(r reply) (string, error) {
+	history, notes, all := &r.History, r.History.Notes, len(r.History.Events)
+	for {
+		word, err := pack(r)
+		if !errors.Is(err, errTooLarge) || len(history.Events) < 2 {
+			return word, err
+		}
+		history.Events = history.Events[len(history.Events)/2:]
+		history.Periods = slices.DeleteFunc(history.Periods, func(p link.Period) bool { return p.End.Before(history.Events[0].At) })
+		history.Notes = append(slices.Clip(notes), fmt.Sprintf("Only the newest %d of %d events fit a Salt job's return.", len(history.Events), all))
+	}
+}

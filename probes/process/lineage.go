@@ -1,0 +1,28 @@
+package process
+
+import (
+	"context"
+	"os"
+)
+
+// maxLineage is more than lie between a command that Salt runs and the minion's daemon.
+const maxLineage = 8
+
+// Lineage lists this process's parent, its parent, and so on.
+func Lineage(ctx context.Context) []int {
+	pids := []int{os.Getppid()}
+	for len(pids) < maxLineage {
+		state, err := stateOf(ctx, pids[len(pids)-1])
+		if err != nil || state.parent <= 0 {
+			break
+		}
+		pids = append(pids, state.parent)
+	}
+	return pids
+}
+
+// Runs tells whether the process exists and has not ended.
+func Runs(ctx context.Context, pid int) bool {
+	state, err := stateOf(ctx, pid)
+	return err == nil && !state.ended
+}
