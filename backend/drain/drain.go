@@ -1,0 +1,174 @@
+// Package drain plans to move minions off the master on this host, by the same guarded failover as any other.
+package drain
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"saltlink/backend/fleet"
+	"saltlink/backend/link"
+)
+
+// atOnce bounds the minions in one rehearsing job. Each rehearsal costs every master a sign-in.
+const atOnce = 100
+
+// Minion is one that is reached through this master's own jobs, so that a return shows it to be on this master.
+type Minion interface {
+	link.Minion
+	ID() string
+	Look(ctx context.Context, depth link.Depth) (link.Snapshot, error)
+	Answers(ctx context.Context) link.Answer
+	Refusal(request link.Request, reason string) link.Plan
+}
+
+// Master is the one to be drained.
+type Master interface {
+	Absent(ctx context.Context, present map[string]bool) map[string]bool
+	Reaches(ctx context.Context) func(address netip.Addr, port int) bool
+}
+
+// Plan is a failover of each minion that is, or may be, on the master.
+type Plan struct {
+	fleet.Plan
+	// Absent names the minions that match the target, and are not on this master.
+	Absent []string
+	// Returning names those that master_failback would bring back to it.
+	Returning []string
+}
+
+// Prepare rehearses the moves, to the named master or else to each minion's next, and changes nothing.
+func Prepare[M Minion](ctx context.Context, master Master, minions []M, to string) Plan {
+	views, reaches := make([]sighting, len(minions)), master.Reaches(ctx)
+	var work sync.WaitGroup
+	for i, minion := range minions {
+		work.Go(func() {
+			views[i] = sighting{minion: minion, reaches: reaches}
+			views[i].Snapshot, views[i].err = minion.Look(ctx, link.Quick)
+		})
+	}
+	work.Wait()
+	present := map[string]bool{}
+	for _, s := range views {
+		if s.err == nil {
+			present[s.minion.ID()] = true
+		}
+	}
+	plan, absent := Plan{Plan: fleet.Plan{Request: link.Request{Action: link.Failover, To: to}}}, master.Absent(ctx, present)
+	views = slices.DeleteFunc(views, func(s sighting) bool {
+		if absent[s.minion.ID()] {
+			plan.Absent = append(plan.Absent, s.minion.ID())
+		}
+		return absent[s.minion.ID()]
+	})
+	plan.Members = make([]fleet.Member, len(views))
+	for i, s := range views {
+		work.Go(func() { plan.Members[i] = fleet.Member{Minion: leaving{s.minion, s}, Plan: s.plan(ctx, to)} })
+		if (i+1)%atOnce == 0 {
+			work.Wait()
+		}
+	}
+	work.Wait()
+	for i, s := range views {
+		if plan.Members[i].Plan.Refusal == nil && s.failback(plan.Members[i].Plan) != "" {
+			plan.Returning = append(plan.Returning, s.minion.ID())
+		}
+	}
+	return plan
+}
+
+// sighting is one minion as its job found it.
+type sighting struct {
+	link.Snapshot
+	err     error
+	minion  Minion
+	reaches func(netip.Addr, int) bool
+}
+
+func (s sighting) plan(ctx context.Context, to string) link.Plan {
+	request := link.Request{Action: link.Failover, To: to}
+	switch blocked := s.Blocked[link.Failover]; {
+	case s.err != nil:
+		return s.minion.Refusal(request, fmt.Sprintf("It may be on this master, and cannot be asked: %v.", s.err))
+	case blocked != "":
+		return s.minion.Refusal(request, blocked)
+	case len(s.AttachedTo) != 1:
+		return s.minion.Refusal(request, "It is not known which of its masters this one is.")
+	}
+	request.From = s.AttachedTo[0]
+	if aliased := slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.Name != request.From && s.isThis(m.Name) }); aliased && to == "" {
+		if request.To = s.nextOther(); request.To == "" {
+			return s.minion.Refusal(request, "Every master of this minion that answers is this one, under one name or another.")
+		}
+	}
+	plan := s.minion.Plan(ctx, request)
+	if plan.Refusal == nil && s.isThis(plan.To) {
+		plan.Refusal = &link.Refusal{Reason: plan.To + " is this master under another name.", Instead: "Name another with --to."}
+	}
+	return plan
+}
+
+// isThis tells whether an entry of the minion's list leads to this master: it has the address and port of the entry
+// that the job came through, or one of the master's own.
+func (s sighting) isThis(name string) bool {
+	m, listed := s.Master(name)
+	on, _ := s.Master(s.AttachedTo[0])
+	address, err := netip.ParseAddr(m.Address)
+	return listed && (m.Name == on.Name || err == nil && (m.Address == on.Address && portOf(m) == portOf(on) || s.reaches(address, portOf(m))))
+}
+
+// portOf gives the port of a host:port entry, or 0.
+func portOf(m link.Master) (port int) {
+	if _, bare := netip.ParseAddr(m.Name); bare != nil && strings.Contains(m.Name, ":") {
+		_, _ = fmt.Sscanf(m.Name[strings.LastIndexByte(m.Name, ':'):]+"\n", ":%d\n", &port)
+	}
+	return port
+}
+
+func (s sighting) nextOther() string {
+	on := slices.IndexFunc(s.Masters, func(m link.Master) bool { return m.Name == s.AttachedTo[0] })
+	for _, m := range slices.Concat(s.Masters[on+1:], s.Masters[:on+1]) {
+		if m.Answers == link.Yes && !s.isThis(m.Name) {
+			return m.Name
+		}
+	}
+	return ""
+}
+
+// failback says when the minion would return to this master by itself, and is empty if it would not.
+func (s sighting) failback(plan link.Plan) string {
+	for _, risk := range plan.Risks {
+		if risk.Name == link.RiskWillFailBack && len(s.Masters) > 0 && s.isThis(s.Masters[0].Name) {
+			return risk.Why
+		}
+	}
+	return ""
+}
+
+// leaving adds the master's own proof to a failover: the minion no longer answers it.
+type leaving struct {
+	link.Minion
+	seen sighting
+}
+
+func (l leaving) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+	result := l.Minion.Apply(ctx, plan, consent, progress)
+	if result.Outcome != link.Succeeded {
+		return result
+	}
+	failback := l.seen.failback(plan)
+	switch answers := l.seen.minion.Answers(context.WithoutCancel(ctx)); {
+	case answers == link.Yes && failback != "":
+		result.Outcome, result.Message = link.Failed, result.Message+" It already answers this master again: "+failback
+	case answers == link.Yes:
+		result.Outcome, result.Message = link.Failed, result.Message+" Yet it still answers this master, which that name may lead to as well."
+	case answers == link.Unsure:
+		result.Outcome, result.Message = link.Unverified, result.Message+" Whether it still answers this master could not be tried."
+	case failback != "":
+		result.Message += " " + failback
+	}
+	return result
+}
