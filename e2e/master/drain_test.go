@@ -1,0 +1,74 @@
+//go:build linux
+
+package master
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"saltlink/e2e/lab"
+)
+
+func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
+	onSetups(t, lab.Newest+"-zeromq", func(t *testing.T, spec lab.Spec) {
+		// The first three share a host, so each job has to find its own minion.
+		spec.Minions = []lab.MinionSpec{{}, {}, {}, {OwnHost: true}, {OwnHost: true, Options: lab.Options{"master_failback": true, "master_failback_interval": 1800}}}
+		s := site{lab.Start(t, spec)}
+		m1, m2 := s.Masters[0], s.Masters[1]
+		via := func(args ...string) []string { return append(args, "--via-program", s.Binary()) }
+
+		s.step(t, "one job checks all", func(t *testing.T) {
+			runs, counting := filepath.Join(s.Dir, "runs"), filepath.Join(s.Dir, "counting-salt")
+			if err := os.WriteFile(counting, fmt.Appendf(nil, "#!/bin/sh\necho >>%s\nexec salt \"$@\"\n", runs), 0o755); err != nil {
+				t.Fatal(err)
+			}
+			result := s.Finish(s.command(m1, via("check", "--json", "--via-salt", "G@kernel:Linux and web*", "--salt", counting)...))
+			minions := decode[checked](t, result).Minions
+			if counted, _ := os.ReadFile(runs); len(minions) != 5 || len(counted) != 2 {
+				t.Fatalf("salt ran %d times, want once to match and once to publish: %v", len(counted), result)
+			}
+			for i, got := range minions {
+				if want := s.Minions[i]; got.ID != want.ID || got.ConfigDir != want.ConfigDir || !slices.Equal(got.AttachedTo, []string{m1.Entry}) {
+					t.Errorf("%s: %+v", want.ID, got)
+				}
+			}
+		})
+
+		s.step(t, "drain", func(t *testing.T) {
+			var words []string
+			if spec.Transport != "tcp" { // Over tcp Salt never fails back.
+				words = []string{"master_failback will bring web05 back", "within about 30 min"}
+			}
+			result := s.run(t, m1, 0, via("master", "drain", "*", "--json", "--yes", "--accept", "will-fail-back", "--batch", "3", "--pause", "0s"), append(words, "Batch 2 of 2")...)
+			moved := decode[results](t, result).Results
+			for i, minion := range s.Minions {
+				if m2.WaitPing(minion); moved[i].ID != minion.ID || moved[i].From != m1.Entry || moved[i].To != m2.Entry || m2.Starts(minion) != 1 {
+					t.Errorf("%s had %d start events on m2: %+v", minion.ID, m2.Starts(minion), moved[i])
+				}
+			}
+			lab.Eventually(t, "m1 has no subscriber", func() bool { return s.sockets(m1, "sport = :4505") == "" })
+		})
+
+		s.step(t, "the outcome is in the history, which the new master reads", func(t *testing.T) {
+			result := s.run(t, m2, 0, via("history", "--json", "--via-salt", "web02,web04"), "through Salt")
+			if strings.Count(result.Stdout, `"outcome": "succeeded"`) != 2 {
+				t.Errorf("want one action for each: %v", result)
+			}
+		})
+
+		if lab.Matrix() {
+			s.step(t, "a second drain has nothing to do", func(t *testing.T) {
+				s.run(t, m1, 0, via("master", "drain", "*", "--yes"), "Not on this master: web01, web02, web03 and 2 more")
+			})
+			s.step(t, "report and failback", func(t *testing.T) {
+				s.run(t, m2, 0, via("report", "--via-salt", "web0[14]", "-o", "-"), "web01", "web04")
+				s.run(t, m2, 0, via("failback", "--via-salt", "web04", "--yes"), "SUCCEEDED")
+				m1.WaitPing(s.Minions[3])
+			})
+		}
+	})
+}

@@ -1,0 +1,124 @@
+//go:build linux
+
+package master
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"saltlink/e2e/lab"
+	"saltlink/e2e/terminal"
+)
+
+type view struct {
+	Pending []string
+	Dead    []struct{ Remote string } `json:"dead_sockets"`
+}
+
+func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
+	onSetups(t, lab.Oldest+"-zeromq", func(t *testing.T, spec lab.Spec) {
+		spec.Masters = []lab.MasterSpec{{Options: lab.Options{"gather_job_timeout": 3}}}
+		spec.Minions = []lab.MinionSpec{{Mode: lab.Single}, {Mode: lab.Single, OwnHost: true}, {Mode: lab.Single, OwnHost: true, Stopped: true}}
+		s := site{lab.Start(t, spec)}
+		master, roaming, bare, newcomer := s.Masters[0], s.Minions[0], s.Minions[1], s.Minions[2]
+		s.Binary()
+		// Only this minion gets saltlink on its PATH.
+		if _, err := master.Call(roaming, lab.Patience, "environ.setenv", `{"PATH": "`+s.BinDir()+":"+os.Getenv("PATH")+`"}`, "update_minion=True"); err != nil {
+			t.Fatal(err)
+		}
+
+		s.step(t, "one lacks the binary, and one does not return", func(t *testing.T) {
+			result := s.run(t, master, 3, []string{"check", "--json", "--via-salt", "*"})
+			got := decode[checked](t, result).Minions
+			if len(got) != 3 || got[0].Status != "ok" || !strings.Contains(got[1].Summary, "not installed") || !strings.Contains(got[2].Summary, "did not return") {
+				t.Error(result)
+			}
+			if strings.Contains(result.Stdout, "LC_CTYPE") {
+				t.Errorf("the minion's environment came through: %v", result)
+			}
+		})
+
+		s.step(t, "the live view shows a pending key and a flap", func(t *testing.T) {
+			live := terminal.Start(t, s.command(master, "master"), 100, 24)
+			live.Wait("2 of 3 accepted minions connected", roaming.Host.IPv4, "absent")
+			master.SetKey(newcomer, lab.Unknown)
+			newcomer.Start()
+			for range 3 {
+				if result := roaming.Saltlink("reconnect", "--yes"); result.Code != 0 {
+					t.Fatal(result)
+				}
+			}
+			live.Wait("2 of 2 accepted", "1 flapping", "1 key pending", "pending   web03")
+			t.Log(live.Screen())
+			newcomer.Kill()
+			if live.Type("q"); live.Exit() != 0 {
+				t.Error("q did not end the view well")
+			}
+		})
+
+		s.step(t, "an old address is dropped, and a stopped minion is spared", func(t *testing.T) {
+			old := roaming.Host.IPv4
+			roaming.Host.ChangeAddress()
+			if master.Ping(roaming, 2*time.Second) {
+				t.Fatal("the fault did not take")
+			}
+			if result := roaming.Saltlink("reconnect", "--yes"); result.Code != 0 {
+				t.Fatal(result)
+			}
+			master.WaitPing(roaming)
+			var seen view
+			lab.Eventually(t, "the view shows the dead socket", func() bool {
+				seen = decode[view](t, s.Finish(s.command(master, "master", "--json", "--for", "0s")))
+				return len(seen.Dead) > 0
+			})
+			if len(seen.Dead) != 1 || !strings.HasPrefix(seen.Dead[0].Remote, old+":") || !slices.Equal(seen.Pending, []string{newcomer.ID}) {
+				t.Errorf("%+v", seen)
+			}
+			drop := []string{"master", "drop", "--silence", "3s", "--yes"}
+			s.run(t, master, 1, append(drop, "--read-only"), "read-only")
+			if lab.Matrix() {
+				t.Log(s.run(t, master, 0, []string{"master", "--ping", "--for", "3s"}, "2 of 2", "it answered a job", "1 dead socket").Stdout)
+				t.Log(s.run(t, master, 0, append(drop, "--dry-run"), "Drop the publish socket to "+old).Stdout)
+			}
+			if s.sockets(master, "dst "+old) == "" {
+				t.Fatal("the old sockets went by themselves")
+			}
+
+			bare.Freeze()
+			spared := s.sockets(master, "sport = :4505 and dst "+bare.Host.IPv4)
+			t.Log(s.run(t, master, 0, append(drop, "--accept", "cut-off"), "SUCCEEDED  "+old).Stdout)
+			if left := s.sockets(master, "dst "+old); left != "" {
+				t.Errorf("sockets to the old address remain:\n%s", left)
+			}
+			if now := s.sockets(master, "sport = :4505 and dst "+bare.Host.IPv4); spared == "" || now != spared {
+				t.Errorf("the stopped minion's socket was %q, and is %q", spared, now)
+			}
+			bare.Thaw()
+			master.WaitPing(bare)
+			master.WaitPing(roaming)
+		})
+
+		if lab.Matrix() {
+			s.step(t, "the outcome of a reconnect is fetched", func(t *testing.T) {
+				starts := master.Starts(roaming)
+				s.run(t, master, 0, []string{"reconnect", "--via-salt", roaming.ID, "--yes"}, "SUCCEEDED")
+				if master.WaitPing(roaming); master.Starts(roaming) != starts+1 {
+					t.Errorf("%d start events, want 1", master.Starts(roaming)-starts)
+				}
+			})
+			s.step(t, "the console", func(t *testing.T) {
+				live := terminal.Start(t, s.command(master, "--via-salt", "*"), 120, 24)
+				live.Wait("2 minions", spec.Release, "not installed")
+			})
+			s.step(t, "targets that match nothing, and a master that is down", func(t *testing.T) {
+				s.run(t, master, 3, []string{"check", "--via-salt=--version"}, "no accepted minion matches --version")
+				master.Kill()
+				s.run(t, master, 0, []string{"master"}, "The master is not running")
+				s.run(t, master, 2, []string{"master", "drop", "--yes"}, "no running master")
+			})
+		}
+	})
+}
