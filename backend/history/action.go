@@ -99,6 +99,6 @@ func (h *happening) settleKind(verb link.Action) {
 	}
 	h.Kind = switchKind(h.From, h.To)
 	if verb == link.Failback {
-		markFailback(&h.mark)
+		markFailback(h.mark)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"net/netip"
 	"slices"
@@ -28,10 +29,10 @@ type archive struct {
 	// marks are never changed, only replaced.
 	marks   map[string]*mark
 	changes uint64
-	// The store has been read from since on, up to position, at readAt.
-	since, readAt     time.Time
-	position          int64
-	readErr, writeErr error
+	// The store has been read from since on, up to position, at readAt, when its file's time was modified.
+	since, readAt, modified time.Time
+	position                int64
+	readErr, writeErr       error
 }
 
 func (a *archive) notes() []string {
@@ -51,17 +52,22 @@ func (t *Timeline) load(ctx context.Context, since time.Time) {
 	}
 	modified, err := a.store.Modified()
 	// Opening SQLite is spared where the file's time shows that it has no news.
-	if err == nil && (modified.IsZero() || modified.Before(since) || modified.Before(a.readAt.Add(-clockGrain))) {
+	if err == nil && (modified.IsZero() || modified.Before(since) || modified.Equal(a.modified) && modified.Before(a.readAt.Add(-clockGrain))) {
 		return
 	}
 	var marks []*mark
-	a.position, err = a.store.Read(ctx, a.minion, a.since, a.position, func(body []byte) {
+	use := func(body []byte) {
 		if m := new(mark); json.Unmarshal(body, m) == nil && m.Key != "" {
 			marks = append(marks, m)
 		}
-	})
+	}
+	a.position, err = a.store.Read(ctx, a.minion, a.since, a.position, use)
+	// A check, which reads only the recent past, must not write even this.
+	if errors.Is(err, store.ErrCutShort) && since.IsZero() && a.store.Mend(ctx) == nil {
+		a.position, err = a.store.Read(ctx, a.minion, a.since, a.position, use)
+	}
 	if err == nil {
-		a.readAt = now
+		a.readAt, a.modified = now, modified
 	}
 	t.locked(func() {
 		a.readErr = err
@@ -110,7 +116,7 @@ func (t *Timeline) unsaved() []*mark {
 	own := t.live.newest(store.MaxEvents / 2)
 	// The log's end alone may lack the beginning of its first event.
 	if t.followers > 0 && t.log.reach == saltlog.Whole {
-		own = slices.Concat(own, t.log.story.newest(store.MaxEvents/2))
+		own = slices.Concat(own, t.log.story.newest(sourcedMarks))
 	}
 	oldest := t.now().Add(-store.MaxAge)
 	var marks []*mark
@@ -161,6 +167,9 @@ func (t *Timeline) trim() {
 	const limit = store.MaxEvents + store.MaxActions
 	if len(t.live.marks) > 2*limit {
 		t.live.marks = slices.Clone(t.live.newest(limit))
+	}
+	if keep := max(t.log.filled, sourcedMarks); len(t.log.story.marks) > keep+sourcedMarks {
+		t.log.story.forget(keep)
 	}
 	if len(t.archive.marks) > 3*limit {
 		byAge := slices.SortedFunc(maps.Values(t.archive.marks), func(a, b *mark) int { return a.last().Compare(b.last()) })

@@ -176,6 +176,10 @@ func (s *story) confirm(sighting Sighting, names setup) {
 			p.prove(b.current.target)
 		}
 		for _, stay := range p.stays {
+			if stay.To == "" && len(p.stays) == 1 && len(sighting.Links) == 1 && !names.activeActive() {
+				stay.To = l.Master
+				s.changes++
+			}
 			if names.named(*stay).To == l.Master {
 				stay.Held = later(stay.Held, sighting.At)
 			}

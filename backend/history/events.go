@@ -23,8 +23,7 @@ func appendEvents(events []link.Event, m *mark) []link.Event {
 		At: m.At, Kind: m.Kind, From: m.From, To: m.To, Inferred: m.Inferred,
 		Cause: m.Cause, Detail: m.Detail, Sources: m.Sources, Code: m.Code, Record: m.Record,
 	}
-	// A single instant of an inferred switch says nothing of how long it took.
-	if m.isMove() && !m.Left.IsZero() && (!m.Inferred || m.Detoured) {
+	if m.hasGap() {
 		event.Gap = link.Millis(max(0, m.At.Sub(m.Left)))
 	}
 	switch m.Kind {
@@ -40,28 +39,11 @@ func appendEvents(events []link.Event, m *mark) []link.Event {
 	return append(events, event)
 }
 
-func describe(record *link.Record) string {
-	if record == nil {
-		return ""
-	}
-	text := string(record.Plan.Request.Action)
-	if code := record.Plan.Request.Code; code != "" {
-		text += " " + string(code)
-	}
-	if record.Plan.Request.Undo {
-		text += " --undo"
-	}
-	if record.Result == nil {
-		return text + " by " + record.Who + ": no outcome recorded"
-	}
-	return text + " by " + record.Who + ": " + string(record.Result.Outcome)
-}
-
 // eventsOf lists the events of the happenings, oldest first.
 func eventsOf(all []*happening) []link.Event {
 	events := make([]link.Event, 0, len(all)*2)
 	for _, h := range all {
-		events = appendEvents(events, &h.mark)
+		events = appendEvents(events, h.mark)
 	}
 	slices.SortStableFunc(events, func(a, b link.Event) int { return a.At.Compare(b.At) })
 	return events

@@ -1,10 +1,8 @@
 package history
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"saltlink/backend/link"
@@ -15,6 +13,8 @@ const (
 	minRounds = 3
 	// maxRound is the longest pattern: a loss and a failover at each of six masters.
 	maxRound = 12
+	// maxPause is the longest time between two events of a run. Those further apart are incidents of their own.
+	maxPause = time.Hour
 )
 
 // Run is one line of a folded list: a single event, or a pattern of events that repeats.
@@ -25,7 +25,7 @@ type Run struct {
 	Rounds int
 }
 
-// Fold turns each stretch of identical flaps into one run. It copies no event.
+// Fold turns each stretch of identical flaps, or restarts, into one run. It copies no event.
 func Fold(events []link.Event) []Run {
 	var runs []Run
 	for len(events) > 0 {
@@ -36,12 +36,16 @@ func Fold(events []link.Event) []Run {
 }
 
 func firstRun(events []link.Event) Run {
+	beats := false
 	for round := 1; round <= maxRound && round*minRounds <= len(events); round++ {
-		if kind := events[round-1].Kind; kind != link.EventLost && !kind.IsSwitch() {
+		if events[round-1].Kind == link.EventAction {
 			break
 		}
+		if beats = beats || events[round-1].Kind.IsSwitch() || events[round-1].Kind == link.EventStarted; !beats {
+			continue
+		}
 		length := round
-		for length < len(events) && sameFlap(&events[length], &events[length-round]) {
+		for length < len(events) && sameFlap(&events[length], &events[length-round]) && within(events[length].At, events[length-1].At, maxPause) {
 			length++
 		}
 		// A loss that no link has followed keeps a line of its own.
@@ -56,75 +60,57 @@ func firstRun(events []link.Event) Run {
 }
 
 func sameFlap(a, b *link.Event) bool {
-	return a.Kind == b.Kind && a.From == b.From && a.To == b.To && a.Cause == b.Cause
+	return a.Kind == b.Kind && a.From == b.From && a.To == b.To && a.Cause == b.Cause && a.Code == b.Code
 }
 
-// Kind is the kind of the event, or of the run's last.
-func (r Run) Kind() link.EventKind { return r.Events[len(r.Events)-1].Kind }
+// Starts counts the daemon's starts. A run that has any is a minion restarting in a loop.
+func (r Run) Starts() int {
+	starts := 0
+	for i := range r.Events {
+		if r.Events[i].Kind == link.EventStarted {
+			starts++
+		}
+	}
+	return starts
+}
+
+// beat is the event that stands for the run: its one event, its last start, or else its last switch.
+func (r Run) beat() link.Event {
+	restarts := r.Starts() > 0
+	for i := len(r.Events) - 1; i > 0; i-- {
+		if kind := r.Events[i].Kind; kind == link.EventStarted || kind.IsSwitch() && !restarts {
+			return r.Events[i]
+		}
+	}
+	return r.Events[0]
+}
+
+// Kind is the kind of the event that stands for the run.
+func (r Run) Kind() link.EventKind { return r.beat().Kind }
 
 // String says in a few words what happened, without the time and the kind.
 func (r Run) String() string {
 	if r.Rounds == 1 {
 		return Describe(r.Events[0])
 	}
-	switches := 0
+	last, beats := r.beat(), 0
+	var first time.Time
 	var masters []string
 	for i := range r.Events {
-		if e := &r.Events[i]; e.Kind.IsSwitch() {
-			switches++
-			if !slices.Contains(masters, e.To) {
-				masters = append(masters, e.To)
-			}
+		e := &r.Events[i]
+		if e.Kind == last.Kind || e.Kind.IsSwitch() && last.Kind.IsSwitch() {
+			beats, first = beats+1, earlier(first, e.At)
+		}
+		if e.To != "" && !slices.Contains(masters, e.To) {
+			masters = append(masters, e.To)
 		}
 	}
-	last := r.Events[len(r.Events)-1]
-	text := fmt.Sprintf("%d times to %s", switches, link.Join(masters))
-	if start := r.Events[0].At; !start.IsZero() {
-		text += fmt.Sprintf(", every %s until %s", link.Span(last.At.Sub(start)/time.Duration(switches-1)), last.At.Format(time.DateTime))
+	text := fmt.Sprintf("%d times", beats)
+	if len(masters) > 0 {
+		text += link.AnswerOf(last.Kind.IsSwitch()).Word(" to ", ", connecting to ", "") + link.Join(masters)
+	}
+	if !first.IsZero() {
+		text += fmt.Sprintf(", every %s until %s", link.Span(last.At.Sub(first)/time.Duration(beats-1)), last.At.Format(time.DateTime))
 	}
 	return text + remarks(link.Event{Cause: last.Cause, Inferred: last.Inferred})
-}
-
-// Describe says in a few words what an event was, without its time and kind.
-func Describe(e link.Event) string {
-	text := e.Detail
-	switch {
-	case e.Kind == link.EventFinding:
-		text = string(e.Code) + ": " + e.Detail
-	case e.Kind == link.EventAction:
-	case e.From != "" && e.To != "" && e.From != e.To:
-		text = e.From + " -> " + e.To
-	case e.From != "" || e.To != "":
-		text = cmp.Or(e.To, e.From)
-	}
-	return strings.TrimSpace(text + remarks(e))
-}
-
-func remarks(e link.Event) string {
-	var words []string
-	if e.Cause != "" && string(e.Cause) != string(e.Kind) {
-		words = append(words, string(e.Cause))
-	}
-	if e.Gap > 0 {
-		words = append(words, "gap "+e.Gap.String())
-	}
-	if e.Inferred {
-		words = append(words, "inferred")
-	}
-	if len(words) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(words, ", ") + ")"
-}
-
-// Evidence lists the lines that an event came from or, for an action, its plan and outcome.
-func Evidence(e link.Event) []string {
-	if e.Record == nil {
-		return e.Sources
-	}
-	lines := slices.Concat(e.Record.Consent.Evidence, e.Record.Plan.Steps)
-	if result := e.Record.Result; result != nil {
-		lines = append(lines, result.Message)
-	}
-	return lines
 }

@@ -116,7 +116,7 @@ func TestZoneByOffsetAndUnknownZone(t *testing.T) {
 
 func TestTimeBetweenDaemonsIsUnknown(t *testing.T) {
 	h := readLog(hops(noon, 7, "12 12") + hops(after(600), 7, "21 21") + hops(after(1800), 9, "12 12"))
-	want(t, "totals", Total(h).String(), "3 switches, 3 losses; 10 min on 192.0.2.12; 3 ms on no master; 20 min unknown")
+	want(t, "totals", Total(h).String(), "3 switches, 3 losses; 10 min on 192.0.2.12; 20 min unknown")
 }
 
 func TestFold(t *testing.T) {
@@ -151,4 +151,40 @@ func FuzzReadLogs(f *testing.F) {
 		}
 		want(t, "folded events", folded, len(h.Events))
 	})
+}
+
+func TestSwitchesFarApartAreNotFolded(t *testing.T) {
+	var log string
+	for i := range 8 {
+		log += hops(noon.AddDate(0, 0, i), 7, []string{"12 12", "21 21"}[i%2])
+	}
+	want(t, "lines", len(Fold(readLog(log).Events)), 16)
+}
+
+func TestOldEventsLoseOnlyTheirLines(t *testing.T) {
+	var log strings.Builder
+	for i := range sourcedMarks + 10 {
+		log.WriteString(hops(after(float64(30*i)), 7, []string{"12 12", "21 21"}[i%2]))
+	}
+	h := readLog(log.String())
+	want(t, "switches", Total(h).Switches, sourcedMarks+10)
+	want(t, "lines of the oldest and the newest", fmt.Sprint(len(h.Events[0].Sources), len(h.Events[len(h.Events)-1].Sources)), "0 2")
+	want(t, "note", strings.Contains(strings.Join(h.Notes, ""), "--until"), true)
+	h = must(readLogs(link.Query{Zone: "UTC", Until: after(60)}, log.String()))
+	want(t, "lines of the oldest with --until", len(h.Events[0].Sources), 2)
+}
+
+func TestMoment(t *testing.T) {
+	now := time.Date(2026, 3, 4, 12, 30, 0, 0, must(Zone("Europe/Berlin")))
+	for text, wanted := range map[string]string{
+		"90m": "03-04 11:00:00", "-2h": "03-04 10:30:00", "2 d ago": "03-02 12:30:00", "1w": "02-25 12:30:00", "10 min": "03-04 12:20:00",
+		"Yesterday": "03-03 00:00:00", "03:12": "03-04 03:12:00", "2026-01-02": "01-02 00:00:00", " 2026-01-02  03:12": "01-02 03:12:00",
+		"2026-01-02 03:12:45,120": "01-02 03:12:45", "2026-01-02T03:12:45Z": "01-02 04:12:45", "2026-01-02 03:12:45 -05:00": "01-02 09:12:45",
+	} {
+		want(t, text, must(Moment(text, now)).In(now.Location()).Format("01-02 15:04:05"), wanted)
+	}
+	for _, text := range []string{"5", "01/02/2026", "2026-13-01", "99999999d", "soon"} {
+		_, err := Moment(text, now)
+		want(t, text+" is refused", err != nil, true)
+	}
 }

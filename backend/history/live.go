@@ -53,7 +53,7 @@ type watcher struct {
 	bareSince time.Time
 	losses    []*mark
 	stays     map[string]*mark
-	findings  map[string]*mark
+	findings  map[string]*trouble
 	signals   signals
 }
 
@@ -175,6 +175,9 @@ func (w *watcher) extendStays(links []Link, at time.Time) {
 	watching := !at.Before(w.linksAt) && within(at, w.linksAt, blindAfter)
 	for socket, stay := range w.stays {
 		if watching {
+			if stay.Held.Equal(stay.At) {
+				w.changes++ // only now is it long enough to be a period
+			}
 			stay.Held = at
 		}
 		if _, still := places[socket]; !still || !watching {
@@ -190,28 +193,4 @@ func (w *watcher) extendStays(links []Link, at time.Time) {
 
 func hasLink(links []Link, wanted Link) bool {
 	return slices.ContainsFunc(links, func(l Link) bool { return l.Local == wanted.Local })
-}
-
-// found notes each finding that is new since the last call. Those of the first call were there before.
-func (w *watcher) found(findings []link.Finding, at time.Time) {
-	standing := map[string]*mark{}
-	for _, f := range findings {
-		id := string(f.Code) + " " + f.Master
-		if f.Severity == link.Info || standing[id] != nil {
-			continue
-		}
-		m := w.findings[id]
-		if m == nil {
-			m = w.note(mark{Kind: link.EventFinding, At: at, From: f.Master, Code: f.Code, Detail: f.Summary, Sources: f.Evidence, Guessed: w.findings == nil})
-		}
-		m.Held, standing[id] = at, m
-	}
-	w.signals.faultyCheck = false
-	for _, m := range standing {
-		w.signals.faultyCheck = w.signals.faultyCheck || m.Code == link.CodeWrongEnd || m.Code == link.CodeWrongPort
-	}
-	for id, m := range w.findings {
-		m.Ended = standing[id] == nil
-	}
-	w.findings = standing
 }

@@ -21,6 +21,7 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 		return link.History{}, err
 	}
 	s := newStory()
+	s.until = query.Until
 	notes, err := saltlog.Read(ctx, inputs, options, s.nextPart, s.read)
 	if err != nil {
 		return link.History{}, err
@@ -29,12 +30,14 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 	history := link.History{Notes: link.Scrub(append(notes, s.notes()...))}
 	complaints, marks, end := s.lastComplaints(), s.marks, s.last
 	names := setup{link: c.Link}
-	spans := make([]span, 0, len(marks)*2)
 	for _, m := range marks {
 		*m, end = names.named(*m), later(end, m.last())
+	}
+	spans := spansOf(marks)
+	for _, m := range marks {
 		spans = appendGap(spans, m)
 	}
-	history.Periods = periodsOf(append(spans, spansOf(marks)...), firstTime(marks), end)
+	history.Periods = periodsOf(spans, firstTime(marks), end)
 	// The log's own order is right even where its clock went back. Each mark is let go as soon as it is told.
 	history.Events = make([]link.Event, 0, eventCount(marks))
 	for i, m := range marks {
@@ -76,6 +79,9 @@ func (s *story) notes() []string {
 	var notes []string
 	if s.untimed {
 		notes = append(notes, "Some log lines have no date and time that can be read without the minion's config, so their events have none.")
+	}
+	if s.thinned {
+		notes = append(notes, fmt.Sprintf("Only the newest %d switches and starts have their source lines. For older ones, use --log with --until.", sourcedMarks))
 	}
 	if !s.rewound.IsZero() {
 		notes = append(notes, fmt.Sprintf("The log's clock goes back at %s. If it was written in another time zone, name that with --tz.", s.rewound.Format(time.DateTime)))

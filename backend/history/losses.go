@@ -130,6 +130,8 @@ func (p *process) arrive(l *loss, master string, at time.Time) {
 	}
 	if !l.moving && (master == p.first || p.first == "" && l.trying) {
 		markFailback(move)
+	} else if !l.moving && p.first == "" {
+		move.Guessed = true
 	}
 	p.losses = slices.DeleteFunc(p.losses, func(other *loss) bool { return other == l })
 	p.stays = append(p.stays, move)

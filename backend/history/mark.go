@@ -59,6 +59,9 @@ func (m *mark) isMove() bool { return m.Kind == link.EventLost || m.Kind.IsSwitc
 // isArrival tells whether a new link came up.
 func (m *mark) isArrival() bool { return m.Kind == link.EventConnected || m.Kind.IsSwitch() }
 
+// hasGap tells whether the time between the two links is known. The instant of an inferred switch says nothing of it.
+func (m *mark) hasGap() bool { return m.isMove() && !m.Left.IsZero() && (!m.Inferred || m.Detoured) }
+
 // last is the latest moment that the mark speaks of.
 func (m *mark) last() time.Time { return later(m.At, m.Held) }
 

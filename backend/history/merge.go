@@ -17,13 +17,13 @@ const (
 
 // A happening is the marks that tell of one thing, at most one from each witness, and what they come to together.
 type happening struct {
-	mark
+	*mark
 	members []*mark
 	// end is the latest time at which another witness can still put it.
 	end time.Time
 }
 
-// merge groups the marks, which it sorts, and returns the happenings in order of their beginning.
+// merge groups the marks, which it sorts and may change, and returns the happenings in order of their beginning.
 func merge(marks []*mark, s setup) []*happening {
 	slices.SortStableFunc(marks, func(a, b *mark) int { return a.Since.Compare(b.Since) })
 	var all, open []*happening
@@ -38,7 +38,7 @@ func merge(marks []*mark, s setup) []*happening {
 			h = sameFinding(findings[string(m.Code)+m.From], m)
 		}
 		if h == nil {
-			h = &happening{mark: *m}
+			h = &happening{mark: m}
 			all = append(all, h)
 			if m.Kind == link.EventFinding {
 				findings[string(m.Code)+m.From] = h
@@ -120,7 +120,7 @@ func (h *happening) agree(s setup) {
 	}
 	members := slices.Clone(h.members)
 	slices.SortStableFunc(members, func(a, b *mark) int { return cmp.Compare(weight(b), weight(a)) })
-	h.mark = *members[0]
+	h.mark = new(*members[0])
 	for _, m := range members[1:] {
 		h.absorb(m, s)
 	}

@@ -28,7 +28,7 @@ func (t *Timeline) News() []link.Event {
 	maps.DeleteFunc(t.told.events, func(_ string, at time.Time) bool { return now.Sub(at) > 2*recentTime })
 	var news []link.Event
 	for _, h := range t.recent().happenings {
-		for _, event := range appendEvents(nil, &h.mark) {
+		for _, event := range appendEvents(nil, h.mark) {
 			switch {
 			case event.At.Before(t.opened.Truncate(time.Second)) || event.Record != nil && event.Record.Result == nil:
 			case unsettled(h, event, now):
@@ -40,6 +40,22 @@ func (t *Timeline) News() []link.Event {
 	}
 	slices.SortStableFunc(news, func(a, b link.Event) int { return a.At.Compare(b.At) })
 	return link.Scrub(news)
+}
+
+// rewind takes a clock that was set back: what lies ahead of it is old, and what comes from now on is news.
+// The caller holds mu.
+func (t *Timeline) rewind(now time.Time) {
+	if !now.Before(t.opened) {
+		return
+	}
+	for _, h := range t.recent().happenings {
+		for _, event := range appendEvents(nil, h.mark) {
+			if event.At.Before(t.opened) {
+				t.told.first(h, event, t.opened)
+			}
+		}
+	}
+	t.opened = now
 }
 
 func unsettled(h *happening, event link.Event, now time.Time) bool {

@@ -14,13 +14,17 @@ type span struct {
 	on         bool
 	// live spans come from the socket table and overrule those of the log.
 	live bool
-	// gap spans lie between the two ends of a switch, and overrule all others about that master.
-	gap bool
+	// gapTo is set on a span between the two ends of a switch. It overrules all others about master and about gapTo.
+	gapTo *string
+}
+
+func (s span) rulesOut(master string) bool {
+	return s.gapTo != nil && (s.master == master || *s.gapTo == master)
 }
 
 // spansOf gathers the evidence in marks, which are in order of time.
 func spansOf(marks []*mark) []span {
-	var spans []span
+	spans := make([]span, 0, 2*len(marks))
 	latest := map[string]*mark{}
 	for _, m := range marks {
 		switch {
@@ -43,12 +47,24 @@ func spansOf(marks []*mark) []span {
 func endsAfter(m *mark, at time.Time) bool { return m != nil && m.Held.After(at) }
 
 func appendGap(spans []span, m *mark) []span {
-	if !m.Kind.IsSwitch() || m.Left.IsZero() {
+	if !m.Kind.IsSwitch() || !m.hasGap() {
 		return spans
 	}
-	spans = append(spans, span{start: m.Left, end: m.At, master: m.From, gap: true})
-	if m.To != m.From {
-		spans = append(spans, span{start: m.Left, end: m.At, master: m.To, gap: true})
+	return append(spans, span{start: m.Left, end: m.At, master: m.From, gapTo: &m.To})
+}
+
+// appendLag moves the ends of live stays to where the best witness puts the switch: a look notices it only later.
+func appendLag(spans []span, h *happening) []span {
+	for _, m := range h.members {
+		if m.Witness == logWitness || !m.isMove() || !within(m.At, h.At, blindAfter) {
+			continue
+		}
+		if h.From != h.To {
+			spans = append(spans, span{start: h.Left, end: m.At, master: h.From, gapTo: &h.From})
+		}
+		if m.isArrival() && m.To == h.To {
+			spans = append(spans, span{start: h.At, end: m.At, master: h.To, on: true, live: true})
+		}
 	}
 	return spans
 }
@@ -92,7 +108,7 @@ func placesOf(active []span) []link.Period {
 	var places []link.Period
 	for _, s := range active {
 		place := link.Period{Attached: link.Yes, Master: s.master}
-		inGap := slices.ContainsFunc(active, func(other span) bool { return other.gap && other.master == s.master })
+		inGap := slices.ContainsFunc(active, func(other span) bool { return other.rulesOut(s.master) })
 		if s.on && s.live == live && !inGap && !slices.Contains(places, place) {
 			places = append(places, place)
 		}

@@ -119,9 +119,10 @@ var savedForms = map[string]func(string) string{
 	"cut last line": func(s string) string {
 		return s + "2026-12-25 05:00:00,000 [salt.minion      :255 ][WARNING ][27453] Master ip address changed from 192.0.2.11 to 192.0."
 	},
-	"no last break": strings.TrimSpace,
-	"blank lines":   func(s string) string { return strings.ReplaceAll(s, "\n", "\n\n") },
-	"huge line":     func(s string) string { return strings.Repeat("x", 700_000) + "\n" + s },
+	"from a web page": strings.NewReplacer(" ", "\u00a0", "'", "\u2019").Replace,
+	"no last break":   strings.TrimSpace,
+	"blank lines":     func(s string) string { return strings.ReplaceAll(s, "\n", "\n\n") },
+	"huge line":       func(s string) string { return strings.Repeat("x", 700_000) + "\n" + s },
 }
 
 // shapes are the other ways in which people bring the same lines.

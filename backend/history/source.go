@@ -31,6 +31,8 @@ type logState struct {
 	name    string
 	problem string
 	notes   []string
+	// filled counts the marks that the whole log gave when it was first read.
+	filled int
 }
 
 func newLogState(c config.Config, reach saltlog.Reach, zone *time.Location) *logState {
@@ -89,6 +91,7 @@ func (l *logState) poll(ctx context.Context, locked func(func())) {
 func readWhole(ctx context.Context, c config.Config, zone *time.Location) (*logState, error) {
 	whole := newLogState(c, saltlog.Whole, zone)
 	whole.poll(ctx, func(change func()) { change() })
+	whole.filled = len(whole.story.marks)
 	return whole, ctx.Err()
 }
 

@@ -9,8 +9,12 @@ import (
 	"saltlink/probes/saltlog"
 )
 
-// maxProcesses is how many writers of one log are told apart at a time.
-const maxProcesses = 32
+const (
+	// maxProcesses is how many writers of one log are told apart at a time.
+	maxProcesses = 32
+	// sourcedMarks is how many of the newest marks keep their lines, which take most of a long history's memory.
+	sourcedMarks = 5000
+)
 
 // A story turns the entries of a log into marks.
 type story struct {
@@ -23,6 +27,9 @@ type story struct {
 	// untimed means that an entry had no time, and rewound is the first at which the clock went back.
 	untimed       bool
 	last, rewound time.Time
+	// thinned means that old marks have lost their lines. Marks after until do not count as newer.
+	thinned bool
+	until   time.Time
 }
 
 // A process is one writer of the log: the daemon, a job or salt-call.
@@ -119,7 +126,18 @@ func (p *process) note(e saltlog.Entry, m mark) *mark {
 	default:
 		s.keys[m.Key] = s.part
 	}
+	if old := len(s.marks) - sourcedMarks; old >= 0 && (s.until.IsZero() || !m.At.After(s.until)) {
+		s.marks[old].Leaving, s.marks[old].Sources, s.thinned = nil, nil, true
+	}
 	return s.add(&m)
+}
+
+// forget drops all but the newest n marks.
+func (s *story) forget(n int) {
+	for _, m := range s.marks[:len(s.marks)-n] {
+		delete(s.keys, m.Key)
+	}
+	s.marks = slices.Clone(s.newest(n))
 }
 
 func (p *process) read(e saltlog.Entry) {

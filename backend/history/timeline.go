@@ -52,7 +52,7 @@ type Timeline struct {
 // Open returns the timeline of a minion. It reads and writes nothing yet.
 func Open(options Options) *Timeline {
 	return &Timeline{
-		now: time.Now, opened: time.Now(), changed: make(chan struct{}, 1), revision: 1,
+		now: time.Now, opened: time.Now().Round(0), changed: make(chan struct{}, 1), revision: 1,
 		reading: make(chan struct{}, 1), filling: make(chan struct{}, 1),
 		archive: archive{store: store.At(options.StateDir), minion: options.Key, marks: map[string]*mark{}},
 		log:     newLogState(options.Config, saltlog.End, nil),
@@ -80,11 +80,11 @@ func (t *Timeline) Configure(c config.Config) {
 func (t *Timeline) Saw(sighting Sighting) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if sighting.At.Before(t.live.last.At) {
-		return
-	}
 	// The monotonic reading stands still while the host sleeps, which would hide that nobody watched.
 	sighting.At = sighting.At.Round(0)
+	if sighting.At.Before(t.live.last.At) {
+		t.rewind(sighting.At)
+	}
 	addresses := map[netip.Addr]string{}
 	maps.Copy(addresses, t.setup.addresses)
 	maps.Copy(addresses, sighting.Addresses)

@@ -143,7 +143,7 @@ func TestStoreOutlastsTheLog(t *testing.T) {
 	must(0, os.Remove(s.options.Config.Link.LogFile))
 	h := s.history(s.open())
 	want(t, "events", outline(h.Events), "started; lost m1; failover m1>m2; failback m2>m1")
-	want(t, "totals", Total(h).String(), "2 switches, 1 loss; 19 s on m2; 10 s on m1; 4 ms on no master; 61 s unknown")
+	want(t, "totals", Total(h).String(), "2 switches, 1 loss; 19 s on m2; 10 s on m1; 61 s unknown")
 }
 
 func TestSocketsAlone(t *testing.T) {
@@ -263,11 +263,11 @@ func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
 func TestFindingAppearsOnceAcrossRuns(t *testing.T) {
 	s := newScene(t)
 	flapping := []link.Finding{{Code: link.CodeFlapping, Severity: link.Warning}, {Code: link.CodeKeepaliveDefault, Severity: link.Info}}
-	for run, looks := range [][][]link.Finding{{flapping, flapping}, {flapping}, {flapping, nil, flapping}} {
+	for run, looks := range [][][]link.Finding{{flapping, flapping}, {flapping, flapping}, {flapping, flapping, nil, flapping, flapping}} {
 		timeline := s.open()
 		stop := s.follow(timeline)
 		for i, findings := range looks {
-			s.at(float64(100*run + 5*i))
+			s.at(float64(200*run + 70*i))
 			timeline.Found(findings)
 		}
 		stop()
@@ -362,4 +362,110 @@ func TestOpensFormat1(t *testing.T) {
 	want(t, "events", outline(h.Events), "started; action m1>m2; lost m1; failover m1>m2")
 	want(t, "action", Describe(h.Events[1]), "failover by alice: succeeded")
 	want(t, "switch", Describe(h.Events[3]), "m1 -> m2 (operator, gap 600 ms)")
+}
+
+func TestLanesChangeWhereTheLogPutsTheSwitch(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	timeline.Saw(s.sighting(0, "m1:100"))
+	s.infoFailover(2, "m1", "m2")
+	timeline.Saw(s.sighting(5, "m2:101"))
+	before := timeline.Revision()
+	timeline.Saw(s.sighting(6, "m2:101"))
+	want(t, "revision moved with the new period", timeline.Revision() > before, true)
+	want(t, "totals", Total(s.history(timeline)).String(), "1 switch, 1 loss; 2 s on m1; 3.4 s on m2; 600 ms on no master; 60 s unknown")
+}
+
+func TestSocketsNameWhatTheLogDoesNot(t *testing.T) {
+	s := newScene(t)
+	s.options.Config.Link.Failback = true
+	s.log(logLine(s.at(1), daemon, "Minion is ready to receive requests!"))
+	timeline := s.open()
+	timeline.Saw(s.sighting(2, "m2:100"))
+	want(t, "first link", outline(s.history(timeline).Events), "started; connected m2")
+	s.log(logLine(s.at(3), daemon, "Connection to master m2 lost") + logLine(s.at(3), daemon, "Re-initialising subsystems for new master m1") +
+		logLine(s.at(3.5), daemon, "Minion is ready to receive requests!"))
+	want(t, "failback", outline(s.history(timeline).Events), "started; connected m2; failback m2>m1")
+}
+
+func TestBriefAndRecurringFindings(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	defer s.follow(timeline)()
+	for flap := range 10 {
+		for i, code := range []link.Code{link.CodeWrongPort, link.CodeWrongPort, link.CodeNotConnected} {
+			s.at(float64(10*flap + 4*i))
+			timeline.Found([]link.Finding{{Code: code, Severity: link.Critical}})
+		}
+	}
+	events := s.history(timeline).Events
+	want(t, "events", outline(events), "finding")
+	want(t, "code", events[0].Code, link.CodeWrongPort)
+}
+
+func TestClockJumps(t *testing.T) {
+	for name, jump := range map[string]float64{"back": -1200, "ahead": 1200} {
+		s := newScene(t)
+		s.log(hops(s.at(-30), daemon, "21 23 21"))
+		s.at(0)
+		timeline := s.open()
+		stop := s.follow(timeline)
+		timeline.Saw(s.sighting(0, "m1:100"))
+		timeline.Saw(s.sighting(10, "m1:100"))
+		timeline.Saw(s.sighting(jump, "m1:100"))
+		s.log(hops(s.at(jump+1), daemon, "12 13 12"))
+		timeline.Saw(s.sighting(jump+2, "m2:101"))
+		timeline.Saw(s.sighting(jump+5, "m2:101"))
+		h := s.history(timeline)
+		news := only(timeline.News(), link.EventLost, link.EventFailover)
+		want(t, name+": news", outline(news), "lost m1; failover m1>m2")
+		want(t, name+": seen live", len(news) == 2 && !news[1].Inferred, true)
+		want(t, name+": switches", Total(h).Switches, 2)
+		stop()
+		want(t, name+": switches after reopening", Total(s.history(s.open())).Switches, 2)
+	}
+}
+
+func TestMinionRestartingInALoop(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	stop := s.follow(timeline)
+	const starts = 300
+	for i := range starts {
+		begin, pid := float64(5*i), 100+i
+		s.log(logLine(s.at(begin+0.5), pid, "Setting up the Salt Minion") + logLine(s.at(begin+3), pid, "The Salt Minion is shutdown"))
+		timeline.Saw(Sighting{Started: s.at(begin), At: s.at(begin + 1), DaemonKnown: true, LinksKnown: true, PID: pid})
+		timeline.Saw(Sighting{At: s.at(begin + 4), DaemonKnown: true})
+	}
+	stop()
+	h := s.history(s.open())
+	want(t, "events", outline(h.Events), strings.TrimSuffix(strings.Repeat("started; stopped; ", starts), "; "))
+	runs := Fold(h.Events)
+	want(t, "lines", len(runs), 1)
+	want(t, "line", strings.HasPrefix(fmt.Sprint(runs[0].Kind(), " ", runs[0]), "started 300 times, every 5 s until"), true)
+}
+
+func TestALongRunForgetsOldMarksOfTheLog(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	s.history(timeline)
+	var log strings.Builder
+	for i := range 2*sourcedMarks + 2 {
+		log.WriteString(hops(s.at(float64(i)/10), daemon, []string{"12 12", "21 21"}[i%2]))
+	}
+	s.log(log.String())
+	want(t, "switches", Total(s.history(timeline)).Switches, 2*sourcedMarks+2)
+	timeline.locked(timeline.trim)
+	want(t, "marks kept", len(timeline.log.story.marks), sourcedMarks)
+	want(t, "keys kept", len(timeline.log.story.keys), sourcedMarks)
+}
+
+func TestOperatorThroughSudoAndSSH(t *testing.T) {
+	for wanted, environments := range map[string][][]string{
+		"root":          {{"HOME=/root"}, nil},
+		"alice as root": {{"DOAS_USER=alice"}},
+		"alice as root over ssh from 2001:db8::7": {{"HOME=/root"}, {"SUDO_USER=alice"}, {"SSH_CONNECTION=2001:db8::7 50022 2001:db8::1 22"}},
+	} {
+		want(t, "operator", operatorIn("root", environments), wanted)
+	}
 }

@@ -32,7 +32,7 @@ type window struct {
 // gather copies the marks of every witness that reach past since, at most limit of each. The caller holds mu.
 func (t *Timeline) gather(log *story, since time.Time, limit int) []*mark {
 	var marks []*mark
-	own := map[string]bool{}
+	own := map[string]bool{} // those that the store has too
 	for _, l := range []*ledger{&log.ledger, &t.live.ledger} {
 		newest := l.newest(limit)
 		if len(newest) < len(l.marks) {
@@ -40,7 +40,10 @@ func (t *Timeline) gather(log *story, since time.Time, limit int) []*mark {
 		}
 		for i, m := range newest {
 			if !m.last().Before(since) || i >= len(newest)-minRecent && !m.At.IsZero() {
-				marks, own[m.Key] = append(marks, t.current(m)), true
+				marks = append(marks, t.current(m))
+				if t.archive.marks[m.Key] != nil {
+					own[m.Key] = true
+				}
 			}
 		}
 	}
@@ -83,7 +86,7 @@ func (t *Timeline) Recent(ctx context.Context) link.Recent {
 	return recent
 }
 
-// History returns the timeline. It writes nothing.
+// History returns the timeline. It writes nothing, but to undo a write to the store that a kill has cut short.
 func (t *Timeline) History(ctx context.Context, query link.Query) (link.History, error) {
 	log, err := t.readFor(ctx, query)
 	if err != nil {
@@ -107,12 +110,23 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 	all := merge(marks, names)
 	spans := spansOf(marks)
 	for _, h := range all {
-		spans = appendGap(spans, &h.mark)
+		spans = appendLag(appendGap(spans, h.mark), h)
 	}
-	history.Events, history.Periods = eventsOf(all), periodsOf(spans, firstTime(marks), end)
+	history.Periods = periodsOf(spans, firstTime(marks), end)
+	history.Events = eventsOf(all)
 	history = Narrow(history, query)
-	history.Findings = diagnose.Past(history.Events, complaintsWithin(complaints, query))
-	return link.Scrub(history), nil
+	history.Findings = link.Scrub(diagnose.Past(history.Events, complaintsWithin(complaints, query)))
+	history.Notes = link.Scrub(history.Notes)
+	scrubEach(history.Events)
+	scrubEach(history.Periods)
+	return history, nil
+}
+
+// scrubEach spares a long list its copy.
+func scrubEach[T any](items []T) {
+	for i := range items {
+		items[i] = link.Scrub(items[i])
+	}
 }
 
 // readFor reads what a query needs. It returns a log of its own only for another time zone.

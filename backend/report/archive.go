@@ -22,11 +22,12 @@ const (
 	documentName = "report.json"
 	// maxSize bounds a report, packed and unpacked. maxItems bounds the entries of its lists, since a few bytes
 	// of JSON can stand for a large value in memory.
-	maxSize  = 128 << 20
-	maxItems = 1 << 20
+	maxSize    = 128 << 20
+	maxItems   = 1 << 20
+	maxMinions = 10000
 )
 
-var errTooLarge = fmt.Errorf("it is over the limit of a report: %d MB unpacked, and %d list entries", maxSize>>20, maxItems)
+var errTooLarge = fmt.Errorf("it is over the limit of a report: %d MB unpacked, %d minions and %d list entries", maxSize>>20, maxMinions, maxItems)
 
 // Write looks at the minions and writes their report, a zip archive, to w.
 func Write(ctx context.Context, w io.Writer, minions []link.Minion, o Options) error {
@@ -41,7 +42,7 @@ func Write(ctx context.Context, w io.Writer, minions []link.Minion, o Options) e
 	if err != nil {
 		return err
 	}
-	if tooLarge(data) {
+	if len(minions) > maxMinions || tooLarge(data) {
 		return fmt.Errorf("report on fewer minions at a time: %w", errTooLarge)
 	}
 	archive := zip.NewWriter(w)
@@ -70,12 +71,22 @@ func read(r io.ReaderAt, size int64) (document, error) {
 	if tooLarge(data) {
 		return d, errTooLarge
 	}
-	var head struct{ Format int }
-	if err := json.Unmarshal(data, &head); err != nil || head.Format < 1 {
+	var head struct {
+		Format  int
+		Minions []struct{}
+	}
+	// A later format may give minions another shape, which is no reason to overlook its number.
+	if _ = json.Unmarshal(data, &head); head.Format < 1 {
+		if bytes.Contains(data[:min(len(data), 100)], []byte(`"format"`)) {
+			return d, errors.New("it is damaged or cut short")
+		}
 		return d, errors.New("it is not a saltlink report; for a minion's log, use saltlink history --log")
 	}
 	if head.Format > format {
 		return d, fmt.Errorf("it has format %d, from a newer saltlink; this one opens up to %d", head.Format, format)
+	}
+	if len(head.Minions) > maxMinions {
+		return d, errTooLarge
 	}
 	if err := json.Unmarshal(data, &d); err != nil {
 		return d, fmt.Errorf("it is damaged: %w", err)

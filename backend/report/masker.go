@@ -18,8 +18,10 @@ const commonWords = "salt minion master local localhost root system administrato
 // A masker gives each name and address a stand-in.
 type masker struct {
 	// original is the text to be masked. No stand-in may occur in it.
-	original  []byte
-	standIns  map[string]string
+	original []byte
+	standIns map[string]string
+	// taken holds, for each way that stand-ins begin, the words of the original that begin so.
+	taken     map[string]map[string]bool
 	counts    map[string]int
 	common    []string
 	longest   int
@@ -31,7 +33,7 @@ type masker struct {
 
 func newMasker(original []byte) *masker {
 	return &masker{
-		original: original, standIns: map[string]string{}, counts: map[string]int{}, common: strings.Fields(commonWords),
+		original: original, standIns: map[string]string{}, taken: map[string]map[string]bool{}, counts: map[string]int{}, common: strings.Fields(commonWords),
 		ipv4:      regexp.MustCompile(`^\d{1,3}(?:\.\d{1,3}){3}`),
 		ipv6:      regexp.MustCompile(`^[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}`),
 		longName:  regexp.MustCompile(`^[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+\.[a-z]{2,}`),
@@ -73,10 +75,22 @@ func (m *masker) learnParts() {
 func (m *masker) fresh(kind string, nth func(int) string) string {
 	for {
 		m.counts[kind]++
-		if standIn := nth(m.counts[kind]); !bytes.Contains(m.original, []byte(standIn)) {
+		if standIn := nth(m.counts[kind]); !m.isTaken(standIn) {
 			return standIn
 		}
 	}
+}
+
+// isTaken searches the original once for each kind of stand-in, since a fleet needs thousands.
+func (m *masker) isTaken(standIn string) bool {
+	prefix := standIn[:strings.LastIndexAny(standIn, "-.:")+1]
+	if m.taken[prefix] == nil {
+		m.taken[prefix] = map[string]bool{}
+		for _, rest := range bytes.Split(m.original, []byte(prefix))[1:] {
+			m.taken[prefix][prefix+string(rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789abcdef"))])] = true
+		}
+	}
+	return m.taken[prefix][standIn]
 }
 
 // text replaces, in one pass, the longest name or address that begins at each word.
@@ -84,7 +98,7 @@ func (m *masker) text(text string) string {
 	var out strings.Builder
 	folded := lower(text)
 	for i := 0; i < len(text); {
-		if i == 0 || !isAlphanumeric(folded[i-1]) {
+		if folded[i] != ' ' && (i == 0 || !isAlphanumeric(folded[i-1])) {
 			if standIn, length := m.at(folded, i); length > 0 {
 				out.WriteString(standIn)
 				i += length
@@ -103,6 +117,11 @@ func (m *masker) at(text string, i int) (standIn string, length int) {
 		if (length == len(rest) || !isAlphanumeric(rest[length])) && m.standIns[rest[:length]] != "" && standsAlone(text, i, i+length) {
 			break
 		}
+	}
+	// Most words are neither an address nor a long name, and the patterns are slow.
+	word := rest[:len(rest)-len(strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz0123456789-.:"))]
+	if strings.Count(word, ".") < 2 && strings.Count(word, ":") < 3 && !strings.Contains(word, "::") {
+		return m.standIns[rest[:length]], length
 	}
 	if address, size := m.addressAt(rest); size > length {
 		return m.address(address), size

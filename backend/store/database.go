@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -38,6 +39,9 @@ const (
 	readOnly  = "mode=ro&_pragma=busy_timeout(1000)&_pragma=trusted_schema(0)"
 	readWrite = "mode=rw&_pragma=busy_timeout(5000)&_pragma=trusted_schema(0)&_pragma=temp_store(memory)&_txlock=immediate"
 )
+
+// ErrCutShort means that a writer was killed, and that nothing can be read until Mend or Write has undone its part.
+var ErrCutShort = errors.New("a write to it was cut short, which saltlink history puts right")
 
 var (
 	errReadOnly = errors.New("it is read-only")
@@ -106,6 +110,7 @@ func (s *Store) ready(ctx context.Context, tx *sql.Tx, empty bool) error {
 		return errDamaged
 	}
 	s.checked.Store(true)
+	_ = os.Chmod(s.path, 0o600) // A copy from a backup may be open to all. Not every file system has modes.
 	return nil
 }
 
@@ -120,7 +125,7 @@ func (s *Store) explain(err error) error {
 	}
 	switch primary := code & 0xff; {
 	case code == sqlite3.SQLITE_READONLY_ROLLBACK:
-		err = errors.New("a write to it was cut short; the next console, watch or action puts that right")
+		err = ErrCutShort
 	case primary == sqlite3.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):
 		err = errors.New("its disk is full")
 	case primary == sqlite3.SQLITE_READONLY, errors.Is(err, syscall.EROFS):

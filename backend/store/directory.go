@@ -42,7 +42,12 @@ func checkLinks(path string, followed int) error {
 			return err
 		}
 		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(path), target)
+			// A target such as ../x counts from where the link really lies.
+			parent, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if err != nil {
+				return err
+			}
+			target = filepath.Join(parent, target)
 		}
 		if err := checkLinks(filepath.Clean(target), followed+1); err != nil {
 			return err

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -124,6 +125,11 @@ func (s *Store) Write(ctx context.Context, minion string, rows []Row) error {
 	}))
 }
 
+// Mend undoes a write that was cut short, and changes nothing else.
+func (s *Store) Mend(ctx context.Context) error {
+	return s.explain(s.transact(ctx, readWrite, func(*sql.Tx, bool) error { return nil }))
+}
+
 func prune(ctx context.Context, tx *sql.Tx, minion string) error {
 	// Age is also counted back from the hundredth newest row, so that a clock that jumps ahead cannot empty the store.
 	_, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE minion = ?1 AND action IN (0, 1) AND at < min(?2,
@@ -168,5 +174,8 @@ func (s *Store) checkFile() error {
 	if !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", FileName)
 	}
-	return errors.Join(checkWay(s.path), checkDir(filepath.Dir(s.path)), checkOwner(s.path))
+	if journal, err := os.Lstat(s.path + "-journal"); err == nil && !journal.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", journal.Name())
+	}
+	return cmp.Or(checkWay(s.path), checkDir(filepath.Dir(s.path)), checkOwner(s.path))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -67,12 +68,15 @@ func (a *app) historyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "history",
 		Short: "Show when the minion moved, from where to where, and why",
-		Long: "Show the timeline that the minion's log and saltlink's own record give, oldest first. It writes nothing.\n" +
+		Long: "Show the timeline that the minion's log and saltlink's own record give, oldest first.\n" +
 			"With --log it reads just those files and needs no Salt; add -c where the minion's config is at hand.",
-		Example: "  saltlink history --since 2h\n  saltlink history --log minion.1.gz --log minion --tz America/Chicago\n" +
+		Example: "  saltlink history --since 2h\n  saltlink history --log minion* --tz America/Chicago\n" +
 			"  journalctl -u salt-minion | saltlink history --log -",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, more []string) error {
+			if len(more) > 0 && len(logs) == 0 {
+				return usagef("to read %s, put --log before it", more[0])
+			}
+			logs = append(logs, more...) // what the shell makes of --log minion*
 			query, zone, err := flags.query()
 			if err != nil {
 				return err
@@ -95,11 +99,22 @@ func (a *app) historyCommand() *cobra.Command {
 }
 
 func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (timelines []timeline, err error) {
+	// A long history is live data, and the collector's usual headroom would double it.
+	debug.SetGCPercent(25)
 	ctx, done := a.showProgress(ctx)
 	defer done()
 	if len(logs) > 0 {
-		timelines = make([]timeline, 1)
-		timelines[0].History, err = a.readLogs(ctx, logs, query)
+		// A read from a terminal or a pipe cannot be cancelled, only left behind.
+		read := make(chan timeline, 1)
+		go func() {
+			past, err := a.readLogs(ctx, logs, query)
+			read <- timeline{History: past, err: err}
+		}()
+		select {
+		case t := <-read:
+			timelines = append(timelines, t)
+		case <-ctx.Done():
+		}
 	} else {
 		err = a.withMinions(ctx, func(minions []link.Minion) error {
 			timelines = each(minions, func(minion link.Minion) (t timeline) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"saltlink/backend/history"
@@ -55,7 +56,7 @@ func (s timelineStyle) write(out io.Writer, h link.History) {
 		if at := run.Events[0].At; !at.IsZero() {
 			stamp = at.Format(layout)
 		}
-		fmt.Fprintf(out, "%s  %-9s  %s\n", stamp, run.Kind(), run)
+		fmt.Fprintln(out, strings.TrimSpace(fmt.Sprintf("%s  %-9s  %s", stamp, run.Kind(), run)))
 	}
 	if s.sources {
 		for i, event := range h.Events {

@@ -72,3 +72,19 @@ func wideEncoding(head []byte) encoding.Encoding {
 		return nil
 	}
 }
+
+// typeset pairs what mail, browsers and word processors put into pasted text with what it stands for.
+var typeset = [...][2]string{{"\u00a0", " "}, {"\u202f", " "}, {"\u200b", ""}, {"\u2018", "'"}, {"\u2019", "'"}, {"\u2011", "-"}}
+
+// isTypeset is a quick test that may say yes too often.
+func isTypeset(text []byte) bool {
+	return bytes.Contains(text, []byte("\u00a0")) || bytes.Contains(text, []byte("\xe2\x80"))
+}
+
+// plain returns a copy of the text as it was before it was typeset.
+func plain(text []byte) []byte {
+	for _, pair := range typeset {
+		text = bytes.ReplaceAll(text, []byte(pair[0]), []byte(pair[1]))
+	}
+	return text
+}

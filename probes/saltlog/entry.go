@@ -86,6 +86,6 @@ type Options struct {
 	// Format and DateFormat are log_fmt_logfile and log_datefmt_logfile. Lines in the usual shapes are read as well.
 	Format     string
 	DateFormat string
-	// Zone is that of times that name none.
+	// Zone is that of times that name none. Left nil, a followed file is searched for a sign of it.
 	Zone *time.Location
 }

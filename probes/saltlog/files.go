@@ -22,11 +22,14 @@ type Input struct {
 // ErrNotSalt means that an input has no line from Salt's log.
 var ErrNotSalt = errors.New("it has no Salt log lines")
 
+var errOverlong = fmt.Errorf("of each line over %d KB, only the beginning was read", blockSize>>10)
+
 // Read streams saved logs, packed or not and in any usual encoding, oldest first where all have times.
 // It calls begin before each. The notes name those that could be read only in part, or hold nothing of Salt's;
 // it is an error if that goes for all.
 func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit func(Entry)) (notes []string, err error) {
 	s := newScanner(o)
+	s.pasted = true
 	files, err := openInputs(ctx, s, inputs)
 	if err != nil {
 		return nil, err
@@ -35,13 +38,15 @@ func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit fun
 	usable := false
 	for _, file := range files {
 		begin()
-		s.salt, s.headed, s.clock.last = false, false, earliest(s.clock.last, file.first.Add(time.Hour))
+		s.salt, s.headed, s.overlong, s.clock.last = false, false, false, earliest(s.clock.last, file.first.Add(time.Hour))
 		_, err := s.scan(ctx, file.text, blockSize, true, emit)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		if err == nil && !s.salt {
 			err = ErrNotSalt
+		} else if err == nil && s.overlong {
+			err = errOverlong
 		}
 		if usable = usable || s.salt; err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", file.name, err))

@@ -37,6 +37,8 @@ type follower struct {
 	reach   Reach
 	scanner *scanner
 	begun   bool
+	// zones are those that the daemon may write in, until the file has shown which it is.
+	zones []*time.Location
 	// head is how the current file begins. It identifies the file after a rename, a copy or packing.
 	head   []byte
 	offset int64
@@ -44,7 +46,11 @@ type follower struct {
 
 // File returns the source for a log file.
 func File(path string, o Options, reach Reach) Source {
-	return &follower{path: path, reach: reach, scanner: newScanner(o)}
+	f := &follower{path: path, reach: reach, scanner: newScanner(o)}
+	if o.Zone == nil {
+		f.zones = likelyZones()
+	}
+	return f
 }
 
 func (f *follower) Name() string { return f.path }
@@ -62,6 +68,9 @@ func (f *follower) Poll(ctx context.Context, emit func(Entry)) ([]string, error)
 		return notes, err
 	}
 	defer file.Close()
+	if len(f.zones) > 0 && info.Size() != f.offset {
+		f.findZone(file, info)
+	}
 	head := make([]byte, headSize)
 	n, _ := file.ReadAt(head, 0)
 	head = head[:n]

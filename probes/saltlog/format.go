@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/ncruces/go-strftime"
 )
@@ -83,6 +84,8 @@ func dateExpression(date string) string {
 		switch {
 		case isDigit(piece[0]):
 			return ` ?\d+`
+		case piece == "UTC":
+			return `[-+]?[\pL\d]+` // Some zones are named by their offset.
 		case isLetter(piece[0]):
 			return `\pL+`
 		case piece == "+":
@@ -129,7 +132,8 @@ func (f *format) readTime(asctime, created string) stamp {
 	if err != nil || at.Year() > 2200 {
 		return stamp{}
 	}
-	s := stamp{wall: at.UTC(), zoned: strings.Contains(layout, "-07"), dated: true, yearless: at.Year() == 0, text: asctime}
+	s := stamp{wall: at.UTC(), zoned: strings.Contains(layout, "-07"), dated: true, yearless: at.Year() == 0}
+	s.text = strings.Join(strings.FieldsFunc(asctime, func(r rune) bool { return !unicode.IsGraphic(r) }), " ")
 	if _, offset := at.Zone(); !s.zoned {
 		s.wall = s.wall.Add(time.Duration(offset) * time.Second)
 	}

@@ -2,6 +2,7 @@ package saltlog
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync/atomic"
 )
@@ -29,12 +30,20 @@ func meterOf(ctx context.Context) *Meter {
 type meteredReader struct {
 	io.Reader
 	meter *Meter
+	// ended spares whoever pastes into a terminal a second Ctrl-D.
+	ended bool
 }
 
-func metered(ctx context.Context, r io.Reader) io.Reader { return meteredReader{r, meterOf(ctx)} }
+func metered(ctx context.Context, r io.Reader) io.Reader {
+	return &meteredReader{Reader: r, meter: meterOf(ctx)}
+}
 
-func (r meteredReader) Read(p []byte) (int, error) {
+func (r *meteredReader) Read(p []byte) (int, error) {
+	if r.ended {
+		return 0, io.EOF
+	}
 	n, err := r.Reader.Read(p)
+	r.ended = errors.Is(err, io.EOF)
 	r.meter.done.Add(int64(n))
 	return n, err
 }

@@ -22,7 +22,11 @@ type scanner struct {
 	clock  clock
 	// salt means that a line from Salt has been seen, and headed that such a line had a header.
 	salt, headed bool
-	buffer       []byte
+	// pasted means that the text may have been through mail or a browser.
+	pasted bool
+	// overlong means that a line was passed over.
+	overlong bool
+	buffer   []byte
 }
 
 func newScanner(o Options) *scanner {
@@ -54,7 +58,7 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, size int64, final bool,
 		}
 		keep := max(0, end-maxHeader)
 		if end == done {
-			keep, end = len(text)-maxHeader, len(text)-maxHeader
+			keep, end, s.overlong = len(text)-maxHeader, len(text)-maxHeader, true
 		}
 		done, held = end-keep, copy(s.buffer, text[keep:])
 	}
@@ -90,6 +94,10 @@ func lineEnd(text []byte, i int) int {
 }
 
 func (s *scanner) scanLines(text []byte, from int, emit func(Entry)) {
+	if s.pasted && isTypeset(text) {
+		done := plain(text[:from])
+		text, from = append(done, plain(text[from:])...), len(done)
+	}
 	if !s.salt {
 		s.salt = hasSaltLine(text[from:])
 		s.headed = s.salt
