@@ -59,7 +59,8 @@ func parseDropIn(data []byte) (d dropIn, ours bool) {
 			last.settings = append(last.settings, setting{name, value})
 		}
 	}
-	return d, string(d.bytes()) == content
+	// YAML also ends a line at these, so each could hide another.
+	return d, string(d.bytes()) == content && !strings.ContainsAny(content, "\r\u0085\u2028\u2029")
 }
 
 var curedOptions = []string{

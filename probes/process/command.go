@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// maxWords bounds the work on a command line, which any user can make megabytes long.
+const maxWords = 64
+
 var (
 	minionProgram = regexp.MustCompile(`^salt-minion(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
 	pythonProgram = regexp.MustCompile(`^(platform-)?python[0-9.]*w?(\.exe)?$`)
@@ -22,9 +25,9 @@ type command []string
 func parseCommand(args []string) command {
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" })
 	if len(args) == 1 && !minionProgram.MatchString(baseName(args[0])) {
-		return strings.Fields(args[0])
+		args = strings.Fields(args[0])
 	}
-	return args
+	return args[:min(len(args), maxWords)]
 }
 
 func baseName(path string) string { return strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]) }

@@ -96,3 +96,26 @@ func TestAPIDFileThatNamesAnotherProgramIsStale(t *testing.T) {
 		}
 	}
 }
+
+// Any user chooses the command lines of their own processes.
+func FuzzCommandLine(f *testing.F) {
+	f.Add("python3\x00-s\x00/usr/bin/salt-minion\x00--config-dir=/etc/salt")
+	f.Add("python3 /usr/bin/salt-minion -c /etc/salt two MinionKeepAlive")
+	f.Add("salt-minion\x00-c")
+	f.Fuzz(func(t *testing.T, line string) {
+		c := parseCommand(strings.Split(line, "\x00"))
+		if dir := c.option("-c", "--config-dir"); !strings.Contains(strings.Join(c, " "), dir) {
+			t.Errorf("the directory %q is not in the line", dir)
+		}
+		if c.runsMinion() && !strings.Contains(strings.ToLower(line), "minion") {
+			t.Error("it was taken for a minion")
+		}
+	})
+}
+
+func TestAnEndlessCommandLineCostsLittle(t *testing.T) {
+	line := parseCommand([]string{"python3 salt-minion" + strings.Repeat(" -c x", 400_000)})
+	if allocated := testing.AllocsPerRun(1, func() { line.option("-c", "--config-dir") }); allocated > 100_000 {
+		t.Errorf("%v allocations", allocated)
+	}
+}

@@ -3,7 +3,6 @@ package sockets
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"net/netip"
 	"time"
@@ -15,6 +14,10 @@ import (
 // Sizes and constants of the kernel's inet_diag interface; see sock_diag(7).
 const (
 	requestSize       = 56
+	olderRequest      = 18 // TCPDIAG_GETSOCK
+	olderRequestSize  = 60
+	keySize           = 52
+	batchSize         = 32 << 10
 	replySize         = 72
 	attributeBytecode = 1
 	attributeInfo     = 2
@@ -33,6 +36,8 @@ var stateNames = map[uint8]string{
 type entry struct {
 	Socket
 	inode uint32
+	// key is the start of the reply, with the family and the struct inet_diag_sockid.
+	key [keySize]byte
 }
 
 // servicePort is the port by which a filter finds the socket and those that will replace it.
@@ -45,22 +50,36 @@ func (e entry) servicePort() uint16 {
 
 // dump returns the wanted TCP sockets with one of the ports at either end, or with any port when none is given.
 func dump(ctx context.Context, ports []uint16, wanted func(entry) bool) ([]entry, error) {
-	conn, err := netlink.Dial(unix.NETLINK_SOCK_DIAG, nil)
+	return ask(ctx, []netlink.Message{dumpRequest(unix.AF_UNSPEC, ports)}, wanted)
+}
+
+// lookUp reads known sockets again, each by its hash. It fails when one is gone.
+func lookUp(ctx context.Context, known []entry) ([]entry, error) {
+	requests := make([]netlink.Message, len(known))
+	for i, e := range known {
+		requests[i] = dumpRequest(e.key[0], nil)
+		requests[i].Header.Flags = netlink.Request
+		copy(requests[i].Data[8:], e.key[4:])
+	}
+	return ask(ctx, requests, func(e entry) bool { return e.State != "" }) // As in a dump, TIME_WAIT is left out.
+}
+
+// ask holds one batch of replies at a time, however many sockets the host has.
+func ask(ctx context.Context, requests []netlink.Message, wanted func(entry) bool) (entries []entry, err error) {
+	conn, err := netlink.Dial(unix.NETLINK_SOCK_DIAG, &netlink.Config{MessageBufferSize: batchSize})
 	if err != nil {
 		return nil, fmt.Errorf("opening sock_diag: %w", err)
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	var entries []entry
-	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
-		replies, err := conn.Execute(dumpRequest(family, ports))
-		if family == unix.AF_INET6 && errors.Is(err, unix.ENOENT) {
-			continue // a kernel without IPv6
-		}
-		if err != nil {
+	for _, request := range requests {
+		if _, err := conn.Send(request); err != nil {
 			return nil, fmt.Errorf("asking sock_diag: %w", err)
 		}
-		for _, reply := range replies {
+		for reply, err := range conn.ReceiveIter() {
+			if err != nil {
+				return nil, fmt.Errorf("reading sock_diag: %w", err)
+			}
 			if e, ok := parseEntry(reply.Data); ok && wanted(e) {
 				e.Health = parseHealth(reply.Data)
 				entries = append(entries, e)
@@ -70,16 +89,24 @@ func dump(ctx context.Context, ports []uint16, wanted func(entry) bool) ([]entry
 	return entries, nil
 }
 
+// dumpRequest uses the older form of the request for AF_UNSPEC: it alone lists both families in one walk of the kernel's table.
 func dumpRequest(family uint8, ports []uint16) netlink.Message {
-	request := make([]byte, requestSize)
-	request[0], request[1], request[2] = family, unix.IPPROTO_TCP, 1<<(attributeInfo-1)
-	binary.NativeEndian.PutUint32(request[4:], 0xfff&^(1<<stateTimeWait))
+	const info, states = 1 << (attributeInfo - 1), 0xfff &^ (1 << stateTimeWait)
+	kind, request := netlink.HeaderType(unix.SOCK_DIAG_BY_FAMILY), make([]byte, requestSize)
+	if family == unix.AF_UNSPEC {
+		kind, request = olderRequest, make([]byte, olderRequestSize)
+		request[3] = info
+		binary.NativeEndian.PutUint32(request[keySize:], states)
+	} else {
+		request[0], request[1], request[2] = family, unix.IPPROTO_TCP, info
+		binary.NativeEndian.PutUint32(request[4:], states)
+	}
 	if len(ports) > 0 {
 		// The filter is far below an attribute's size limit, which is the only error.
 		filter, _ := netlink.MarshalAttributes([]netlink.Attribute{{Type: attributeBytecode, Data: portFilter(ports)}})
 		request = append(request, filter...)
 	}
-	return netlink.Message{Header: netlink.Header{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: netlink.Request | netlink.Dump}, Data: request}
+	return netlink.Message{Header: netlink.Header{Type: kind, Flags: netlink.Request | netlink.Dump}, Data: request}
 }
 
 // portFilter builds "source or target is one of the ports". The kernel accepts a socket when the program jumps
@@ -116,7 +143,7 @@ func parseEntry(data []byte) (entry, bool) {
 		}
 		return netip.AddrPortFrom(address, binary.BigEndian.Uint16(data[portAt:]))
 	}
-	return entry{Socket{Local: end(4, 8), Remote: end(6, 24), State: stateNames[data[1]]}, binary.NativeEndian.Uint32(data[68:])}, true
+	return entry{Socket{Local: end(4, 8), Remote: end(6, 24), State: stateNames[data[1]]}, binary.NativeEndian.Uint32(data[68:]), [keySize]byte(data)}, true
 }
 
 // parseHealth reads the queues from the reply, and the rest from its struct tcp_info.

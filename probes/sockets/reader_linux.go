@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
@@ -17,7 +18,23 @@ type Reader struct {
 	ports []uint16
 	// owners remembers who holds the sockets of other processes, which is costly to find out.
 	owners map[uint32]owner
+	last   walk
 }
+
+// A walk is one reading of the kernel's table, whose cost grows with all the sockets of the host.
+type walk struct {
+	at      time.Time
+	port    uint16
+	own     descriptors
+	entries []entry
+}
+
+const (
+	// walkLife is how long a walk stands for the next while the process keeps its descriptors. The sockets that it found are
+	// read anew; only one that another process has opened since can be missed.
+	walkLife   = 50 * time.Millisecond
+	maxLookUps = 16
+)
 
 type owner struct {
 	pid     int
@@ -33,7 +50,7 @@ func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
 	// The process may open or close a socket between the two readings, which would misplace it.
 	for range 3 {
 		var err error
-		if entries, err = r.dumpFor(ctx, query, own); err != nil {
+		if entries, err = r.entriesFor(ctx, query, own); err != nil {
 			return readPortable(ctx, query)
 		}
 		after, _ := heldBy(query.PID)
@@ -43,6 +60,20 @@ func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
 		own = after
 	}
 	return Table{Sockets: r.withOwners(ctx, query, entries, own), Denied: errors.Is(denied, fs.ErrPermission)}, nil
+}
+
+func (r *Reader) entriesFor(ctx context.Context, query Query, own descriptors) ([]entry, error) {
+	if w := r.last; time.Since(w.at) < walkLife && w.port == query.Port && len(own) > 0 && maps.Equal(w.own, own) {
+		if entries, err := lookUp(ctx, w.entries); err == nil && !own.missesTCP(query.PID, entries) {
+			return entries, nil
+		}
+	}
+	r.last = walk{}
+	entries, err := r.dumpFor(ctx, query, own)
+	if err == nil && len(entries) <= maxLookUps {
+		r.last = walk{time.Now(), query.Port, own, slices.Clone(entries)}
+	}
+	return entries, err
 }
 
 // dumpFor lets the kernel filter by port, and reads the whole table only when the process has a socket that this missed.

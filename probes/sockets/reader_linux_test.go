@@ -57,3 +57,28 @@ func TestAnInheritedSocketIsTheChildsOnlyOnceTheParentClosesIt(t *testing.T) {
 		t.Error("the mark did not change")
 	}
 }
+
+func TestKnownSocketsAreReadAnewUntilTheyAreGone(t *testing.T) {
+	four, six := connect(t, "127.0.0.1:0"), connect(t, "[::1]:0")
+	fourClient, _ := ends(four)
+	sixClient, _ := ends(six)
+	known, err := dump(t.Context(), nil, func(e entry) bool { return e.Local == fourClient || e.Local == sixClient })
+	if err != nil || len(known) != 2 {
+		t.Fatalf("%+v, %v", known, err)
+	}
+	_ = six.CloseWrite()
+	again, err := lookUp(t.Context(), known)
+	if err != nil || len(again) != 2 {
+		t.Fatalf("%+v, %v", again, err)
+	}
+	for _, e := range again {
+		if (e.State == Established) != (e.Local == fourClient) || e.Health.RTT <= 0 {
+			t.Errorf("%+v", e)
+		}
+	}
+	_ = four.SetLinger(0)
+	four.Close()
+	if _, err := lookUp(t.Context(), known); err == nil {
+		t.Error("a socket that is gone was found")
+	}
+}

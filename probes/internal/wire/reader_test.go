@@ -62,3 +62,20 @@ func TestParseRelease(t *testing.T) {
 		}
 	}
 }
+
+// The library is the judge of where a value ends.
+func FuzzReader(f *testing.F) {
+	f.Add(Pack(Fields{"head": Fields{"mid": 1}, "body": []byte("text"), "when": -1.5}))
+	f.Add([]byte("\x93\xd4\x01a\xc7\x03\x4eabc\xdc\x00\x01\xc0"))
+	f.Add([]byte("\xdf\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		r := FromBytes(data)
+		if r.Map(func(string) { r.Value(8) }); r.Err() != nil {
+			return
+		}
+		source := bytes.NewReader(data)
+		if err := msgpack.NewDecoder(source).Skip(); err != nil || int64(source.Len()) != r.left {
+			t.Errorf("%d bytes are left; the library leaves %d, with %v", r.left, source.Len(), err)
+		}
+	})
+}
