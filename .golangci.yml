@@ -2,6 +2,7 @@ version: "2"
 
 run:
   tests: true
+  build-tags: [wine, soak]
   timeout: 10m
 
 linters:

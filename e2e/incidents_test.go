@@ -202,9 +202,12 @@ func TestLeftoverAliveJobs(t *testing.T) {
 }
 
 func TestActiveActiveMinionExitsWithOneMaster(t *testing.T) {
-	onSetups(t, []setup{oldTCP}, []setup{oldTCP, "3006.29/tcp"}, func(t *testing.T, spec lab.Spec) {
+	onSetups(t, []setup{oldTCP}, []setup{oldTCP, "3006.29/tcp", "3006.29/zeromq"}, func(t *testing.T, spec lab.Spec) {
 		// Short waits only bring the exit forward.
 		options := lab.Options{"master_tries": nil, "auth_timeout": 2, "auth_tries": 1, "acceptance_wait_time": 1}
+		if spec.Transport == "zeromq" {
+			options["master_alive_interval"] = aliveInterval // without it, 3006 never notices the loss
+		}
 		l := startWith(t, spec, lab.MinionSpec{Mode: lab.ActiveActive, Options: options})
 		minion, survivor, victim := l.Minion, l.Masters[0], l.Masters[1]
 		minion.RunAsService()

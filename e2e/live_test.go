@@ -180,7 +180,6 @@ func TestWatchFollowsAMinionThroughARestart(t *testing.T) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		waitEvent := startWatch(t, minion)
-		waitEvent("connected", "", m1.Entry)
 
 		m1.Kill()
 		waitEvent("lost", m1.Entry, "")
@@ -208,7 +207,7 @@ func startWatch(t *testing.T, minion *lab.Minion) func(kind, from, to string) {
 		t.Fatal(err)
 	}
 	cmd := minion.Command("watch", "--json")
-	cmd.Stdout = output
+	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -225,6 +224,7 @@ func startWatch(t *testing.T, minion *lab.Minion) func(kind, from, to string) {
 		}
 	})
 
+	lab.Eventually(t, "watch has looked", func() bool { return strings.Contains(strings.Join(read(), ""), " is ok: ") })
 	next := 0
 	return func(kind, from, to string) {
 		t.Helper()

@@ -90,7 +90,8 @@ func probeQuietly(t *testing.T, d *lab.Daemon, look func()) {
 	before := len(d.Log())
 	look()
 	for _, line := range probeComplaint.FindAllString(d.Log()[before:], -1) {
-		if !strings.Contains(line, "Task was destroyed") { // 3008's answer to any subscriber that leaves, such as its own jobs.
+		// 3008 logs the first for any subscriber that leaves, such as its own jobs, and over ws the second for any sign-in.
+		if !strings.Contains(line, "Task was destroyed") && !strings.Contains(line, "Unclosed client session") {
 			t.Errorf("%s logged: %s", d.ID, line)
 		}
 	}

@@ -141,7 +141,7 @@ var configCases = []verdictCase{
 	{"failback without failover", ActiveActive + "master_failback: true\n", nil, warning, list("warning failback-inactive"), list("master_type")},
 	{"will exit", ActiveActive + tcp + oneTry, nil, warning, list("warning exits-on-master-loss"), list("master_tries")},
 	{"will exit with an alive check too", ActiveActive + oneTry + "master_alive_interval: 30\n", nil, warning, list("warning exits-on-master-loss"), nil},
-	{"never notices, so never exits", ActiveActive + oneTry, nil, ok, nil, nil},
+	{"never notices, so never exits", ActiveActive + oneTry, func(s *Scene) { s.Salt.Version = "3006.29" }, ok, nil, nil},
 	{"one master is only advice", Single + tcp + oneTry, nil, ok, list("info exits-on-master-loss"), nil},
 	{"has exited", ActiveActive + tcp + oneTry, func(s *Scene) { s.Stop(); s.Fail(2, master.Refused) }, critical, list("critical exits-on-master-loss", "warning master-unreachable"), list(Name(2))},
 	{"has exited, and the master is back", ActiveActive + tcp + oneTry, func(s *Scene) { s.Stop(); s.Log(link.CodeMasterUnreachable, "192.0.2.12") }, critical, list("critical exits-on-master-loss"), list(Name(2))},

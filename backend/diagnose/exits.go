@@ -10,26 +10,27 @@ var exitsOnMasterLoss = rule{
 	Code: link.CodeExitsOnMasterLoss,
 	Meaning: "When a minion notices a loss and `master_tries` attempts to reconnect fail, it exits with status 0. On 3006 the default is one attempt. " +
 		"An active-active minion thus leaves all its masters when one stops. With one master it is only advice until it has happened.",
-	Seen: "Beforehand from the config: a limited `master_tries`, and tcp or an alive check to notice the loss. " +
+	Seen: "Beforehand from the config: a limited `master_tries`, and tcp, an alive check or release 3008 to notice the loss. " +
 		"Afterwards, the daemon is gone and a master is silent, or the log ends with the attempts to reach one.",
 	Cure:   "`saltlink fix exits-on-master-loss` sets `master_tries: -1`.",
 	Hides:  []link.Code{link.CodeMinionDown},
 	config: true,
 	find: func(s *scene) []link.Finding {
 		options := s.Config.Link
-		notices := options.Transport == "tcp" || options.AliveInterval > 0
+		notices := options.Transport == "tcp" || options.AliveInterval > 0 || s.Salt.Version.Major() >= 3008
 		if !s.usesMasters() || options.MasterTries == nil || *options.MasterTries <= 0 || !notices {
 			return nil
 		}
 		finding := link.Finding{Evidence: []string{s.setting("master_tries"), s.setting(link.AnswerOf(options.Transport == "tcp").Word("transport", "master_alive_interval", ""))}}
+		surely := link.AnswerOf(s.Salt.Version.Major() == 3006).Word("will", "may", "")
 		switch lost, evidence := s.lostBeforeExit(); {
 		case s.down() && lost != "":
 			finding.Severity, finding.Summary = link.Critical, fmt.Sprintf("The minion is not running: it exits when it cannot get %s back.", lost)
 			finding.Evidence = append(finding.Evidence, evidence, "Salt logs no line for that exit, so something else may have stopped it; the service manager would show status 0.")
 		case s.mode == link.ModeActiveActive:
-			finding.Severity, finding.Summary = link.Warning, "If one master stops, this minion will exit, and answer none of the others."
+			finding.Severity, finding.Summary = link.Warning, fmt.Sprintf("If one master stops, this minion %s exit, and answer none of the others.", surely)
 		case s.mode == link.ModeSingle:
-			finding.Severity, finding.Summary = link.Info, "If its master stays away for long, this minion will exit."
+			finding.Severity, finding.Summary = link.Info, fmt.Sprintf("If its master stays away for long, this minion %s exit.", surely)
 		default:
 			return nil
 		}

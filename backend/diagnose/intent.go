@@ -9,8 +9,8 @@ import (
 
 var aliveCheckOff = rule{
 	Code: link.CodeAliveCheckOff,
-	Meaning: "The minion is in failover mode with no `master_alive_interval`, so nothing checks its link. It picks a master when it starts, " +
-		"and may stay on it when that master is lost. Over tcp the closing stream moves it instead, and the interval has no effect.",
+	Meaning: "The minion is in failover mode with no `master_alive_interval`, so nothing checks its link. On 3006 it stays on a master that has stopped; " +
+		"3007.16 and 3008 move when the connection closes, and never fail back. Over tcp the closing stream moves it on every release, and the interval has no effect.",
 	Seen:   "From the config.",
 	Cure:   "`saltlink fix alive-check-off` sets an interval of 30 s, unless the check would then drop a healthy link.",
 	Hides:  []link.Code{link.CodeFailbackInactive},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -52,7 +53,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	command, err := root.ExecuteContextC(ctx)
 	var code exit
 	switch {
-	case err == nil || errors.Is(err, syscall.EPIPE):
+	case err == nil || isClosedPipe(err):
 		return 0
 	case errors.As(err, &code):
 		return int(code)
@@ -64,6 +65,12 @@ func (a *app) run(ctx context.Context, args []string) int {
 		a.warn("%v", err)
 		return exitTrouble
 	}
+}
+
+// isClosedPipe tells that the reader of the output has had enough, which is no failure.
+func isClosedPipe(err error) bool {
+	const brokenPipe, pipeClosing = syscall.Errno(109), syscall.Errno(232)
+	return errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, pipeClosing))
 }
 
 // Root returns the tree of commands, for the generators of the manual.

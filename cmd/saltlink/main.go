@@ -6,9 +6,10 @@ import (
 
 	"saltlink/cmd/cli"
 	"saltlink/cmd/earlyterm"
+	"saltlink/cmd/winconsole"
 )
 
 func main() {
 	earlyterm.Restore()
-	os.Exit(cli.Main(os.Args[1:]))
+	os.Exit(winconsole.Run(func() int { return cli.Main(os.Args[1:]) }))
 }
