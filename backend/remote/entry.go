@@ -71,7 +71,7 @@ var passedOptions = []string{"addressfamily", "certificatefile", "connecttimeout
 
 var (
 	sshOption  = regexp.MustCompile(`^\s*(\w+)\s*[=\s]\s*(.*?)\s*$`)
-	plainValue = regexp.MustCompile(`^([^"\pC\s]+|"[^"\pC]+")$`)
+	plainValue = regexp.MustCompile(`^([^" [:cntrl:]]+|"[^"[:cntrl:]]+")$`)
 )
 
 func (r *roster) addOption(target *Target, option string) error {

@@ -3,9 +3,9 @@ package remote
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"saltlink/backend/link"
 )
@@ -22,12 +22,32 @@ type Target struct {
 	Sudo    bool
 }
 
-// ssh puts host and user names into the shell commands of its own config, such as ProxyCommand, so they are held to plain characters.
-var (
-	plainHost = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+-]{0,252}$`)
-	plainUser = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+@:-]{0,127}(\\[\pL\pN_][\pL\pN_.+@-]{0,127})?$`)
-	plainZone = regexp.MustCompile(`^[\w.-]*$`)
-)
+// longestName bounds a host's or a user's name.
+const longestName = 253
+
+// plain tells that a name starts with a letter, a digit or _, and holds only those and the marks.
+// ssh puts names into the shell commands of its own config, such as ProxyCommand, so no other may reach it.
+func plain(name, marks string) bool {
+	for i, r := range name {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && (i == 0 || !strings.ContainsRune(marks, r)) {
+			return false
+		}
+	}
+	return name != "" && len(name) <= longestName
+}
+
+func plainHost(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.Zone() == "" || plain(address.Zone(), ".-")
+	}
+	return plain(host, ".+-")
+}
+
+// plainUser allows a Windows domain in front.
+func plainUser(user string) bool {
+	domain, name, qualified := strings.Cut(user, `\`)
+	return plain(domain, ".+-@:") && (!qualified || plain(name, ".+-@"))
+}
 
 // ParseTarget reads [user@]host[:port] or ssh://[user@]host[:port].
 func ParseTarget(text string) (Target, error) {
@@ -54,7 +74,7 @@ func ParseTarget(text string) (Target, error) {
 	if strings.HasPrefix(rest, "[") && strings.HasSuffix(rest, "]") {
 		rest = rest[1 : len(rest)-1]
 	}
-	if address, err := netip.ParseAddr(rest); !plainHost.MatchString(rest) && (err != nil || !plainZone.MatchString(address.Zone())) {
+	if !plainHost(rest) {
 		return Target{}, fmt.Errorf("%.80q is not a host: a name holds only letters, digits and _ . + -, and does not start with - or a dot", text)
 	}
 	target.Host = rest
@@ -62,7 +82,7 @@ func ParseTarget(text string) (Target, error) {
 }
 
 func (t *Target) setUser(user string) error {
-	if !plainUser.MatchString(user) {
+	if !plainUser(user) {
 		return fmt.Errorf("%.80q is not a user: a name holds only letters, digits and _ . + - @ : \\, and does not start with -", user)
 	}
 	t.User = user

@@ -51,7 +51,7 @@ type meter struct {
 func (m *meter) Read(buffer []byte) (int, error) {
 	if m.done < m.size && time.Since(m.told) >= time.Second {
 		m.told = time.Now()
-		m.tell(fmt.Sprintf("uploading saltlink, %d%% of %.0f MB", 100*m.done/m.size, float64(m.size)/1e6))
+		m.tell(fmt.Sprintf("uploading %d%% of %.0f MB", 100*m.done/m.size, float64(m.size)/1e6))
 	}
 	n, err := m.source.Read(buffer)
 	m.done += int64(n)

@@ -1,20 +1,45 @@
 package fleet
 
 import (
+	"slices"
+
 	"saltlink/backend/link"
 	"saltlink/themes"
 	"saltlink/tui/action"
+	"saltlink/tui/feed"
 	"saltlink/tui/widget"
 )
 
-// act plans a request for the selection, or with none for the minion under the cursor.
-func (s *Screen) act(selected *row, request link.Request) widget.Effect {
-	return action.Open(s.ctx, s.runner, selected.Entry, request)
+// subjects are the selected minions or, with no selection, the one under the cursor.
+func (s *Screen) subjects() []*feed.Entry {
+	if pointed := s.selected(); len(s.roster.ticked) == 0 && pointed != nil {
+		return []*feed.Entry{pointed.Entry}
+	}
+	return s.roster.selection()
 }
 
-func (s *Screen) cure(selected *row) widget.Effect {
-	if findings := selected.Snapshot.Findings; len(findings) > 0 && findings[0].Cure != nil {
-		return s.act(selected, *findings[0].Cure)
+func (s *Screen) act(entries []*feed.Entry, request link.Request) widget.Effect {
+	switch {
+	case len(entries) == 0:
+		return widget.Effect{}
+	case entries[0].Minion == nil:
+		return widget.Say(themes.Warning, entries[0].Name()+" is still being reached.")
+	case len(entries) == 1:
+		return action.Open(s.ctx, s.runner, entries[0], request)
+	default:
+		return openBatch(s.ctx, s.runner, entries, request)
+	}
+}
+
+// cure takes the first cure of a top finding, and applies it to those of the minions that need the same.
+func (s *Screen) cure(entries []*feed.Entry) widget.Effect {
+	for _, entry := range entries {
+		if findings := entry.Snapshot.Findings; len(findings) > 0 && findings[0].Cure != nil {
+			cure := *findings[0].Cure
+			return s.act(slices.DeleteFunc(entries, func(other *feed.Entry) bool {
+				return !slices.ContainsFunc(other.Snapshot.Findings, func(f link.Finding) bool { return f.Cure != nil && *f.Cure == cure })
+			}), cure)
+		}
 	}
 	return widget.Say(themes.Warning, "There is no cure that saltlink can apply.")
 }

@@ -24,16 +24,20 @@ type roster struct {
 	unsorted      bool
 }
 
-func (r *roster) take(batch feed.Batch) {
+// take tells whether there is news to show. Each host's list of minions comes alone and mostly is none,
+// so that a large fleet is not sorted once for each of its hosts.
+func (r *roster) take(batch feed.Batch) (news bool) {
 	for _, entry := range batch {
 		if known := r.rows[entry.Key]; known != nil {
+			news = news || !known.Waiting() || !entry.Waiting() || known.name != entry.Name()
 			*known = *newRow(entry)
 		} else {
-			r.rows[entry.Key] = newRow(entry)
+			r.rows[entry.Key], news = newRow(entry), true
 			r.sorted = append(r.sorted, r.rows[entry.Key])
 		}
-		r.unsorted = true
 	}
+	r.unsorted = r.unsorted || news
+	return news
 }
 
 // sift brings the shown rows up to date, and tells whether they may have changed.

@@ -89,10 +89,10 @@ func digits(text string) (count int) {
 }
 
 var columns = []draw.Column{
-	{Title: "    MINION", Least: 12, Shrink: 16, Name: true},
+	{Title: "    MINION", Shrink: 16, Name: true},
 	{Title: "HOST", Shrink: 12, Drop: 4, Name: true},
 	{Title: "STATUS", Least: 8},
-	{Title: "MASTER", Shrink: 8, Name: true},
+	{Title: "MASTER", Shrink: 12, Name: true},
 	{Title: "PING", Least: 6, Drop: 1},
 	{Title: "SW/H", Drop: 2},
 	{Title: "SALT", Least: 7, Drop: 3},

@@ -20,6 +20,7 @@ import (
 // Screen is the fleet view.
 type Screen struct {
 	ctx    context.Context
+	hosts  []link.Host
 	runner *action.Runner
 	enter  func(*feed.Entry) widget.Effect
 
@@ -35,10 +36,11 @@ type Screen struct {
 
 // New makes the view with a row for each host. enter opens the screen of one minion.
 func New(ctx context.Context, hosts []link.Host, runner *action.Runner, enter func(*feed.Entry) widget.Effect) *Screen {
-	s := &Screen{ctx: ctx, runner: runner, enter: enter, roster: roster{rows: map[feed.Key]*row{}, ticked: map[feed.Key]bool{}}}
+	s := &Screen{ctx: ctx, hosts: hosts, runner: runner, enter: enter, roster: roster{rows: map[feed.Key]*row{}, ticked: map[feed.Key]bool{}}}
 	for i, host := range hosts {
 		s.roster.take(feed.Batch{feed.Reaching(i, host)})
 	}
+	s.summary = summarize(s.roster.sorted)
 	s.sift()
 	return s
 }
@@ -50,8 +52,9 @@ func (s *Screen) Len() int { return len(s.roster.sorted) }
 func (s *Screen) Update(msg tea.Msg) (effect widget.Effect) {
 	switch msg := msg.(type) {
 	case feed.Batch:
-		s.roster.take(msg)
-		s.summary = summarize(s.roster.sorted)
+		if s.roster.take(msg) {
+			s.summary = summarize(s.roster.sorted)
+		}
 	case tea.KeyMsg:
 		effect = s.press(msg)
 	}
@@ -79,7 +82,7 @@ func (s *Screen) selected() *row {
 }
 
 func (s *Screen) press(pressed tea.KeyMsg) widget.Effect {
-	switch {
+	switch request, acts := action.RequestOf(pressed); {
 	case s.filter.Update(pressed):
 	case s.cursor.Move(pressed, len(s.roster.shown)):
 		s.current = s.selected()
@@ -92,6 +95,10 @@ func (s *Screen) press(pressed tea.KeyMsg) widget.Effect {
 	case keys.Back.Is(pressed):
 		s.faults = false
 		clear(s.roster.ticked)
+	case acts:
+		return s.act(s.subjects(), request)
+	case keys.Cure.Is(pressed):
+		return s.cure(s.subjects())
 	case s.selected() != nil:
 		return s.pressOn(s.selected(), pressed)
 	}
@@ -99,7 +106,6 @@ func (s *Screen) press(pressed tea.KeyMsg) widget.Effect {
 }
 
 func (s *Screen) pressOn(selected *row, pressed tea.KeyMsg) widget.Effect {
-	request, acts := action.RequestOf(pressed)
 	switch {
 	case keys.Tick.Is(pressed):
 		s.roster.tick(selected, !s.roster.ticked[selected.Key])
@@ -107,16 +113,12 @@ func (s *Screen) pressOn(selected *row, pressed tea.KeyMsg) widget.Effect {
 		s.current = s.selected()
 	case keys.Copy.Is(pressed):
 		return widget.Effect{Copy: selected.name + ": " + string(selected.Snapshot.Status) + ": " + selected.Snapshot.Summary + "\n"}
-	case !acts && !keys.Open.Is(pressed) && !keys.Cure.Is(pressed):
+	case !keys.Open.Is(pressed):
 	case selected.Minion == nil:
 		return widget.Say(themes.Warning, selected.name+" is still being reached.")
-	case keys.Open.Is(pressed):
+	default:
 		s.current = selected
 		return s.enter(selected.Entry)
-	case acts:
-		return s.act(selected, request)
-	default:
-		return s.cure(selected)
 	}
 	return widget.Effect{}
 }

@@ -2,9 +2,12 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"saltlink/backend/fleet"
 	"saltlink/backend/link"
+	"saltlink/themes"
 	"saltlink/tui/draw"
 )
 
@@ -12,6 +15,7 @@ import (
 type summary struct {
 	statuses map[link.Status]int
 	waiting  int
+	masters  []fleet.Master
 	names    draw.Names
 	// hosts tells that some host's name says more than its minion's.
 	hosts    bool
@@ -20,6 +24,7 @@ type summary struct {
 
 func summarize(rows []*row) summary {
 	sum := summary{statuses: map[link.Status]int{}}
+	var masters fleet.Masters
 	for _, each := range rows {
 		if each.Waiting() {
 			sum.waiting++
@@ -30,12 +35,40 @@ func summarize(rows []*row) summary {
 		if each.Received.After(sum.received) {
 			sum.received = each.Received
 		}
+		if !each.Stale { // what a stale row shows of its masters is old
+			masters.Add(&each.Snapshot)
+		}
 	}
+	sum.masters = masters.List()
+	names := make([]string, len(sum.masters))
+	for i, master := range sum.masters {
+		names[i] = master.Name
+	}
+	sum.names = draw.Shorten(names)
 	return sum
 }
 
+// lines draws the counts and each master. Where not all of them fit, those in trouble come first.
 func (s summary) lines(area draw.Size) []draw.Line {
-	return []draw.Line{s.counts()}
+	masters, room := s.masters, max(area.Height-1, 1)
+	var more draw.Line
+	if len(masters) > room {
+		masters = slices.SortedStableFunc(slices.Values(masters), func(a, b fleet.Master) int { return b.Status().Rank() - a.Status().Rank() })
+		masters, more = masters[:room], draw.Muted(link.Count(len(masters)-room, "more master", "more masters")+" ")
+	}
+	lines, width := []draw.Line{draw.Spread(s.counts(), more, area.Width)}, 0
+	for _, master := range masters {
+		width = min(max(width, draw.Plain(s.names.Of(master.Name)).Width()), area.Width/3)
+	}
+	for _, master := range masters {
+		role := draw.Tone(master.Status())
+		if role == themes.Good {
+			role = themes.Muted
+		}
+		lines = append(lines, draw.Join(draw.Space(draw.Gutter), draw.Strong(s.names.Of(master.Name)).CutMiddle(width).Fit(width),
+			draw.Plain(fmt.Sprintf(" %4d attached  ", master.Attached)), draw.Text(role, master.Verdict())).Cut(area.Width))
+	}
+	return lines
 }
 
 func (s summary) counts() draw.Line {

@@ -13,6 +13,9 @@ import (
 // sentenceWidth is the window from which rows have room for a finding's sentence in place of its code.
 const sentenceWidth = 130
 
+// uploader is a host that tells, without waiting, how an upload to it is going.
+type uploader interface{ Status() string }
+
 // View draws the summary, the rows that are on the screen, and the verdict on the selected one.
 func (s *Screen) View(area draw.Size, _ time.Time) []draw.Line {
 	const frame = 2
@@ -42,7 +45,11 @@ func (s *Screen) table(from, to, width int) []draw.Line {
 	}
 	table := draw.Table{Columns: columns}
 	for _, each := range s.roster.shown[from:to] {
-		table.Rows = append(table.Rows, each.cells(s.roster.ticked[each.Key], s.summary.names, width >= sentenceWidth))
+		cells := each.cells(s.roster.ticked[each.Key], s.summary.names, width >= sentenceWidth)
+		if host, tells := s.hosts[each.Key.Host].(uploader); tells && host.Status() != "" {
+			cells[len(cells)-1] = draw.Muted(host.Status())
+		}
+		table.Rows = append(table.Rows, cells)
 	}
 	if !s.summary.hosts {
 		table.Hide(hostColumn)
