@@ -28,6 +28,6 @@ type Settings struct {
 func Defaults(misses int, timeout time.Duration) Settings {
 	return Settings{
 		Misses: misses, Timeout: timeout, Stall: 2 * time.Minute, FailbackAfter: 30 * time.Second,
-		Spread: 2 * time.Second, CoolDown: 30 * time.Second, Limit: 6,
+		Spread: time.Second, CoolDown: 30 * time.Second, Limit: 6,
 	}
 }

@@ -23,6 +23,8 @@ type Observer struct {
 	place    Place
 	timeline *history.Timeline
 	changed  chan struct{}
+	// stirred tells a watch that the bus has spoken of the link.
+	stirred chan struct{}
 
 	// host serialises the readings of this host, and guards the fields below it.
 	host      sync.Mutex
@@ -35,6 +37,7 @@ type Observer struct {
 	attachment attach.Attachment
 	deepAt     time.Time
 	socketsAt  time.Time
+	told       told
 	bus        *bus.Client
 	busAddress bus.Address
 	listening  sync.WaitGroup
@@ -43,13 +46,10 @@ type Observer struct {
 // New returns an observer that has not looked yet. It tells the timeline all that it sees.
 func New(place Place, timeline *history.Timeline) *Observer {
 	return &Observer{
-		place: place, timeline: timeline, changed: make(chan struct{}, 1), scanned: place.scanned,
+		place: place, timeline: timeline, changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1), scanned: place.scanned,
 		seen: link.Observation{Host: link.LocalHost, OS: runtime.GOOS, Searched: place.Searched},
 	}
 }
-
-// Changed signals, to one reader, that Current has something new.
-func (o *Observer) Changed() <-chan struct{} { return o.changed }
 
 // Current returns the latest facts, with the recent history.
 func (o *Observer) Current(ctx context.Context) link.Observation {
@@ -97,15 +97,13 @@ func (o *Observer) update(change func(seen *link.Observation)) {
 	change(&o.seen)
 	o.seen.At = time.Now()
 	attachment := attach.Of(o.seen)
-	if !attachment.Same(o.attachment) {
+	moved := !attachment.Same(o.attachment)
+	if moved {
 		o.forgetOvertaken(attachment)
 	}
 	o.attachment = attachment
 	o.timeline.Saw(sightingOf(o.seen, attachment))
-	select {
-	case o.changed <- struct{}{}:
-	default:
-	}
+	o.tell(moved)
 }
 
 // forgetOvertaken drops the failures that a new link disproves. Silence is kept: a frozen master's kernel still takes connections.

@@ -7,8 +7,10 @@ import (
 
 // Pace says how often a watch looks.
 type Pace struct {
-	// Sockets is how often it sees whether the daemon's sockets have changed, and Host how often it reads all of this host.
+	// Sockets is how often it sees whether the daemon's descriptors have changed, and Host how often it reads all of this host.
 	Sockets, Host time.Duration
+	// Table is how often it reads the sockets and the host's addresses in between. Zero means only after a change.
+	Table time.Duration
 	// Loop is how often it asks the daemon's loop.
 	Loop time.Duration
 	// Probe is how often it asks each master, and Timeout how long it waits for the answer.
@@ -23,13 +25,13 @@ type Pace struct {
 
 // ConsolePace suits a person watching one minion.
 func ConsolePace() Pace {
-	return Pace{Sockets: 100 * time.Millisecond, Host: 2 * time.Second, Loop: 6 * time.Second, Probe: 2 * time.Second, Timeout: answerTimeout}
+	return Pace{Sockets: 200 * time.Millisecond, Host: 2 * time.Second, Loop: 6 * time.Second, Probe: 2 * time.Second, Timeout: answerTimeout}
 }
 
 // FleetPace suits a service that every minion of a fleet runs.
 func FleetPace() Pace {
 	return Pace{
-		Sockets: 200 * time.Millisecond, Host: 2 * time.Second, Loop: 15 * time.Second,
+		Sockets: 500 * time.Millisecond, Table: 2 * time.Second, Host: 10 * time.Second, Loop: 15 * time.Second,
 		Probe: 2 * time.Second, Timeout: 5 * time.Second, Tries: 3, Ping: time.Minute, Jitter: 0.2,
 	}
 }

@@ -10,8 +10,13 @@ import (
 	"saltlink/probes/sockets"
 )
 
-// restlessTime is how long after a new descriptor the sockets are read on every tick, to see it become established.
-const restlessTime = 1500 * time.Millisecond
+const (
+	// restlessTime is how long after a new descriptor the sockets are read on every tick, to see it become established.
+	restlessTime = 1500 * time.Millisecond
+	// Salt announces a switch on its bus, so a watch can rest most of the time, and then tick every alertTick for alertTime.
+	alertTick = 50 * time.Millisecond
+	alertTime = 3 * time.Second
+)
 
 // watcher holds the timetable of one watch.
 type watcher struct {
@@ -22,6 +27,8 @@ type watcher struct {
 	mark       uint64
 	markedAt   time.Time
 	hostAt     time.Time
+	tableAt    time.Time
+	alertUntil time.Time
 	attachment attach.Attachment
 
 	// timetable guards due and busy, which hold each task by name.
@@ -35,25 +42,43 @@ func (o *Observer) Watch(ctx context.Context, pace Pace) {
 	w := &watcher{Observer: o, pace: pace, due: map[string]time.Time{}, busy: map[string]bool{}}
 	defer o.Close() // a subscriber that does not read makes the minion buffer for it
 	defer w.running.Wait()
-	ticker := time.NewTicker(pace.Sockets)
-	defer ticker.Stop()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
 	for {
-		w.tick(ctx)
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-o.stirred:
+			w.alertUntil = time.Now().Add(alertTime)
+		case <-timer.C:
 		}
+		if time.Now().Before(w.alertUntil) {
+			timer.Reset(min(alertTick, pace.Sockets))
+		} else {
+			timer.Reset(pace.Sockets)
+		}
+		// Flushing first lets the answers to one tick's probes arrive together, by the next.
+		o.flush()
+		w.read(ctx)
+		w.ask(ctx)
 	}
 }
 
-func (w *watcher) tick(ctx context.Context) {
-	if time.Since(w.hostAt) >= w.pace.Host-w.pace.Sockets/2 {
-		w.hostAt = time.Now()
+// read reads as much of this host as is due.
+func (w *watcher) read(ctx context.Context) {
+	due := func(last time.Time, every time.Duration) bool { return time.Since(last) >= every-w.pace.Sockets/2 }
+	switch {
+	case due(w.hostAt, w.pace.Host):
+		w.hostAt, w.tableAt = time.Now(), time.Now()
 		w.readHost(ctx)
-	} else if w.socketsMayHaveChanged() {
+	case w.socketsMayHaveChanged() || (w.pace.Table > 0 && due(w.tableAt, w.pace.Table)):
+		w.tableAt = time.Now()
 		w.Glance(ctx)
 	}
+}
+
+// ask starts the probes that are due.
+func (w *watcher) ask(ctx context.Context) {
 	seen := w.facts()
 	// A new or lost link makes every other answer old.
 	attachment := attach.Of(seen)
@@ -68,8 +93,10 @@ func (w *watcher) tick(ctx context.Context) {
 		w.start(ctx, "loop", every, moved || seen.Loop == nil, lookTimeout, w.askLoop)
 	}
 	for _, m := range seen.Masters {
-		if m.Invalid == "" {
+		if m.Invalid == "" && !m.Resolved {
 			w.start(ctx, "lookup "+m.Entry, w.pace.Probe, false, lookupTimeout, func(ctx context.Context) { w.resolve(ctx, m) })
+		}
+		if m.Invalid == "" {
 			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, 2*w.pace.Timeout, func(ctx context.Context) { w.probe(ctx, seen, m, w.round(m.Entry, m.Probed)) })
 		}
 	}

@@ -1,0 +1,81 @@
+package observe
+
+import (
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+)
+
+// routineEvery is how often a reader hears of facts that change no verdict, such as ping times. Each signal costs it a diagnosis.
+const routineEvery = time.Second
+
+// told is what the reader of Changed has last been signalled for.
+type told struct {
+	at   time.Time
+	gist gist
+	// behind tells that routine facts have come since.
+	behind bool
+}
+
+// gist is the facts whose change is signalled at once, besides the links.
+type gist struct {
+	pid                   int
+	stopped, loop, denied bool
+	stale                 int
+	probes                string
+}
+
+func gistOf(seen link.Observation) gist {
+	g := gist{pid: pidOf(seen.Process), loop: seen.Loop != nil && seen.Loop.Answered, denied: seen.Sockets.Denied}
+	g.stopped = g.pid != 0 && seen.Process.Daemon.Stopped
+	for _, socket := range seen.Sockets.Sockets {
+		if seen.Sockets.Gone(socket.Local.Addr()) {
+			g.stale++
+		}
+	}
+	for _, m := range seen.Masters {
+		g.probes += gistOfProbe(m.Probe)
+	}
+	for _, held := range seen.Held {
+		g.probes += gistOfProbe(held.Probe)
+	}
+	return g
+}
+
+func gistOfProbe(probe *master.Result) string {
+	if probe == nil {
+		return ","
+	}
+	return probe.Address + " " + string(probe.Failure) + ","
+}
+
+// Changed signals, to one reader, that Current has something new: at once if a link or an answer has changed, else within about a second.
+func (o *Observer) Changed() <-chan struct{} { return o.changed }
+
+// tell signals a change of the facts, unless it is routine. The caller holds mu.
+func (o *Observer) tell(moved bool) {
+	if now := gistOf(o.seen); moved || o.told.at.IsZero() || now != o.told.gist {
+		o.told = told{at: time.Now(), gist: now}
+		signal(o.changed)
+	} else {
+		o.told.behind = true
+	}
+}
+
+// flush signals the routine changes that have waited long enough.
+func (o *Observer) flush() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.told.behind && time.Since(o.told.at) >= routineEvery {
+		o.told.at, o.told.behind = time.Now(), false
+		signal(o.changed)
+	}
+}
+
+func signal(channel chan struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}
