@@ -1,0 +1,148 @@
+//go:build linux && wine
+
+package windows
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"saltlink/e2e/lab"
+)
+
+const wrongEnd = "alive-check-wrong-end"
+
+func TestWindowsMinion(t *testing.T) {
+	for _, release := range lab.Pick([]string{"3006.9"}, []string{"3006.9", "3007.1"}) {
+		t.Run(release, func(t *testing.T) {
+			m := startMachine(t, release)
+			faulty := m.read(m.winStatus())
+			m.step("it flaps", (*machine).waitFlapping)
+			pid := m.pid()
+			m.step("check names the fault", (*machine).checkNamesTheFault)
+			m.step("history lists the switches", (*machine).historyListsTheSwitches)
+			m.step("fix stops it", (*machine).fixStopsIt)
+			m.step("failover and failback", (*machine).failoverAndFailback)
+			m.step("console", (*machine).consoleTakesKeys)
+			m.step("undo brings it back", func(m *machine) {
+				if m.act("fix", wrongEnd, "--undo"); !bytes.Equal(m.read(m.winStatus()), faulty) {
+					m.t.Error("the file is not as it was")
+				}
+				if m.waitFlapping(); m.pid() != pid {
+					m.t.Errorf("the daemon was restarted: pid %d, then %d", pid, m.pid())
+				}
+			})
+			m.step("restart", (*machine).restartGoesThroughTheService)
+			m.step("demo", (*machine).demoRuns)
+			m.step("not elevated", (*machine).notElevated)
+		})
+	}
+}
+
+// waitFlapping shows real Salt failing: start event after start event, on both masters.
+func (m *machine) waitFlapping() {
+	first, second := m.Masters[0].Starts(m.Minion), m.Masters[1].Starts(m.Minion)
+	lab.Eventually(m.t, "the minion flaps", func() bool {
+		return m.Masters[0].Starts(m.Minion) > first && m.Masters[1].Starts(m.Minion) > second && m.Minion.Starts() >= first+second+3
+	})
+}
+
+func (m *machine) checkNamesTheFault() {
+	var v verdict
+	// Every check must name the fault. Only one that comes between two switches has a link to show.
+	lab.Eventually(m.t, "a check meets the minion attached", func() bool {
+		if v = m.check(); v.run.Code != 2 || v.finding(wrongEnd).Severity != "critical" {
+			m.t.Fatal(v.run)
+		}
+		return len(v.AttachedTo) == 1
+	})
+	if v.ID != m.Minion.ID || v.SaltVersion != m.Spec.Release || v.Daemon.PID != m.pid() || v.Findings[0].Code != wrongEnd {
+		m.t.Errorf("want daemon %d: %v", m.pid(), v.run)
+	}
+	if got := v.aliveChecks(); got != "salt false, local end false, remote end true" {
+		m.t.Errorf("%s: %v", got, v.run)
+	}
+	m.wantWords(m.saltlink("check"), wrongEnd, `C:\Program Files\Salt Project\Salt\Lib\site-packages\salt\modules\win_status.py`, "PowerShell")
+}
+
+func (m *machine) historyListsTheSwitches() {
+	first, second := m.Masters[0].Name, m.Masters[1].Name
+	events := m.history()
+	if !slices.Contains(events, event{"failover", first, second}) || !slices.Contains(events, event{"failover", second, first}) {
+		m.t.Errorf("want a failover each way: %+v", events)
+	}
+}
+
+func (m *machine) fixStopsIt() {
+	want := bytes.ReplaceAll(m.read(m.winStatus()), []byte("conn.laddr"), []byte("conn.raddr"))
+	if m.act("fix", wrongEnd); !bytes.Equal(m.read(m.winStatus()), want) {
+		m.t.Error("more or less than the two lines changed")
+	}
+	// The daemon loads the corrected file at its next switch, and one may be under way.
+	before := m.Minion.Starts()
+	starts, since := before, time.Now()
+	lab.Eventually(m.t, "three intervals pass without a start event", func() bool {
+		if now := m.Minion.Starts(); now != starts {
+			starts, since = now, time.Now()
+		}
+		if starts > before+2 {
+			m.t.Fatalf("the minion still flaps: %d more start events", starts-before)
+		}
+		return time.Since(since) > (3*aliveInterval+2)*time.Second
+	})
+	v := m.check("--deep")
+	if v.finding(wrongEnd).Code != "" || v.aliveChecks() != "salt true, local end false, remote end true" || v.Masters[0].Key != "accepted" {
+		m.t.Errorf("%s: %v", v.aliveChecks(), v.run)
+	}
+}
+
+func (m *machine) failoverAndFailback() {
+	if slices.Contains(m.check().AttachedTo, m.Masters[1].Name) {
+		m.move("failback", m.Masters[0])
+	}
+	m.move("failover", m.Masters[1])
+	m.move("failback", m.Masters[0])
+	if !slices.ContainsFunc(m.history(), func(e event) bool { return e.Kind == "action" }) {
+		m.t.Error("the history has no action")
+	}
+	if stored, _ := filepath.Glob(m.path("ProgramData/saltlink/*")); len(stored) == 0 {
+		m.t.Error("the store is not under ProgramData")
+	}
+}
+
+func (m *machine) move(action string, target *lab.Master) {
+	m.t.Helper()
+	if to := m.act(action); to != target.Name {
+		m.t.Fatalf("%s ended on %s, want %s", action, to, target.Name)
+	}
+	target.WaitPing(m.Minion)
+}
+
+func (m *machine) restartGoesThroughTheService() {
+	m.fixStopsIt()
+	pid := m.pid()
+	m.wantWords(m.saltlink("restart", "--dry-run", "--accept", "restart"), "Restart-Service salt-minion")
+	if to := m.act("restart", "--accept", "restart"); to != m.Masters[0].Name || m.pid() == pid {
+		m.t.Errorf("on %s, pid %d and then %d", to, pid, m.pid())
+	}
+	m.Masters[0].WaitPing(m.Minion)
+}
+
+// notElevated takes away what Windows keeps from such a user, since under Wine everyone is an administrator.
+func (m *machine) notElevated() {
+	pid := m.pid()
+	m.must(m.ssm("hide"))
+	m.shell(`chmod 0 "$1"`, m.path(rootDir))
+	v := m.check()
+	if v.run.Code != 3 || len(v.Findings) != 1 || v.Findings[0].Code != "needs-privilege" || v.Daemon.PID != pid {
+		m.t.Errorf("want daemon %d, and only the want of rights: %v", pid, v.run)
+	}
+	m.wantWords(m.saltlink("check"), "run as Administrator", m.Masters[0].Address)
+	if refusal := m.saltlink("failover", "--yes"); refusal.Code != 1 {
+		m.t.Error(refusal)
+	} else {
+		m.wantWords(refusal, "Administrator")
+	}
+}
