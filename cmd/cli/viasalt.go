@@ -54,6 +54,8 @@ func (a *app) openViaSalt(target string) (*viasalt.Host, error) {
 func (a *app) saltJobCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: viasalt.Command, Short: "Answer one request from saltlink on a master", Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return viasalt.Serve(cmd.Context(), a.stdin, a.stdout, Version) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return viasalt.Serve(cmd.Context(), a.stdin, a.stdout, Version)
+		},
 	}
 }
