@@ -65,7 +65,11 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 				s.run(t, m1, 0, via("master", "drain", "*", "--yes"), "Not on this master: web01, web02, web03 and 2 more")
 			})
 			s.step(t, "report and failback", func(t *testing.T) {
-				s.run(t, m2, 0, via("report", "--via-salt", "web0[14]", "-o", "-"), "web01", "web04")
+				report := filepath.Join(s.Dir, "report.zip")
+				s.run(t, m2, 0, via("report", "--via-salt", "web0[14]", "-o", report))
+				if saved := s.Finish(s.MasterHost.Command(s.Binary(), "open", report, "--json")); len(decode[checked](t, saved).Minions) != 2 || !strings.Contains(saved.Stdout, "attached to "+m2.Entry) {
+					t.Error(saved)
+				}
 				s.run(t, m2, 0, via("failback", "--via-salt", "web04", "--yes"), "SUCCEEDED")
 				m1.WaitPing(s.Minions[3])
 			})

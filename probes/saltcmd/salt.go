@@ -99,13 +99,13 @@ func (s Salt) Ping(ctx context.Context, target Target, limit time.Duration) (map
 }
 
 // run always returns why salt might have failed: its exit code is no guide, since it also reflects the minions'.
-// The arguments go through standard input, where their size has no limit and no shell or process list sees them.
+// The arguments go through standard input, where their size has no limit. So must the options, which salt then resets.
 func (s Salt) run(ctx context.Context, arguments []string, understood func(line []byte) bool) error {
-	options := []string{"--out=json", "--out-indent=-1", "--no-color", "--args-stdin"}
+	options := []string{"--out=json", "--out-indent=-1", "--no-color"}
 	if s.ConfigDir != "" {
 		options = append(options, "--config-dir="+s.ConfigDir)
 	}
-	cmd := exec.CommandContext(ctx, cmp.Or(s.Program, "salt"), slices.Concat(options, arguments[:slices.Index(arguments, "--")])...)
+	cmd := exec.CommandContext(ctx, cmp.Or(s.Program, "salt"), "--args-stdin")
 	var said, complained remark
 	stdout := &lines{each: func(line []byte) {
 		if !understood(line) {
@@ -113,7 +113,7 @@ func (s Salt) run(ctx context.Context, arguments []string, understood func(line 
 		}
 	}}
 	stderr := &lines{each: complained.note}
-	cmd.Stdin = strings.NewReader(strings.Join(arguments[slices.Index(arguments, "--"):], "\n") + "\n")
+	cmd.Stdin = strings.NewReader(strings.Join(append(options, arguments...), "\n") + "\n")
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "PYTHONUNBUFFERED=1"), stdout, stderr, time.Second
 	Detach(cmd)
 	if err := cmd.Start(); err != nil {

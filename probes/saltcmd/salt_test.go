@@ -63,7 +63,7 @@ func TestATargetIsNeverAnOption(t *testing.T) {
 	salt, input := standIn(t, `echo '["b", "a", "b"]'`)
 	target, _ := ParseTarget("--async; $(true)")
 	ids, err := salt.Match(t.Context(), target)
-	if err != nil || !slices.Equal(ids, []string{"a", "b"}) || !strings.HasSuffix(input(), " --preview-target\n--\n--async; $(true)\n") {
+	if err != nil || !slices.Equal(ids, []string{"a", "b"}) || !strings.HasSuffix(input(), "\n--preview-target\n--\n--async; $(true)\n") {
 		t.Errorf("%v, %v, %q", ids, err, input())
 	}
 }
