@@ -25,6 +25,7 @@ type masker struct {
 	counts    map[string]int
 	common    []string
 	longest   int
+	finger    *regexp.Regexp
 	ipv4      *regexp.Regexp
 	ipv6      *regexp.Regexp
 	longName  *regexp.Regexp
@@ -34,6 +35,7 @@ type masker struct {
 func newMasker(original []byte) *masker {
 	return &masker{
 		original: original, standIns: map[string]string{}, taken: map[string]map[string]bool{}, counts: map[string]int{}, common: strings.Fields(commonWords),
+		finger:    regexp.MustCompile(`^[0-9a-f]{2}(?::[0-9a-f]{2}){15,}`),
 		ipv4:      regexp.MustCompile(`^\d{1,3}(?:\.\d{1,3}){3}`),
 		ipv6:      regexp.MustCompile(`^[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}`),
 		longName:  regexp.MustCompile(`^[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+\.[a-z]{2,}`),
@@ -122,6 +124,10 @@ func (m *masker) at(text string, i int) (standIn string, length int) {
 	word := rest[:len(rest)-len(strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz0123456789-.:"))]
 	if strings.Count(word, ".") < 2 && strings.Count(word, ":") < 3 && !strings.Contains(word, "::") {
 		return m.standIns[rest[:length]], length
+	}
+	if finger := m.finger.FindString(rest); finger != "" {
+		m.learn("key", finger)
+		return m.standIns[finger], len(finger)
 	}
 	if address, size := m.addressAt(rest); size > length {
 		return m.address(address), size

@@ -96,7 +96,7 @@ func look(ctx context.Context, minion link.Minion, o Options, limit int) (entry,
 	ctx, cancel := context.WithTimeout(ctx, historyTime)
 	defer cancel()
 	if e.History, err = minion.History(ctx, o.Query); err != nil {
-		e.History.Notes = []string{link.Clean("The timeline could not be read: " + err.Error())}
+		e.History = link.History{Notes: []string{link.Clean("The timeline could not be read: " + err.Error())}}
 	}
 	e.History = newest(e.History, limit)
 	return e, nil

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -16,35 +15,6 @@ const (
 	summaryLines = 50
 	stampLayout  = "2006-01-02 15:04:05 -07:00"
 )
-
-var escaper = strings.NewReplacer(
-	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, ">", `\>`,
-	"|", `\|`, "#", `\#`, "&", `\&`, "~", `\~`, "$", `\$`, "@", `\@`, "://", `\://`,
-)
-
-// A page is Markdown in the making. Only its formats are markup: every argument and cell is escaped.
-type page struct{ bytes.Buffer }
-
-func escape(text string) string { return escaper.Replace(link.Clean(text)) }
-
-func (p *page) line(markup string, texts ...string) {
-	args := make([]any, len(texts))
-	for i, text := range texts {
-		args[i] = escape(text)
-	}
-	fmt.Fprintf(p, markup+"\n", args...)
-}
-
-func (p *page) table(headings ...string) {
-	p.WriteString("\n| " + strings.Join(headings, " | ") + " |\n" + strings.Repeat("|---", len(headings)) + "|\n")
-}
-
-func (p *page) row(cells ...string) {
-	for _, cell := range cells {
-		p.WriteString("| " + escape(cmp.Or(cell, "-")) + " ")
-	}
-	p.WriteString("|\n")
-}
 
 func summary(d document) []byte {
 	var p page
@@ -90,7 +60,7 @@ func (p *page) findings(title string, findings []link.Finding) {
 			p.line("- Evidence: %s", evidence)
 		}
 		if f.Remedy != "" {
-			p.line("- Remedy: %s", f.Remedy)
+			p.line("- Remedy: %s", strings.ReplaceAll(f.Remedy, "`", `"`))
 		}
 	}
 }
@@ -102,13 +72,17 @@ func (p *page) masters(masters []link.Master) {
 	p.line("\n### Masters")
 	p.table("Master", "Address", "Link", "Ping", "Key", "Salt's check", "Corrected check")
 	for _, m := range masters {
+		lost := link.AnswerOf(m.State == link.Attached || m.State == link.DeadLink).Word("lost", "", "")
 		p.row(m.Name, m.Address, string(m.State), m.Ping.String(), string(m.Key),
-			m.AliveCheck.Salt.Word("connected", "lost", ""), m.AliveCheck.RemoteEnd.Word("connected", "lost", ""))
+			m.AliveCheck.Salt.Word("connected", lost, "unknown"), m.AliveCheck.RemoteEnd.Word("connected", lost, "unknown"))
 	}
 }
 
 func (p *page) timeline(h link.History) {
-	p.line("\n### Timeline\n\n%s.", history.Total(h).String())
+	p.line("\n### Timeline")
+	if len(h.Events)+len(h.Periods) > 0 {
+		p.line("\n%s.", history.Total(h).String())
+	}
 	p.notes(h.Notes)
 	runs := history.Fold(h.Events)
 	if left := len(runs) - summaryLines; left > 0 {

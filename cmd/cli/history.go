@@ -81,7 +81,7 @@ func (a *app) historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(logs) > 0 && slices.ContainsFunc([]string{"host", "hosts", "via-salt"}, cmd.Flags().Changed) {
+			if len(logs) > 0 && (a.remote.given() || a.via.given()) {
 				return usagef("--log reads files on this machine, and cannot go with remote hosts")
 			}
 			timelines, err := a.timelines(cmd.Context(), logs, query)

@@ -73,6 +73,9 @@ func (a *app) openCommand() *cobra.Command {
 			"When the output is not a terminal, it prints what check would have printed, with check's exit code.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.remote.given() || a.via.given() {
+				return usagef("open reads a file on this machine, and cannot go with remote hosts")
+			}
 			hosts, err := report.Open(args[0])
 			if err != nil {
 				return err

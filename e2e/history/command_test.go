@@ -145,7 +145,7 @@ func TestSeveralMinionsInOneHistoryAndReport(t *testing.T) {
 	saltlink, _ := idleMinion(t)
 	// This stand-in for ssh runs the command here, so both hosts are the one minion.
 	ssh := filepath.Join(t.TempDir(), "ssh")
-	script := fmt.Sprintf("#!/bin/sh\nfor last; do :; done\nPATH=%s:$PATH exec sh -c \"$last\"\n", filepath.Dir(must(lab.Build())))
+	script := fmt.Sprintf("#!/bin/sh\nfor last; do :; done\nHOME=%s PATH=%s:$PATH exec sh -c \"$last\"\n", t.TempDir(), filepath.Dir(must(lab.Build())))
 	must(0, os.WriteFile(ssh, []byte(script), 0o700))
 	hosts := []string{"--ssh", ssh, "-H", "east.invalid", "-H", "west.invalid"}
 
