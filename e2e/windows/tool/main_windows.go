@@ -26,7 +26,8 @@ func main() {
 	case len(args) == 3 && args[0] == "install":
 		err = install(args[1], args[2])
 	case len(args) == 2 && args[0] == "serve":
-		err = ssm.Serve(args[1])
+		// Wine gives services another ProgramData than it gives users.
+		err = errors.Join(os.Setenv("ProgramData", `C:\ProgramData`), ssm.Serve(args[1]))
 	case len(args) == 1 && args[0] == "hide":
 		err = hideService()
 	default:
