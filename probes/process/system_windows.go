@@ -96,11 +96,15 @@ func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, erro
 	if err != nil {
 		return nil, err
 	}
-	line, member := now.members[int(handle.Pid)]
-	if !member && now.tree[int(handle.Pid)].mayBeMinion() {
+	if line, member := now.members[int(handle.Pid)]; member {
+		return line, nil
+	}
+	// A pid file may name a daemon under any interpreter.
+	e := now.tree[int(handle.Pid)]
+	if e.mayBeMinion() {
 		return nil, os.ErrPermission
 	}
-	return line, nil
+	return e.args, nil
 }
 
 // stateOf counts a launcher as ended. One that was seen before its Python started thus gives way to it.
