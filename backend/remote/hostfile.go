@@ -44,8 +44,9 @@ func ReadHosts(file io.Reader) (HostFile, error) {
 
 var (
 	// startsYAML matches a key, an item of a list, a flow collection or a document's start, and no address such as [::1]:22 or fe80::.
-	startsYAML = regexp.MustCompile(`^(---|- |\{|\[\s*["']|.*[^:]:(\s|$))`)
-	comment    = regexp.MustCompile(`(^|\s)#.*`)
+	startsYAML     = regexp.MustCompile(`^(---|- |\{|\[\s*(["']|$)|.*[^:]:(\s|$))`)
+	trailingBlanks = regexp.MustCompile(`(?m)[ \t]+$`)
+	comment        = regexp.MustCompile(`(^|\s)#.*`)
 )
 
 func firstEntry(text string) string {
@@ -76,7 +77,8 @@ func decodeText(file io.Reader) (string, error) {
 		return "", errors.New("it is not text in UTF-8 or UTF-16")
 	}
 	// Marks in the middle come from files that were joined, and the odd blanks from web pages.
-	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "").Replace(string(text)), nil
+	tidy := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "").Replace(string(text))
+	return trailingBlanks.ReplaceAllString(tidy, ""), nil
 }
 
 // readList reads one host a line. Several words are refused, since they may be a table's columns and not hosts.

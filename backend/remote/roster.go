@@ -124,5 +124,8 @@ func (r *roster) fields(body *yaml.Node) (map[string]yaml.Node, error) {
 			r.note("%s is not used: ssh asks for it, for one host at a time", known)
 		}
 	}
+	if len(fields) == 0 && len(written) > 0 {
+		return nil, errors.New("it has no host, and none of a roster's keys")
+	}
 	return fields, nil
 }
