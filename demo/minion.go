@@ -28,6 +28,8 @@ type Minion struct {
 	ID string
 	// ConfigDir is what -c takes.
 	ConfigDir string
+	// StateDir is a place for saltlink's history of this minion alone.
+	StateDir string
 	// WinStatus is the installed win_status.py.
 	WinStatus string
 
@@ -39,7 +41,10 @@ type Minion struct {
 // install writes the minion's files. wrongEnd puts the Windows check in use.
 func (d *Demo) install(id string, wrongEnd bool, overrides ...Options) (*Minion, error) {
 	root := filepath.Join(d.Dir, id)
-	m := &Minion{ID: id, ConfigDir: filepath.Join(root, "etc"), WinStatus: filepath.Join(root, standin.Package, "modules", "win_status.py"), root: root}
+	m := &Minion{
+		ID: id, ConfigDir: filepath.Join(root, "etc"), StateDir: filepath.Join(root, "state"),
+		WinStatus: filepath.Join(root, standin.Package, "modules", "win_status.py"), root: root,
+	}
 	options, err := d.options(m)
 	if err != nil {
 		return nil, err

@@ -70,16 +70,24 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 			err = errors.Join(closeErr, err)
 		}
 	}()
-	options := a.localOptions()
-	options.ConfigDirs, options.StateDir = running.ConfigDirs(), running.StateDir
-	options.Pace = slowed(observe.ConsolePace(), running.Slowness())
-	hosts := []link.Host{local.Open(options)}
+	hosts := a.demoHosts(running)
 	defer closeAll(hosts)
 	look := consoleOptions{label: "DEMO"}
 	if spec.Minions == 1 {
 		look.greeting = running.Scenario.Try
 	}
 	return a.console(ctx, hosts, look)
+}
+
+// demoHosts gives each minion a history of its own, as on a host of its own.
+func (a *app) demoHosts(running *demo.Demo) (hosts []link.Host) {
+	options := a.localOptions()
+	options.Pace = slowed(observe.ConsolePace(), running.Slowness())
+	for _, minion := range running.Minions {
+		options.ConfigDirs, options.StateDir = []string{minion.ConfigDir}, minion.StateDir
+		hosts = append(hosts, local.Open(options))
+	}
+	return hosts
 }
 
 // slowed spreads the probes of a fleet that one machine both runs and watches.

@@ -125,7 +125,7 @@ func (v *historyView) page(s scene) *widget.Page {
 	if row.Rounds == 1 {
 		return &widget.Page{Title: string(row.Kind()), Body: func(width int) []draw.Line { return eventLines(row.Last(), s.Snapshot.At, width) }}
 	}
-	title := fmt.Sprintf("%d flaps: the latest %d of %d events", row.Switches, min(len(row.Events), foldPage), len(row.Events))
+	title := fmt.Sprintf("%s: the latest %d of %d events", row.Count(), min(len(row.Events), foldPage), len(row.Events))
 	return &widget.Page{Title: title, Body: func(width int) []draw.Line {
 		var lines []draw.Line
 		for _, event := range row.Newest(foldPage) {

@@ -20,8 +20,8 @@ type List struct {
 // Row is one event, or a fold of many.
 type Row struct {
 	history.Run
-	// Switches counts those among the events.
-	Switches int
+	// Switches and Starts count those among the events.
+	Switches, Starts int
 }
 
 // Last returns the row's newest event.
@@ -40,7 +40,7 @@ func (t *Timeline) List(filter string) *List {
 	runs := history.Fold(events)
 	list := &List{Matches: len(events), rows: make([]Row, len(runs))}
 	for i, run := range runs {
-		list.rows[i] = Row{run, history.Total(link.History{Events: run.Events}).Switches}
+		list.rows[i] = Row{run, history.Total(link.History{Events: run.Events}).Switches, run.Starts()}
 	}
 	return list
 }

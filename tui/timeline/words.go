@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -66,8 +65,8 @@ func (r Row) Cells(names draw.Names, now time.Time) []draw.Line {
 		}
 	}
 	slices.Sort(masters)
-	cells[1], cells[2] = draw.Text(themes.Warning, fmt.Sprintf("%d flaps", r.Switches)), nil
-	for _, master := range slices.Compact(masters) {
+	cells[1], cells[2] = draw.Text(themes.Warning, r.Count()), nil
+	for _, master := range slices.DeleteFunc(slices.Compact(masters), func(name string) bool { return name == "" }) {
 		if len(cells[2]) > 0 {
 			master = " " + themes.Swap + " " + master
 		}
@@ -77,12 +76,20 @@ func (r Row) Cells(names draw.Names, now time.Time) []draw.Line {
 	return cells
 }
 
+// Count says what a fold repeats: flaps, or the starts of a minion that keeps restarting.
+func (r Row) Count() string {
+	if r.Starts > 0 {
+		return link.Count(r.Starts, "start", "starts")
+	}
+	return link.Count(r.Switches, "flap", "flaps")
+}
+
 func (r Row) beat(now time.Time) string {
 	since := r.Events[0].At
 	if since.IsZero() {
 		return ""
 	}
-	every := r.Last().At.Sub(since) / time.Duration(max(r.Switches-1, 1))
+	every := r.Last().At.Sub(since) / time.Duration(max(cmp.Or(r.Starts, r.Switches)-1, 1))
 	return "every " + link.Span(every) + " since " + draw.Moment(since, now)
 }
 
