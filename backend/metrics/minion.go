@@ -60,10 +60,11 @@ func (m *Minion) Allowance(left int) {
 
 // workingLinks counts the links that nothing shows to be dead.
 func workingLinks(s link.Snapshot) (count int, known bool) {
+	names := map[string]bool{}
 	for _, master := range s.Masters {
 		if master.State == link.Attached {
-			count++
+			names[master.Name] = true
 		}
 	}
-	return count, s.AttachedTo != nil
+	return len(names), s.AttachedTo != nil
 }

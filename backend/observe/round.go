@@ -93,10 +93,12 @@ func insist(ctx context.Context, tries int, timeout time.Duration, probe func(co
 	again := time.NewTicker(max(timeout/time.Duration(tries+1), time.Millisecond))
 	defer again.Stop()
 	var failed answer
-	for started := 1; failed.probes < tries; {
+	for started, done := 1, ctx.Done(); failed.probes < tries; {
 		select {
+		case <-done:
+			tries, done = started, nil
 		case <-again.C:
-			if started < tries {
+			if started < tries && ctx.Err() == nil {
 				started++
 				start()
 			}
@@ -107,9 +109,6 @@ func insist(ctx context.Context, tries int, timeout time.Duration, probe func(co
 			// A probe that was greeted says the most, and one that this host could not send, the least.
 			if failed.probes++; failed.probes == 1 || failed.Failure == master.NotProbed || result.Failure == master.NoAnswer {
 				failed.Result = result
-			}
-			if ctx.Err() != nil && failed.probes == started {
-				return failed
 			}
 		}
 	}

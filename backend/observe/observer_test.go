@@ -1,0 +1,189 @@
+package observe
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+	"saltlink/demo"
+	"saltlink/probes/master"
+)
+
+const patience = time.Minute
+
+// brisk is a fleet's pace, sped up.
+var brisk = Pace{Sockets: 50 * time.Millisecond, Host: 200 * time.Millisecond, Loop: time.Second, Probe: 100 * time.Millisecond, Timeout: time.Second, Tries: 3, Ping: time.Hour}
+
+// stage is an observer of a stand-in minion, which is attached to its first master.
+type stage struct {
+	*Observer
+	t       *testing.T
+	masters []*demo.Master
+	minion  *demo.Minion
+}
+
+func newStage(t *testing.T) stage {
+	t.Helper()
+	d, err := demo.Start(t.Context(), demo.Spec{Scenario: "healthy", Options: demo.Options{"master_alive_interval": 3600}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = d.Close() })
+	place := Discover(t.Context(), d.ConfigDirs()...)[0]
+	timeline := history.Open(history.Options{StateDir: d.StateDir, Key: place.ConfigDir})
+	s := stage{New(place, timeline), t, d.Masters, d.Minions[0]}
+	t.Cleanup(func() { s.Close(); timeline.Close() })
+	return s
+}
+
+func (s stage) watch(pace Pace) (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var watching sync.WaitGroup
+	watching.Go(func() { s.Watch(ctx, pace) })
+	stop = func() { cancel(); watching.Wait() }
+	s.t.Cleanup(stop)
+	s.await("everything answers", func(seen link.Observation) bool {
+		return on(seen) == 0 && seen.Loop != nil && seen.Loop.Answered && !slices.ContainsFunc(seen.Masters, func(m link.MasterFacts) bool { return !answers(m) })
+	})
+	return stop
+}
+
+// await looks only when it is signalled, as a reader does.
+func (s stage) await(what string, holds func(link.Observation) bool) link.Observation {
+	s.t.Helper()
+	for timeout := time.After(patience); ; {
+		select {
+		case <-s.Changed():
+			if seen := s.Current(s.t.Context()); holds(seen) {
+				return seen
+			}
+		case <-timeout:
+			s.t.Fatalf("never told that %s: %+v", what, s.facts())
+		}
+	}
+}
+
+func answers(m link.MasterFacts) bool { return m.Probe != nil && m.Probe.Answered }
+
+// on is the index of the master that the minion is on, or -1.
+func on(seen link.Observation) int {
+	if links := attach.Of(seen).Links; len(links) == 1 {
+		return links[0].Master
+	}
+	return -1
+}
+
+func TestOnlyADeepLookSignsInAndAPassiveOneAsksNothing(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	for _, depth := range []link.Depth{link.Passive, link.Quick, link.Deep} {
+		seen := s.Look(t.Context(), depth)
+		for _, m := range seen.Masters {
+			if on(seen) != 0 || (m.Probe == nil) != (depth == link.Passive) || (seen.Loop == nil) != (depth == link.Passive) || (m.Rehearsal != nil) != (depth == link.Deep) {
+				t.Errorf("a %s look gave %+v of %s, on master %d", depth, m, m.Entry, on(seen))
+			}
+		}
+	}
+	if starts := s.masters[0].Starts(s.minion.ID); starts != 1 {
+		t.Errorf("looking moved the minion: %d starts", starts)
+	}
+}
+
+func TestSilentMasterHoldsUpNoOtherAndIsSeenToReturn(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.watch(brisk)
+	s.masters[0].Freeze()
+	seen := s.await("the master is silent", func(seen link.Observation) bool { return !answers(seen.Masters[0]) })
+	if first := seen.Masters[0]; first.Streak < 2 || first.Probe.Failure != master.NoGreeting || on(seen) != 0 {
+		t.Errorf("the first word of it is %+v, %+v", first, first.Probe)
+	}
+	s.await("the standby is greeted meanwhile", func(now link.Observation) bool {
+		return answers(now.Masters[1]) && now.Masters[1].Probe.Depth == master.Greeting && now.Masters[1].Streak > now.Masters[0].Streak
+	})
+	s.masters[0].Thaw()
+	s.await("it answers again", func(now link.Observation) bool {
+		return answers(now.Masters[0]) && now.Masters[0].Since.After(seen.Masters[0].Since) && slices.Contains(now.Masters[0].Pings, 0)
+	})
+}
+
+func TestBusWakesARestingWatch(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.watch(Pace{Sockets: time.Hour, Host: 10 * time.Hour, Loop: time.Hour, Probe: time.Hour, Timeout: patience})
+	if err := s.Bus().Disconnect(t.Context(), s.masters[0].Name); err != nil {
+		t.Fatal(err)
+	}
+	s.await("the minion has moved", func(seen link.Observation) bool { return on(seen) == 1 })
+}
+
+func TestWatchFollowsTheMinionThroughARestartAndAnEdit(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.watch(brisk)
+	old := pidOf(s.facts().Process)
+	s.minion.Kill()
+	s.await("it has stopped", func(seen link.Observation) bool { return seen.Process.Daemon == nil && seen.Loop == nil })
+
+	second := s.masters[1].Name
+	if err := os.WriteFile(filepath.Join(s.minion.ConfigDir, "minion.d", "a.conf"), []byte("master: ['"+second+"']\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s.await("the config has changed", func(seen link.Observation) bool {
+		return len(seen.Masters) == 1 && strings.Contains(seen.Masters[0].Entry, second) && seen.Masters[0].Probe != nil
+	})
+	if err := s.minion.Start(); err != nil {
+		t.Fatal(err)
+	}
+	s.await("a new daemon answers", func(seen link.Observation) bool {
+		return pidOf(seen.Process) != old && on(seen) == 0 && seen.Loop != nil && seen.Loop.Answered
+	})
+}
+
+func TestWatchEndsWithProbesOutAndLeavesNothingRunning(t *testing.T) {
+	s := newStage(t)
+	stop := s.watch(Pace{Sockets: brisk.Sockets, Host: brisk.Host, Loop: brisk.Loop, Probe: brisk.Probe, Timeout: time.Hour})
+	s.masters[1].Freeze()
+	streak := s.facts().Masters[0].Streak
+	s.await("further rounds have gone out", func(seen link.Observation) bool { return seen.Masters[0].Streak > streak+2 })
+	stop()
+	if seen := s.facts(); !answers(seen.Masters[1]) {
+		t.Errorf("a cancelled probe was taken for an answer: %+v", seen.Masters[1].Probe)
+	}
+	if err := goleak.Find(); err != nil && strings.Contains(err.Error(), "saltlink/probes/") {
+		t.Error(err)
+	}
+}
+
+func TestRoutineFactsWaitAndNewsDoesNot(t *testing.T) {
+	o := New(Place{}, history.Open(history.Options{StateDir: t.TempDir()}))
+	signalled := func(result master.Result) bool {
+		o.update(func(seen *link.Observation) { seen.Masters = []link.MasterFacts{{Probed: link.Probed{Probe: &result}}} })
+		select {
+		case <-o.Changed():
+			return true
+		default:
+			return false
+		}
+	}
+	if !signalled(master.Result{Answered: true}) || signalled(master.Result{Answered: true, PingTime: 1}) {
+		t.Error("the first answer must be signalled, and a new ping time not")
+	}
+	o.told.at = o.told.at.Add(-routineEvery)
+	if o.flush(); len(o.changed) != 1 {
+		t.Error("the ping time was never signalled")
+	}
+	if <-o.changed; !signalled(master.Result{Failure: master.Refused}) {
+		t.Error("a failure was held back")
+	}
+}

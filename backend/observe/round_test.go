@@ -1,0 +1,117 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"saltlink/probes/master"
+)
+
+func TestInsist(t *testing.T) {
+	const never = time.Hour
+	type reply struct {
+		after   time.Duration
+		failure master.Failure
+	}
+	lost := reply{after: never}
+	for name, c := range map[string]struct {
+		replies []reply
+		failure master.Failure
+		probes  int
+		took    time.Duration
+	}{
+		"a prompt master gets one probe": {[]reply{{}}, "", 1, 0},
+		"a lost probe":                   {[]reply{lost, {}}, "", 1, time.Second},
+		"a slow master":                  {slices.Repeat([]reply{{after: 3900 * time.Millisecond}}, 3), "", 1, 3900 * time.Millisecond},
+		"a master that restarts":         {[]reply{{failure: master.Refused}, {failure: master.Refused}, {}}, "", 1, 2 * time.Second},
+		"a dead master":                  {[]reply{lost, lost, lost}, master.NoGreeting, 3, 4 * time.Second},
+		"a closed port":                  {slices.Repeat([]reply{{failure: master.Refused}}, 3), master.Refused, 3, 2 * time.Second},
+		"one probe was greeted":          {[]reply{{failure: master.Refused}, {failure: master.NoAnswer}, lost}, master.NoAnswer, 3, 4 * time.Second},
+		"one could not be sent":          {[]reply{{failure: master.NotProbed}, lost, lost}, master.NoGreeting, 3, 4 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var sent atomic.Int32
+				start := time.Now()
+				got := insist(t.Context(), 3, 4*time.Second, func(ctx context.Context) master.Result {
+					r := c.replies[sent.Add(1)-1]
+					select {
+					case <-time.After(r.after):
+						return master.Result{Answered: r.failure == "", Failure: r.failure}
+					case <-ctx.Done():
+						return master.Result{Failure: master.NoGreeting}
+					}
+				})
+				if got.Failure != c.failure || got.probes != c.probes || time.Since(start) != c.took || int(sent.Load()) != len(c.replies) {
+					t.Errorf("got %+v after %v and %d probes", got, time.Since(start), sent.Load())
+				}
+			})
+		})
+	}
+}
+
+func TestInsistEndsWithItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		start := time.Now()
+		insist(ctx, 3, 4*time.Second, func(context.Context) master.Result { return master.Result{Failure: master.Refused} })
+		if took := time.Since(start); took != 100*time.Millisecond {
+			t.Errorf("it took %v", took)
+		}
+	})
+}
+
+func TestPingsAreRareAndTheirVerdictStands(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &watcher{pace: Pace{Ping: time.Minute}, due: map[string]time.Time{}}
+		var last *master.Result
+		for _, c := range []struct {
+			state    string
+			rounds   int
+			pings    int
+			failure  master.Failure
+			pingTime time.Duration
+		}{
+			{"well", 120, 2, "", time.Second},
+			{"stalled", 60, 4, master.NoAnswer, 0},
+			{"frozen", 60, 0, master.NoGreeting, 0},
+			{"well", 1, 1, "", time.Second},
+		} {
+			pings := 0
+			for range c.rounds {
+				got := w.greetAndPing(t.Context(), "m1", last, func(depth master.Depth) answer {
+					switch {
+					case c.state == "frozen":
+						return answer{master.Result{Failure: master.NoGreeting}, 1}
+					case depth == master.Greeting:
+						return answer{master.Result{Answered: true, PingTime: time.Millisecond}, 1}
+					}
+					pings++
+					return answer{master.Result{Answered: c.failure == "", Failure: c.failure, PingTime: c.pingTime}, 1}
+				})
+				if last = &got.Result; got.Failure != c.failure || got.PingTime != c.pingTime {
+					t.Fatalf("a %s master gave %+v", c.state, got)
+				}
+				time.Sleep(time.Second)
+			}
+			if pings != c.pings {
+				t.Errorf("a %s master got %d pings in %d s, want %d", c.state, pings, c.rounds, c.pings)
+			}
+		}
+	})
+}
+
+func TestJitterSpreadsBothWays(t *testing.T) {
+	var waits []time.Duration
+	for range 1000 {
+		waits = append(waits, Pace{Jitter: 0.2}.jittered(10*time.Second))
+	}
+	if least, most := slices.Min(waits), slices.Max(waits); least < 8*time.Second || least > 9*time.Second || most < 11*time.Second || most > 12*time.Second {
+		t.Errorf("from %v to %v", least, most)
+	}
+}
