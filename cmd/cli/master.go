@@ -45,10 +45,8 @@ func (a *app) masterCommands() []*cobra.Command {
 
 // withMaster runs a command on this host's master, and on no other.
 func (a *app) withMaster(cmd *cobra.Command, run func(context.Context, *masterview.Master) error) error {
-	for _, flag := range []string{"host", "hosts", "via-salt"} {
-		if cmd.Flags().Changed(flag) {
-			return usagef("`%s` works on the master that it runs on, and takes no --%s", cmd.CommandPath(), flag)
-		}
+	if a.remote.given() || a.via.given() {
+		return usagef("`%s` works on the master that it runs on, and takes no -H, --hosts or --via-salt", cmd.CommandPath())
 	}
 	m, err := masterview.Open(cmd.Context(), masterview.Options{ConfigDir: a.configDir, Salt: a.via.salt})
 	if err != nil {
