@@ -4,6 +4,7 @@ package master
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,9 +25,10 @@ func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
 		spec.Minions = []lab.MinionSpec{{Mode: lab.Single}, {Mode: lab.Single, OwnHost: true}, {Mode: lab.Single, OwnHost: true, Stopped: true}}
 		s := site{lab.Start(t, spec)}
 		master, roaming, bare, newcomer := s.Masters[0], s.Minions[0], s.Minions[1], s.Minions[2]
-		s.Binary()
-		// Only this minion gets saltlink on its PATH.
-		if _, err := master.Call(roaming, lab.Patience, "environ.setenv", `{"PATH": "`+s.BinDir()+":"+os.Getenv("PATH")+`"}`, "update_minion=True"); err != nil {
+		// Only this minion has saltlink on its PATH.
+		installed := filepath.Join(roaming.Root, "bin")
+		roaming.Host.Run("install", "-D", s.Binary(), filepath.Join(installed, "saltlink"))
+		if _, err := master.Call(roaming, lab.Patience, "environ.setenv", `{"PATH": "`+installed+":"+os.Getenv("PATH")+`"}`, "update_minion=True"); err != nil {
 			t.Fatal(err)
 		}
 

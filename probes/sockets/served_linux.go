@@ -22,31 +22,30 @@ const (
 const CanDestroy = true
 
 func served(ctx context.Context, ports []uint16) ([]Served, error) {
+	replies, err := askDiag(ctx, dumpRequest(unix.AF_UNSPEC, ports))
+	if err != nil {
+		return nil, fmt.Errorf("asking sock_diag: %w", err)
+	}
 	var all []Served
-	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
-		replies, err := askDiag(ctx, dumpRequest(family, ports))
-		if err != nil && (family != unix.AF_INET6 || !errors.Is(err, unix.ENOENT)) {
-			return nil, fmt.Errorf("asking sock_diag: %w", err)
-		}
-		for _, reply := range replies {
-			if e, ok := parseEntry(reply.Data); ok {
-				e.Health = parseHealth(reply.Data)
-				all = append(all, Served{e.Socket, lastHeard(reply.Data), string(reply.Data[:1]) + string(reply.Data[idInReply:idInReply+idSize])})
-			}
+	for _, reply := range replies {
+		if e, ok := parseEntry(reply.Data); ok {
+			e.Health = parseHealth(reply.Data)
+			all = append(all, Served{e.Socket, lastHeard(reply.Data), string(reply.Data[:1]) + string(reply.Data[idInReply:idInReply+idSize])})
 		}
 	}
 	return all, nil
 }
 
+// lastHeard is 0 where the kernel does not tell, so that such a socket never counts as silent.
 func lastHeard(data []byte) time.Duration {
-	var info unix.TCPInfo
+	const lastData, lastAck = 52, 56 // in struct tcp_info
 	attributes, _ := netlink.UnmarshalAttributes(data[replySize:])
-	for _, attribute := range attributes {
-		if attribute.Type == attributeInfo {
-			_, _ = binary.Decode(append(attribute.Data, make([]byte, unix.SizeofTCPInfo)...), binary.NativeEndian, &info)
+	for _, a := range attributes {
+		if a.Type == attributeInfo && len(a.Data) >= lastAck+4 {
+			return time.Duration(min(binary.NativeEndian.Uint32(a.Data[lastData:]), binary.NativeEndian.Uint32(a.Data[lastAck:]))) * time.Millisecond
 		}
 	}
-	return time.Duration(min(info.Last_ack_recv, info.Last_data_recv)) * time.Millisecond
+	return 0
 }
 
 // Destroy aborts the socket, as a reset from its peer would. One that is already gone is no error, and its successor is left alone.
