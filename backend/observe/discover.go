@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 
 	"saltlink/backend/link"
 	"saltlink/probes/config"
@@ -18,15 +20,35 @@ type Place struct {
 	ConfigDir string
 	// Searched says where a minion was looked for.
 	Searched []string
+}
 
-	scanned *process.Table
+// latest lets the minions of this host share one listing of its processes.
+var latest struct {
+	sync.Mutex
+	table process.Table
+	took  time.Duration
+}
+
+// scan returns a listing begun after this call. With reuse an older one will do, and the older the more it cost.
+func scan(ctx context.Context, reuse bool) process.Table {
+	since := time.Now()
+	latest.Lock()
+	defer latest.Unlock()
+	if reuse {
+		since = since.Add(-max(time.Second, 100*latest.took))
+	}
+	if begun := time.Now(); !latest.table.At.After(since) {
+		latest.table = process.Scan(ctx)
+		latest.took = time.Since(begun)
+	}
+	return latest.table
 }
 
 // Discover returns the given config directories; else that of each running minion; else the platform's.
 func Discover(ctx context.Context, configDirs ...string) []Place {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
-	table := process.Scan(ctx)
+	table := scan(ctx, false)
 	dirs, looked := table.ConfigDirs(defaultDir()), config.DefaultDirs()
 	switch {
 	case len(configDirs) > 0:
@@ -46,7 +68,7 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 	}
 	places := make([]Place, len(dirs))
 	for i, dir := range dirs {
-		places[i] = Place{ConfigDir: dir, Searched: searched, scanned: &table}
+		places[i] = Place{ConfigDir: dir, Searched: searched}
 	}
 	return places
 }

@@ -18,10 +18,19 @@ import (
 // hostTimeout bounds each reading of this host.
 const hostTimeout = 3 * time.Second
 
+// turns bounds the readings under way. Hundreds at once would all pass their deadlines, which start after the wait.
+var turns = make(chan struct{}, 8)
+
+func takeTurn() (end func()) {
+	turns <- struct{}{}
+	return func() { <-turns }
+}
+
 // readHost reads the config, the daemon, its installation and its sockets.
 func (o *Observer) readHost(ctx context.Context) {
 	o.host.Lock()
 	defer o.host.Unlock()
+	defer takeTurn()()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
 	defer cancel()
 
@@ -66,6 +75,7 @@ func (o *Observer) Glance(ctx context.Context) link.Observation {
 func (o *Observer) readSockets(ctx context.Context) bool {
 	o.host.Lock()
 	defer o.host.Unlock()
+	defer takeTurn()()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
 	defer cancel()
 
@@ -98,12 +108,9 @@ func (o *Observer) findMinion(ctx context.Context, known process.Minion, loaded 
 	return o.scanMinion(ctx, loaded)
 }
 
-// scanMinion uses the scan that discovery made, if it is fresh, and otherwise makes one.
+// scanMinion lists the processes. The first look makes do with the scan of discovery, if that is fresh.
 func (o *Observer) scanMinion(ctx context.Context, loaded config.Config) process.Minion {
-	table := o.scanned
-	if o.scanned = nil; table == nil || time.Since(table.At) > time.Second {
-		table = new(process.Scan(ctx))
-	}
+	table := scan(ctx, o.facts().At.IsZero())
 	place := process.Place{ConfigDir: o.place.ConfigDir, DefaultDir: defaultDir()}
 	if loaded.Found {
 		place.PIDFile = loaded.Link.PIDFile

@@ -14,7 +14,6 @@ import (
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 	"saltlink/probes/master"
-	"saltlink/probes/process"
 	"saltlink/probes/sockets"
 )
 
@@ -29,7 +28,6 @@ type Observer struct {
 	// host serialises the readings of this host, and guards the fields below it.
 	host      sync.Mutex
 	reader    sockets.Reader
-	scanned   *process.Table
 	bystander map[int]bool
 
 	mu         sync.Mutex
@@ -46,7 +44,7 @@ type Observer struct {
 // New returns an observer that has not looked yet. It tells the timeline all that it sees.
 func New(place Place, timeline *history.Timeline) *Observer {
 	return &Observer{
-		place: place, timeline: timeline, changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1), scanned: place.scanned,
+		place: place, timeline: timeline, changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1),
 		seen: link.Observation{Host: link.LocalHost, OS: runtime.GOOS, Searched: place.Searched},
 	}
 }

@@ -65,7 +65,7 @@ func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
 		}
 	})
 	switch changed := cmd.Flags().Changed; {
-	case changed("host") || changed("hosts") || a.via.given():
+	case a.remote.given() || a.via.given():
 		return usagef("serve watches the host that it runs on: start it there")
 	case idle != "":
 		return usagef("--%s needs --guard", idle)

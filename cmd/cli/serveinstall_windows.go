@@ -42,6 +42,9 @@ func (a *app) serviceCommands(flags *serveFlags) []*cobra.Command {
 		Short: "Stop and remove the Windows service; the history stays",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.check(a, cmd); err != nil {
+				return err
+			}
 			return a.manageService("not installed any more", func(manager *mgr.Mgr) error { return removeService(cmd.Context(), manager) })
 		},
 	}}

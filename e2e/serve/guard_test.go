@@ -40,8 +40,7 @@ func (l twins) guard(t *testing.T) *service {
 }
 
 func TestGuardHealsWhatSaltDoesNot(t *testing.T) {
-	all := []string{lts + "/zeromq", lts + "/tcp", "3008.4/zeromq", "3008.4/tcp", "3008.4/ws"}
-	onSetups(t, lab.Pick([]string{lab.Newest + "/zeromq"}, all), func(t *testing.T, spec lab.Spec) {
+	onSetups(t, lab.Pick([]string{lab.Newest + "/zeromq"}, everySetup), func(t *testing.T, spec lab.Spec) {
 		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5}})
 		step(t, l.Lab, "frozen master", func(t *testing.T) {
 			l.wantRescue(t, l.first.Freeze, link.Failover, l.standby, "in a row unanswered")

@@ -20,6 +20,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if orders := os.Getenv(proberVariable); orders != "" {
+		prober(orders)
+		return
+	}
 	flag.Parse()
 	if !testing.Short() {
 		_, _ = lab.Build() // Each test that needs the binary reports a failure.
@@ -29,6 +33,8 @@ func TestMain(m *testing.M) {
 
 // lts is the older of the two releases on which the guard's claims are made.
 const lts = "3006.29"
+
+var everySetup = []string{lts + "/zeromq", lts + "/tcp", lab.Newest + "/zeromq", lab.Newest + "/tcp", lab.Newest + "/ws"}
 
 // onSetups runs a scenario on setups such as "3008.4/tcp", one lab at a time.
 func onSetups(t *testing.T, setups []string, scenario func(t *testing.T, spec lab.Spec)) {
