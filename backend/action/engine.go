@@ -96,7 +96,7 @@ func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	}
 	fresh, unlock, refusal := e.admit(ctx, plan, consent)
 	defer unlock()
-	intent, unrecorded := e.Timeline.Begin(link.Record{Who: operator(), Plan: plan, Consent: consent})
+	intent, unrecorded := e.Timeline.Begin(link.Record{Who: history.Operator(), Plan: plan, Consent: consent})
 	var result link.Result
 	if refusal != nil {
 		result = plan.Result(link.Refused, refusal.String())

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"os"
-	"os/user"
 	"slices"
 	"strings"
 
@@ -143,19 +141,4 @@ func isShortFor(name, host string) bool {
 	first, _, _ := strings.Cut(host, ".")
 	_, notAddress := netip.ParseAddr(host)
 	return notAddress != nil && strings.EqualFold(first, name)
-}
-
-// operator says who is acting, through sudo and ssh.
-func operator() string {
-	who := fmt.Sprint("uid ", os.Getuid())
-	if current, err := user.Current(); err == nil {
-		who = current.Username
-	}
-	if real := os.Getenv("SUDO_USER"); real != "" {
-		who = real + " as " + who
-	}
-	if client, _, _ := strings.Cut(cmp.Or(os.Getenv("SSH_CONNECTION"), os.Getenv("SSH_CLIENT")), " "); client != "" {
-		who += " over ssh from " + client
-	}
-	return link.Clean(who)
 }

@@ -18,15 +18,22 @@ var exitsOnMasterLoss = rule{
 	find: func(s *scene) []link.Finding {
 		options := s.Config.Link
 		notices := options.Transport == "tcp" || options.AliveInterval > 0 || s.Salt.Version.Major() >= 3008
-		if !s.usesMasters() || options.MasterTries == nil || *options.MasterTries <= 0 || !notices {
+		// With the daemon gone its release may be unknown, and with it the default.
+		limited := options.MasterTries != nil && *options.MasterTries > 0
+		if !s.usesMasters() || !notices || (!limited && (options.MasterTries != nil || s.Salt.Version != "")) {
 			return nil
 		}
 		finding := link.Finding{Evidence: []string{s.setting("master_tries"), s.setting(link.AnswerOf(options.Transport == "tcp").Word("transport", "master_alive_interval", ""))}}
+		if !limited {
+			finding.Evidence[0] = "master_tries is unset, which on Salt 3006 means 1. The installed release could not be found out."
+		}
 		surely := link.AnswerOf(s.Salt.Version.Major() == 3006).Word("will", "may", "")
 		switch lost, evidence := s.lostBeforeExit(); {
 		case s.down() && lost != "":
 			finding.Severity, finding.Summary = link.Critical, fmt.Sprintf("The minion is not running: it exits when it cannot get %s back.", lost)
 			finding.Evidence = append(finding.Evidence, evidence, "Salt logs no line for that exit, so something else may have stopped it; the service manager would show status 0.")
+		case !limited:
+			return nil
 		case s.mode == link.ModeActiveActive:
 			finding.Severity, finding.Summary = link.Warning, fmt.Sprintf("If one master stops, this minion %s exit, and answer none of the others.", surely)
 		case s.mode == link.ModeSingle:

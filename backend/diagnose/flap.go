@@ -83,9 +83,9 @@ func (s *scene) flap() *flap {
 	return f
 }
 
-// mended is when the file of the alive check last changed.
+// mended is when the file of the alive check last changed. A time far ahead is a wrong clock's.
 func (s *scene) mended() time.Time {
-	if s.Check.Modified.After(s.At) {
+	if s.Check.Modified.After(s.At.Add(time.Minute)) {
 		return time.Time{}
 	}
 	return s.Check.Modified

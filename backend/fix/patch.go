@@ -76,8 +76,9 @@ func writePatch(module file, backup string, fixed []byte) error {
 		return err
 	}
 	// Python keeps its compiled copy while the size and the second of the last change are the same, and the size is.
+	// The time is never set back, since it tells the diagnosis when the flapping was mended.
 	patched := module.attributes()
-	if time.Since(original.modified).Abs() < time.Minute {
+	if time.Since(original.modified).Abs() < 2*time.Second {
 		patched.modified = original.modified.Add(2 * time.Second)
 	}
 	err := replace(module.path, fixed, patched)

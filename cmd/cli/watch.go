@@ -57,6 +57,7 @@ func (a *app) watch(ctx context.Context, hosts []link.Host) error {
 
 func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printing *sync.Mutex) error {
 	var status link.Status
+	told := map[string]bool{}
 	for update := range minion.Watch(ctx) {
 		printing.Lock()
 		s := update.Snapshot
@@ -64,6 +65,12 @@ func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printi
 		if s.Status != status && !waiting {
 			status = s.Status
 			a.warn("%s is %s: %s", nameOf(s.Host, s.ID), s.Status, s.Summary)
+		}
+		for _, note := range s.Notes {
+			if !told[note] {
+				told[note] = true
+				a.warn("%s", note)
+			}
 		}
 		err := a.printEvents(update, named)
 		printing.Unlock()
