@@ -32,6 +32,7 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 	names := setup{link: c.Link}
 	for _, m := range marks {
 		*m, end = names.named(*m), later(end, m.last())
+		m.Key = "" // Nothing is stored, and a long history has megabytes of keys.
 	}
 	spans := spansOf(marks)
 	for _, m := range marks {

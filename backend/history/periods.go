@@ -76,11 +76,9 @@ func periodsOf(spans []span, start, end time.Time) []link.Period {
 	if len(spans) > 0 {
 		start = earlier(start, spans[0].start)
 	}
-	var (
-		periods []link.Period
-		active  []span
-		running []int
-	)
+	periods := make([]link.Period, 0, len(spans)+1)
+	var active []span
+	var running []int
 	for at := start; !at.IsZero() && at.Before(end); {
 		for ; len(spans) > 0 && !spans[0].start.After(at); spans = spans[1:] {
 			active = append(active, spans[0])

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unique"
 
 	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
@@ -66,6 +67,8 @@ func (s *story) read(e saltlog.Entry) {
 		}
 		s.last = e.At
 	}
+	// The names are parts of the message, which a mark would otherwise keep alive.
+	e.Master, e.To = unique.Make(e.Master).Value(), unique.Make(e.To).Value()
 	p := s.process(e.PID)
 	if e.Kind == saltlog.AddressChanged {
 		p.addressChanged(e)

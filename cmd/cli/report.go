@@ -58,7 +58,7 @@ func (a *app) report(ctx context.Context, path string, minions []link.Minion, op
 		return a.printJSON(struct {
 			Schema int    `json:"schema"`
 			Path   string `json:"path"`
-		}{link.Schema, path})
+		}{link.Schema, link.Clean(path)})
 	default:
 		_, err = fmt.Fprintln(a.stdout, link.Clean(path))
 		return err
