@@ -11,7 +11,6 @@ ARGS ?=
 
 PROGRAM := bin/saltlink$(if $(filter Windows_NT,$(OS)),.exe)
 SOURCES := go.mod go.sum $(shell find backend cmd demo probes themes tui -type f ! -path '*/testdata/*')
-COMPLETIONS := $(addprefix bin/completions/saltlink.,bash zsh fish ps1)
 BUILD = $(GO) build -trimpath -ldflags '-s -w -X saltlink/cmd/cli.Version=$(VERSION)'
 
 # Extra flags for go test, such as -race or -run.
@@ -31,29 +30,26 @@ run: build
 	@if $(PROGRAM) check --json $(ARGS) 2>/dev/null | grep -q '"code": *"no-minion"'; \
 	then exec $(PROGRAM) demo $(ARGS); else exec $(PROGRAM) $(ARGS); fi
 
-bin/completions/saltlink.%: $(PROGRAM)
-	@mkdir -p $(@D)
-	$(PROGRAM) completion $(subst ps1,powershell,$*) >$@
+INSTALLED := $(PROGRAM) share/man/man1/saltlink.1 share/bash-completion/completions/saltlink \
+	share/zsh/site-functions/_saltlink share/fish/vendor_completions.d/saltlink.fish share/saltlink/saltlink.ps1
+TOP = $(DESTDIR)$(PREFIX)
 
-# Each is SOURCE:PLACE, with the place under PREFIX.
-INSTALLED := $(PROGRAM):$(PROGRAM) packaging/saltlink.1:share/man/man1/saltlink.1 \
-	bin/completions/saltlink.bash:share/bash-completion/completions/saltlink \
-	bin/completions/saltlink.zsh:share/zsh/site-functions/_saltlink \
-	bin/completions/saltlink.fish:share/fish/vendor_completions.d/saltlink.fish \
-	bin/completions/saltlink.ps1:share/saltlink/saltlink.ps1
-
-install: $(PROGRAM) $(COMPLETIONS)
-	@umask 022; for pair in $(INSTALLED); do \
-		place="$(DESTDIR)$(PREFIX)/$${pair#*:}"; mode=644; [ "$${pair%:*}" != $(PROGRAM) ] || mode=755; \
-		mkdir -p "$${place%/*}" && install -m $$mode "$${pair%:*}" "$$place" && echo "$$place" || exit; \
-	done
+# Completions go straight to their place, so that sudo leaves no file of root's in the checkout.
+install: $(PROGRAM)
+	umask 022 && mkdir -p $(foreach file,$(INSTALLED),"$(TOP)/$(dir $(file))")
+	install -m 755 $(PROGRAM) "$(TOP)/$(PROGRAM)"
+	install -m 644 packaging/saltlink.1 "$(TOP)/share/man/man1/saltlink.1"
+	umask 022 && $(PROGRAM) completion bash >"$(TOP)/share/bash-completion/completions/saltlink"
+	umask 022 && $(PROGRAM) completion zsh >"$(TOP)/share/zsh/site-functions/_saltlink"
+	umask 022 && $(PROGRAM) completion fish >"$(TOP)/share/fish/vendor_completions.d/saltlink.fish"
+	umask 022 && $(PROGRAM) completion powershell >"$(TOP)/share/saltlink/saltlink.ps1"
 
 uninstall:
-	@for pair in $(INSTALLED); do rm -fv "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; done
-	@rmdir "$(DESTDIR)$(PREFIX)/share/saltlink" 2>/dev/null || true
+	rm -f $(foreach file,$(INSTALLED),"$(TOP)/$(file)")
+	@rmdir "$(TOP)/share/saltlink" 2>/dev/null || true
 
-dist: $(COMPLETIONS)
-	GO="$(GO)" BUILD="$(BUILD)" NFPM="$(NFPM)" VERSION="$(VERSION)" scripts/dist $(PLATFORMS)
+dist: $(PROGRAM)
+	@GO="$(GO)" BUILD="$(BUILD)" NFPM="$(NFPM)" VERSION="$(VERSION)" scripts/dist $(PLATFORMS)
 
 docs:
 	$(GO) run ./cmd/gendocs
