@@ -91,11 +91,18 @@ func (m *mark) tellsSame(other *mark) bool {
 func (t *Timeline) current(m *mark) *mark {
 	named := t.setup.named(*m)
 	stored := t.archive.marks[m.Key]
-	if stored == nil || m.Witness != logWitness || !stored.Since.Equal(m.Since) {
+	if stored == nil || m.Witness != logWitness {
+		return &named
+	}
+	if !stored.Since.Equal(m.Since) {
+		// In the hour that occurs twice, the run that read the line as it was written knew which it was.
+		if stored.Since.After(m.Since) && stored.Since.In(m.Since.Location()).Format(time.DateTime) == m.Since.Format(time.DateTime) {
+			return new(*stored)
+		}
 		return &named
 	}
 	if m.Kind == link.EventLost && stored.isArrival() && stored.Held.After(m.last()) {
-		return stored
+		return new(*stored)
 	}
 	if stored.At.Equal(m.At) && stored.isArrival() == m.isArrival() {
 		named.Held = later(named.Held, stored.Held)

@@ -19,6 +19,7 @@ import (
 	"saltlink/backend/store"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
+	"saltlink/probes/saltlog"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -468,4 +469,19 @@ func TestOperatorThroughSudoAndSSH(t *testing.T) {
 	} {
 		want(t, "operator", operatorIn("root", environments), wanted)
 	}
+}
+
+func TestStoreKnowsWhichOfTheRepeatedHourItWas(t *testing.T) {
+	s := newScene(t)
+	second := time.Date(2025, 10, 26, 1, 30, 0, 0, time.UTC).In(must(Zone("Europe/Berlin")))
+	s.log(hops(second, daemon, "12 12"))
+	// With its offset, the line reads as it did to a run that was following the log.
+	seen := newStory()
+	must(saltlog.Read(t.Context(), []saltlog.Input{{Reader: strings.NewReader(hops(second, daemon, "12 12"))}},
+		saltlog.Options{Zone: must(Zone("+01:00"))}, seen.nextPart, seen.read))
+	timeline := s.open()
+	timeline.archive.marks[seen.marks[0].Key] = seen.marks[0]
+	events := must(timeline.History(t.Context(), link.Query{Zone: "Europe/Berlin"})).Events
+	want(t, "events", outline(events), "lost m1; failover m1>m2")
+	want(t, "time", events[0].At.UTC(), second.UTC())
 }

@@ -119,7 +119,7 @@ func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (t
 		err = a.withMinions(ctx, func(minions []link.Minion) error {
 			timelines = each(minions, func(minion link.Minion) (t timeline) {
 				if t.History, t.err = minion.History(ctx, query); len(minions) > 1 {
-					snapshot := minion.Check(ctx, link.Quick)
+					snapshot := minion.Check(ctx, link.Passive)
 					t.host, t.id = snapshot.Host, snapshot.ID
 				}
 				return t
