@@ -3,10 +3,8 @@ package drain
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 
 	"saltlink/backend/fleet"
@@ -78,74 +76,6 @@ func Prepare[M Minion](ctx context.Context, master Master, minions []M, to strin
 		}
 	}
 	return plan
-}
-
-// sighting is one minion as its job found it.
-type sighting struct {
-	link.Snapshot
-	err     error
-	minion  Minion
-	reaches func(netip.Addr, int) bool
-}
-
-func (s sighting) plan(ctx context.Context, to string) link.Plan {
-	request := link.Request{Action: link.Failover, To: to}
-	switch blocked := s.Blocked[link.Failover]; {
-	case s.err != nil:
-		return s.minion.Refusal(request, fmt.Sprintf("It may be on this master, and cannot be asked: %v.", s.err))
-	case blocked != "":
-		return s.minion.Refusal(request, blocked)
-	case len(s.AttachedTo) != 1:
-		return s.minion.Refusal(request, "It is not known which of its masters this one is.")
-	}
-	request.From = s.AttachedTo[0]
-	if aliased := slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.Name != request.From && s.isThis(m.Name) }); aliased && to == "" {
-		if request.To = s.nextOther(); request.To == "" {
-			return s.minion.Refusal(request, "Every master of this minion that answers is this one, under one name or another.")
-		}
-	}
-	plan := s.minion.Plan(ctx, request)
-	if plan.Refusal == nil && s.isThis(plan.To) {
-		plan.Refusal = &link.Refusal{Reason: plan.To + " is this master under another name.", Instead: "Name another with --to."}
-	}
-	return plan
-}
-
-// isThis tells whether an entry of the minion's list leads to this master: it has the address and port of the entry
-// that the job came through, or one of the master's own.
-func (s sighting) isThis(name string) bool {
-	m, listed := s.Master(name)
-	on, _ := s.Master(s.AttachedTo[0])
-	address, err := netip.ParseAddr(m.Address)
-	return listed && (m.Name == on.Name || err == nil && (m.Address == on.Address && portOf(m) == portOf(on) || s.reaches(address, portOf(m))))
-}
-
-// portOf gives the port of a host:port entry, or 0.
-func portOf(m link.Master) (port int) {
-	if _, bare := netip.ParseAddr(m.Name); bare != nil && strings.Contains(m.Name, ":") {
-		_, _ = fmt.Sscanf(m.Name[strings.LastIndexByte(m.Name, ':'):]+"\n", ":%d\n", &port)
-	}
-	return port
-}
-
-func (s sighting) nextOther() string {
-	on := slices.IndexFunc(s.Masters, func(m link.Master) bool { return m.Name == s.AttachedTo[0] })
-	for _, m := range slices.Concat(s.Masters[on+1:], s.Masters[:on+1]) {
-		if m.Answers == link.Yes && !s.isThis(m.Name) {
-			return m.Name
-		}
-	}
-	return ""
-}
-
-// failback says when the minion would return to this master by itself, and is empty if it would not.
-func (s sighting) failback(plan link.Plan) string {
-	for _, risk := range plan.Risks {
-		if risk.Name == link.RiskWillFailBack && len(s.Masters) > 0 && s.isThis(s.Masters[0].Name) {
-			return risk.Why
-		}
-	}
-	return ""
 }
 
 // leaving adds the master's own proof to a failover: the minion no longer answers it.

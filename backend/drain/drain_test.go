@@ -16,6 +16,7 @@ import (
 type standIn struct {
 	link.Minion
 	id      string
+	version string
 	masters []link.Master
 	on      int
 	err     error
@@ -30,7 +31,7 @@ func (s *standIn) Look(context.Context, link.Depth) (link.Snapshot, error) {
 	if s.err != nil {
 		return link.Snapshot{}, s.err
 	}
-	return link.Snapshot{Masters: s.masters, AttachedTo: []string{s.masters[s.on].Name}}, nil
+	return link.Snapshot{SaltVersion: s.version, Masters: s.masters, AttachedTo: []string{s.masters[s.on].Name}}, nil
 }
 
 func (s *standIn) Refusal(_ link.Request, reason string) link.Plan {
@@ -101,7 +102,11 @@ func TestFailbackToThisMasterIsTold(t *testing.T) {
 	plan := Prepare(t.Context(), thisMaster{}, []*standIn{
 		{id: "first", masters: masters("m1=1 m2=2"), risks: risks, answers: link.No},
 		{id: "second", masters: masters("m2=2 m1=1 m3=3"), on: 1, risks: risks},
+		{id: "hasty", masters: masters("m1=1 m2=2"), risks: risks, version: "3008.4"},
 	}, "")
+	if refusal := plan.Members[2].Plan.Refusal; refusal == nil || !strings.Contains(refusal.Reason, "at once") {
+		t.Errorf("a move that would be undone at once: %v", refusal)
+	}
 	member := plan.Members[0]
 	if result := member.Minion.Apply(t.Context(), member.Plan, link.Consent{}, nil); !slices.Equal(plan.Returning, []string{"first"}) || result.Message != "Moved. Back in 30 s." {
 		t.Errorf("%v: %+v", plan.Returning, result)

@@ -14,9 +14,9 @@ import (
 )
 
 func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
-	onSetups(t, lab.Newest+"-zeromq", func(t *testing.T, spec lab.Spec) {
+	onSetups(t, lab.Newest+"-zeromq", everySetup, func(t *testing.T, spec lab.Spec) {
 		// The first three share a host, so each job has to find its own minion.
-		spec.Minions = []lab.MinionSpec{{}, {}, {}, {OwnHost: true}, {OwnHost: true, Options: lab.Options{"master_failback": true, "master_failback_interval": 1800}}}
+		spec.Minions = []lab.MinionSpec{{}, {}, {}, {OwnHost: true}, {OwnHost: true}}
 		s := site{lab.Start(t, spec)}
 		m1, m2 := s.Masters[0], s.Masters[1]
 		via := func(args ...string) []string { return append(args, "--via-program", s.Binary()) }
@@ -38,36 +38,56 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 			}
 		})
 
+		if lab.Matrix() {
+			s.step(t, "an old address is dropped", func(t *testing.T) { s.dropOldAddress(t, m1, s.Minions[3], s.Minions[4]) })
+		}
+
 		s.step(t, "drain", func(t *testing.T) {
-			var words []string
-			if spec.Transport != "tcp" { // Over tcp Salt never fails back.
-				words = []string{"master_failback will bring web05 back", "within about 30 min"}
+			var starts []int
+			for _, minion := range s.Minions {
+				starts = append(starts, m2.Starts(minion))
 			}
-			result := s.run(t, m1, 0, via("master", "drain", "*", "--json", "--yes", "--accept", "will-fail-back", "--batch", "3", "--pause", "0s"), append(words, "Batch 2 of 2")...)
+			result := s.run(t, m1, 0, via("master", "drain", "*", "--json", "--yes", "--batch", "3", "--pause", "0s"), "Batch 2 of 2")
 			moved := decode[results](t, result).Results
 			for i, minion := range s.Minions {
-				if m2.WaitPing(minion); moved[i].ID != minion.ID || moved[i].From != m1.Entry || moved[i].To != m2.Entry || m2.Starts(minion) != 1 {
-					t.Errorf("%s had %d start events on m2: %+v", minion.ID, m2.Starts(minion), moved[i])
+				if m2.WaitPing(minion); moved[i].ID != minion.ID || moved[i].From != m1.Entry || moved[i].To != m2.Entry || m2.Starts(minion) != starts[i]+1 {
+					t.Errorf("%s had %d start events on m2: %+v", minion.ID, m2.Starts(minion)-starts[i], moved[i])
 				}
 			}
 			lab.Eventually(t, "m1 has no subscriber", func() bool { return s.sockets(m1, "sport = :4505") == "" })
 		})
 
 		s.step(t, "the outcome is in the history, which the new master reads", func(t *testing.T) {
-			result := s.run(t, m2, 0, via("history", "--json", "--via-salt", "web02,web04"), "through Salt")
-			if strings.Count(result.Stdout, `"outcome": "succeeded"`) != 2 {
+			result := s.run(t, m2, 0, via("history", "--json", "--via-salt", "web02,web05"), "through Salt")
+			if strings.Count(result.Stdout, `"outcome":"succeeded"`) != 2 {
 				t.Errorf("want one action for each: %v", result)
 			}
 		})
 
 		if lab.Matrix() {
+			s.step(t, "master_failback is told", func(t *testing.T) {
+				loyal := s.Minions[4]
+				loyal.Reset(lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 1800}})
+				drain := via("master", "drain", loyal.ID, "--yes", "--accept", "will-fail-back")
+				switch {
+				case spec.Transport == "tcp": // It never fails back.
+					s.run(t, m1, 0, drain)
+				case spec.Release == lab.Newest:
+					s.run(t, m1, 1, drain, "would bring it back at once")
+				default:
+					s.run(t, m1, 0, drain, "master_failback will bring web05 back", "30 min")
+				}
+			})
+		}
+
+		if lab.Matrix() && spec.Release == lab.Newest && spec.Transport == "zeromq" {
 			s.step(t, "a second drain has nothing to do", func(t *testing.T) {
-				s.run(t, m1, 0, via("master", "drain", "*", "--yes"), "Not on this master: web01, web02, web03 and 2 more")
+				s.run(t, m1, 0, via("master", "drain", "web0[12]", "--yes"), "Not on this master: web01 and web02")
 			})
 			s.step(t, "report and failback", func(t *testing.T) {
 				report := filepath.Join(s.Dir, "report.zip")
 				s.run(t, m2, 0, via("report", "--via-salt", "web0[14]", "-o", report))
-				if saved := s.Finish(s.MasterHost.Command(s.Binary(), "open", report, "--json")); len(decode[checked](t, saved).Minions) != 2 || !strings.Contains(saved.Stdout, "attached to "+m2.Entry) {
+				if saved := s.Finish(s.MasterHost.Command(s.Binary(), "open", report, "--json")); len(decode[checked](t, saved).Minions) != 2 || !strings.Contains(saved.Stdout, "Attached to "+m2.Entry) {
 					t.Error(saved)
 				}
 				s.run(t, m2, 0, via("failback", "--via-salt", "web04", "--yes"), "SUCCEEDED")

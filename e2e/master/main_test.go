@@ -26,9 +26,9 @@ func TestMain(m *testing.M) {
 var everySetup = []string{lab.Oldest + "-zeromq", "3006.29-zeromq", "3007.16-zeromq", lab.Newest + "-zeromq", lab.Newest + "-tcp"}
 
 // onSetups runs a scenario on one setup under `make test`, and on all under `make test-matrix`.
-func onSetups(t *testing.T, quick string, scenario func(t *testing.T, spec lab.Spec)) {
+func onSetups(t *testing.T, quick string, all []string, scenario func(t *testing.T, spec lab.Spec)) {
 	t.Parallel()
-	for _, setup := range lab.Pick([]string{quick}, everySetup) {
+	for _, setup := range lab.Pick([]string{quick}, all) {
 		release, transport, _ := strings.Cut(setup, "-")
 		t.Run(setup, func(t *testing.T) {
 			t.Parallel()

@@ -5,22 +5,15 @@ package master
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"saltlink/e2e/lab"
 	"saltlink/e2e/terminal"
 )
 
-type view struct {
-	Pending []string
-	Dead    []struct{ Remote string } `json:"dead_sockets"`
-}
-
 func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
-	onSetups(t, lab.Oldest+"-zeromq", func(t *testing.T, spec lab.Spec) {
+	onSetups(t, lab.Oldest+"-zeromq", []string{lab.Oldest + "-zeromq", lab.Newest + "-tcp"}, func(t *testing.T, spec lab.Spec) {
 		spec.Masters = []lab.MasterSpec{{Options: lab.Options{"gather_job_timeout": 3}}}
 		spec.Minions = []lab.MinionSpec{{Mode: lab.Single}, {Mode: lab.Single, OwnHost: true}, {Mode: lab.Single, OwnHost: true, Stopped: true}}
 		s := site{lab.Start(t, spec)}
@@ -61,47 +54,7 @@ func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
 			}
 		})
 
-		s.step(t, "an old address is dropped, and a stopped minion is spared", func(t *testing.T) {
-			old := roaming.Host.IPv4
-			roaming.Host.ChangeAddress()
-			if master.Ping(roaming, 2*time.Second) {
-				t.Fatal("the fault did not take")
-			}
-			if result := roaming.Saltlink("reconnect", "--yes"); result.Code != 0 {
-				t.Fatal(result)
-			}
-			master.WaitPing(roaming)
-			var seen view
-			lab.Eventually(t, "the view shows the dead socket", func() bool {
-				seen = decode[view](t, s.Finish(s.command(master, "master", "--json", "--for", "0s")))
-				return len(seen.Dead) > 0
-			})
-			if len(seen.Dead) != 1 || !strings.HasPrefix(seen.Dead[0].Remote, old+":") || !slices.Equal(seen.Pending, []string{newcomer.ID}) {
-				t.Errorf("%+v", seen)
-			}
-			drop := []string{"master", "drop", "--silence", "3s", "--yes"}
-			s.run(t, master, 1, append(drop, "--read-only"), "read-only")
-			if lab.Matrix() {
-				t.Log(s.run(t, master, 0, []string{"master", "--ping", "--for", "3s"}, "2 of 2", "it answered a job", "1 dead socket").Stdout)
-				t.Log(s.run(t, master, 0, append(drop, "--dry-run"), "Drop the publish socket to "+old).Stdout)
-			}
-			if s.sockets(master, "dst "+old) == "" {
-				t.Fatal("the old sockets went by themselves")
-			}
-
-			bare.Freeze()
-			spared := s.sockets(master, "sport = :4505 and dst "+bare.Host.IPv4)
-			t.Log(s.run(t, master, 0, append(drop, "--accept", "cut-off"), "SUCCEEDED  "+old).Stdout)
-			if left := s.sockets(master, "dst "+old); left != "" {
-				t.Errorf("sockets to the old address remain:\n%s", left)
-			}
-			if now := s.sockets(master, "sport = :4505 and dst "+bare.Host.IPv4); spared == "" || now != spared {
-				t.Errorf("the stopped minion's socket was %q, and is %q", spared, now)
-			}
-			bare.Thaw()
-			master.WaitPing(bare)
-			master.WaitPing(roaming)
-		})
+		s.step(t, "an old address is dropped", func(t *testing.T) { s.dropOldAddress(t, master, roaming, bare) })
 
 		if lab.Matrix() {
 			s.step(t, "the outcome of a reconnect is fetched", func(t *testing.T) {
