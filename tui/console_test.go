@@ -11,7 +11,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
-	"saltlink/tui/feed"
 )
 
 func TestTheLastDataOutlivesTheDaemonAndTheHost(t *testing.T) {
@@ -157,40 +156,3 @@ func TestAnUnreadOrPartialHistoryIsAskedForAgain(t *testing.T) {
 	minion.set(func() { minion.history = flaps(2, m1) })
 	d.wait("5 events ─")
 }
-
-// answer measures a key and the frame after it.
-func answer(b *testing.B, d *desk, keys string) {
-	d.resize(250, 70)
-	for b.Loop() {
-		d.keys(keys)
-	}
-}
-
-func BenchmarkHistoryKey(b *testing.B) {
-	for name, switches := range map[string]int{"100k events": 50_000, "1M events": 500_000} {
-		history := flaps(switches, m1, m2, m3)
-		for i := 0; i < len(history.Events); i += 7 { // So that nothing folds.
-			history.Events[i].Kind = link.EventStarted
-		}
-		b.Run(name, func(b *testing.B) { answer(b, watch(b, newStandIn(flapping(), history)).play("3"), "pgdown") })
-	}
-}
-
-func BenchmarkFleet(b *testing.B) {
-	for name, count := range map[string]int{"500 rows": 500, "5000 rows": 5000} {
-		d, minions := fleetOf(b, count)
-		b.Run(name+"/sort key", func(b *testing.B) { answer(b, d, "o") })
-		batch := make(feed.Batch, count)
-		for i, minion := range minions {
-			batch[i] = (&feed.Entry{Key: feed.Key{Host: i}, Minion: minion}).With(minion.snapshot, noon)
-		}
-		b.Run(name+"/news of all", func(b *testing.B) {
-			for b.Loop() {
-				d.broadcast(batch)
-				d.View()
-			}
-		})
-	}
-}
-
-func BenchmarkLinkFrame(b *testing.B) { answer(b, watch(b, newStandIn(flapping(), eventful())), "j") }

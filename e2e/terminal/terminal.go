@@ -120,6 +120,9 @@ func wholeRunes(data []byte) []byte {
 	return data
 }
 
+// Process returns the program's process.
+func (term *Terminal) Process() *os.Process { return term.cmd.Process }
+
 // Screen returns the text on the screen.
 func (term *Terminal) Screen() string { return term.Emulator.String() }
 

@@ -25,13 +25,13 @@ type configView struct {
 	cursor, scroll widget.Cursor
 }
 
-// options puts those that someone set before the defaults, and among each those about the masters first.
+// options puts those that someone set before the defaults, and among each those that lead to the masters first.
 func options(snapshot link.Snapshot) []link.Option {
 	rank := func(option link.Option) (rank int) {
 		if option.Source == "" {
 			rank += 2
 		}
-		if !strings.Contains(option.Name, "master") {
+		if !strings.Contains(option.Name, "master") && !strings.HasSuffix(option.Name, "port") {
 			rank++
 		}
 		return rank
@@ -83,11 +83,19 @@ func optionTable(list []link.Option, width int) (table draw.Table, starts []int)
 			name, role, source = draw.Muted(option.Name), themes.Text, draw.Muted("default")
 		}
 		starts = append(starts, len(table.Rows))
-		for _, value := range draw.Wrap(role, option.Value, max(width-frame-names-sources, leastValue)) {
+		for _, value := range valueLines(role, option.Value, max(width-frame-names-sources, leastValue)) {
 			table.Rows, name, source = append(table.Rows, []draw.Line{name, value, source}), nil, nil
 		}
 	}
 	return table, append(starts, len(table.Rows))
+}
+
+// valueLines wraps a list. One long word, such as a path, is cut, and its page has it whole.
+func valueLines(role themes.Role, value string, width int) []draw.Line {
+	if !strings.Contains(value, " ") {
+		return []draw.Line{draw.Text(role, value).CutMiddle(width)}
+	}
+	return draw.Wrap(role, value, width)
 }
 
 func jobLines(s scene, width int) []draw.Line {

@@ -46,6 +46,7 @@ type Master struct {
 	keys        map[string]KeyState
 	subscribers map[string]*subscriber
 	starts      map[string]int
+	probes      int
 }
 
 // Ports are where a master listens.
@@ -135,6 +136,12 @@ func (m *Master) Starts(id string) (n int) {
 	return n
 }
 
+// Probes counts the Salt pings that it has answered.
+func (m *Master) Probes() (n int) {
+	m.locked(func() { n = m.probes })
+	return n
+}
+
 // Ping reports whether a job for the minion comes back in time: the truth about a link.
 func (m *Master) Ping(id string, timeout time.Duration) bool {
 	var s *subscriber
@@ -216,6 +223,7 @@ func (m *Master) serveRequests(conn net.Conn) {
 
 func (m *Master) answer(r request) fields {
 	if r.Load.Cmd != "_auth" {
+		m.locked(func() { m.probes++ })
 		return fields{"cmd": r.Load.Cmd}
 	}
 	var state KeyState
