@@ -7,7 +7,7 @@ import (
 )
 
 func (m *machine) consoleTakesKeys() {
-	screen := terminal.Start(m.t, m.exe(), 100, 30)
+	screen := terminal.Start(m.t, m.exe(), 80, 24)
 	screen.Wait(m.Minion.ID, m.Masters[0].Name, "attached")
 	m.t.Log(screen.Screen())
 	screen.Type("2")
@@ -17,7 +17,7 @@ func (m *machine) consoleTakesKeys() {
 }
 
 func (m *machine) demoRuns() {
-	screen := terminal.Start(m.t, m.exe("demo"), 100, 30)
+	screen := terminal.Start(m.t, m.exe("demo"), 80, 24)
 	screen.Wait("attached")
 	m.t.Log(screen.Screen())
 	m.quit(screen)

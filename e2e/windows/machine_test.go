@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,7 +36,11 @@ multiprocessing: false
 tcp_keepalive: false
 disable_grains: [core, disks, pending_reboot]
 grains: {os: Windows, os_family: Windows, kernel: Windows, osrelease: '10', osversion: '10.0', osfinger: Windows-10, cpuarch: AMD64, virtual: physical}
+disable_modules: [%s]
 `
+
+// usedModules are all that the tests need. Salt would load the other five hundred at each switch, which under Wine takes most of the time.
+var usedModules = []string{"cmdmod", "config", "mine", "saltutil", "status", "sysmod", "test", "win_status"}
 
 // machine is a Windows host with Salt laid out as its installer does. It takes the place of the lab's minion.
 type machine struct {
@@ -96,8 +101,19 @@ func (m *machine) installSalt(from string) {
 		{ cp -alf "$1/." "$2" 2>/dev/null || cp -af "$1/." "$2"; }`, from, m.path(installDir), m.path(rootDir), m.Minion.ConfigDir)
 	// A cure must keep CRLF line ends. Writing the file anew also parts it from the cache's.
 	m.writeCRLF(m.winStatus(), m.read(m.winStatus()))
-	config := fmt.Appendf(nil, minionConfig, m.Minion.ID, m.Masters[0].Entry, m.Masters[1].Entry, aliveInterval)
+	config := fmt.Appendf(nil, minionConfig, m.Minion.ID, m.Masters[0].Entry, m.Masters[1].Entry, aliveInterval, m.unusedModules())
 	m.writeCRLF(m.path(rootDir, "conf/minion"), config)
+}
+
+func (m *machine) unusedModules() string {
+	files, _ := os.ReadDir(filepath.Dir(m.winStatus()))
+	var names []string
+	for _, file := range files {
+		if name := strings.TrimSuffix(file.Name(), ".py"); !slices.Contains(usedModules, name) {
+			names = append(names, strconv.Quote(name))
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 func (m *machine) path(parts ...string) string {

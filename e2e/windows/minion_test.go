@@ -19,6 +19,9 @@ func TestWindowsMinion(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			m := startMachine(t, release)
 			faulty := m.read(m.winStatus())
+			m.step("it starts", func(m *machine) {
+				lab.Eventually(m.t, "the service's minion is attached", func() bool { return m.Minion.Starts() > 0 })
+			})
 			m.step("it flaps", (*machine).waitFlapping)
 			pid := m.pid()
 			m.step("check names the fault", (*machine).checkNamesTheFault)
