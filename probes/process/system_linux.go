@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
@@ -20,23 +22,48 @@ const clockTick = 10 * time.Millisecond
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-// candidates reads only the start of each command line, with one buffer: a host may have thousands of processes.
-func candidates(ctx context.Context) ([]int, error) {
-	all, err := psprocess.PidsWithContext(ctx)
-	var pids []int
+// A host may have thousands of processes, which are shared out among a few readers.
+const (
+	smallestShare = 256
+	maxReaders    = 4
+)
+
+func candidates(context.Context) ([]int, error) {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer proc.Close()
+	names, err := proc.Readdirnames(-1)
+	shares := slices.Collect(slices.Chunk(names, max(smallestShare, len(names)/maxReaders+1)))
+	found, dir := make([][]int, len(shares)), int(proc.Fd())
+	var readers sync.WaitGroup
+	for i, share := range shares {
+		readers.Go(func() { found[i] = mentionMinion(dir, share) })
+	}
+	readers.Wait()
+	return slices.Concat(found...), err
+}
+
+// mentionMinion reads only the start of each command line, with one buffer.
+func mentionMinion(proc int, names []string) (pids []int) {
 	start := make([]byte, 1024)
-	for _, pid := range all {
-		fd, err := unix.Open(procPath(int(pid), "cmdline"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	for _, name := range names {
+		pid, err := strconv.Atoi(name)
+		if err != nil {
+			continue
+		}
+		fd, err := unix.Openat(proc, name+"/cmdline", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			continue
 		}
 		length, _ := unix.Read(fd, start)
 		_ = unix.Close(fd)
 		if bytes.Contains(start[:max(length, 0)], []byte("minion")) {
-			pids = append(pids, int(pid))
+			pids = append(pids, pid)
 		}
 	}
-	return pids, err
+	return pids
 }
 
 func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, error) {

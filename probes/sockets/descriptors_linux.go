@@ -50,10 +50,14 @@ func (d descriptors) missesTCP(pid int, entries []entry) bool {
 	return false
 }
 
+// mayBeTCP is false for a descriptor that has been closed meanwhile.
 func mayBeTCP(path string) bool {
 	protocol := make([]byte, 32)
 	length, err := unix.Getxattr(path, "system.sockprotoname", protocol)
-	return err != nil || bytes.Contains(protocol[:length], []byte("TCP"))
+	if err != nil {
+		return !os.IsNotExist(err)
+	}
+	return bytes.Contains(protocol[:length], []byte("TCP"))
 }
 
 // Mark returns a value that changes when the process opens or closes a socket, far more cheaply than a reading of the table.

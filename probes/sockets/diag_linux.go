@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
+	"unsafe"
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
@@ -154,9 +155,9 @@ func parseHealth(data []byte) *Health {
 		if attribute.Type != attributeInfo {
 			continue
 		}
-		// Older kernels send a shorter struct.
+		// Older kernels send a shorter struct. It is copied as it lies in memory, since it has padding.
 		var info unix.TCPInfo
-		_, _ = binary.Decode(append(attribute.Data, make([]byte, unix.SizeofTCPInfo)...), binary.NativeEndian, &info)
+		copy((*[unix.SizeofTCPInfo]byte)(unsafe.Pointer(&info))[:], attribute.Data)
 		health.RTT, health.LastData = time.Duration(info.Rtt)*time.Microsecond, time.Duration(info.Last_data_recv)*time.Millisecond
 		health.Retransmits, health.Unanswered = info.Total_retrans, uint32(max(info.Retransmits, info.Probes))
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
@@ -24,13 +25,13 @@ type Reader struct {
 // A walk is one reading of the kernel's table, whose cost grows with all the sockets of the host.
 type walk struct {
 	at      time.Time
+	pid     int
 	port    uint16
-	own     descriptors
 	entries []entry
 }
 
 const (
-	// walkLife is how long a walk stands for the next while the process keeps its descriptors. The sockets that it found are
+	// walkLife is how long a walk stands for the next while the process opens no TCP socket. The sockets that it found are
 	// read anew; only one that another process has opened since can be missed.
 	walkLife   = 50 * time.Millisecond
 	maxLookUps = 16
@@ -51,6 +52,9 @@ func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
 	for range 3 {
 		var err error
 		if entries, err = r.entriesFor(ctx, query, own); err != nil {
+			if ctx.Err() != nil { // The fallback is far slower, and does not stop at a deadline.
+				return Table{}, err
+			}
 			return readPortable(ctx, query)
 		}
 		after, _ := heldBy(query.PID)
@@ -63,24 +67,26 @@ func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
 }
 
 func (r *Reader) entriesFor(ctx context.Context, query Query, own descriptors) ([]entry, error) {
-	if w := r.last; time.Since(w.at) < walkLife && w.port == query.Port && len(own) > 0 && maps.Equal(w.own, own) {
+	if w := r.last; time.Since(w.at) < walkLife && w.pid == query.PID && w.port == query.Port && len(own) > 0 {
 		if entries, err := lookUp(ctx, w.entries); err == nil && !own.missesTCP(query.PID, entries) {
-			return entries, nil
+			return slices.DeleteFunc(entries, func(e entry) bool { return !query.wants(e, own) }), nil
 		}
 	}
 	r.last = walk{}
 	entries, err := r.dumpFor(ctx, query, own)
 	if err == nil && len(entries) <= maxLookUps {
-		r.last = walk{time.Now(), query.Port, own, slices.Clone(entries)}
+		r.last = walk{time.Now(), query.PID, query.Port, slices.Clone(entries)}
 	}
 	return entries, err
 }
 
+func (q Query) wants(e entry, own descriptors) bool {
+	return own.has(e.inode) || e.Local.Port() == q.Port || e.Remote.Port() == q.Port
+}
+
 // dumpFor lets the kernel filter by port, and reads the whole table only when the process has a socket that this missed.
 func (r *Reader) dumpFor(ctx context.Context, query Query, own descriptors) ([]entry, error) {
-	wanted := func(e entry) bool {
-		return own.has(e.inode) || e.Local.Port() == query.Port || e.Remote.Port() == query.Port
-	}
+	wanted := func(e entry) bool { return query.wants(e, own) }
 	entries, err := dump(ctx, append([]uint16{query.Port, query.Port + 1}, r.ports...), wanted)
 	if err != nil || !own.missesTCP(query.PID, entries) {
 		return entries, err
@@ -119,11 +125,34 @@ func (r *Reader) withOwners(ctx context.Context, query Query, entries []entry, o
 	return sockets
 }
 
+// mine holds this program's own sockets as last read, for all readers: it may have thousands.
+var mine struct {
+	sync.Mutex
+	held descriptors
+}
+
+func claimMine(query Query, missing map[uint32]bool, owners map[uint32]owner) {
+	mine.Lock()
+	defer mine.Unlock()
+	for inode := range missing {
+		if !mine.held.has(inode) {
+			mine.held, _ = heldBy(os.Getpid())
+			break
+		}
+	}
+	for inode := range missing {
+		if mine.held.has(inode) && query.PID != os.Getpid() {
+			owners[inode] = owner{pid: os.Getpid()}
+			delete(missing, inode)
+		}
+	}
+}
+
 func findOwners(ctx context.Context, query Query, missing map[uint32]bool, owners map[uint32]owner) {
-	if len(missing) == 0 {
+	if claimMine(query, missing, owners); len(missing) == 0 {
 		return
 	}
-	candidates := append([]int{os.Getpid()}, query.Children...)
+	candidates := slices.Clone(query.Children)
 	everyone, _ := process.PidsWithContext(ctx)
 	// A stray connection most often belongs to a young process.
 	for _, pid := range slices.Backward(everyone) {

@@ -4,6 +4,9 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestTheKernelFilterKeepsEitherEndOfEachPort(t *testing.T) {
@@ -23,8 +26,8 @@ func TestTheKernelFilterKeepsEitherEndOfEachPort(t *testing.T) {
 		}
 	}
 	find(t, table, six)
-	if health := find(t, table, four).Health; health == nil || health.RTT <= 0 {
-		t.Errorf("no round-trip time in %+v", health)
+	if health := find(t, table, four).Health; health == nil || health.RTT <= 0 || health.LastData > time.Minute {
+		t.Errorf("a new connection has %+v", health)
 	}
 }
 
@@ -81,4 +84,17 @@ func TestKnownSocketsAreReadAnewUntilTheyAreGone(t *testing.T) {
 	if _, err := lookUp(t.Context(), known); err == nil {
 		t.Error("a socket that is gone was found")
 	}
+}
+
+func TestHealthIsWhatTheSocketItselfSays(t *testing.T) {
+	conn := connect(t, "127.0.0.1:0")
+	_, server := ends(conn)
+	health := find(t, new(Reader).Read(t.Context(), Query{PID: os.Getpid(), Port: server.Port()}), conn).Health
+	raw, _ := conn.SyscallConn()
+	_ = raw.Control(func(fd uintptr) {
+		info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+		if err != nil || health.RTT != time.Duration(info.Rtt)*time.Microsecond || health.Retransmits != info.Total_retrans {
+			t.Errorf("%+v, but the socket says %+v, %v", health, info, err)
+		}
+	})
 }
