@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -51,14 +53,12 @@ func (p platform) inDist() string {
 
 // build is a saltlink to upload.
 type build struct {
-	path string
-	size int64
-	// sum is its SHA-256, in hex.
-	sum string
+	// name tells it from other builds in a host's cache. Every connection needs it, so it is made of a quicker sum.
+	path, name string
+	size       int64
+	// sum is its SHA-256 in hex, by which an upload is verified.
+	sum func() (string, error)
 }
-
-// name is the build's in a host's cache.
-func (b build) name() string { return "saltlink-" + b.sum[:16] }
 
 // builds finds and sums each platform's build once.
 type builds struct {
@@ -91,7 +91,7 @@ func (b *builds) find(p platform) (build, error) {
 	}
 	for _, path := range places {
 		if isFile(path) && !strings.ContainsAny(p.os+p.arch, `/\.`) {
-			return sumFile(path)
+			return readBuild(path)
 		}
 	}
 	return build{}, lasting{fmt.Errorf("no build for %s is at hand; install saltlink there, or name with --dist a folder that holds %s, as `make dist` makes it", p, p.inDist())}
@@ -102,13 +102,20 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func sumFile(path string) (build, error) {
+func readBuild(path string) (build, error) {
+	quick, size, err := sumFile(path, crc32.NewIEEE())
+	return build{path, fmt.Sprintf("saltlink-%x-%s", size, quick), size, sync.OnceValues(func() (string, error) {
+		sum, _, err := sumFile(path, sha256.New())
+		return sum, err
+	})}, err
+}
+
+func sumFile(path string, summer hash.Hash) (sum string, size int64, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return build{}, err
+		return "", 0, err
 	}
 	defer file.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	return build{path, size, hex.EncodeToString(hash.Sum(nil))}, err
+	size, err = io.Copy(summer, file)
+	return hex.EncodeToString(summer.Sum(nil)), size, err
 }

@@ -52,7 +52,7 @@ func (c *cmd) installed() (bool, error) {
 }
 
 func (c *cmd) cached(b build) (bool, error) {
-	return c.fits(`%USERPROFILE%\` + strings.ReplaceAll(windowsCache, "/", `\`) + `\` + b.name() + ".exe")
+	return c.fits(`%USERPROFILE%\` + strings.ReplaceAll(windowsCache, "/", `\`) + `\` + b.name + ".exe")
 }
 
 func (c *cmd) fits(program string) (bool, error) {
@@ -72,7 +72,7 @@ func (c *cmd) run() error {
 }
 
 // upload goes by sftp, on a second connection: neither cmd nor every PowerShell passes a binary on.
-func (c *cmd) upload(b build, content io.Reader) error {
+func (c *cmd) upload(b build, sum string, content io.Reader) error {
 	files, patience, err := c.ssh("sftp", "-s")
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (c *cmd) upload(b build, content io.Reader) error {
 	}
 	files.said.restart()
 	defer files.within(longestCall, "sftp did not finish")()
-	err = (&transfer{client, files, c}).store(b, content)
+	err = (&transfer{client, files, c}).store(b.name, sum, content)
 	if errors.Is(err, sftp.ErrSSHFxConnectionLost) || files.life.Err() != nil {
 		return files.fail(err)
 	}
@@ -99,21 +99,21 @@ type transfer struct {
 	shell *cmd
 }
 
-func (t *transfer) store(b build, content io.Reader) error {
+func (t *transfer) store(name, sum string, content io.Reader) error {
 	if err := t.MkdirAll(windowsCache); err != nil {
 		return fmt.Errorf("%s: %w", windowsCache, err)
 	}
 	if info, err := t.Lstat(windowsCache); err != nil || info.Mode().Type() != fs.ModeDir {
 		return lasting{fmt.Errorf("%s is a link, or cannot be read", windowsCache)}
 	}
-	name, part := windowsCache+"/"+b.name()+".exe", windowsCache+"/part-"+rand.Text()
+	name, part := windowsCache+"/"+name+".exe", windowsCache+"/part-"+rand.Text()
 	defer func() { _ = t.Remove(part) }()
 	if err := t.write(part, content); err != nil {
 		return err
 	}
-	if sum, err := t.sum(part); err != nil {
+	if arrived, err := t.sum(part); err != nil {
 		return err
-	} else if sum != b.sum {
+	} else if arrived != sum {
 		return errChecksum
 	}
 	_ = t.Remove(name) // one that is there does not run

@@ -33,12 +33,16 @@
 		return 1
 	}
 
-	# private tells that the working directory, and what it holds, is ours alone.
+	# private tells that the working directory is ours alone.
 	private() {
-		[ "$(find . -prune -user "$uid" -perm -700 ! -perm -001 ! -perm -010 ! -perm -002 ! -perm -020)" = . ]
+		[ -n "$(find . -prune -user "$uid" -perm -700 ! -perm -001 ! -perm -010 ! -perm -002 ! -perm -020)" ]
 	}
 
-	holds() { [ -f "$2/$1" ] && [ ! -h "$2" ] && [ ! -h "$2/$1" ] && within "$2" private && fits "$real/$1"; }
+	# holds makes $1 in the cache $3 the program to run, if it still has its $2 bytes. It was tried when it came.
+	holds() {
+		[ -x "$3/$1" ] && [ ! -h "$3" ] && within "$3" private &&
+			[ -n "$(find "$1" -prune -type f -user "$uid" -size "$2c")" ] && program=$real/$1
+	}
 
 	make_dir() { [ -e "$1" ] || [ -h "$1" ] || within "${1%/*}/." mkdir -m 700 "${1##*/}" 2>/dev/null; }
 
@@ -59,7 +63,7 @@
 
 	checksum() { { sha256sum || sha256 || shasum -a 256 || openssl dgst -sha256; } <"$1" 2>/dev/null; }
 
-	# put takes $2 bytes with the checksum $3 as $1.
+	# put takes $2 bytes, and keeps them as $1 if they have the checksum $3 and speak the protocol.
 	put() {
 		why=
 		each_cache usable "$2" || { say failed "there is no place for it: ${why#, }" && exit 1; }
@@ -68,10 +72,11 @@
 		say ready
 		head -c "$2" >"$part" || exit
 		case $(checksum "$part") in
-		*"$3"*) rm -f "$1" && mv -f "$part" "$1" || exit ;;
+		*"$3"*) rm -f "$1" ;;
 		'') say failed 'there is no sha256sum, sha256, shasum or openssl to verify it' && exit 1 ;;
 		*) rm -f "$part" && say garbled && exit 1 ;;
 		esac
+		if fits "$part"; then mv -f "$part" "$1"; else rm -f "$part"; fi || exit
 		find . -type f \( -name 'saltlink-*' -mtime +30 -o -name 'part-*' -mtime +0 \) -exec rm -f {} +
 		say stored
 	}
@@ -91,7 +96,7 @@
 	while read -r verb one two three; do
 		case $verb in
 		installed) protocol="$one $two $three" && { fits "$(command -v saltlink)" || { [ -x /usr/local/bin/saltlink ] && fits /usr/local/bin/saltlink; }; } ;;
-		cached) each_cache holds "$one" ;;
+		cached) each_cache holds "$one" "$two" ;;
 		put) put "$one" "$two" "$three" && continue ;;
 		run) run "$one" ;;
 		*) exit 1 ;;

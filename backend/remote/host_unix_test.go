@@ -126,8 +126,11 @@ func TestUploadHappensOnceBehindAChattyProfile(t *testing.T) {
 func TestDamagedCopyIsReplaced(t *testing.T) {
 	f := newFarside(t)
 	f.wantRun(cache)
-	f.must(os.Truncate(strings.TrimSpace(f.read("ran")), 12))
-	f.wantRun(cache)
+	copied := strings.TrimSpace(f.read("ran"))
+	for _, damaged := range []string{program[:12], strings.Replace(program, "echo \"$0\"", "exit \"$?\"", 1)} {
+		f.must(os.WriteFile(copied, []byte(damaged), 0o700))
+		f.wantRun(cache)
+	}
 }
 
 func TestInstalledSaltlinkIsUsedIfItFits(t *testing.T) {

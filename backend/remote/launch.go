@@ -20,7 +20,7 @@ type shell interface {
 	installed() (bool, error)
 	cached(b build) (bool, error)
 	// upload puts the build in the cache, unless it arrives with another checksum.
-	upload(b build, content io.Reader) error
+	upload(b build, sum string, content io.Reader) error
 	// run returns once saltlink has greeted.
 	run() error
 }
@@ -30,7 +30,9 @@ type habits struct {
 	windows bool
 	// remoteCommand tells that ssh's config has a RemoteCommand. Older releases do not know the option, so it is turned off only then.
 	remoteCommand bool
-	sudoPassword  *string
+	// replaced tells that a cached copy did not start and was uploaded again, which is tried once.
+	replaced     bool
+	sudoPassword *string
 }
 
 // launch is the way from nothing to a running saltlink on one host.
@@ -43,7 +45,9 @@ type launch struct {
 	operator Operator
 	progress func(string)
 
-	conn *conn
+	// damaged tells that the cached copy is not to be used.
+	damaged bool
+	conn    *conn
 	// connection is SSH_CONNECTION there.
 	connection string
 }
@@ -60,15 +64,20 @@ func (l *launch) start() (err error) {
 	if err != nil {
 		return err
 	}
-	if fits, err := far.installed(); err != nil {
+	fits, err := far.installed()
+	var reused bool
+	if err == nil && !fits {
+		reused, err = l.provide(far)
+	}
+	if err != nil {
 		return err
-	} else if !fits {
-		if err := l.provide(far); err != nil {
-			return err
-		}
 	}
 	l.conn.said.restart()
-	return far.run()
+	if err = far.run(); reused && !l.replaced && errors.As(err, new(ended)) {
+		l.damaged, l.replaced = true, true
+		return l.start()
+	}
+	return err
 }
 
 // login opens sh there, or cmd where there is none. Either command means the same to every login shell.

@@ -38,15 +38,17 @@ func (s *sh) platform() platform { return s.system }
 
 func (s *sh) installed() (bool, error) { return s.whether("installed " + Protocol) }
 
-func (s *sh) cached(b build) (bool, error) { return s.whether("cached " + b.name()) }
+func (s *sh) cached(b build) (bool, error) {
+	return s.whether(fmt.Sprint("cached ", b.name, " ", b.size))
+}
 
 func (s *sh) whether(question string) (bool, error) {
 	word, _, err := s.conn.exchange(question+"\n", s.Timeout, "yes", "no")
 	return word == "yes", err
 }
 
-func (s *sh) upload(b build, content io.Reader) error {
-	word, why, err := s.conn.exchange(fmt.Sprintf("put %s %d %s\n", b.name(), b.size, b.sum), s.Timeout, "ready", "failed")
+func (s *sh) upload(b build, sum string, content io.Reader) error {
+	word, why, err := s.conn.exchange(fmt.Sprintf("put %s %d %s\n", b.name, b.size, sum), s.Timeout, "ready", "failed")
 	if word == "ready" {
 		if err := s.conn.steady(s.conn.in, content, s.Timeout); err != nil {
 			_, _, err = s.conn.exchange("", s.Timeout) // reads to the end, for the reason

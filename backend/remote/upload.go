@@ -8,13 +8,23 @@ import (
 	"time"
 )
 
-// provide makes sure that the cache there holds the right build.
-func (l *launch) provide(far shell) error {
+// provide makes sure that the cache there holds the right build, and tells whether it did before.
+func (l *launch) provide(far shell) (reused bool, err error) {
 	b, err := l.builds.of(far.platform())
 	if err != nil {
-		return err
+		return false, err
 	}
-	if there, err := far.cached(b); there || err != nil {
+	if !l.damaged {
+		if there, err := far.cached(b); there || err != nil {
+			return there, err
+		}
+	}
+	return false, l.upload(far, b)
+}
+
+func (l *launch) upload(far shell, b build) error {
+	sum, err := b.sum()
+	if err != nil {
 		return err
 	}
 	leave, err := l.uploads.enter(l.ctx)
@@ -27,11 +37,10 @@ func (l *launch) provide(far shell) error {
 		return err
 	}
 	defer file.Close()
-	if err := far.upload(b, &meter{source: io.LimitReader(file, b.size), size: b.size, tell: l.progress}); err != nil {
+	if err := far.upload(b, sum, &meter{source: io.LimitReader(file, b.size), size: b.size, tell: l.progress}); err != nil {
 		return fmt.Errorf("cannot upload saltlink: %w", err)
 	}
 	l.progress("uploaded saltlink, and verified its checksum")
-	l.conn.said.restart()
 	if there, err := far.cached(b); there || err != nil {
 		return err
 	}
