@@ -53,7 +53,7 @@ func environment(pairs string) func(string) string {
 }
 
 func TestNoThemeUsesMoreColoursThanTheTerminalHas(t *testing.T) {
-	for depth, allowed := range map[Depth]string{NoColor: `[0127]`, Colors16: `[0127]|[39][0-7]`, Colors256: `[0127]|[39][0-7]|38;5;\d+`} {
+	for depth, allowed := range map[Depth]string{NoColor: `[0127]`, Colors16: `[0127]|[349][0-7]`, Colors256: `[0127]|[349][0-7]|38;5;\d+`} {
 		sequences := regexp.MustCompile(`\x1b\[((` + allowed + `);?)+m`)
 		for _, theme := range Cycle(standard, Terminal{Depth: depth}) {
 			for role := range roleCount {

@@ -40,6 +40,7 @@ func firstFrame(b *testing.B, console func() *exec.Cmd) float64 {
 		term.Exit()
 	}
 	slices.Sort(times)
+	b.Logf("from %.0f to %.0f ms", times[0], times[len(times)-1])
 	return times[len(times)/2]
 }
 

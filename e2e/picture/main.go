@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"time"
 
 	"saltlink/e2e/lab"
 	"saltlink/e2e/terminal"
@@ -53,6 +54,7 @@ func capture(binary string) string {
 	term := terminal.Start(&r, cmd, columns, rows)
 	term.Wait("CRITICAL")
 	term.Type("1") // Any key clears the greeting.
-	term.Wait("13 switches", "live 1 s", "attached")
+	term.Wait("14 switches")
+	time.Sleep(time.Second) // Half way to the next, where nothing is in motion.
 	return svg(term.Emulator)
 }

@@ -28,7 +28,8 @@ func verdictLines(snapshot link.Snapshot, selected bool, width int) []draw.Line 
 		offer = draw.Spaced(2, offer, widget.Hint{Key: keys.Cure.As(string(cure.Action)), Blocked: snapshot.Blocked[cure.Action]}.Line())
 	}
 	if last := len(lines) - 1; lines[last].Width()+offer.Width()+3 <= width {
-		lines[last] = draw.Spread(lines[last], offer, width-1)
+		const near = 100 // In a wide window the keys stay by the sentence.
+		lines[last] = draw.Spread(lines[last], offer, min(width-1, max(near, lines[last].Width()+offer.Width()+4)))
 	}
 	return lines
 }

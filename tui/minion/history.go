@@ -103,7 +103,7 @@ func (v *historyView) lanes(s scene, area draw.Size) []draw.Line {
 		unknown = blind.String() + " unknown"
 	}
 	totals := draw.Muted(draw.Dotted(link.Count(s.timeline.Totals.Switches, "switch", "switches")+since, unknown))
-	return append([]draw.Line{heading("Lanes", totals, area.Width)}, chart.Lines(draw.Size{Width: area.Width, Height: area.Height/2 - 1})...)
+	return append([]draw.Line{heading("Lanes", totals, area.Width)}, chart.Lines(draw.Size{Width: area.Width, Height: (area.Height - 1) / 2})...)
 }
 
 func (v *historyView) count(s scene) draw.Line {

@@ -71,6 +71,7 @@ func (c Chart) Lines(area draw.Size) []draw.Line {
 	if c.Totals {
 		cells -= totalWidth
 	}
+	c = c.paced(cells)
 	g := c.grid(max(cells, 1))
 	row := func(label, track draw.Line, of *lane) draw.Line {
 		return draw.Join(draw.Space(draw.Gutter), label.CutMiddle(labels).Fit(labels+1), track, c.total(of))
@@ -81,6 +82,20 @@ func (c Chart) Lines(area draw.Size) []draw.Line {
 		lines = append(lines, row(draw.Plain(c.label(master)), c.track(of, g), of))
 	}
 	return append(lines, row(draw.Muted(noMaster), c.outages(g), &c.Timeline.none), draw.Join(draw.Space(draw.Gutter+labels+1), c.axis(g)))
+}
+
+// paced lets time pass in steps since the last event, the longer the wider the chart, since each step
+// sends whole lanes to the terminal. An event, or the end of the evidence, shows at once.
+func (c Chart) paced(cells int) Chart {
+	const perCell = 20 * time.Millisecond
+	if events := c.Timeline.Events; len(events) > 0 && c.Through.Equal(c.Now) && !c.Totals {
+		step := perCell * time.Duration(max(cells, 1))
+		if quiet := c.Now.Sub(events[len(events)-1].At); quiet > step {
+			c.Now = c.Now.Add(-quiet % step)
+			c.Through = c.Now
+		}
+	}
+	return c
 }
 
 func (c Chart) label(master string) string { return cmp.Or(c.Names.Of(master), "unnamed") }
