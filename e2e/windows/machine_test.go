@@ -133,11 +133,15 @@ func (m *machine) pid() int {
 func (m *machine) command(program string, args ...string) *exec.Cmd {
 	cmd := m.Minion.Host.Command(program, args...)
 	cmd.Dir = m.path()
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + m.Dir, "TMPDIR=" + m.Dir, "LANG=C.UTF-8",
-		"WINEPREFIX=" + m.prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml=;winemenubuilder.exe=d",
-	}
+	cmd.Env = append(environment(m.prefix), "HOME="+m.Dir, "TMPDIR="+m.Dir)
 	return cmd
+}
+
+func environment(prefix string) []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "LANG=C.UTF-8",
+		"WINEPREFIX=" + prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml=;winemenubuilder.exe=d",
+	}
 }
 
 func (m *machine) exe(args ...string) *exec.Cmd {
@@ -185,14 +189,11 @@ func (m *machine) writeCRLF(path string, text []byte) {
 }
 
 // step runs one of the scenarios that share the machine in turn. Each leaves the minion as the next needs it.
-func (m *machine) step(name string, scenario func(*machine)) {
-	passed := m.t.Run(name, func(t *testing.T) {
+func (m *machine) step(name string, scenario func(*machine)) bool {
+	return m.t.Run(name, func(t *testing.T) {
 		m.Use(t)
 		scenario(&machine{Lab: m.Lab, t: t, prefix: m.prefix})
 	})
-	if !passed {
-		m.t.FailNow()
-	}
 }
 
 func (m *machine) showLogOnFailure() {

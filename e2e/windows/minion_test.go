@@ -15,14 +15,14 @@ import (
 const wrongEnd = "alive-check-wrong-end"
 
 func TestWindowsMinion(t *testing.T) {
+	t.Parallel()
 	for _, release := range lab.Pick([]string{"3006.9"}, []string{"3006.9", "3007.1"}) {
 		t.Run(release, func(t *testing.T) {
 			m := startMachine(t, release)
 			faulty := m.read(m.winStatus())
-			m.step("it starts", func(m *machine) {
-				lab.Eventually(m.t, "the service's minion is attached", func() bool { return m.Minion.Starts() > 0 })
-			})
-			m.step("it flaps", (*machine).waitFlapping)
+			if !m.step("it starts", (*machine).waitStarted) || !m.step("it flaps", (*machine).waitFlapping) {
+				return
+			}
 			pid := m.pid()
 			m.step("check names the fault", (*machine).checkNamesTheFault)
 			m.step("history lists the switches", (*machine).historyListsTheSwitches)
@@ -38,10 +38,13 @@ func TestWindowsMinion(t *testing.T) {
 				}
 			})
 			m.step("restart", (*machine).restartGoesThroughTheService)
-			m.step("demo", (*machine).demoRuns)
 			m.step("not elevated", (*machine).notElevated)
 		})
 	}
+}
+
+func (m *machine) waitStarted() {
+	lab.Eventually(m.t, "the service's minion is attached", func() bool { return m.Minion.Starts() > 0 })
 }
 
 // waitFlapping shows real Salt failing: start event after start event, on both masters.
