@@ -29,7 +29,7 @@ func (a *app) serveCommands() []*cobra.Command {
 			if err := flags.check(a, cmd); err != nil {
 				return err
 			}
-			return a.underServiceManager(cmd.Context(), func(ctx context.Context, log *slog.Logger) error { return a.serve(ctx, flags, log) })
+			return a.serve(cmd.Context(), flags, a.streamLog())
 		},
 	}
 	flags.add(command)

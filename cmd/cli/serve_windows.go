@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/eventlog"
 )
@@ -15,32 +16,36 @@ const (
 	stopHint = 60_000
 )
 
-// underServiceManager runs as the Windows service when the service manager has started the process.
-func (a *app) underServiceManager(ctx context.Context, run func(context.Context, *slog.Logger) error) error {
-	if isService, err := svc.IsWindowsService(); err != nil || !isService {
-		return run(ctx, a.streamLog())
-	}
-	events, err := eventlog.Open(serviceName)
-	if err != nil {
-		return err
-	}
-	defer events.Close()
-	// Windows turns a user's logging off into the signal that ends ctx. Only the service manager may stop a service.
-	return svc.Run(serviceName, windowsService{context.WithoutCancel(ctx), run, slog.New(slog.NewTextHandler(eventWriter{events}, nil))})
+// serviceEntry is the command that the service manager runs.
+func (a *app) serviceEntry(flags *serveFlags) *cobra.Command {
+	return &cobra.Command{Use: "as-service", Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		events, err := eventlog.Open(serviceName)
+		if err != nil {
+			return err
+		}
+		defer events.Close()
+		log := slog.New(slog.NewTextHandler(eventWriter{events}, nil))
+		return svc.Run(serviceName, windowsService{log: log, run: func(ctx context.Context) error {
+			if err := flags.check(a, cmd); err != nil {
+				return err
+			}
+			return a.serve(ctx, flags, log)
+		}})
+	}}
 }
 
 type windowsService struct {
-	ctx context.Context
-	run func(context.Context, *slog.Logger) error
+	run func(context.Context) error
 	log *slog.Logger
 }
 
 // Execute runs the service until it is stopped or fails.
 func (s windowsService) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (ownCode bool, code uint32) {
-	ctx, stop := context.WithCancel(s.ctx)
+	// Not the command's context, which a user's logging off would end.
+	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	ended := make(chan error, 1)
-	go func() { ended <- s.run(ctx, s.log) }()
+	go func() { ended <- s.run(ctx) }()
 	status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}
 	for {
 		select {

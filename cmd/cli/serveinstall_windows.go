@@ -24,7 +24,7 @@ const (
 )
 
 func (a *app) serviceCommands(flags *serveFlags) []*cobra.Command {
-	return []*cobra.Command{{
+	return []*cobra.Command{a.serviceEntry(flags), {
 		Use:   "install",
 		Short: "Install and start the Windows service, with the flags given here",
 		Long:  "Install this program, where it is now, as the service saltlink, and start it. An installed service is replaced.",
@@ -67,7 +67,7 @@ func (a *app) manageService(done string, change func(*mgr.Mgr) error) error {
 
 // serviceArguments repeats the flags that were given. Paths become absolute, since a service starts in another directory.
 func serviceArguments(flags *pflag.FlagSet) []string {
-	arguments := []string{"serve"}
+	arguments := []string{"serve", "as-service"}
 	flags.Visit(func(flag *pflag.Flag) {
 		value := flag.Value.String()
 		if path, err := filepath.Abs(value); err == nil && value != "" && slices.Contains([]string{"config-dir", "state-dir", "textfile"}, flag.Name) {
