@@ -16,11 +16,12 @@ import (
 	"golang.org/x/sys/windows/svc/mgr"
 )
 
-// The installed program is the test binary, which is saltlink when the service manager starts it.
-func init() {
+// TestMain makes the test binary saltlink when the service manager starts it.
+func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
 		os.Exit(Main(os.Args[1:]))
 	}
+	os.Exit(m.Run())
 }
 
 // serviceState is zero when the service is not installed.
@@ -55,7 +56,9 @@ func TestWindowsServiceIsInstalledReplacedAndRemoved(t *testing.T) {
 		{"--guard", "b.prom", `saltlink_guard_actions_left{minion="web01"} 6`},
 	} {
 		path := filepath.Join(dir, c.file)
-		run("serve", "install", c.flag, "--textfile", path).want(t, 0, "installed and running")
+		if run("serve", "install", c.flag, "--textfile", path).want(t, 0, "installed and running"); t.Failed() {
+			return
+		}
 		for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(servicePoll) {
 			text, _ := os.ReadFile(path)
 			if strings.Contains(string(text), c.line) {

@@ -4,10 +4,14 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"time"
 
 	"saltlink/backend/history"
 	"saltlink/backend/link"
 )
+
+// statusSettle keeps the moment between two links from being logged as an outage.
+const statusSettle = 2 * time.Second
 
 // streamLog is serve's log on the standard streams.
 func (a *app) streamLog() *slog.Logger {
@@ -19,9 +23,11 @@ func (a *app) streamLog() *slog.Logger {
 
 // A narrator logs what is new in one minion's updates, and nothing while all stays as it is.
 type narrator struct {
-	log    *slog.Logger
-	status link.Status
-	notes  []string
+	log *slog.Logger
+	// told is the status in the log, and latest the one that has held since.
+	told, latest link.Status
+	since        time.Time
+	notes        []string
 }
 
 func (n *narrator) tell(update link.Update) {
@@ -34,8 +40,11 @@ func (n *narrator) tell(update link.Update) {
 	}
 	// An unknown status that no finding explains only means that the first answers are still out.
 	explained := s.Status != link.StatusUnknown || len(s.Findings) > 0 && s.Summary == s.Findings[0].Summary
-	if s.Status != n.status && explained {
-		n.status = s.Status
+	if s.Status != n.latest {
+		n.latest, n.since = s.Status, s.At
+	}
+	if s.Status != n.told && explained && (n.told == "" || s.At.Sub(n.since) >= statusSettle) {
+		n.told = s.Status
 		say(levelOfStatus(s.Status), "status", "status", s.Status, "summary", s.Summary)
 	}
 	for _, note := range s.Notes {

@@ -49,17 +49,10 @@ func answersAll(t *testing.T, l *lab.Lab, depth master.Depth, count int) bool {
 	return string(output) == fmt.Sprint(count)
 }
 
-func TestWhatProbesCostAndTellOfAMaster(t *testing.T) {
-	onSetups(t, lab.Pick(nil, everySetup), func(t *testing.T, spec lab.Spec) {
-		l := lab.Start(t, spec)
-		step(t, l, "cost", func(t *testing.T) {
-			greeting, ping := cost(t, l, master.Greeting, 3000), cost(t, l, master.Ping, 1000)
-			if greeting >= ping {
-				t.Error("a greeting is no cheaper than a ping")
-			}
-		})
-		step(t, l, "stalled workers", func(t *testing.T) { stallWorkers(t, l) })
-	})
+func compareCosts(t *testing.T, l *lab.Lab) {
+	if greeting, ping := cost(t, l, master.Greeting, 3000), cost(t, l, master.Ping, 1000); greeting >= ping {
+		t.Error("a greeting is no cheaper than a ping")
+	}
 }
 
 // cost is the processor time of all the master's processes for one probe.
@@ -90,6 +83,7 @@ func cost(t *testing.T, l *lab.Lab, depth master.Depth, count int) time.Duration
 // stallWorkers stops only the master's workers. Where it then still greets, the guard must bear with it for --stalled-after.
 func stallWorkers(t *testing.T, l *lab.Lab) {
 	const patience = 20 * time.Second
+	must(t, os.RemoveAll(l.Minion.StateDir))
 	s := serve(t, l.Minion, "--guard", "--ping-every", "2s", "--stalled-after", patience.String())
 	began := time.Now()
 	for _, pid := range slices.DeleteFunc(family(l.Masters[0].Pid()), func(pid int) bool {

@@ -39,21 +39,45 @@ func (l twins) guard(t *testing.T) *service {
 	return s
 }
 
-func TestGuardHealsWhatSaltDoesNot(t *testing.T) {
-	onSetups(t, lab.Pick([]string{lab.Newest + "/zeromq"}, everySetup), func(t *testing.T, spec lab.Spec) {
-		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5}})
+// TestServe runs its scenarios in turn in one lab. Under `make test` that is on tcp, where all of them apply.
+func TestServe(t *testing.T) {
+	onSetups(t, lab.Pick([]string{lab.Newest + "/tcp"}, everySetup), func(t *testing.T, spec lab.Spec) {
+		tcp, roots := spec.Transport == "tcp", t.TempDir()
+		files := lab.MasterSpec{Options: lab.Options{"file_roots": map[string][]string{"base": {roots}}, "fileserver_list_cache_time": 0}}
+		spec.Masters = []lab.MasterSpec{{}, files}
+		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5, "master_failback": tcp, "systemd.scope": false}})
 		step(t, l.Lab, "frozen master", func(t *testing.T) {
 			l.wantRescue(t, l.first.Freeze, link.Failover, l.standby, "in a row unanswered")
-			l.mend(t, l.first.Thaw)
+			l.first.Thaw()
+			move(t, l.guarded, "failback", l.first)
 		})
 		step(t, l.Lab, "dropped packets", func(t *testing.T) {
 			l.wantRescue(t, l.first.Drop, link.Failover, l.standby, "connecting times out")
-			l.mend(t, l.first.Undrop)
+			l.first.Undrop()
+			if !tcp {
+				move(t, l.guarded, "failback", l.first)
+			}
 		})
+		if tcp {
+			step(t, l.Lab, "failback", func(t *testing.T) {
+				l.wantFailback(t, func() {
+					step(t, l.Lab, "the Salt state", func(t *testing.T) { applyState(t, l.Lab, l.standby, l.alone, roots) })
+				})
+			})
+		}
 		step(t, l.Lab, "address change", func(t *testing.T) {
+			l.first.WaitPing(l.alone)
 			change := func() { l.guarded.Host.ChangeAddress(); l.alone.Host.ChangeAddress() }
 			l.wantRescue(t, change, link.Reconnect, l.first, "which this host no longer has")
 		})
+		l.alone.Kill()
+		if tcp {
+			step(t, l.Lab, "record and scrape", func(t *testing.T) { recordAndScrape(t, l.Lab) })
+		}
+		if lab.Matrix() {
+			step(t, l.Lab, "cost", func(t *testing.T) { compareCosts(t, l.Lab) })
+			step(t, l.Lab, "stalled workers", func(t *testing.T) { stallWorkers(t, l.Lab) })
+		}
 	})
 }
 
@@ -84,12 +108,27 @@ func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master
 	}
 }
 
-// mend ends a fault, and has both twins back on the first master.
-func (l twins) mend(t *testing.T, undo func()) {
+// move acts as an operator.
+func move(t *testing.T, minion *lab.Minion, action string, to *lab.Master) {
 	t.Helper()
-	undo()
-	lab.Eventually(t, "the guarded minion fails back", func() bool { return l.guarded.Saltlink("failback", "--yes").Code == 0 })
+	lab.Eventually(t, minion.ID+" makes a "+action, func() bool { return minion.Saltlink(action, "--yes").Code == 0 })
+	to.WaitPing(minion)
+}
+
+// wantFailback begins with the guarded twin on the standby, and fills the wait with other work.
+func (l twins) wantFailback(t *testing.T, meanwhile func()) {
+	move(t, l.alone, "failover", l.standby)
+	starts := l.first.Starts(l.alone)
+	s := l.guard(t)
+	meanwhile()
+	s.await("a failback", func(e entry) bool { return isResult(e) && e.Outcome == "succeeded" })
 	l.first.WaitPing(l.guarded)
+	if l.first.Starts(l.alone) > starts {
+		t.Error("Salt failed back by itself")
+	}
+	s.stop()
+	wantOneAction(t, l.guarded, link.Failback, "never fail back by itself")
+	move(t, l.alone, "failback", l.first)
 }
 
 // wantOneAction passes over refusals, which a busy machine may cause on the way.
@@ -109,32 +148,13 @@ func wantOneAction(t *testing.T, minion *lab.Minion, action link.Action, evidenc
 	}
 }
 
-func TestGuardFailsBackOverTCP(t *testing.T) {
-	onSetups(t, lab.Pick([]string{lab.Newest + "/tcp"}, []string{lts + "/tcp", "3008.4/tcp"}), func(t *testing.T, spec lab.Spec) {
-		spec.Masters = []lab.MasterSpec{{Stopped: true}, {}}
-		// The short time-out only gets the twins past the stopped master sooner.
-		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 2, "master_alive_interval": 2, "auth_timeout": 2, "auth_tries": 1}})
-		s := l.guard(t)
-		began := time.Now()
-		l.first.Start()
-		s.await("a failback", func(e entry) bool { return isResult(e) && e.Outcome == "succeeded" })
-		l.first.WaitPing(l.guarded)
-		t.Logf("back on the first master %.0f s after its start", time.Since(began).Seconds())
-		if l.first.Starts(l.alone) > 0 {
-			t.Error("Salt failed back by itself")
-		}
-		s.stop()
-		wantOneAction(t, l.guarded, link.Failback, "never fail back by itself")
-	})
-}
-
 func TestGuardFollowsANameWhoseOldAddressIsDead(t *testing.T) {
 	onSetups(t, lab.Pick(nil, []string{lts + "/zeromq"}), func(t *testing.T, spec lab.Spec) {
 		spec.Masters = lab.Masters(3)
 		l := startTwins(t, spec, lab.MinionSpec{Mode: lab.Single})
 		step(t, l.Lab, "silent", func(t *testing.T) {
-			move := func() { l.SetName(l.first.Name, l.standby.Address); l.first.Drop() }
-			l.wantRescue(t, move, link.Reconnect, l.standby, "now leads to "+l.standby.Address)
+			fault := func() { l.SetName(l.first.Name, l.standby.Address); l.first.Drop() }
+			l.wantRescue(t, fault, link.Reconnect, l.standby, "now leads to "+l.standby.Address)
 		})
 		step(t, l.Lab, "refusing", func(t *testing.T) {
 			// After its first reconnect this release runs an alive check, and would follow the name by itself.

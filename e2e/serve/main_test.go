@@ -155,7 +155,7 @@ func (s *service) stop() {
 func recorded(t testing.TB, minion *lab.Minion) []link.Event {
 	t.Helper()
 	result := minion.Saltlink("history", "--json")
-	var history link.History
+	var history struct{ Events []link.Event }
 	if err := json.Unmarshal([]byte(result.Stdout), &history); err != nil {
 		t.Fatalf("%v: %v", err, result)
 	}

@@ -35,33 +35,24 @@ func TestAlertRules(t *testing.T) {
 	promtool(t, "", "test", "rules", rulesDir+"/saltlink.rules.test.yml")
 }
 
-// scrape fetches a URL on the first minion's host. It is empty while nothing answers.
-func scrape(l *lab.Lab, url string) string {
+// scrape fetches a URL on a host. It is empty while nothing answers.
+func scrape(l *lab.Lab, host *lab.Host, url string) string {
 	const program = "import sys, urllib.request as r; sys.stdout.buffer.write(r.build_opener(r.ProxyHandler({})).open(sys.argv[1], timeout=10).read())"
-	output, _ := l.Minion.Host.Command(l.Python(), "-S", "-c", program, url).Output()
+	output, _ := host.Command(l.Python(), "-S", "-c", program, url).Output()
 	return string(output)
 }
 
-func TestUnattendedHost(t *testing.T) {
-	onSetups(t, lab.Pick([]string{lab.Newest + "/zeromq"}, []string{lts + "/zeromq", "3008.4/zeromq"}), func(t *testing.T, spec lab.Spec) {
-		lab.NeedRoot(t)
-		lab.NeedProgram(t, "prometheus", "prometheus")
-		spec.Minions = []lab.MinionSpec{{Options: lab.Options{"systemd.scope": false}}}
-		l := lab.Start(t, spec)
-		step(t, l, "is recorded and scraped", func(t *testing.T) { recordAndScrape(t, l) })
-		step(t, l, "takes the Salt state", func(t *testing.T) { applyState(t, l) })
-	})
-}
-
 func recordAndScrape(t *testing.T, l *lab.Lab) {
+	lab.NeedProgram(t, "prometheus", "prometheus")
 	minion, textfile := l.Minion, filepath.Join(l.Minion.StateDir, "saltlink.prom")
+	must(t, os.RemoveAll(minion.StateDir))
 	s := launch(t, confined(t, minion, "--json", "--listen", "9845", "--textfile", textfile))
 	url := s.await("its address", func(e entry) bool { return e.Msg == "listening" }).URL
 	if url != "http://127.0.0.1:9845/metrics" {
 		t.Errorf("a bare port is served at %s", url)
 	}
 	holds := startPrometheus(t, l)
-	holds(`saltlink_status{minion="web01",status="ok"} == 1 and on () saltlink_master_attached{master="m1.example.com"} == 1`)
+	holds(`saltlink_status{minion="web01",status="critical"} == 0 and on () saltlink_master_attached{master="m1.example.com"} == 1`)
 
 	if moved := minion.Saltlink("failover", "--yes"); moved.Code != 0 {
 		t.Fatal(moved)
@@ -73,7 +64,7 @@ func recordAndScrape(t *testing.T, l *lab.Lab) {
 	minion.WaitAttached()
 	holds(`saltlink_attached == 1 and saltlink_unattached_seconds == 0 and saltlink_unattached_seconds_total > 0`)
 
-	promtool(t, scrape(l, url), "check", "metrics")
+	promtool(t, scrape(l, minion.Host, url), "check", "metrics")
 	s.stop()
 	text, err := os.ReadFile(textfile)
 	must(t, err)

@@ -16,10 +16,8 @@ import (
 )
 
 // applyState has a real master apply the state to a real minion, which installs a real deb. Only systemd is a stand-in.
-func applyState(t *testing.T, l *lab.Lab) {
+func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion, roots string) {
 	lab.NeedProgram(t, "dpkg-deb", "dpkg")
-	master, minion := l.Masters[0], l.Minion
-	roots := filepath.Join(master.Root, "srv/salt")
 	must(t, os.CopyFS(roots, os.DirFS("../../packaging/salt")))
 	buildPackage(t, l, filepath.Join(roots, "saltlink/saltlink.deb"))
 	isolate(t, minion)
@@ -47,14 +45,19 @@ func applyState(t *testing.T, l *lab.Lab) {
 		return changed
 	}
 	for _, run := range []struct{ flags, changed, serves string }{
-		{`["--listen", 9846]`, "saltlink-flags saltlink-package saltlink-service", `saltlink_attached{minion="web01"} 1`},
-		{`" --listen  9846"`, "", `saltlink_attached{minion="web01"} 1`},
-		{`"--listen 9846 --guard"`, "saltlink-flags saltlink-service", `saltlink_guard_actions_left{minion="web01"} 6`},
+		{`["--listen", 9846]`, "saltlink-flags saltlink-package saltlink-service", `saltlink_attached{minion="web02"} 1`},
+		{`" --listen  9846"`, "", `saltlink_attached{minion="web02"} 1`},
+		{`"--listen 9846 --guard --dry-run"`, "saltlink-flags saltlink-service", `saltlink_guard_actions_left{minion="web02"} 6`},
 	} {
 		if changed := strings.Join(apply(run.flags), " "); changed != run.changed {
 			t.Errorf("with the flags %s, changed %q, want %q", run.flags, changed, run.changed)
 		}
-		lab.Eventually(t, "the service serves "+run.serves, func() bool { return strings.Contains(scrape(l, "http://127.0.0.1:9846/metrics"), run.serves) })
+		lab.Eventually(t, "the service serves "+run.serves, func() bool {
+			return strings.Contains(scrape(l, minion.Host, "http://127.0.0.1:9846/metrics"), run.serves)
+		})
+	}
+	if answer, err := master.Call(minion, lab.Patience, "cmd.retcode", "systemctl stop saltlink"); answer != "0" {
+		t.Errorf("the service did not stop: %s %v", answer, err)
 	}
 }
 
