@@ -203,7 +203,11 @@ func (s situation) addFailbackRisk(d *draft, target int) {
 		d.Steps = append(d.Steps, "master_failback will bring the minion back to "+first.Entry+" once that answers again.")
 		return
 	}
-	d.risk(link.RiskWillFailBack, fmt.Sprintf("master_failback is on, so the minion will return to %s by itself within about %s.", first.Entry, link.Span(s.Config.Link.FailbackInterval)))
+	delay := "about " + link.Span(s.Config.Link.FailbackInterval)
+	if s.Salt.Version.Major() >= 3008 {
+		delay = "seconds, since this release does not wait for master_failback_interval"
+	}
+	d.risk(link.RiskWillFailBack, fmt.Sprintf("master_failback is on, so the minion will return to %s by itself within %s.", first.Entry, delay))
 }
 
 // addConfigRisk covers a daemon that may have read other masters or keys than those that were rehearsed.

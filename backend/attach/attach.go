@@ -42,7 +42,8 @@ func Of(o link.Observation) Attachment {
 	daemon := o.Process.Daemon
 	switch {
 	case daemon == nil:
-		return Attachment{Known: o.Unreachable == "" && !o.Process.Denied && o.Process.Problem == ""}
+		// A config that cannot be read hides the pid file, which may be the only way to the daemon.
+		return Attachment{Known: o.Unreachable == "" && !o.Config.Denied && !o.Process.Denied && o.Process.Problem == ""}
 	case daemon.Foreign || !o.Sockets.Read || o.Sockets.Denied:
 		return Attachment{}
 	}

@@ -55,6 +55,7 @@ var soundCases = []verdictCase{
 		s.Attach(2).Hold(77, Address(1), 4505)
 		s.Process.Jobs = []int{77}
 	}},
+	{name: "a schedule from before the switch", config: Failover, status: ok, change: func(s *Scene) { before := s.Loop; s.Attach(2).Loop = before }},
 	{name: "an error that a connection followed", config: Failover, status: ok, change: func(s *Scene) { s.Shallow(); s.Log(link.CodeKeyPending, "") }},
 	{name: "an operator's switches", config: Failover, status: ok, change: func(s *Scene) { s.Flap(9, 5*time.Second, 0, link.CauseOperator) }},
 	{name: "a flap that is over", config: Failover, status: ok, change: func(s *Scene) { s.Flap(9, 30*time.Second, 5*time.Minute, "") }},
@@ -162,6 +163,7 @@ func breakConfig(s *Scene) {
 var blindCases = []verdictCase{
 	{"no rights", Failover, func(s *Scene) { s.Sockets.Denied = true }, unknown, list("info needs-privilege"), list("sudo")},
 	{"no rights on Windows", Failover, func(s *Scene) { s.Sockets.Denied, s.OS = true, "windows" }, unknown, list("info needs-privilege"), list("Administrator")},
+	{"no rights to find the daemon", Failover, func(s *Scene) { s.Stop(); s.Config.Denied = true }, unknown, list("info needs-privilege"), nil},
 	{"no table", Failover, func(s *Scene) { s.Sockets = sockets.Table{Problem: "netlink failed"} }, unknown, list("info cannot-tell"), list("netlink failed")},
 	{"TLS", Single, func(s *Scene) { s.Fail(1, master.TLS) }, unknown, list("info cannot-tell"), nil},
 	{"no minion", Single, func(s *Scene) { s.Stop(); s.Config.Found, s.Searched = false, list("Looked in /etc/salt.") }, unknown, list("info no-minion"), list("/etc/salt")},

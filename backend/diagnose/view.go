@@ -122,7 +122,12 @@ func (s *scene) leftover(job bus.Job) bool {
 		return false
 	}
 	current := s.attachment.Links[0]
-	return current.Master != attach.Unlisted && s.Masters[current.Master].SaltName() != job.Master
+	if current.Master == attach.Unlisted {
+		return false
+	}
+	// A schedule without the current master's job was read before the switch.
+	name := s.Masters[current.Master].SaltName()
+	return name != job.Master && slices.Contains(attach.AliveJobs(s.Observation), name)
 }
 
 func (s *scene) options() []link.Option {

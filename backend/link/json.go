@@ -77,6 +77,20 @@ func (r Result) MarshalJSON() ([]byte, error) {
 	}{nullable(r.ID), plain(r), nullable(r.From), nullable(r.To)})
 }
 
+// MarshalJSON writes empty lists as [].
+func (p Plan) MarshalJSON() ([]byte, error) {
+	type plain Plan
+	p.Route, p.Steps, p.Risks = List(p.Route), List(p.Steps), List(p.Risks)
+	return json.Marshal(plain(p))
+}
+
+// MarshalJSON writes an empty list as [].
+func (c Consent) MarshalJSON() ([]byte, error) {
+	type plain Consent
+	c.Accept = List(c.Accept)
+	return json.Marshal(plain(c))
+}
+
 // MarshalJSON writes what is not known as null.
 func (e Event) MarshalJSON() ([]byte, error) {
 	type plain Event

@@ -56,19 +56,23 @@ func performanceData(s link.Snapshot) string {
 	if len(s.Masters) == 0 {
 		return ""
 	}
-	data, answering := " |", 0
-	if s.AttachedTo != nil {
-		data += fmt.Sprintf(" attached=%d;;;0", len(s.AttachedTo))
-	}
 	var pings strings.Builder
+	attached, answers := 0, map[link.Answer]int{}
 	for _, m := range s.Masters {
-		value := "U"
-		if m.Answers == link.Yes {
-			answering, value = answering+1, fmt.Sprintf("%.6fs;;;0", m.Ping.Duration().Seconds())
+		if answers[m.Answers]++; m.State == link.Attached {
+			attached++
 		}
+		value := m.Answers.Word(fmt.Sprintf("%.6fs;;;0", m.Ping.Duration().Seconds()), "U", "U")
 		fmt.Fprintf(&pings, " 'ping_%s'=%s", strings.NewReplacer("'", "_", "=", "_", "|", "_").Replace(m.Name), value)
 	}
-	return data + fmt.Sprintf(" answering=%d;;;0;%d switches=%d;;;0%s", answering, len(s.Masters), s.Switches, &pings)
+	data := " |"
+	if s.AttachedTo != nil {
+		data += fmt.Sprintf(" attached=%d;;;0", attached)
+	}
+	if answers[link.Unsure] == 0 {
+		data += fmt.Sprintf(" answering=%d;;;0;%d", answers[link.Yes], len(s.Masters))
+	}
+	return data + fmt.Sprintf(" switches=%d;;;0%s", s.Switches, &pings)
 }
 
 // nameOf names a minion in a line of text.

@@ -36,7 +36,11 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
 	// The first signal lets an action end safely and the terminal be restored. The second kills.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ending := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		ending = append(ending, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), ending...)
 	context.AfterFunc(ctx, func() { signal.Ignore(syscall.SIGHUP); signal.Reset(os.Interrupt, syscall.SIGTERM) })
 	defer stop()
 	// A closed pipe must not kill an action half way; writes to it fail instead.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,14 +57,12 @@ func (a *app) watch(ctx context.Context, hosts []link.Host) error {
 }
 
 func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printing *sync.Mutex) error {
-	var status link.Status
+	var verdicts settled
 	told := map[string]bool{}
 	for update := range minion.Watch(ctx) {
 		printing.Lock()
 		s := update.Snapshot
-		waiting := s.Status == link.StatusUnknown && (len(s.Findings) == 0 || s.Summary != s.Findings[0].Summary)
-		if s.Status != status && !waiting {
-			status = s.Status
+		if verdicts.isNews(s) {
 			a.warn("%s is %s: %s", nameOf(s.Host, s.ID), s.Status, s.Summary)
 		}
 		for _, note := range s.Notes {
@@ -79,6 +78,26 @@ func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printi
 		}
 	}
 	return nil
+}
+
+// settled follows a minion's status, and passes over the instant on no master that every switch has.
+type settled struct {
+	told, latest link.Status
+	since        time.Time
+}
+
+func (v *settled) isNews(s link.Snapshot) bool {
+	if s.Status != v.latest {
+		v.latest, v.since = s.Status, s.At
+	}
+	probing := slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.State == link.Probing })
+	waiting := s.Status == link.StatusUnknown && (len(s.Findings) == 0 || s.Summary != s.Findings[0].Summary)
+	passing := len(s.Findings) > 0 && s.Findings[0].Code == link.CodeNotConnected && s.At.Sub(v.since) < time.Second
+	if s.Status == v.told || probing || waiting || passing {
+		return false
+	}
+	v.told = s.Status
+	return true
 }
 
 func (a *app) printEvents(update link.Update, named bool) error {
