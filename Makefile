@@ -53,6 +53,7 @@ dist: $(PROGRAM)
 
 docs:
 	$(GO) run ./cmd/gendocs
+	$(GO) test ./tui/keys -update
 
 clean:
 	rm -rf bin dist
