@@ -76,18 +76,14 @@ func (b *builds) find(p platform) (build, error) {
 	if err != nil {
 		return build{}, err
 	}
-	// This program may itself be dist/saltlink_os_arch/saltlink or bin/saltlink. The working directory is not trusted.
-	above := filepath.Dir(filepath.Dir(own))
-	places := []string{filepath.Join(above, p.inDist()), filepath.Join(above, "dist", p.inDist())}
-	switch {
-	case p == ownPlatform && b.dist == "":
-		places = []string{own}
-	case p == ownPlatform:
-		places = []string{filepath.Join(b.dist, p.inDist()), own}
-	case b.dist != "":
-		places = []string{filepath.Join(b.dist, p.inDist())}
-	case filepath.Dir(own) != filepath.Join(above, filepath.Dir(ownPlatform.inDist())) && !isFile(filepath.Join(above, "go.mod")):
-		places = nil
+	var places []string
+	if b.dist != "" {
+		places = append(places, filepath.Join(b.dist, p.inDist()))
+	}
+	if p == ownPlatform {
+		places = append(places, own)
+	} else if dist := distOf(own); b.dist == "" && dist != "" {
+		places = append(places, filepath.Join(dist, p.inDist()))
 	}
 	for _, path := range places {
 		if isFile(path) && !strings.ContainsAny(p.os+p.arch, `/\.`) {
@@ -95,6 +91,22 @@ func (b *builds) find(p platform) (build, error) {
 		}
 	}
 	return build{}, lasting{fmt.Errorf("no build for %s is at hand; install saltlink there, or name with --dist a folder that holds %s, as `make dist` makes it", p, p.inDist())}
+}
+
+// distOf finds the folder of builds for a program that is dist/saltlink_os_arch/saltlink, or bin/saltlink in its source tree.
+// What is there will run as root on other hosts, so a directory that everyone can write to does not count.
+func distOf(program string) string {
+	above := filepath.Dir(filepath.Dir(program))
+	switch info, err := os.Stat(above); {
+	case err != nil || (runtime.GOOS != "windows" && info.Mode().Perm()&0o002 != 0):
+		return ""
+	case program == filepath.Join(above, ownPlatform.inDist()):
+		return above
+	case isFile(filepath.Join(above, "go.mod")):
+		return filepath.Join(above, "dist")
+	default:
+		return ""
+	}
 }
 
 func isFile(path string) bool {

@@ -92,7 +92,7 @@
 	}
 
 	start=$PWD
-	say host "$(uname -sm) ${SSH_CONNECTION-}"
+	say host "$(uname -sm)"
 	while read -r verb one two three; do
 		case $verb in
 		installed) protocol="$one $two $three" && { fits "$(command -v saltlink)" || { [ -x /usr/local/bin/saltlink ] && fits /usr/local/bin/saltlink; }; } ;;

@@ -133,7 +133,7 @@ func (h *host) connect(first bool) (*session, error) {
 		return nil, err
 	}
 	s := newSession(l.conn, h.Timeout)
-	setup := Setup{ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Connection: l.connection, Silence: silenceFactor * h.Timeout}
+	setup := Setup{ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout}
 	var dirs []string
 	err := s.ask(h.life, call{Op: opOpen, Setup: setup}, func(frame reply) { dirs = frame.ConfigDirs })
 	if err == nil && (len(dirs) == 0 || len(dirs) > maxMinions) {

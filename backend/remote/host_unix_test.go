@@ -321,3 +321,23 @@ func TestSlowHostsHoldUpNoOther(t *testing.T) {
 		t.Error(s.Summary)
 	}
 }
+
+func TestAdviceNamesTheHost(t *testing.T) {
+	h := newHost(Target{Host: "::1", User: "ops", Port: 22}, &shared{})
+	const want = "See `saltlink -H 'ops@[::1]:22' check`, `saltlink -H 'ops@[::1]:22' --sudo restart` or `saltlink demo`."
+	if got := h.aim(h.aim("See `saltlink check`, `sudo saltlink restart` or `saltlink demo`.")); got != want {
+		t.Error(got)
+	}
+}
+
+func TestBuildsBesideTheProgram(t *testing.T) {
+	f := newFarside(t)
+	f.write("go.mod", "")
+	inDist := f.path("dist/" + ownPlatform.inDist())
+	if distOf(inDist) != f.path("dist") || distOf(f.path("bin/saltlink")) != f.path("dist") || distOf(f.path("home/bin/saltlink")) != "" {
+		t.Error("the folder of builds is not found, or another is taken for it")
+	}
+	if f.must(os.Chmod(f.path("dist"), 0o777)); distOf(inDist) != "" {
+		t.Error("builds that anyone could plant are used")
+	}
+}

@@ -48,8 +48,6 @@ type launch struct {
 	// damaged tells that the cached copy is not to be used.
 	damaged bool
 	conn    *conn
-	// connection is SSH_CONNECTION there.
-	connection string
 }
 
 // start leaves l.conn with a saltlink that has greeted.

@@ -60,6 +60,7 @@ func (m *minion) adopt(snapshot link.Snapshot) link.Snapshot {
 	if snapshot.Host = m.host.Name(); snapshot.Status.Rank() < 0 {
 		snapshot.Status = link.StatusUnknown
 	}
+	snapshot.Findings = m.host.aimFindings(snapshot.Findings)
 	for i, finding := range snapshot.Findings {
 		if finding.Code == link.CodeNeedsPrivilege && snapshot.OS != "windows" {
 			snapshot.Findings[i].Remedy = "Add --sudo, or log in as root."
@@ -87,7 +88,7 @@ func (m *minion) History(ctx context.Context, query link.Query) (link.History, e
 	err := m.ask(ctx, call{Op: opHistory, Query: query}, func(frame reply) {
 		if page := frame.History; page != nil {
 			all.Events, all.Periods = append(all.Events, page.Events...), append(all.Periods, page.Periods...)
-			all.Findings, all.Notes, all.Loading = append(all.Findings, page.Findings...), append(all.Notes, page.Notes...), page.Loading
+			all.Findings, all.Notes, all.Loading = append(all.Findings, m.host.aimFindings(page.Findings)...), append(all.Notes, page.Notes...), page.Loading
 		}
 	})
 	if err != nil {
@@ -101,6 +102,8 @@ func (m *minion) Plan(ctx context.Context, request link.Request) link.Plan {
 	plan, err := fetch(ctx, m, call{Op: opPlan, Request: request}, func(frame reply) *link.Plan { return frame.Plan })
 	if err != nil {
 		plan.Refusal = &link.Refusal{Reason: m.unreachable(err).Summary}
+	} else if plan.Refusal != nil {
+		plan.Refusal.Instead = m.host.aim(plan.Refusal.Instead)
 	}
 	plan.Host, plan.Request = m.host.Name(), link.Scrub(request)
 	return plan
@@ -127,7 +130,7 @@ func (m *minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	}
 	switch {
 	case err == nil:
-		result.Host = m.host.Name()
+		result.Host, result.Message = m.host.Name(), m.host.aim(result.Message)
 		return result
 	case refusal != nil: // it was sent only to be recorded
 		return plan.Result(link.Refused, refusal.String())

@@ -52,8 +52,6 @@ type Setup struct {
 	ConfigDirs []string `json:"config_dirs,omitempty"`
 	StateDir   string   `json:"state_dir,omitempty"`
 	ReadOnly   bool     `json:"read_only,omitempty"`
-	// Connection is SSH_CONNECTION as the far shell had it. sudo drops it, and an action's record names it.
-	Connection string `json:"connection,omitempty"`
 	// Silence is how long the far side goes on without a frame from its client.
 	Silence time.Duration `json:"silence_ns,omitempty"`
 }

@@ -28,9 +28,7 @@ func openSh(l *launch) (shell, error) {
 		return nil, err
 	}
 	c.said.restart()
-	system, facts, _ := strings.Cut(facts, " ")
-	machine, connection, _ := strings.Cut(facts, " ")
-	l.connection = connection
+	system, machine, _ := strings.Cut(facts, " ")
 	return &sh{l, platformOf(system, machine)}, nil
 }
 

@@ -47,7 +47,7 @@ func (l *launch) upload(far shell, b build) error {
 	return lasting{l.conn.said.after(fmt.Errorf("%s was uploaded, and does not run there or does not speak %s", b.path, Protocol))}
 }
 
-var errChecksum = errors.New("it arrived with another checksum, and was removed")
+var errChecksum = lasting{errors.New("it arrived with another checksum, and was removed")}
 
 // meter tells how much has been read: at the start, and then once a second.
 type meter struct {

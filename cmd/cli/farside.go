@@ -33,9 +33,6 @@ func (a *app) remoteCommands() []*cobra.Command {
 
 // openForClient opens this machine as the client asks. A --read-only here, as from a wrapper that sudoers names, holds whatever it asks.
 func (a *app) openForClient(setup remote.Setup) remote.FarHost {
-	if os.Getenv("SSH_CONNECTION") == "" && setup.Connection != "" {
-		_ = os.Setenv("SSH_CONNECTION", setup.Connection) // it only adds to an action's record
-	}
 	options := a.localOptions()
 	options.ConfigDirs, options.StateDir, options.ReadOnly = setup.ConfigDirs, setup.StateDir, options.ReadOnly || setup.ReadOnly
 	return local.Open(options)

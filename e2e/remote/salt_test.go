@@ -15,7 +15,7 @@ import (
 
 func TestRealSaltOverSSH(t *testing.T) {
 	t.Parallel()
-	for _, release := range lab.Pick([]string{lab.Newest}, []string{lab.Oldest, "3006.29", "3007.16", lab.Newest}) {
+	for _, release := range lab.Pick([]string{lab.Oldest}, []string{lab.Oldest, "3006.29", "3007.16", lab.Newest}) {
 		t.Run(release, func(t *testing.T) { realSalt(t, release) })
 	}
 }

@@ -43,6 +43,9 @@ func newStandIns(t testing.TB, minions int) standIns {
 // steady takes out of a snapshot what differs between two looks.
 func steady(s link.Snapshot) link.Snapshot {
 	s.Host, s.At, s.Daemon.Reply, s.Daemon.Started, s.Sockets = "", time.Time{}, 0, time.Time{}, nil
+	for i := range s.Findings {
+		s.Findings[i].Remedy = strings.Replace(s.Findings[i].Remedy, "-H web ", "", 1)
+	}
 	for i := range s.Masters {
 		m := &s.Masters[i]
 		m.Lookup, m.Connect, m.Ping, m.Since, m.Pings = 0, 0, 0, time.Time{}, nil
