@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/probes/process"
 )
 
 var (
@@ -106,5 +107,13 @@ func TestNoJobWithoutConsentOrWhenReadOnly(t *testing.T) {
 func TestATokenIsNoPath(t *testing.T) {
 	if _, err := receiptOf(t.TempDir(), "../"+rand.Text()); err == nil {
 		t.Error("it was taken")
+	}
+}
+
+func TestOnlyTheJobsOwnDaemonSaysWhereSaltCallIs(t *testing.T) {
+	seen := link.Observation{Process: process.Minion{Daemon: &process.Process{PID: 7, Programs: []string{"/opt/salt/salt-minion"}}}}
+	own, threaded, stranger := assign(seen, []int{9, 7, 1}), assign(seen, []int{7, 1}), assign(seen, []int{9, 8, 1})
+	if own.Programs == nil || own.Job != 9 || threaded.Programs == nil || threaded.Job != 0 || stranger.Programs != nil {
+		t.Errorf("%+v, %+v, %+v", own, threaded, stranger)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"time"
 
@@ -39,7 +38,7 @@ func (s server) attend(c call, seen link.Observation, r *reply) error {
 	case time.Now().After(o.Expires):
 		refusal = "The job reached the minion too late."
 	default:
-		c.Op, c.Orders, c.Work = opWork, []order{o}, assign(seen)
+		c.Op, c.Orders, c.Work = opWork, []order{o}, assign(seen, s.lineage)
 		if err = s.start(c); err == nil {
 			r.WillSend = len(c.Work.ReportTo) > 0
 			return nil
@@ -65,12 +64,13 @@ func ownOrder(orders []order, seen link.Observation) (order, bool) {
 
 // assign notes where the job came from: a minion with one link can have had it from no other master.
 // One with several stays on them all, and can be asked.
-func assign(seen link.Observation) assignment {
+func assign(seen link.Observation, lineage []int) assignment {
 	a := assignment{ConfigDir: seen.Config.Dir}
-	if daemon := seen.Process.Daemon; daemon != nil {
+	// Any user can name a process salt-minion. Only one that this job descends from may tell which salt-call to run.
+	if daemon := seen.Process.Daemon; daemon != nil && slices.Contains(lineage, daemon.PID) {
 		a.Programs = daemon.Programs
-		if daemon.PID != os.Getppid() {
-			a.Job = os.Getppid()
+		if daemon.PID != lineage[0] {
+			a.Job = lineage[0]
 		}
 	}
 	if links := attach.Of(seen).Links; len(links) == 1 && seen.Mode() == link.ModeFailover {

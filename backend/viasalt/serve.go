@@ -25,6 +25,8 @@ type own interface {
 // server answers one call on the minion's host.
 type server struct {
 	minion own
+	// lineage lists the processes that this one descends from, its parent first.
+	lineage []int
 	// start hands an order to a process that outlives the job.
 	start func(call) error
 }
@@ -45,14 +47,15 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 	}
 	host := local.Open(options)
 	defer host.Close()
-	minion, err := ownMinion(ctx, host)
+	lineage := process.Lineage(ctx)
+	minion, err := ownMinion(ctx, host, lineage)
 	if err != nil {
 		return err
 	}
 	if c.Op == opWork {
 		return work(context.WithoutCancel(ctx), minion, c)
 	}
-	word, err := packFitting(server{minion, startWorker}.answer(ctx, c))
+	word, err := packFitting(server{minion, lineage, startWorker}.answer(ctx, c))
 	if err == nil {
 		_, err = fmt.Fprintln(out, word)
 	}
@@ -60,8 +63,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 }
 
 // ownMinion picks, of several on the host, the one whose daemon this process descends from.
-func ownMinion(ctx context.Context, host *local.Host) (own, error) {
-	minions, lineage := host.Minions(ctx), process.Lineage(ctx)
+func ownMinion(ctx context.Context, host *local.Host, lineage []int) (own, error) {
+	minions := host.Minions(ctx)
 	for _, candidate := range minions {
 		minion := candidate.(own)
 		if len(minions) == 1 {

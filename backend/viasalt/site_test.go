@@ -91,7 +91,7 @@ func (s *site) runOn(ctx context.Context, m *standIn, c call) json.RawMessage {
 	if m.returns != "" {
 		return json.RawMessage(m.returns)
 	}
-	word, _ := packFitting(server{m, func(c call) error {
+	word, _ := packFitting(server{m, nil, func(c call) error {
 		s.work.Go(func() {
 			_ = work(ctx, m, c) // The receipt shows how it went.
 			receipt, _ := receiptOf(c.StateDir, c.Orders[0].Token)
