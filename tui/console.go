@@ -55,11 +55,7 @@ func newConsole(ctx context.Context, options Options, now func() time.Time, term
 
 // Init asks every host for its minions.
 func (c *console) Init() tea.Cmd {
-	cmds := []tea.Cmd{c.feed.Next(c.ctx), c.tick()}
-	for i, host := range c.options.Hosts {
-		cmds = append(cmds, feed.List(c.ctx, i, host))
-	}
-	return tea.Batch(cmds...)
+	return tea.Batch(c.feed.List(c.ctx, c.options.Hosts), c.feed.Next(c.ctx), c.tick())
 }
 
 func (c *console) tick() tea.Cmd {
@@ -95,7 +91,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (c *console) listed(listed feed.Listed) tea.Cmd {
-	cmd := tea.Batch(c.broadcast(feed.Batch(listed)), c.feed.Watch(c.ctx, listed))
+	cmd := tea.Batch(c.broadcast(feed.Batch(listed)), c.feed.Watch(c.ctx, listed), c.feed.NextListed(c.ctx))
 	if len(c.options.Hosts) == 1 && len(listed) == 1 {
 		return tea.Batch(cmd, c.enter(listed[0]).Cmd)
 	}

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
-
-	"saltlink/backend/link"
 )
 
 // gather is how long news of minions that are not open waits for more, so that a large fleet costs few frames.
@@ -20,13 +18,11 @@ const gather = 250 * time.Millisecond
 // Batch is the message with each entry that changed since the last one.
 type Batch []*Entry
 
-// Listed is the message with the minions of one host, before their first snapshots.
-type Listed []*Entry
-
 // Feed is the mailbox between the watches and the console.
 type Feed struct {
 	now          func() time.Time
 	news, urgent chan struct{}
+	listed       chan Listed
 	// watches is touched only from the console's loop.
 	watches []*watch
 
@@ -38,24 +34,6 @@ type Feed struct {
 // New makes an empty feed.
 func New(now func() time.Time) *Feed {
 	return &Feed{now: now, news: make(chan struct{}, 1), urgent: make(chan struct{}, 1), changed: map[Key]*Entry{}}
-}
-
-// Reaching returns the entry that stands for a host until its minions are listed.
-func Reaching(index int, host link.Host) *Entry {
-	return &Entry{Key: Key{Host: index}, Snapshot: link.Snapshot{Host: host.Name(), Status: link.StatusUnknown}}
-}
-
-// List asks a host for its minions.
-func List(ctx context.Context, index int, host link.Host) tea.Cmd {
-	return func() tea.Msg {
-		var listed Listed
-		for i, minion := range host.Minions(ctx) {
-			entry := Reaching(index, host)
-			entry.Key.Minion, entry.Minion = i, minion
-			listed = append(listed, entry)
-		}
-		return listed
-	}
 }
 
 // Focus names the minion whose news must not wait, or none.
