@@ -15,7 +15,7 @@ import (
 const quickRuns = 41
 
 func BenchmarkCheck(b *testing.B) {
-	l := startLab(b, 3)
+	l := startLab(b)
 	check := saltlink(l, "check")
 	var calls [][]string
 	for _, master := range l.Masters {

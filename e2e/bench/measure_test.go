@@ -19,10 +19,10 @@ import (
 	"saltlink/e2e/lab"
 )
 
-// startLab starts a failover minion on that many masters, and moves the benchmark's thread to the minion's host.
+// startLab starts a failover minion on three masters, and moves the benchmark's thread to the minion's host.
 // What it starts from then on is born there, without the milliseconds that `ip netns exec` would add to both sides of a ratio.
-func startLab(b *testing.B, masters int) *lab.Lab {
-	l := lab.Start(b, lab.Spec{Addressing: lab.ByIPv4, Masters: lab.Masters(masters)})
+func startLab(b *testing.B) *lab.Lab {
+	l := lab.Start(b, lab.Spec{Addressing: lab.ByIPv4, Masters: lab.Masters(3)})
 	l.Binary()
 	runtime.LockOSThread()
 	home, err := os.Open("/proc/thread-self/ns/net")

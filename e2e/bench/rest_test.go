@@ -18,7 +18,7 @@ import (
 const settling, resting = 5 * time.Second, 30 * time.Second
 
 func BenchmarkConsoleAtRest(b *testing.B) {
-	l := startLab(b, 3)
+	l := startLab(b)
 	args := saltlink(l, "-c", l.Minion.ConfigDir)
 	console := exec.Command(args[0], args[1:]...)
 	term := terminal.Start(b, console, 80, 24)
