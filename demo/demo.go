@@ -75,11 +75,12 @@ type Demo struct {
 	Scenario Scenario
 
 	masterKey, minionKey standin.Key
-	ports                standin.Ports
-	janitor              *child
-	life                 context.Context
-	stop                 context.CancelFunc
-	playing              sync.WaitGroup
+	// ports has a pair for each minion. They share a socket table, and must not count each other's links.
+	ports   []uint16
+	janitor *child
+	life    context.Context
+	stop    context.CancelFunc
+	playing sync.WaitGroup
 }
 
 // Start returns once every minion has attached to a master. ctx bounds the start alone; the demo runs until Close.
@@ -142,13 +143,12 @@ func (d *Demo) startMasters() error {
 	if err != nil {
 		return err
 	}
-	var errs [3]error
+	var errs [2]error
 	d.masterKey, errs[0] = standin.NewKey()
 	d.minionKey, errs[1] = standin.NewKey()
-	d.ports.Request, errs[2] = freePort(addresses...)
-	err, d.ports.Publish = errors.Join(errs[:]...), map[string]uint16{}
+	err, d.ports = errors.Join(errs[:]...), make([]uint16, len(d.Minions))
 	for i := 0; err == nil && i < len(d.Minions); i++ {
-		d.ports.Publish[d.id(i)], err = freePort(addresses...)
+		d.ports[i], err = freePair(addresses...)
 	}
 	for i := 0; err == nil && i < len(addresses); i++ {
 		d.Masters = append(d.Masters, standin.NewMaster(addresses[i], d.ports, d.masterKey))
@@ -171,7 +171,7 @@ func (d *Demo) startMinions(ctx context.Context, faulty Scenario, options Option
 		}
 		group.Go(func() (err error) {
 			if err = ctx.Err(); err == nil {
-				d.Minions[i], err = d.install(d.id(i), s.wrongEnd, s.options, options)
+				d.Minions[i], err = d.install(i, s.wrongEnd, s.options, options)
 			}
 			if err != nil {
 				return err

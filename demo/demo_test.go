@@ -83,7 +83,7 @@ func TestWrongPortRestartsAfterADropIn(t *testing.T) {
 	t.Parallel()
 	d := start(t, Spec{Scenario: "wrong-port"})
 	m := d.Minions[0]
-	if err := writeOldFile(filepath.Join(m.ConfigDir, "minion.d", "port.conf"), fmt.Sprintln("publish_port:", d.ports.Publish[m.ID])); err != nil {
+	if err := writeOldFile(filepath.Join(m.ConfigDir, "minion.d", "port.conf"), fmt.Sprintln("publish_port:", d.ports[0])); err != nil {
 		t.Fatal(err)
 	}
 	eventually(t, "a second start", func() bool {

@@ -39,13 +39,14 @@ type Minion struct {
 }
 
 // install writes the minion's files. wrongEnd puts the Windows check in use.
-func (d *Demo) install(id string, wrongEnd bool, overrides ...Options) (*Minion, error) {
+func (d *Demo) install(index int, wrongEnd bool, overrides ...Options) (*Minion, error) {
+	id := d.id(index)
 	root := filepath.Join(d.Dir, id)
 	m := &Minion{
 		ID: id, ConfigDir: filepath.Join(root, "etc"), StateDir: filepath.Join(root, "state"),
 		WinStatus: filepath.Join(root, standin.Package, "modules", "win_status.py"), root: root,
 	}
-	options, err := d.options(m)
+	options, err := d.options(m, d.ports[index])
 	if err != nil {
 		return nil, err
 	}
@@ -73,13 +74,13 @@ func (d *Demo) install(id string, wrongEnd bool, overrides ...Options) (*Minion,
 	return m, errors.Join(err, os.Mkdir(filepath.Join(root, "run"), 0o700), os.Mkdir(filepath.Join(m.ConfigDir, "minion.d"), 0o700))
 }
 
-func (d *Demo) options(m *Minion) (Options, error) {
+func (d *Demo) options(m *Minion, port uint16) (Options, error) {
 	var masters []string
 	for _, master := range d.Masters {
 		masters = append(masters, master.Name)
 	}
 	options := Options{
-		"id": m.ID, "master": masters, "master_type": "failover", "master_port": d.ports.Request, "publish_port": d.ports.Publish[m.ID],
+		"id": m.ID, "master": masters, "master_type": "failover", "master_port": port + 1, "publish_port": port,
 		"master_alive_interval": 2 * d.Slowness(), "master_tries": -1, "retry_dns": 0, "auth_timeout": 3, "acceptance_wait_time": 2,
 		"log_level_logfile": "info", "root_dir": m.root,
 	}
@@ -89,10 +90,9 @@ func (d *Demo) options(m *Minion) (Options, error) {
 	if unixBus {
 		return options, nil
 	}
-	pub, pubErr := freePort(localhost)
-	pull, pullErr := freePort(localhost)
-	options["ipc_mode"], options["tcp_pub_port"], options["tcp_pull_port"] = "tcp", pub, pull
-	return options, errors.Join(pubErr, pullErr)
+	pub, err := freePair(localhost)
+	options["ipc_mode"], options["tcp_pub_port"], options["tcp_pull_port"] = "tcp", pub, pub+1
+	return options, err
 }
 
 // writeOldFile dates a file back, since a config written in the second of a daemon's start looks as if it was not loaded.

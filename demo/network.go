@@ -21,7 +21,7 @@ var masterAddresses = [][]netip.Addr{
 
 var (
 	localhost  = netip.MustParseAddr("127.0.0.1")
-	portOffset = rand.Uint32N(portCount)
+	portOffset = 2 * rand.Uint32N(portCount/2)
 	portsTaken atomic.Uint32
 )
 
@@ -34,10 +34,10 @@ func usableAddresses() ([]netip.Addr, error) {
 	return nil, errors.New("the demo needs two loopback addresses, and this machine has neither 127.0.0.11 nor ::1")
 }
 
-// freePort returns a port that is free on all the addresses, and that this process has not been given lately.
-func freePort(addresses ...netip.Addr) (uint16, error) {
-	for range portCount {
-		if port := uint16(firstPort + (portOffset+portsTaken.Add(1))%portCount); canListen(port, addresses) {
+// freePair returns the first of two ports that are free on all the addresses, and that this process has not been given lately.
+func freePair(addresses ...netip.Addr) (uint16, error) {
+	for range portCount / 2 {
+		if port := uint16(firstPort + (portOffset+portsTaken.Add(2))%portCount); canListen(port, addresses) && canListen(port+1, addresses) {
 			return port, nil
 		}
 	}

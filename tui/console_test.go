@@ -156,3 +156,23 @@ func TestAnUnreadOrPartialHistoryIsAskedForAgain(t *testing.T) {
 	minion.set(func() { minion.history = flaps(2, m1) })
 	d.wait("5 events ─")
 }
+
+func TestARestartLoopFoldsIntoItsStarts(t *testing.T) {
+	var history link.History
+	for i := range 40 {
+		at := noon.Add(time.Duration(i-40) * 10 * time.Second)
+		history.Events = append(history.Events, link.Event{At: at, Kind: link.EventStarted}, link.Event{At: at.Add(time.Second), Kind: link.EventStopped})
+	}
+	d := watch(t, newStandIn(down(), history)).play("3")
+	d.want(" starts ", "every 10 s")
+	d.wantNo("flap")
+}
+
+func TestTheLanesFollowAMoveThatTheRevisionMissed(t *testing.T) {
+	minion := newStandIn(healthy(), flaps(0, m1))
+	d, moved := watch(t, minion), healthy()
+	moved.AttachedTo = []string{m2}
+	minion.set(func() { minion.history, minion.revision = flaps(1, m2, m1), minion.revision-1 })
+	minion.send(moved)
+	d.wait("m1 → m2")
+}

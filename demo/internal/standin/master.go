@@ -36,8 +36,9 @@ type Master struct {
 	Name string
 
 	address netip.Addr
-	ports   Ports
-	key     Key
+	// ports are publish ports, each with its request port just above, as Salt's are.
+	ports []uint16
+	key   Key
 
 	mu          sync.Mutex
 	thawed      *sync.Cond
@@ -47,14 +48,6 @@ type Master struct {
 	subscribers map[string]*subscriber
 	starts      map[string]int
 	probes      int
-}
-
-// Ports are where a master listens.
-type Ports struct {
-	Request uint16
-	// Publish has a port for each minion's id. The minions share a socket table, and this keeps them
-	// from counting each other's links, as hosts of their own would.
-	Publish map[string]uint16
 }
 
 // subscriber is a minion's link, with the jobs that have come back over it.
@@ -74,7 +67,7 @@ type request struct {
 }
 
 // NewMaster returns a master that has not been started.
-func NewMaster(address netip.Addr, ports Ports, key Key) *Master {
+func NewMaster(address netip.Addr, ports []uint16, key Key) *Master {
 	m := &Master{
 		Name: address.String(), address: address, ports: ports, key: key,
 		open: map[interface{ Close() error }]bool{}, keys: map[string]KeyState{}, subscribers: map[string]*subscriber{}, starts: map[string]int{},
@@ -85,9 +78,9 @@ func NewMaster(address netip.Addr, ports Ports, key Key) *Master {
 
 // Start opens the master's ports, at first or after Kill.
 func (m *Master) Start() error {
-	services := map[uint16]func(net.Conn){m.ports.Request: m.serveRequests}
-	for _, port := range m.ports.Publish {
-		services[port] = m.serveSubscriber
+	services := map[uint16]func(net.Conn){}
+	for _, port := range m.ports {
+		services[port], services[port+1] = m.serveSubscriber, m.serveRequests
 	}
 	for port, serve := range services {
 		listener, err := net.Listen("tcp", netip.AddrPortFrom(m.address, port).String())
@@ -216,12 +209,12 @@ func (m *Master) serveRequests(conn net.Conn) {
 		var r request
 		if err = receive(z, &r); err == nil {
 			m.awaitThaw()
-			err = send(z, m.answer(r))
+			err = send(z, m.answer(r, conn.LocalAddr().(*net.TCPAddr).Port-1))
 		}
 	}
 }
 
-func (m *Master) answer(r request) fields {
+func (m *Master) answer(r request, publishPort int) fields {
 	if r.Load.Cmd != "_auth" {
 		m.locked(func() { m.probes++ })
 		return fields{"cmd": r.Load.Cmd}
@@ -230,7 +223,7 @@ func (m *Master) answer(r request) fields {
 	m.locked(func() { state = m.keys[r.Load.ID] })
 	verdict := fields{"ret": state == Pending, "nonce": r.Load.Nonce}
 	if state == Accepted {
-		verdict = fields{"pub_key": m.key.Public, "publish_port": m.ports.Publish[r.Load.ID], "nonce": r.Load.Nonce}
+		verdict = fields{"pub_key": m.key.Public, "publish_port": publishPort, "nonce": r.Load.Nonce}
 	}
 	load := pack(verdict)
 	sum := sha1.Sum(load)
