@@ -44,7 +44,8 @@ func (o *Observer) Watch(ctx context.Context, pace Pace) {
 	defer w.running.Wait()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for {
+	// After a slow reading the timer is always ready too, and select would pick between it and the end by chance.
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return
