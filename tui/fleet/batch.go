@@ -177,7 +177,7 @@ func (b *batch) outcome() draw.Line {
 func (b *batch) Hints() []widget.Hint {
 	switch b.stage {
 	case reviewing:
-		return slices.Concat(b.form.Hints(), widget.Offer(keys.ZoomIn.As("batch"), keys.ZoomOut.As("batch"), keys.Freeze.As("pause")), b.panel.Hints())
+		return slices.Concat(b.form.Hints(), widget.Offer(keys.ZoomIn.As("larger"), keys.ZoomOut.As("smaller"), keys.Freeze.As("pause")), b.panel.Hints())
 	case confirming:
 		return widget.Offer(keys.Open.As("go ahead"), keys.Back.As("cancel"))
 	case running:
