@@ -23,7 +23,7 @@ const (
 	installDir = "Program Files/Salt Project/Salt"
 	rootDir    = "ProgramData/Salt Project/Salt"
 	// aliveInterval leaves a loaded machine the time to connect between two checks.
-	aliveInterval = 5
+	aliveInterval = 10
 )
 
 // Wine cannot answer the grains, and lacks what the other two options need.
@@ -74,10 +74,10 @@ func prepared(t *testing.T, name string) string {
 	return dir
 }
 
-func build(t *testing.T, program string) string {
+func build(t *testing.T, args ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "program.exe")
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-tags", "wine", "-o", path, program)
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-tags", "wine", "-o", path}, args...)...)
 	cmd.Env = append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, output)

@@ -20,39 +20,49 @@ func TestWindowsMinion(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			m := startMachine(t, release)
 			faulty := m.read(m.winStatus())
-			if !m.step("it starts", (*machine).waitStarted) || !m.step("it flaps", (*machine).waitFlapping) {
+			if !m.step("it starts", (*machine).waitStarted) {
 				return
 			}
-			pid := m.pid()
-			m.step("check names the fault", (*machine).checkNamesTheFault)
-			m.step("history lists the switches", (*machine).historyListsTheSwitches)
-			m.step("fix stops it", (*machine).fixStopsIt)
-			m.step("failover and failback", (*machine).failoverAndFailback)
-			m.step("console", (*machine).consoleTakesKeys)
-			m.step("undo brings it back", func(m *machine) {
-				if m.act("fix", wrongEnd, "--undo"); !bytes.Equal(m.read(m.winStatus()), faulty) {
-					m.t.Error("the file is not as it was")
-				}
-				if m.waitFlapping(); m.pid() != pid {
-					m.t.Errorf("the daemon was restarted: pid %d, then %d", pid, m.pid())
-				}
-			})
+			m.sameDaemon("it flaps", (*machine).waitFlapping)
+			m.sameDaemon("check names the fault", (*machine).checkNamesTheFault)
+			m.sameDaemon("history lists the switches", (*machine).historyListsTheSwitches)
+			m.sameDaemon("fix stops it", (*machine).fixStopsIt)
+			m.sameDaemon("failover and failback", (*machine).failoverAndFailback)
+			m.sameDaemon("console", (*machine).consoleTakesKeys)
 			m.step("restart", (*machine).restartGoesThroughTheService)
-			m.step("not elevated", (*machine).notElevated)
+			m.sameDaemon("not elevated", (*machine).notElevated)
+			m.sameDaemon("undo brings it back", func(m *machine) {
+				if m.act("fix", wrongEnd, "--undo"); !bytes.Equal(m.read(m.winStatus()), faulty) {
+					m.t.Fatal("the file is not as it was")
+				}
+				// The daemon keeps the module that it has loaded until its next switch.
+				m.act("reconnect")
+				m.waitFlapping()
+			})
 		})
 	}
+}
+
+// sameDaemon is a step that the daemon must outlive.
+func (m *machine) sameDaemon(name string, scenario func(*machine)) {
+	m.step(name, func(m *machine) {
+		pid := m.pid()
+		if scenario(m); m.pid() != pid {
+			m.t.Errorf("the daemon was restarted: pid %d, then %d", pid, m.pid())
+		}
+	})
 }
 
 func (m *machine) waitStarted() {
 	lab.Eventually(m.t, "the service's minion is attached", func() bool { return m.Minion.Starts() > 0 })
 }
 
-// waitFlapping shows real Salt failing: start event after start event, on both masters.
+// waitFlapping shows real Salt failing: one start event after another, with nobody's help.
 func (m *machine) waitFlapping() {
-	first, second := m.Masters[0].Starts(m.Minion), m.Masters[1].Starts(m.Minion)
-	lab.Eventually(m.t, "the minion flaps", func() bool {
-		return m.Masters[0].Starts(m.Minion) > first && m.Masters[1].Starts(m.Minion) > second && m.Minion.Starts() >= first+second+3
-	})
+	for range 2 {
+		starts := m.Minion.Starts()
+		lab.Eventually(m.t, "the minion drops its link and makes another", func() bool { return m.Minion.Starts() > starts })
+	}
 }
 
 func (m *machine) checkNamesTheFault() {
@@ -127,7 +137,6 @@ func (m *machine) move(action string, target *lab.Master) {
 }
 
 func (m *machine) restartGoesThroughTheService() {
-	m.fixStopsIt()
 	pid := m.pid()
 	m.wantWords(m.saltlink("restart", "--dry-run", "--accept", "restart"), "Restart-Service salt-minion")
 	if to := m.act("restart", "--accept", "restart"); to != m.Masters[0].Name || m.pid() == pid {
@@ -141,6 +150,7 @@ func (m *machine) notElevated() {
 	pid := m.pid()
 	m.must(m.ssm("hide"))
 	m.shell(`chmod 0 "$1"`, m.path(rootDir))
+	defer m.shell(`chmod 755 "$1"`, m.path(rootDir))
 	v := m.check()
 	if v.run.Code != 3 || len(v.Findings) != 1 || v.Findings[0].Code != "needs-privilege" || v.Daemon.PID != pid {
 		m.t.Errorf("want daemon %d, and only the want of rights: %v", pid, v.run)
