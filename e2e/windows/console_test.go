@@ -17,6 +17,11 @@ import (
 // waitWords reads the stream and not the screen. Wine counts escape sequences as text, and breaks lines inside them.
 func waitWords(t *testing.T, screen *terminal.Terminal, words ...string) {
 	t.Helper()
+	defer func() {
+		if written := screen.Written(); t.Failed() {
+			t.Logf("the end of the console's output: %q", written[max(0, len(written)-3000):])
+		}
+	}()
 	lab.Eventually(t, "the console draws "+strings.Join(words, " and "), func() bool {
 		drawn := strings.NewReplacer("\r", "", "\n", "").Replace(string(screen.Written()))
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(drawn, word) })
@@ -33,6 +38,7 @@ func (m *machine) consoleTakesKeys() {
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
+	lab.NeedRoot(t)
 	lab.NeedProgram(t, "wine", "wine")
 	// The demo removes its files, which under Wine needs one more source file.
 	overlay := filepath.Join(t.TempDir(), "overlay.json")
@@ -40,21 +46,20 @@ func TestDemo(t *testing.T) {
 		t.Fatal(err)
 	}
 	product := build(t, "-overlay", overlay, "-ldflags=-checklinkname=0", "saltlink/cmd/saltlink")
-	command := func(program string, args ...string) *exec.Cmd {
-		cmd := exec.Command(program, args...)
-		cmd.Env = environment(prepared(t, "wine"))
-		return cmd
-	}
-	// Wine's own programs start first, or they would keep the terminal open. The server fails when one is running.
-	_ = command("wineserver", "--persistent=20").Run()
-	if err := command("wine", "cmd", "/c", "exit").Run(); err != nil {
-		t.Fatalf("starting Wine: %v", err)
-	}
-	screen := terminal.Start(t, command("wine", product, "demo"), 80, 24)
+	// In namespaces of its own, Wine has few sockets to search, and nothing of it outlives the test.
+	const script = copyPrefix + ` && ip link set lo up && { wineserver --persistent && wine cmd /c exit; } </dev/null >/dev/null 2>&1 && wine "$3" demo`
+	home := t.TempDir()
+	prefix := filepath.Join(home, "wine")
+	demo := exec.Command("unshare", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, "sh", prepared(t, "wine"), prefix, product)
+	demo.Env = append(environment(prefix), "TMPDIR="+home)
+	screen := terminal.Start(t, demo, 80, 24)
 	waitWords(t, screen, "attached", "CRITICAL")
 	screen.Type("2")
 	waitWords(t, screen, "ESTABLISHED")
 	quit(t, screen)
+	if left, _ := filepath.Glob(filepath.Join(prefix, "drive_c/users/*/Temp/saltlink-demo-*")); len(left) > 0 {
+		t.Errorf("the demo left %q", left)
+	}
 }
 
 func quit(t *testing.T, screen *terminal.Terminal) {

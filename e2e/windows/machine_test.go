@@ -85,11 +85,14 @@ func build(t *testing.T, args ...string) string {
 	return path
 }
 
-// boot gives the machine a registry and a drive of its own. Its server opens every socket and file, so it runs on the
+// copyPrefix makes $2 a Wine with a registry and a drive of its own, and the system files of $1.
+const copyPrefix = `mkdir -p "$2/drive_c" && cd "$1" && cp -a *.reg .update-timestamp dosdevices "$2" && cp -a drive_c/users "$2/drive_c" &&
+	ln -s "$1/drive_c/windows" "$2/drive_c"`
+
+// boot starts Wine. Its server opens every socket and file, so it runs on the
 // minion's host, and without root's right to pass over a file's permissions.
 func (m *machine) boot(template string) {
-	m.shell(`mkdir -p "$2/drive_c" && cd "$1" && cp -a *.reg .update-timestamp dosdevices "$2" && cp -a drive_c/users "$2/drive_c" &&
-		ln -s "$1/drive_c/windows" "$2/drive_c"`, template, m.prefix)
+	m.shell(copyPrefix, template, m.prefix)
 	server := m.command("setpriv", "--bounding-set", "-dac_override,-dac_read_search", "wineserver", "--persistent")
 	if err := errors.Join(server.Run(), m.command("wine", "cmd", "/c", "exit").Run()); err != nil {
 		m.t.Fatalf("starting Wine: %v", err)

@@ -35,8 +35,6 @@ func TestWindowsMinion(t *testing.T) {
 				if m.act("fix", wrongEnd, "--undo"); !bytes.Equal(m.read(m.winStatus()), faulty) {
 					m.t.Fatal("the file is not as it was")
 				}
-				// The daemon keeps the module that it has loaded until its next switch.
-				m.act("reconnect")
 				m.waitFlapping()
 			})
 		})
@@ -96,7 +94,7 @@ func (m *machine) fixStopsIt() {
 	if m.act("fix", wrongEnd); !bytes.Equal(m.read(m.winStatus()), want) {
 		m.t.Error("more or less than the two lines changed")
 	}
-	// The daemon loads the corrected file at its next switch, and one may be under way.
+	// A check that has read the old file may be under way.
 	before := m.Minion.Starts()
 	starts, since := before, time.Now()
 	lab.Eventually(m.t, "three intervals pass without a start event", func() bool {
