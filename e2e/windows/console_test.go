@@ -42,7 +42,7 @@ func TestDemo(t *testing.T) {
 	lab.NeedProgram(t, "wine", "wine")
 	// The demo removes its files, which under Wine needs one more source file.
 	overlay := filepath.Join(t.TempDir(), "overlay.json")
-	if err := os.WriteFile(overlay, []byte(`{"Replace": {"../../cmd/saltlink/delete.go": "testdata/delete.go"}}`), 0o600); err != nil {
+	if err := os.WriteFile(overlay, []byte(`{"Replace": {"../../demo/delete.go": "testdata/delete.go"}}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	product := build(t, "-overlay", overlay, "-ldflags=-checklinkname=0", "saltlink/cmd/saltlink")

@@ -87,7 +87,7 @@ func build(t *testing.T, args ...string) string {
 
 // copyPrefix makes $2 a Wine with a registry and a drive of its own, and the system files of $1.
 const copyPrefix = `mkdir -p "$2/drive_c" && cd "$1" && cp -a *.reg .update-timestamp dosdevices "$2" && cp -a drive_c/users "$2/drive_c" &&
-	ln -s "$1/drive_c/windows" "$2/drive_c"`
+	rm -rf "$2"/drive_c/users/*/Temp/* && ln -s "$1/drive_c/windows" "$2/drive_c"`
 
 // boot starts Wine. Its server opens every socket and file, so it runs on the
 // minion's host, and without root's right to pass over a file's permissions.
