@@ -248,7 +248,7 @@ func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
 		s.at(float64(10 * i))
 		intent := must(s.open().Begin(link.Record{Who: "alice", Plan: link.Plan{Request: link.Request{Action: link.Failover}}, Consent: link.Consent{Guard: c.guard}}))
 		actions := only(s.history(s.open()).Events, link.EventAction)
-		want(t, "intent", actions[i].Detail, "failover by alice: no outcome recorded")
+		want(t, "intent", actions[i].Detail, "failover by "+link.AnswerOf(c.guard).Word("the guard", "alice", "")+": no outcome recorded")
 		s.log(hops(s.at(float64(10*i)+0.1), daemon, c.hops))
 		must(0, intent.Finish(link.Result{Outcome: c.outcome}))
 	}
@@ -258,7 +258,7 @@ func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
 	for _, e := range only(check.Recent(t.Context()).Events, link.EventLost, link.EventAction) {
 		causes = append(causes, string(e.Cause)+strings.TrimPrefix(e.Detail, "failover by alice: "))
 	}
-	want(t, "causes", strings.Join(causes, ","), "succeeded,operator,succeeded,guard,succeeded,operator,refused,")
+	want(t, "causes", strings.Join(causes, ","), "succeeded,operator,failover by the guard: succeeded,guard,succeeded,operator,refused,")
 }
 
 func TestFindingAppearsOnceAcrossRuns(t *testing.T) {

@@ -65,8 +65,9 @@ func describe(record *link.Record) string {
 	if record.Plan.Request.Undo {
 		text += " --undo"
 	}
+	text += " by " + link.AnswerOf(record.Consent.Guard).Word("the guard", record.Who, "")
 	if record.Result == nil {
-		return text + " by " + record.Who + ": no outcome recorded"
+		return text + ": no outcome recorded"
 	}
-	return text + " by " + record.Who + ": " + string(record.Result.Outcome)
+	return text + ": " + string(record.Result.Outcome)
 }
