@@ -52,7 +52,7 @@
 			why="$why, $2 cannot be made private"
 		elif ! df -Pk . | { read -r _ && read -r _ _ _ free _ && [ "$free" -gt $(($1 / 1024)) ]; } 2>/dev/null; then
 			why="$why, $2 is full"
-		elif ! { part=$real/part-$$ && rm -f "$part" && echo '#!/bin/sh' >"$part" && chmod 700 "$part" && "$part"; } 2>/dev/null; then
+		elif ! { part=$(mktemp "$real/part-XXXXXXXX") && echo '#!/bin/sh' >"$part" && chmod 700 "$part" && "$part"; } 2>/dev/null; then
 			rm -f "$part"
 			why="$why, $2 is noexec or read-only"
 		else
@@ -72,11 +72,13 @@
 		say ready
 		head -c "$2" >"$part" || exit
 		case $(checksum "$part") in
-		*"$3"*) rm -f "$1" ;;
+		*"$3"*) ;;
 		'') say failed 'there is no sha256sum, sha256, shasum or openssl to verify it' && exit 1 ;;
 		*) rm -f "$part" && say garbled && exit 1 ;;
 		esac
-		if fits "$part"; then mv -f "$part" "$1"; else rm -f "$part"; fi || exit
+		# Hosts may share a home, so a good copy that has come meanwhile stays: another may be running it.
+		[ -h "$1" ] && rm -f "$1"
+		if fits "$part" && ! cmp -s "$part" "$1"; then mv -f "$part" "$1"; else chmod 700 "$1" 2>/dev/null; rm -f "$part"; fi || exit
 		find . -type f \( -name 'saltlink-*' -mtime +30 -o -name 'part-*' -mtime +0 \) -exec rm -f {} +
 		say stored
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -339,5 +340,23 @@ func TestBuildsBesideTheProgram(t *testing.T) {
 	}
 	if f.must(os.Chmod(f.path("dist"), 0o777)); distOf(inDist) != "" {
 		t.Error("builds that anyone could plant are used")
+	}
+}
+
+func TestHostsThatShareAHomeUploadSideBySide(t *testing.T) {
+	f := newFarside(t)
+	f.options.Progress = nil
+	var all sync.WaitGroup
+	for _, host := range Open(make([]Target, 6), f.options) {
+		all.Go(func() {
+			defer host.Close()
+			if s := host.Minions(t.Context())[0].Check(t.Context(), link.Quick); s.Status != link.StatusOK {
+				t.Error(s.Summary)
+			}
+		})
+	}
+	all.Wait()
+	if kept, _ := os.ReadDir(f.path(cache)); len(kept) != 1 {
+		t.Errorf("the cache holds %v", kept)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -68,7 +67,7 @@ func decodeText(file io.Reader) (string, error) {
 	if len(raw) > maxHostFile {
 		return "", fmt.Errorf("it is larger than the limit of %d MB", maxHostFile>>20)
 	}
-	var unmarked encoding.Encoding = unicode.UTF8
+	unmarked := unicode.UTF8
 	if nul := bytes.IndexByte(raw[:min(2, len(raw))], 0); nul >= 0 {
 		unmarked = unicode.UTF16(unicode.Endianness(nul == 1), unicode.IgnoreBOM)
 	}

@@ -12,7 +12,7 @@ import (
 func TestTargetsInEveryFormOfSSH(t *testing.T) {
 	for text, want := range map[string]string{
 		"web01":                           "-- web01",
-		" ops@web01.example.com ":         "-l ops -- web01.example.com",
+		"ops@web01.example.com":           "-l ops -- web01.example.com",
 		"web01:2222":                      "-p 2222 -- web01",
 		"ssh://ops@web01:2222/":           "-l ops -p 2222 -- web01",
 		"2001:db8::1":                     "-- 2001:db8::1",

@@ -35,9 +35,7 @@ func TestWindowsHost(t *testing.T) {
 		r.must(os.Chmod(r.path("shims/cmd"), 0o755))
 		shells["pwsh"] = fmt.Sprintf(`POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off exec %s -c "\$env:PATH='%s'; 'Welcome'; $SSH_ORIGINAL_COMMAND"`, pwsh, r.path("shims"))
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", r.path("dist/saltlink_windows_amd64/saltlink.exe"), "saltlink/cmd/saltlink")
-	build.Env = append(os.Environ(), "GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0")
-	r.must(build.Run())
+	r.run("env", "GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-o", r.path("dist/saltlink_windows_amd64/saltlink.exe"), "saltlink/cmd/saltlink")
 	cache := r.path("prefix/drive_c/users/root/AppData/Local/saltlink")
 
 	for name, shell := range shells {

@@ -132,10 +132,10 @@ func (b *batch) review(pressed tea.KeyMsg) widget.Effect {
 	case keys.Freeze.Is(pressed):
 		b.pace.Pause = pauses[(slices.Index(pauses, b.pace.Pause)+1)%len(pauses)]
 	default:
-		verdict := b.form.Update(pressed)
-		if verdict == action.Cancelled {
+		switch b.form.Update(pressed) {
+		case action.Cancelled:
 			return widget.Effect{Close: true, Notice: b.outcome()}
-		} else if verdict == action.Confirmed {
+		case action.Confirmed:
 			b.stage, b.phrase, b.mistyped = confirming, widget.NewInput(), false
 		}
 	}
