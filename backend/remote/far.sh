@@ -44,7 +44,7 @@
 			[ -n "$(find "$1" -prune -type f -user "$uid" -size "$2c")" ] && program=$real/$1
 	}
 
-	make_dir() { [ -e "$1" ] || [ -h "$1" ] || within "${1%/*}/." mkdir -m 700 "${1##*/}" 2>/dev/null; }
+	make_dir() { [ -e "$1" ] || [ -h "$1" ] || within "${1%/*}/." mkdir -m 700 "${1##*/}" 2>/dev/null || [ -d "$1" ]; }
 
 	# usable enters the cache $2, if it has room for $1 bytes and programs can run from it.
 	usable() {

@@ -44,7 +44,7 @@ func newStandIns(t testing.TB, minions int) standIns {
 func steady(s link.Snapshot) link.Snapshot {
 	s.Host, s.At, s.Daemon.Reply, s.Daemon.Started, s.Sockets = "", time.Time{}, 0, time.Time{}, nil
 	for i := range s.Findings {
-		s.Findings[i].Remedy = strings.Replace(s.Findings[i].Remedy, "-H web ", "", 1)
+		s.Findings[i].Remedy = strings.NewReplacer("-H web ", "", "--sudo ", "", "sudo ", "").Replace(s.Findings[i].Remedy)
 	}
 	for i := range s.Masters {
 		m := &s.Masters[i]
