@@ -61,7 +61,7 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
 		all.Go(func() {
 			patient, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
 			defer cancel()
-			if !o.probe(patient, seen, m, ping).Answered || depth != link.Deep {
+			if !o.probe(patient, seen, m, pingAfter(m.Probed)).Answered || depth != link.Deep {
 				return
 			}
 			o.rehearse(ctx, seen, m)
@@ -99,7 +99,7 @@ func (o *Observer) probeApart(ctx context.Context, all *sync.WaitGroup, onlyNew 
 		all.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, patienceWith(held))
 			defer cancel()
-			o.probeHeld(ctx, seen, l, ping)
+			o.probeHeld(ctx, seen, l, pingAfter(held))
 		})
 	}
 }

@@ -22,6 +22,20 @@ func ping(ctx context.Context, target master.Target) answer {
 	return answer{master.Probe(ctx, target, master.Ping), 1}
 }
 
+// pingAfter pings, but first asks for a greeting that a watch has just missed.
+// Over tcp an unanswered ping would make a frozen master look merely slow.
+func pingAfter(before link.Probed) question {
+	if before.Probe == nil || before.Probe.Answered || before.Probe.Depth != master.Greeting {
+		return ping
+	}
+	return func(ctx context.Context, target master.Target) answer {
+		if greeting := master.Probe(ctx, target, master.Greeting); !greeting.Answered {
+			return answer{greeting, 1}
+		}
+		return ping(ctx, target)
+	}
+}
+
 // stalledPings is how many times as often a master is pinged while it greets and answers no ping. It may be overloaded, so not on every round.
 const stalledPings = 4
 

@@ -2,12 +2,14 @@ package observe
 
 import (
 	"context"
+	"net"
 	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"saltlink/backend/link"
 	"saltlink/probes/master"
 )
 
@@ -104,6 +106,22 @@ func TestPingsAreRareAndTheirVerdictStands(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestLookAtAFrozenTCPMasterDoesNotMakeItSlow(t *testing.T) {
+	t.Parallel()
+	frozen, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer frozen.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), againTimeout)
+	defer cancel()
+	before := link.Probed{Probe: &master.Result{Depth: master.Greeting, Failure: master.NoGreeting}}
+	got := pingAfter(before)(ctx, master.Target{Host: "127.0.0.1", Port: frozen.Addr().(*net.TCPAddr).Port, Transport: master.TCP})
+	if got.Answered || got.Failure == master.NoAnswer {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestJitterSpreadsBothWays(t *testing.T) {
