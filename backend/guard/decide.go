@@ -118,14 +118,22 @@ func (m Memory) Acted(request link.Request, outcome link.Outcome, at time.Time) 
 
 // Refused puts a standing trouble off, and tells whether the reason is new in this episode.
 func (m Memory) Refused(request link.Request, reason string, now time.Time) (Memory, bool) {
-	e, standing := m.standing[request]
-	if !standing {
-		return m, true
+	retry := min(max(2*m.standing[request].retry, firstRetry), lastRetry)
+	return m.putOff(request, episode{due: now.Add(retry), retry: retry, refusal: reason})
+}
+
+// Limited is Refused for a trouble that must wait for the hourly limit, and not a moment longer.
+func (m Memory) Limited(request link.Request, reason string, until time.Time) (Memory, bool) {
+	return m.putOff(request, episode{due: until, refusal: reason})
+}
+
+func (m Memory) putOff(request link.Request, next episode) (Memory, bool) {
+	last, standing := m.standing[request]
+	if standing {
+		m.standing = maps.Clone(m.standing)
+		m.standing[request] = next
 	}
-	retry := min(max(2*e.retry, firstRetry), lastRetry)
-	m.standing = maps.Clone(m.standing)
-	m.standing[request] = episode{due: now.Add(retry), retry: retry, refusal: reason}
-	return m, reason != e.refusal
+	return m, next.refusal != last.refusal
 }
 
 // Recall reads the guard's earlier actions off a minion's history, so that its limit survives a restart.

@@ -92,9 +92,7 @@ func (g *guard) step(ctx context.Context) <-chan time.Time {
 		g.announced = t.Request
 		return time.After(time.Until(decision.Until))
 	case Limited:
-		reason := fmt.Sprintf("The guard has reached its limit of %s an hour.", link.Count(g.settings.Limit, "action", "actions"))
-		g.refuse(ctx, t, link.Plan{Request: t.Request, Host: g.snapshot.Host, ID: g.snapshot.ID, From: t.Request.From, To: t.Request.To,
-			Refusal: &link.Refusal{Reason: reason, Instead: "It acts again from " + decision.Until.Format(time.TimeOnly) + "; an operator can act at any time."}})
+		g.holdBack(ctx, t, decision.Until)
 	case Act:
 		g.act(ctx, t)
 	case Rest:
@@ -165,6 +163,18 @@ func (g *guard) refuse(ctx context.Context, t Trouble, plan link.Plan) {
 	var isNew bool
 	if g.memory, isNew = g.memory.Refused(t.Request, plan.Refusal.Reason, time.Now()); isNew {
 		g.apply(ctx, t, plan)
+	}
+}
+
+// holdBack records that the limit is reached. It makes no plan, which would be a sign-in at every master.
+func (g *guard) holdBack(ctx context.Context, t Trouble, until time.Time) {
+	refusal := &link.Refusal{
+		Reason:  fmt.Sprintf("The guard has reached its limit of %s an hour.", link.Count(g.settings.Limit, "action", "actions")),
+		Instead: "It acts again from " + until.Format(time.TimeOnly) + "; an operator can act at any time.",
+	}
+	var isNew bool
+	if g.memory, isNew = g.memory.Limited(t.Request, refusal.Reason, until); isNew {
+		g.apply(ctx, t, link.Plan{Request: t.Request, Host: g.snapshot.Host, ID: g.snapshot.ID, From: t.Request.From, To: t.Request.To, Refusal: refusal})
 	}
 }
 

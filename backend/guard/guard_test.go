@@ -95,7 +95,7 @@ func TestLimitIsSaidOnceAndSurvivesARestart(t *testing.T) {
 		if m.left != 0 || m.plans != 2 {
 			t.Errorf("%d actions left, after %d plans", m.left, m.plans)
 		}
-		m.guardFor(t, 30*time.Minute, set)
+		m.guardFor(t, 21*time.Minute+30*time.Second, set)
 		m.want(t, "refused succeeded succeeded refused", "limit")
 	})
 }

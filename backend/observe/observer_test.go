@@ -104,9 +104,11 @@ func TestSilentMasterHoldsUpNoOtherAndIsSeenToReturn(t *testing.T) {
 	s := newStage(t)
 	s.watch(brisk)
 	s.masters[0].Freeze()
-	seen := s.await("the master is silent", func(seen link.Observation) bool { return !answers(seen.Masters[0]) })
-	if first := seen.Masters[0]; first.Streak < 2 || first.Probe.Failure != master.NoGreeting || on(seen) != 0 {
-		t.Errorf("the first word of it is %+v, %+v", first, first.Probe)
+	seen := s.await("the master is silent", func(seen link.Observation) bool {
+		return !answers(seen.Masters[0]) && seen.Masters[0].Streak >= brisk.Tries
+	})
+	if first := seen.Masters[0]; first.Probe.Failure != master.NoGreeting || on(seen) != 0 {
+		t.Errorf("it is seen as %+v, %+v", first, first.Probe)
 	}
 	s.await("the standby is greeted meanwhile", func(now link.Observation) bool {
 		return answers(now.Masters[1]) && now.Masters[1].Probe.Depth == master.Greeting && now.Masters[1].Streak > now.Masters[0].Streak

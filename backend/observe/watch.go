@@ -114,7 +114,8 @@ func (w *watcher) socketsMayHaveChanged() bool {
 	}
 	mark, cheap := sockets.Mark(pid)
 	if !cheap {
-		return runtime.GOOS == "windows" // elsewhere a reading runs lsof
+		// Elsewhere than on Windows a reading runs lsof.
+		return runtime.GOOS == "windows" || (time.Now().Before(w.alertUntil) && time.Since(w.tableAt) > 10*alertTick)
 	}
 	if mark != w.mark {
 		w.mark, w.markedAt = mark, time.Now()

@@ -78,11 +78,14 @@ tests:
           - exp_labels: {minion: web01, severity: warning}
             exp_annotations: {summary: "web01 keeps losing its link; `saltlink history` there tells why."}
 
-  - name: a lasting warning is a risk, and advice is not
+  - name: a lasting warning is a risk, and neither advice nor a failback that the guard does
     interval: 1m
     input_series:
       - {series: 'saltlink_findings{minion="web01",code="dns-failure",severity="warning"}', values: 1x30}
       - {series: 'saltlink_findings{minion="web01",code="keepalive-default",severity="info"}', values: 1x30}
+      - {series: 'saltlink_findings{minion="web01",code="failback-inactive",severity="warning"}', values: 1x30}
+      - {series: 'saltlink_guard_actions_left{minion="web01"}', values: 6x30}
+      - {series: 'saltlink_minion_info{minion="web01",mode="failover"}', values: 1x30}
     alert_rule_test:
       - {eval_time: 29m, alertname: SaltMinionAtRisk}
       - eval_time: 30m

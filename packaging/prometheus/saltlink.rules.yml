@@ -9,7 +9,7 @@ groups:
         annotations:
           summary: "{{ $labels.minion }} is not running."
 
-      # Ignoring the code keeps the timer running while one fault turns into another.
+      # The status, and not a finding, keeps the timer running while one fault turns into another.
       - alert: SaltMinionLosesJobs
         expr: saltlink_status{status="critical"} == 1 unless ignoring (status) saltlink_minion_running == 0
         for: 2m
@@ -38,8 +38,13 @@ groups:
         annotations:
           summary: "{{ $labels.minion }} keeps losing its link; `saltlink history` there tells why."
 
+      # A guard does the failback that Salt omits over tcp.
       - alert: SaltMinionAtRisk
-        expr: saltlink_findings{severity="warning"} > 0
+        expr: |
+          saltlink_findings{severity="warning"} > 0 unless (
+            saltlink_findings{code="failback-inactive"}
+              and on (instance, minion) saltlink_guard_actions_left
+              and on (instance, minion) saltlink_minion_info{mode="failover"})
         for: 30m
         labels: {severity: warning}
         annotations:
