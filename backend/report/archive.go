@@ -157,9 +157,10 @@ func tooLarge(data []byte) bool {
 // stringEnd returns the place after the JSON string that begins at start.
 func stringEnd(data []byte, start int) int {
 	for i := start + 1; i < len(data); i++ {
-		if data[i] == '\\' {
+		switch data[i] {
+		case '\\':
 			i++
-		} else if data[i] == '"' {
+		case '"':
 			return i + 1
 		}
 	}

@@ -102,7 +102,7 @@ func TestCheckLeavesTheStoreAlone(t *testing.T) {
 	wantRun(t, run(nil, saltlink("failover", "--yes")...), 1, "REFUSED")
 	fingerprint := func() string {
 		path := filepath.Join(state, store.FileName)
-		return fmt.Sprint(must(os.Stat(state)).ModTime(), must(os.Stat(path)).ModTime(), must(os.ReadFile(path)))
+		return fmt.Sprint(must(os.Stat(state)).ModTime(), must(os.Stat(path)).ModTime(), string(must(os.ReadFile(path))))
 	}
 	before := fingerprint()
 	wantRun(t, run(nil, saltlink("check")...), 2, "minion-down")

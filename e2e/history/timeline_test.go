@@ -113,7 +113,10 @@ func killAnAction(t *testing.T, l *lab.Lab) {
 	action := l.Minion.Command("reconnect", "--yes", "--accept", string(link.RiskViaOtherMasters), "--accept", string(link.RiskWillFailBack))
 	steps := bufio.NewScanner(must(action.StderrPipe()))
 	must(0, action.Start())
-	for steps.Scan() && !strings.HasPrefix(steps.Text(), "  ... ") {
+	for steps.Scan() {
+		if strings.HasPrefix(steps.Text(), "  ... ") {
+			break
+		}
 	}
 	_ = action.Process.Kill()
 	_ = action.Wait()

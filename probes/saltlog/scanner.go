@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -96,7 +97,7 @@ func lineEnd(text []byte, i int) int {
 func (s *scanner) scanLines(text []byte, from int, emit func(Entry)) {
 	if s.pasted && isTypeset(text) {
 		done := plain(text[:from])
-		text, from = append(done, plain(text[from:])...), len(done)
+		text, from = slices.Concat(done, plain(text[from:])), len(done)
 	}
 	if !s.salt {
 		s.salt = hasSaltLine(text[from:])
