@@ -77,11 +77,12 @@ func (s schema) wantObject(t *testing.T, path, kind string, object map[string]an
 		return false
 	}
 	for name, value := range object {
-		if isMap {
+		switch {
+		case isMap:
 			s.want(t, path+"."+name, itemKind, value)
-		} else if s[kind][name] == "" {
+		case s[kind][name] == "":
 			t.Errorf("docs/json.md lacks %s.%s", path, name)
-		} else {
+		default:
 			s.want(t, path+"."+name, s[kind][name], value)
 		}
 	}
