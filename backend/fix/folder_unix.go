@@ -42,7 +42,8 @@ func descend(path string) (dir folder, instead string, err error) {
 	if dir.Root, err = os.OpenRoot("/"); err != nil {
 		return dir, "", err
 	}
-	for name, rest := "", path[1:]; rest != ""; {
+	for rest := path[1:]; rest != ""; {
+		var name string
 		name, rest, _ = strings.Cut(rest, "/")
 		next, target, err := dir.enter(name)
 		_ = dir.Close()

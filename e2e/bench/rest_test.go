@@ -28,7 +28,7 @@ func BenchmarkConsoleAtRest(b *testing.B) {
 	must(b, err)
 	helpers, err := main.Children()
 	must(b, err)
-	family := append(helpers, main)
+	family := append([]*process.Process{main}, helpers...)
 
 	spent := processorSeconds(b, family)
 	time.Sleep(resting)

@@ -4,6 +4,7 @@ package hard
 
 import (
 	byteorder "encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,7 +38,7 @@ func signalAtStep(t *testing.T, cmd *exec.Cmd, n int, signal syscall.Signal) (en
 	must(t, unix.PtraceSyscall(pid, 0))
 	for {
 		thread, err := unix.Wait4(-pid, &end, unix.WALL, nil)
-		if err == unix.EINTR { //nolint:errorlint // It is a bare errno.
+		if errors.Is(err, unix.EINTR) {
 			continue
 		}
 		must(t, err)
