@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	psnet "github.com/shirou/gopsutil/v4/net"
@@ -25,7 +26,20 @@ func allConnections(ctx context.Context) ([]psnet.ConnectionStat, error) {
 		}
 		all = append(all, part...)
 	}
-	return all, nil
+	return withoutPairs(all), nil
+}
+
+// withoutPairs drops the loopback connections that ZeroMQ and Python make in place of a socketpair, a dozen in each daemon.
+// Both ends are in the table, and unlike with a master or the event bus nothing listens at either.
+func withoutPairs(all []psnet.ConnectionStat) []psnet.ConnectionStat {
+	listening, ends := map[uint32]bool{}, map[[2]psnet.Addr]bool{}
+	for _, c := range all {
+		listening[c.Laddr.Port] = listening[c.Laddr.Port] || c.Status == "LISTEN"
+		ends[[2]psnet.Addr{c.Laddr, c.Raddr}] = true
+	}
+	return slices.DeleteFunc(all, func(c psnet.ConnectionStat) bool {
+		return c.Raddr.IP == "127.0.0.1" && ends[[2]psnet.Addr{c.Raddr, c.Laddr}] && !listening[c.Laddr.Port] && !listening[c.Raddr.Port]
+	})
 }
 
 // believed takes an empty answer only when a count agrees. It reads twice, as a first socket may open between the two.

@@ -1,6 +1,8 @@
 package sockets
 
 import (
+	"reflect"
+	"slices"
 	"testing"
 
 	psnet "github.com/shirou/gopsutil/v4/net"
@@ -37,5 +39,16 @@ func TestTheCountSeesAnOpenSocket(t *testing.T) {
 	connect(t, "127.0.0.1:0")
 	if rows, err := rowsOf(windows.AF_INET); rows == 0 || err != nil {
 		t.Errorf("%d rows, error %v", rows, err)
+	}
+}
+
+func TestOnlySocketPairsAreLeftOut(t *testing.T) {
+	row := func(local, remote uint32, state string) psnet.ConnectionStat {
+		return psnet.ConnectionStat{Laddr: psnet.Addr{IP: "127.0.0.1", Port: local}, Raddr: psnet.Addr{IP: "127.0.0.1", Port: remote}, Status: state}
+	}
+	pair := []psnet.ConnectionStat{row(50001, 50002, Established), row(50002, 50001, Established)}
+	others := []psnet.ConnectionStat{row(4505, 0, "LISTEN"), row(50003, 4505, Established), row(4505, 50003, Established), row(50004, 4506, SynSent)}
+	if kept := withoutPairs(slices.Concat(pair, others)); !reflect.DeepEqual(kept, others) {
+		t.Errorf("kept %v", kept)
 	}
 }
