@@ -45,10 +45,11 @@ func awaitChild(t *testing.T, other int) int {
 
 func TestTheConnectionOfAStoppedProcessIsCut(t *testing.T) {
 	if os.Getenv("SALTLINK_TEST_ALONE") != "" {
-		defer Guard(os.Stdin)()
+		Guard(os.Stdin)
 		awaitChild(t, 0)
 		fmt.Println("guarded")
 		_ = syscall.Kill(0, syscall.SIGSTOP)
+		<-time.After(longWait) // The stop may reach this thread late.
 		return
 	}
 	peer, guarded := pair(t)
