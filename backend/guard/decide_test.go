@@ -86,7 +86,7 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		"no descriptors to probe with":       {on(linktest.Failover, 1).silence(1, master.NotProbed, 9, long), nothing, 0},
 		"busy workers":                       {on(linktest.Failover, 1).silence(1, master.NoAnswer, 6, time.Minute), nothing, 0},
 		"workers stalled for long":           {on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, long).lastData(long), failover, 0},
-		"slow for long, and publishing":      {on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, long).lastData(time.Minute), nothing, 0},
+		"the same, with heartbeats":          {on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, long).lastData(time.Second), failover, 0},
 		"no new connections, and publishing": {on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 9, time.Minute).lastData(30 * time.Second), nothing, 0},
 		"a frozen only master":               {on(linktest.Single, 1).freeze(1), nothing, 0},
 		"a frozen active-active master":      {on(linktest.ActiveActive, 1, 2).freeze(1), nothing, 0},

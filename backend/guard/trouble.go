@@ -127,15 +127,17 @@ func currentMaster(s link.Snapshot) (link.Master, bool) {
 	return s.Master(s.AttachedTo[0])
 }
 
-// dead tells a dead master from a slow one, which still greets, or has published since the unanswered probes went out.
+// dead tells a dead master from a slow one, which still greets, or has sent on the link since the unanswered probes went out.
 func dead(s link.Snapshot, m link.Master, set Settings) bool {
 	if m.Answers != link.No || m.Streak < set.Misses {
 		return false
 	}
 	silent := s.At.Sub(m.Since)
-	quiet, known := quietFor(s, m)
-	if m.Failure == master.NoAnswer || (known && quiet < silent+set.Timeout/2) {
-		return silent >= set.Stall && (!known || quiet >= set.Stall)
+	if m.Failure == master.NoAnswer {
+		return silent >= set.Stall // Data on the link proves no worker alive: ZeroMQ's heartbeats need none.
+	}
+	if quiet, known := quietFor(s, m); known && quiet < silent+set.Timeout/2 {
+		return silent >= set.Stall && quiet >= set.Stall
 	}
 	return true
 }

@@ -36,8 +36,12 @@ func pingAfter(before link.Probed) question {
 	}
 }
 
-// stalledPings is how many times as often a master is pinged while it greets and answers no ping. It may be overloaded, so not on every round.
-const stalledPings = 4
+// A master that greets and has answered no ping may only be overloaded. It is pinged stalledPings times as often, not on every round,
+// and given stalledPatience times as long, so that one which is merely slow gets to answer.
+const (
+	stalledPings    = 4
+	stalledPatience = 6
+)
 
 // round is a watch's question to a port that last answered as in before.
 func (w *watcher) round(name string, before link.Probed) question {
@@ -47,13 +51,20 @@ func (w *watcher) round(name string, before link.Probed) question {
 	}
 	return func(ctx context.Context, target master.Target) answer {
 		got := w.greetAndPing(ctx, name, before.Probe, func(depth master.Depth) answer {
-			return insist(ctx, tries, w.pace.Timeout, func(ctx context.Context) master.Result { return master.Probe(ctx, target, depth) })
+			return insist(ctx, tries, w.pace.patience(depth, before.Probe), func(ctx context.Context) master.Result { return master.Probe(ctx, target, depth) })
 		})
 		if !got.Answered && got.probes > 1 {
 			w.Glance(ctx) // whether the link itself has carried data meanwhile tells a slow master from a dead one
 		}
 		return got
 	}
+}
+
+func (p Pace) patience(depth master.Depth, last *master.Result) time.Duration {
+	if p.Ping > 0 && depth == master.Ping && last != nil && last.Failure == master.NoAnswer {
+		return stalledPatience * p.Timeout
+	}
+	return p.Timeout
 }
 
 // greetAndPing pings when one is due, and after a silence, since a greeting does not show that the workers are back.

@@ -124,6 +124,15 @@ func TestLookAtAFrozenTCPMasterDoesNotMakeItSlow(t *testing.T) {
 	}
 }
 
+func TestOnlyASlowMastersPingIsGivenLonger(t *testing.T) {
+	slow, frozen := &master.Result{Failure: master.NoAnswer}, &master.Result{Failure: master.NoGreeting}
+	fleet, console := FleetPace(), ConsolePace()
+	got := []time.Duration{fleet.patience(master.Ping, slow), fleet.patience(master.Greeting, slow), fleet.patience(master.Ping, frozen), console.patience(master.Ping, slow)}
+	if want := []time.Duration{30 * time.Second, 5 * time.Second, 5 * time.Second, console.Timeout}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestJitterSpreadsBothWays(t *testing.T) {
 	var waits []time.Duration
 	for range 1000 {

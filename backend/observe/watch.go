@@ -85,6 +85,7 @@ func (w *watcher) ask(ctx context.Context) {
 	attachment := attach.Of(seen)
 	moved := !attachment.Same(w.attachment) && w.attachment.Known
 	w.attachment = attachment
+	longestRound := (1 + stalledPatience) * w.pace.Timeout
 
 	if daemon := seen.Process.Daemon; daemon != nil {
 		every := w.pace.Loop
@@ -98,12 +99,12 @@ func (w *watcher) ask(ctx context.Context) {
 			w.start(ctx, "lookup "+m.Entry, w.pace.Probe, false, lookupTimeout, func(ctx context.Context) { w.resolve(ctx, m) })
 		}
 		if m.Invalid == "" {
-			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, 2*w.pace.Timeout, func(ctx context.Context) { w.probe(ctx, seen, m, w.round(m.Entry, m.Probed)) })
+			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, longestRound, func(ctx context.Context) { w.probe(ctx, seen, m, w.round(m.Entry, m.Probed)) })
 		}
 	}
 	for _, l := range apart(seen) {
 		name := l.Request.String()
-		w.start(ctx, "held "+name, w.pace.Probe, moved, 2*w.pace.Timeout, func(ctx context.Context) { w.probeHeld(ctx, seen, l, w.round(name, heldAt(seen, l))) })
+		w.start(ctx, "held "+name, w.pace.Probe, moved, longestRound, func(ctx context.Context) { w.probeHeld(ctx, seen, l, w.round(name, heldAt(seen, l))) })
 	}
 }
 
