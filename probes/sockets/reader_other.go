@@ -2,12 +2,27 @@
 
 package sockets
 
-import "context"
+import (
+	"context"
+	"time"
+)
+
+// longestRest keeps the rest between two readings well inside a look's deadline.
+const longestRest = 500 * time.Millisecond
 
 // Reader reads socket tables. The zero value is ready, and it is not safe for concurrent use.
-type Reader struct{}
+type Reader struct{ rested time.Time }
 
-func (*Reader) read(ctx context.Context, query Query) (Table, error) { return readPortable(ctx, query) }
+// read rests twice as long as the last reading took. Each is of the host's whole table, and a caller that polls must not starve the minion.
+func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Until(r.rested)):
+	}
+	start := time.Now()
+	defer func() { r.rested = time.Now().Add(min(2*time.Since(start), longestRest)) }()
+	return readPortable(ctx, query)
+}
 
 // Mark returns a value that changes when the process opens or closes a socket. This platform has no cheap one.
 func Mark(int) (uint64, bool) { return 0, false }
