@@ -70,7 +70,7 @@ func (m *machine) checkNamesTheFault() {
 		if v = m.check(); v.run.Code != 2 || v.finding(wrongEnd).Severity != "critical" {
 			m.t.Fatal(v.run)
 		}
-		return len(v.AttachedTo) == 1
+		return v.complete()
 	})
 	if v.ID != m.Minion.ID || v.SaltVersion != m.Spec.Release || v.Daemon.PID != m.pid() || v.Findings[0].Code != wrongEnd {
 		m.t.Errorf("want daemon %d: %v", m.pid(), v.run)
@@ -106,7 +106,11 @@ func (m *machine) fixStopsIt() {
 		}
 		return time.Since(since) > (3*aliveInterval+2)*time.Second
 	})
-	v := m.check("--deep")
+	var v verdict
+	lab.Eventually(m.t, "a deep check has the time to ask", func() bool {
+		v = m.check("--deep")
+		return v.complete() && v.Masters[0].Key != ""
+	})
 	if v.finding(wrongEnd).Code != "" || v.aliveChecks() != "salt true, local end false, remote end true" || v.Masters[0].Key != "accepted" {
 		m.t.Errorf("%s: %v", v.aliveChecks(), v.run)
 	}

@@ -65,6 +65,11 @@ func (v verdict) aliveChecks() string {
 	return "attached to none"
 }
 
+// complete is false between two links, and where a busy machine left a test unknown.
+func (v verdict) complete() bool {
+	return len(v.AttachedTo) == 1 && !strings.Contains(v.aliveChecks(), "null")
+}
+
 func (v verdict) finding(code string) finding {
 	if index := slices.IndexFunc(v.Findings, func(f finding) bool { return f.Code == code }); index >= 0 {
 		return v.Findings[index]
