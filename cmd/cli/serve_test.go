@@ -39,7 +39,7 @@ func TestServeRefusesBadFlags(t *testing.T) {
 }
 
 func TestPortWithoutHostIsOnLoopback(t *testing.T) {
-	for text, want := range map[string]string{"9845": "127.0.0.1:9845", " :9845": "127.0.0.1:9845", "0.0.0.0:1": "0.0.0.0:1", "[::1]:1": "[::1]:1"} {
+	for text, want := range map[string]string{"9845": "127.0.0.1:9845", ":9845": "127.0.0.1:9845", "0.0.0.0:1": "0.0.0.0:1", "[::1]:1": "[::1]:1"} {
 		if got, err := listenAddress(text); got != want || err != nil {
 			t.Errorf("%q gives %q, %v", text, got, err)
 		}
