@@ -29,14 +29,14 @@ func TestWindowsMinion(t *testing.T) {
 			m.sameDaemon("fix stops it", (*machine).fixStopsIt)
 			m.sameDaemon("failover and failback", (*machine).failoverAndFailback)
 			m.sameDaemon("console", (*machine).consoleTakesKeys)
-			m.step("restart", (*machine).restartGoesThroughTheService)
-			m.sameDaemon("not elevated", (*machine).notElevated)
 			m.sameDaemon("undo brings it back", func(m *machine) {
 				if m.act("fix", wrongEnd, "--undo"); !bytes.Equal(m.read(m.winStatus()), faulty) {
 					m.t.Fatal("the file is not as it was")
 				}
 				m.waitFlapping()
 			})
+			m.step("restart", (*machine).restartGoesThroughTheService)
+			m.sameDaemon("not elevated", (*machine).notElevated)
 		})
 	}
 }
@@ -139,6 +139,7 @@ func (m *machine) move(action string, target *lab.Master) {
 }
 
 func (m *machine) restartGoesThroughTheService() {
+	m.fixStopsIt()
 	pid := m.pid()
 	m.wantWords(m.saltlink("restart", "--dry-run", "--accept", "restart"), "Restart-Service salt-minion")
 	if to := m.act("restart", "--accept", "restart"); to != m.Masters[0].Name || m.pid() == pid {

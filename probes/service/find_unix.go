@@ -50,3 +50,6 @@ func run(ctx context.Context, command ...string) (string, error) {
 	}
 	return "", fmt.Errorf("%s: %w", strings.Join(command[:2], " "), err)
 }
+
+// is tells whether the process is the daemon or its supervisor.
+func (m Minion) is(pid int) bool { return pid > 0 && (pid == m.PID || pid == m.Supervisor) }

@@ -28,9 +28,6 @@ type Minion struct {
 	ConfigDir       string
 }
 
-// is tells whether the process is the daemon or its supervisor.
-func (m Minion) is(pid int) bool { return pid > 0 && (pid == m.PID || pid == m.Supervisor) }
-
 // Service is a minion's service.
 type Service struct {
 	// Manager is such as "systemd", and Name such as "salt-minion.service".

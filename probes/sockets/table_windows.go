@@ -61,7 +61,7 @@ func rowsOf(family uintptr) (uint32, error) {
 	var table [256]uint32
 	size := uint32(unsafe.Sizeof(table))
 	code, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table)), uintptr(unsafe.Pointer(&size)), 0, family, ownerPIDAll, 0)
-	switch err := windows.Errno(code); err { //nolint:errorlint // It is a bare code.
+	switch err := windows.Errno(code); err {
 	case windows.ERROR_SUCCESS:
 		return table[0], nil
 	case windows.ERROR_INSUFFICIENT_BUFFER:
