@@ -140,7 +140,7 @@ func (j *journey) patience() time.Duration {
 // await polls until the daemon holds a new link, has signed in there, takes jobs, and still holds that link.
 func (j *journey) await(ctx context.Context, before attach.Attachment, name string) (landed attach.Link, seen link.Observation, arrived bool) {
 	var since time.Time
-	old := slices.Clone(before.Links)
+	old := slices.Concat(before.Links, before.Rivals)
 	arrived = poll(ctx, func() bool {
 		if seen = j.daemon.Glance(ctx); pidOf(seen) != j.pid() {
 			return true
@@ -169,7 +169,7 @@ func (j *journey) explain(seen link.Observation, before attach.Attachment, sendE
 	now := attach.Of(seen)
 	switch on := namesOf(now); {
 	case !now.Known:
-		return &ending{link.Unverified, "", "The event was sent, and the daemon's sockets can no longer be read. See `saltlink check`."}
+		return &ending{link.Unverified, "", "The event was sent, and the daemon's sockets no longer tell where it is. See `saltlink check`."}
 	case pidOf(seen) != j.pid():
 		return &ending{link.Failed, on, "The daemon ended after the event. See `saltlink check`."}
 	case now.Same(before) && sendErr != nil:

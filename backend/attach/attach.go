@@ -52,25 +52,35 @@ func Of(o link.Observation) Attachment {
 	if slices.ContainsFunc(pairs, func(p pair) bool { return p.pending }) {
 		return Attachment{}
 	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(b.weight, a.weight) })
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(b.weight, a.weight), byAge(a.Socket, b.Socket)) })
 	if mode := o.Mode(); mode == link.ModeSingle || mode == link.ModeFailover {
-		return oneOf(pairs)
+		return oneOf(pairs, o.Config.Link.Transport == "tcp")
 	}
 	return Attachment{Known: true, Links: distinct(pairs)}
 }
 
 // oneOf takes the likeliest pair, unless another master is as likely. Two names for one request port are one master.
-func oneOf(pairs []pair) Attachment {
+// Over tcp, 3006.9 keeps all its sockets to a master that it was told to leave, so there the younger of two full sets is the link.
+func oneOf(pairs []pair, leaks bool) Attachment {
 	links := distinct(pairs)
 	if len(links) == 0 {
 		return Attachment{Known: true}
 	}
 	for _, other := range pairs[1:] {
-		if other.weight == pairs[0].weight && other.Request != pairs[0].Request {
+		left := leaks && other.SignedIn && byAge(pairs[0].Socket, other.Socket) < 0
+		if other.weight == pairs[0].weight && other.Request != pairs[0].Request && !left {
 			return Attachment{Rivals: []Link{pairs[0].Link, other.Link}}
 		}
 	}
 	return Attachment{Known: true, Links: links[:1], Rivals: links[1:]}
+}
+
+// byAge puts the younger subscription first. A subscriber sends only as it connects, so its last data tells its age.
+func byAge(a, b sockets.Socket) int {
+	if a.Health != nil && b.Health != nil {
+		return cmp.Compare(a.Health.LastSent, b.Health.LastSent)
+	}
+	return cmp.Compare(b.Generation, a.Generation)
 }
 
 // distinct uses each socket and each master once, likeliest first.

@@ -4,9 +4,18 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"saltlink/backend/link/linktest"
+	"saltlink/probes/sockets"
 )
+
+const leaky = linktest.Failover + "transport: tcp\n"
+
+func leak(s *linktest.Scene, first, second time.Duration) {
+	s.Attach(1, 2)
+	s.Sockets.Sockets[0].Health, s.Sockets.Sockets[2].Health = &sockets.Health{LastSent: first}, &sockets.Health{LastSent: second}
+}
 
 func TestWhichMaster(t *testing.T) {
 	const daemon, unknown, byPort = linktest.PID, "?", "master: ['m1.example.com:4506', 'm1.example.com:4516']\nmaster_type: failover\n"
@@ -24,6 +33,15 @@ func TestWhichMaster(t *testing.T) {
 		{"before the request socket is back", linktest.Failover, func(s *linktest.Scene) { s.Hold(daemon, m2, 4505) }, "m2.example.com"},
 		{"not one reopened to a returned master", linktest.Failover, func(s *linktest.Scene) { s.Attach(2).Hold(daemon, m1, 4505) }, "m2.example.com"},
 		{"two that fit equally", linktest.Failover, func(s *linktest.Scene) { s.Hold(daemon, m1, 4505); s.Hold(daemon, m2, 4505) }, unknown},
+		{"the younger of two full sets over tcp", leaky, func(s *linktest.Scene) { leak(s, time.Minute, time.Second) }, "m2.example.com"},
+		{"in either order", leaky, func(s *linktest.Scene) { leak(s, time.Second, time.Minute) }, "m1.example.com"},
+		{"or the one that appeared later", leaky, func(s *linktest.Scene) {
+			before := s.Attach(1).Sockets
+			s.Hold(daemon, m2, 4505)
+			s.Hold(daemon, m2, 4506)
+			s.Sockets.Follow(before)
+		}, "m2.example.com"},
+		{"unless nothing tells their age", leaky, func(s *linktest.Scene) { s.Attach(1, 2) }, unknown},
 		{"another publish port", linktest.Failover, func(s *linktest.Scene) { s.Publish(2, 14505); s.Attach(2).Shallow() }, "m2.example.com"},
 		{"one address, by port", byPort, func(s *linktest.Scene) { s.Move(2, m1); s.Publish(2, 4515); s.Attach(2).Shallow() }, "m1.example.com:4516"},
 		{"a name that has moved", linktest.Failover, func(s *linktest.Scene) { s.Attach(2).Move(2, moved) }, "m2.example.com"},

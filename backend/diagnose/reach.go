@@ -131,7 +131,8 @@ func (s *scene) unanswered(m masterScene) uint32 {
 	var most uint32
 	for _, socket := range s.Sockets.Sockets {
 		toMaster := socket.Remote == m.link.Socket.Remote || socket.Remote == m.link.Request
-		if toMaster && s.ownerOf(socket) == ownerDaemon && socket.State == sockets.Established && socket.Health != nil {
+		current := socket.Local.Addr() == m.link.Socket.Local.Addr() // the daemon may keep sockets from an address that has gone
+		if toMaster && current && s.ownerOf(socket) == ownerDaemon && socket.State == sockets.Established && socket.Health != nil {
 			most = max(most, socket.Health.Unanswered)
 		}
 	}

@@ -137,9 +137,11 @@ func (s *scene) whyItCounts(view link.Socket, rival bool) string {
 	case view.Role == "":
 		return "Not to a master's port."
 	case rival && s.attachment.Known:
-		return "Reopened to another master, where the daemon is not signed in." + fools
+		return "Left open, or reopened, to a master that the daemon has left." + fools
 	case view.Owner == ownerJob:
 		return "Held by a job, which inherited it, and not by the daemon." + fools
+	case view.Owner == ownerDaemon && s.attachment.Known:
+		return "Left open from an earlier link." + fools
 	case view.Owner == ownerDaemon || s.Sockets.Denied:
 		return "May be the link: it cannot be told from here."
 	default:

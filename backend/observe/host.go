@@ -124,6 +124,7 @@ func (o *Observer) readTable(ctx context.Context, minion *process.Minion, loaded
 		return sockets.Table{}
 	}
 	table := o.reader.Read(ctx, sockets.Query{PID: pidOf(*minion), Children: minion.Jobs, Port: uint16(loaded.Link.PublishPort)})
+	table.Follow(o.facts().Sockets)
 	owners, stranger := map[int]bool{}, false
 	for _, socket := range table.Sockets {
 		if socket.PID != 0 && socket.PID != pidOf(*minion) && !slices.Contains(minion.Jobs, socket.PID) {

@@ -23,12 +23,13 @@ const (
 
 // Look runs every probe once and returns the facts.
 func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation {
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
-	defer cancel()
 	o.readHost(ctx)
 	if depth == link.Passive {
 		return o.facts()
 	}
+	// The time runs from here: a slow host must not use up what the daemon and the masters have to answer in.
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
 	if depth == link.Deep {
 		o.update(func(seen *link.Observation) { o.deepAt = time.Now(); forgetDeepLook(seen) })
 	}

@@ -63,7 +63,9 @@ func (o *Observer) probe(ctx context.Context, seen link.Observation, m link.Mast
 		}
 	}
 	o.changeMaster(m, func(m *link.MasterFacts) {
-		noteAddresses(m, addresses)
+		if result.Failure != master.NotProbed {
+			noteAddresses(m, addresses)
+		}
 		noteProbe(&m.Probed, result)
 	})
 	return result.Result

@@ -159,6 +159,7 @@ func parseHealth(data []byte) *Health {
 		var info unix.TCPInfo
 		copy((*[unix.SizeofTCPInfo]byte)(unsafe.Pointer(&info))[:], attribute.Data)
 		health.RTT, health.LastData = time.Duration(info.Rtt)*time.Microsecond, time.Duration(info.Last_data_recv)*time.Millisecond
+		health.LastSent = time.Duration(info.Last_data_sent) * time.Millisecond
 		health.Retransmits, health.Unanswered = info.Total_retrans, uint32(max(info.Retransmits, info.Probes))
 	}
 	return health

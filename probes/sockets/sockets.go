@@ -27,6 +27,8 @@ type Socket struct {
 	// PID is Query.PID whenever that process holds the socket, even if its children do too. It is 0 when unknown.
 	PID     int    `json:"pid,omitempty"`
 	Program string `json:"program,omitempty"`
+	// Generation is higher for a socket that appeared in a later table. See Table.Follow.
+	Generation int `json:"generation,omitempty"`
 	// Health is nil where the platform does not tell.
 	Health *Health `json:"health,omitempty"`
 }
@@ -40,6 +42,8 @@ type Health struct {
 	Retransmits uint32        `json:"retransmits"`
 	Unanswered  uint32        `json:"unanswered"`
 	LastData    time.Duration `json:"last_data_ns"`
+	// LastSent is how long ago this end sent data.
+	LastSent time.Duration `json:"last_sent_ns,omitempty"`
 }
 
 // Query selects sockets: all those of one process, and anyone's with Port at either end.
@@ -118,4 +122,19 @@ func hostAddresses() []netip.Addr {
 		}
 	}
 	return addresses
+}
+
+// Follow numbers the sockets in the order of their appearance, given the table that was read before.
+func (t Table) Follow(before Table) {
+	type ends struct{ local, remote netip.AddrPort }
+	known, next := map[ends]int{}, 0
+	for _, socket := range before.Sockets {
+		known[ends{socket.Local, socket.Remote}], next = socket.Generation, max(next, socket.Generation+1)
+	}
+	for i, socket := range t.Sockets {
+		generation, seen := known[ends{socket.Local, socket.Remote}]
+		if t.Sockets[i].Generation = generation; !seen {
+			t.Sockets[i].Generation = next
+		}
+	}
 }
