@@ -139,7 +139,8 @@ func TestTheHistoryCursorStaysOnItsEvent(t *testing.T) {
 	minion := newStandIn(flapping(), flaps(2, m1, m2))
 	d := watch(t, minion).play("3 G", "▸ 11:58:40  connected")
 	minion.set(func() {
-		minion.history.Events = append(flaps(2, m1, m2).Events, link.Event{At: noon, Kind: link.EventStopped})
+		minion.history = flaps(2, m1, m2)
+		minion.history.Events = append(minion.history.Events, link.Event{At: noon, Kind: link.EventStopped})
 	})
 	minion.send(flapping())
 	d.wait("stopped")

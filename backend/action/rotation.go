@@ -89,7 +89,7 @@ func (s situation) rotation() rotation {
 		// A return to the first master that was not the next in line was a failback event, unless the log shows a loss.
 		failback := event.Kind == link.EventFailback || (to == 0 && (event.Cause == link.CauseOperator || event.Cause == link.CauseGuard))
 		r = s.attempts(r, failback)
-		r.on, r.certain, replayed = to, r.certain && unbroken && r.order[0] == to && !(failback && event.Inferred), true
+		r.on, r.certain, replayed = to, r.certain && unbroken && r.order[0] == to && (!failback || !event.Inferred), true
 	}
 	if r.on != on || (!replayed && !r.certain) {
 		return rotation{order: slices.Concat(configured[on:], configured[:on]), on: on}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
-	. "saltlink/backend/link/linktest" //nolint:revive,staticcheck // the table reads as prose without the prefix
+	. "saltlink/backend/link/linktest" //nolint:revive // the table reads as prose without the prefix
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 	"saltlink/probes/install"

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"saltlink/backend/link"
@@ -81,7 +82,7 @@ func (f *feed) send(update link.Update) {
 		merged := update
 		select {
 		case unread := <-reader:
-			merged.Events = append(unread.Events[max(0, len(unread.Events)-maxBacklog):len(unread.Events):len(unread.Events)], update.Events...)
+			merged.Events = slices.Concat(unread.Events[max(0, len(unread.Events)-maxBacklog):], update.Events)
 		default:
 		}
 		reader <- merged

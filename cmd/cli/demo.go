@@ -92,8 +92,11 @@ func (a *app) demoHosts(running *demo.Demo) (hosts []link.Host) {
 
 // slowed spreads the probes of a fleet that one machine both runs and watches.
 func slowed(pace observe.Pace, factor int) observe.Pace {
-	if by := time.Duration(factor); by > 1 {
-		pace.Sockets, pace.Host, pace.Loop, pace.Probe = pace.Sockets*by*2, pace.Host*by*2, pace.Loop*by*2, pace.Probe*by
+	if factor > 1 {
+		for _, interval := range []*time.Duration{&pace.Sockets, &pace.Host, &pace.Loop} {
+			*interval *= time.Duration(2 * factor)
+		}
+		pace.Probe *= time.Duration(factor)
 		pace.Jitter = 0.5
 	}
 	return pace

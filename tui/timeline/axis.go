@@ -14,10 +14,9 @@ func (c Chart) axis(g grid) draw.Line {
 	if end := time.Unix(0, g.start+g.step*int64(g.cells)); end.Before(c.Now) {
 		left, right = draw.Moment(time.Unix(0, g.start), c.Now), draw.Moment(end, c.Now)
 	}
-	middle, at := c.legend(g), 0
-	if c.Mark.IsZero() {
-		at = (g.cells - middle.Width()) / 2
-	} else {
+	middle := c.legend(g)
+	at := (g.cells - middle.Width()) / 2
+	if !c.Mark.IsZero() {
 		middle, at = draw.Text(themes.Accent, themes.Marker), min(int((c.Mark.UnixNano()-g.start)/g.step), g.cells-1)
 	}
 	line := draw.Join(label(left, at, false), middle, label(right, g.cells-at-middle.Width(), true))
