@@ -78,6 +78,10 @@ func (o *Observer) roundTrip(ctx context.Context) {
 	}
 	m := seen.Masters[before.Links[0].Master]
 	sound := !seen.Sockets.Gone(before.Links[0].Socket.Local.Addr()) && seen.Loop != nil && seen.Loop.Listed && m.Probe != nil && m.Probe.Answered
+	// The name may lead to a master that answers while the address that the daemon holds is dead.
+	if held := heldAt(seen, before.Links[0]).Probe; held != nil && !held.Answered {
+		sound = false
+	}
 	if !sound || !bus.AnswersRoundTrip(string(seen.Salt.Version)) || len(seen.EditedFiles("master")) > 0 {
 		return
 	}

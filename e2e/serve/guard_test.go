@@ -20,6 +20,8 @@ type twins struct {
 	*lab.Lab
 	guarded, alone *lab.Minion
 	first, standby *lab.Master
+	// limit is how long a rescue may take in the matrix.
+	limit time.Duration
 }
 
 func startTwins(t *testing.T, spec lab.Spec, twin lab.MinionSpec) twins {
@@ -27,7 +29,7 @@ func startTwins(t *testing.T, spec lab.Spec, twin lab.MinionSpec) twins {
 	twin.OwnHost = true
 	spec.Minions = []lab.MinionSpec{twin, twin}
 	l := lab.Start(t, spec)
-	return twins{l, l.Minions[0], l.Minions[1], l.Masters[0], l.Masters[1]}
+	return twins{l, l.Minions[0], l.Minions[1], l.Masters[0], l.Masters[1], rescueTime}
 }
 
 // guard starts a guard with the default settings, the unit's restrictions and no past, which would hold it in a cool-down.
@@ -92,8 +94,8 @@ func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master
 	master.WaitPing(l.guarded)
 	took := time.Since(began)
 	t.Logf("a job came back after %.1f s", took.Seconds())
-	if lab.Matrix() && took > rescueTime {
-		t.Errorf("that is more than %v", rescueTime)
+	if lab.Matrix() && took > l.limit {
+		t.Errorf("that is more than %v", l.limit)
 	}
 
 	lab.Throughout(t, lab.Pick(0, rescueTime-took), "Salt alone makes no new link", func() bool { return l.alone.Starts() == startsAlone })
@@ -152,6 +154,7 @@ func TestGuardFollowsANameWhoseOldAddressIsDead(t *testing.T) {
 	onSetups(t, lab.Pick(nil, []string{lts + "/zeromq"}), func(t *testing.T, spec lab.Spec) {
 		spec.Masters = lab.Masters(3)
 		l := startTwins(t, spec, lab.MinionSpec{Mode: lab.Single})
+		l.limit = 2 * rescueTime // The claim does not cover this fault, and Go keeps the hosts file for 5 s.
 		step(t, l.Lab, "silent", func(t *testing.T) {
 			fault := func() { l.SetName(l.first.Name, l.standby.Address); l.first.Drop() }
 			l.wantRescue(t, fault, link.Reconnect, l.standby, "now leads to "+l.standby.Address)
