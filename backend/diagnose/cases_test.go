@@ -146,6 +146,7 @@ var configCases = []verdictCase{
 	{"one master is only advice", Single + tcp + oneTry, nil, ok, list("info exits-on-master-loss"), nil},
 	{"has exited", ActiveActive + tcp + oneTry, func(s *Scene) { s.Stop(); s.Fail(2, master.Refused) }, critical, list("critical exits-on-master-loss", "warning master-unreachable"), list(Name(2))},
 	{"has exited, and the master is back", ActiveActive + tcp + oneTry, func(s *Scene) { s.Stop(); s.Log(link.CodeMasterUnreachable, "192.0.2.12") }, critical, list("critical exits-on-master-loss"), list(Name(2))},
+	{"has exited, as the log tells", ActiveActive + tcp + oneTry, func(s *Scene) { s.Stop(); s.Log(link.CodeExitsOnMasterLoss, "192.0.2.12") }, critical, list("critical exits-on-master-loss"), list(Name(2))},
 	{"has exited, release unknown", ActiveActive + tcp, func(s *Scene) { forgetRelease(s); s.Fail(2, master.Refused) }, critical, list("critical exits-on-master-loss", "warning master-unreachable"), list("on Salt 3006")},
 	{"is down, release unknown", ActiveActive + tcp, forgetRelease, critical, list("critical minion-down"), nil},
 	{"was merely stopped", ActiveActive + tcp + oneTry, (*Scene).Stop, critical, list("critical minion-down", "warning exits-on-master-loss"), nil},

@@ -47,20 +47,18 @@ var exitsOnMasterLoss = rule{
 
 // lostBeforeExit names what a daemon that is gone seems to have lost, with the sign of it.
 func (s *scene) lostBeforeExit() (lost, evidence string) {
-	if complaint, logged := s.complaint(link.CodeExitsOnMasterLoss); logged {
-		return "any master", "The log says: " + complaint.Line
-	}
 	silent := s.mastersWhere(func(m masterScene) bool { return m.answers() == link.No })
-	if s.mode == link.ModeFailover && len(silent) < len(s.masters) {
-		return "", ""
-	}
-	if len(silent) > 0 {
+	if len(silent) > 0 && (s.mode != link.ModeFailover || len(silent) == len(s.masters)) {
 		return link.Join(names(silent)), fmt.Sprintf("%s does not answer: %s.", silent[0].name, Trouble(*silent[0].reached.Probe))
 	}
-	if complaint, logged := s.complaint(link.CodeMasterUnreachable); logged {
-		return s.nameFor(complaint.Master), "The log ends with: " + complaint.Line
+	complaint, logged := s.complaint(link.CodeExitsOnMasterLoss)
+	if !logged && s.mode != link.ModeFailover {
+		complaint, logged = s.complaint(link.CodeMasterUnreachable)
 	}
-	return "", ""
+	if !logged {
+		return "", ""
+	}
+	return s.nameFor(complaint.Master), "The log says: " + complaint.Line
 }
 
 // nameFor gives the configured name for a master that the log names by its address.

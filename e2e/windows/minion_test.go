@@ -35,8 +35,10 @@ func TestWindowsMinion(t *testing.T) {
 				}
 				m.waitFlapping()
 			})
-			m.step("restart", (*machine).restartGoesThroughTheService)
-			m.sameDaemon("not elevated", (*machine).notElevated)
+			if lab.Matrix() {
+				m.step("restart", (*machine).restartGoesThroughTheService)
+				m.sameDaemon("not elevated", (*machine).notElevated)
+			}
 		})
 	}
 }
