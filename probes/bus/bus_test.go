@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -54,6 +55,14 @@ func TestScheduleInEveryFraming(t *testing.T) {
 func TestLoopThatListsNothingStillAnswers(t *testing.T) {
 	d := (&daemon{in: bare, out: bare, handle: func(*daemon, string) bool { return true }}).start(t)
 	if s := d.client(t, "3006.9").Schedule(within(t, patience)); !s.Answered || s.Listed {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestALostEchoIsNoSilence(t *testing.T) {
+	var handled atomic.Int32
+	d := (&daemon{in: prefixed, out: bare, handle: func(*daemon, string) bool { return handled.Add(1)%2 == 0 }}).start(t)
+	if s := d.client(t, "3008.4").Schedule(t.Context()); !s.Answered {
 		t.Errorf("%+v", s)
 	}
 }

@@ -17,11 +17,8 @@ const listPatience = 500 * time.Millisecond
 func (c *Client) Schedule(ctx context.Context) Schedule {
 	var s Schedule
 	err := c.converse(ctx, func(ctx context.Context, t *talk) error {
-		start, nonce := time.Now(), rand.Text()
-		if _, err := t.send(ctx, tagListRequest, wire.Fields{"func": "list", "where": nil, markerField: nonce}); err != nil {
-			return err
-		}
-		if err := t.await(ctx, echoOf(nonce)); err != nil {
+		start := time.Now()
+		if err := t.insist(ctx, tagListRequest, wire.Fields{"func": "list", "where": nil}); err != nil {
 			return err
 		}
 		s.Answer = Answer{Answered: true, Time: wire.Since(start)}

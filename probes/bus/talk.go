@@ -15,6 +15,8 @@ import (
 const (
 	bareAttempts = 3
 	echoPatience = 50 * time.Millisecond
+	resendAfter  = 200 * time.Millisecond
+	resendGrowth = 3
 	inboxSize    = 128
 )
 
@@ -120,12 +122,25 @@ func awaitHangUp(ctx context.Context, conn net.Conn) error {
 }
 
 // ping proves that the loop runs and reads our framing.
-func (t *talk) ping(ctx context.Context) error {
+func (t *talk) ping(ctx context.Context) error { return t.insist(ctx, tagMarker, wire.Fields{}) }
+
+// insist sends a harmless event, ever less often, until it is echoed.
+// A busy loop may handle the event before it has accepted a new subscription, and that echo is lost.
+func (t *talk) insist(ctx context.Context, tag string, data wire.Fields) error {
 	nonce := rand.Text()
-	if _, err := t.send(ctx, tagMarker, wire.Fields{markerField: nonce}); err != nil {
+	data[markerField] = nonce
+	if _, err := t.send(ctx, tag, data); err != nil {
 		return err
 	}
-	return t.await(ctx, echoOf(nonce))
+	for wait := resendAfter; ; wait *= resendGrowth {
+		patient, cancel := context.WithTimeout(ctx, wait)
+		err := t.await(patient, echoOf(nonce))
+		cancel()
+		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		_, _ = t.send(ctx, tag, data) // If this one cannot be sent, the earlier may still be echoed.
+	}
 }
 
 // send writes one event on a connection of its own. That is nil only if nothing can have been written.
