@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -143,7 +142,7 @@ type desk struct {
 	*console
 	messages  chan tea.Msg
 	elapsed   atomic.Int64
-	clipboard bytes.Buffer
+	clipboard clipboard
 	quit      bool
 	suspended bool
 }
@@ -261,4 +260,17 @@ func (d *desk) wantNo(text string) {
 	if strings.Contains(d.text(), text) {
 		d.Fatalf("%q is on the screen:\n%s", text, d.text())
 	}
+}
+
+// clipboard keeps the last thing that was copied. Commands write to it side by side.
+type clipboard struct{ last atomic.Value }
+
+func (c *clipboard) Write(text []byte) (int, error) {
+	c.last.Store(string(text))
+	return len(text), nil
+}
+
+func (c *clipboard) String() string {
+	text, _ := c.last.Load().(string)
+	return text
 }
