@@ -7,12 +7,14 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
 	"saltlink/probes/bus"
+	"saltlink/probes/sockets"
 )
 
 var (
@@ -147,6 +149,27 @@ func TestTheOutcomeIsWhatHappened(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnOldTCPMinionIsNotMovedInTheMiddleOfARequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(linktest.Failover + "transport: tcp\n")
+		s.Salt.Version = "3006.9"
+		s.Sockets.Sockets[0].Health = &sockets.Health{LastSent: time.Hour}
+		s.Sockets.Sockets[1].Health = &sockets.Health{LastSent: time.Millisecond, LastData: time.Minute}
+		start := time.Now()
+		s.sending = func() error {
+			if waited := time.Since(start); waited != settleTimeout {
+				t.Errorf("the event came after %v", waited)
+			}
+			s.Attach(2)
+			return nil
+		}
+		engine := s.engine(t.TempDir())
+		if result := engine.Apply(t.Context(), engine.Plan(t.Context(), failover), confirmed, nil); result.Outcome != link.Succeeded {
+			t.Errorf("%+v", result)
+		}
+	})
 }
 
 // The minion's private order is any that earlier, unrecorded switches could have left.

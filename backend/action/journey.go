@@ -112,6 +112,7 @@ func (j *journey) shortOf(plan link.Plan, from, landed attach.Link, why string) 
 
 // step sends an event and waits for a new link, to the named master or to any.
 func (j *journey) step(ctx context.Context, before attach.Attachment, name string, send func(context.Context) error) (attach.Link, *ending) {
+	j.settle(ctx, before.Links)
 	sending, cancel := context.WithTimeout(ctx, sendTimeout)
 	err := send(sending)
 	cancel()
