@@ -14,11 +14,12 @@ import (
 
 const (
 	sendTimeout = 10 * time.Second
-	// hopTimeout is what one switch may take on a starved host, besides the time-outs on silent masters.
+	// hopTimeout is what one switch may take on a starved host, besides the time that Salt gives each master.
 	hopTimeout = 30 * time.Second
 	// signInTime is how long a new link may lack its request socket before it is believed without one.
-	signInTime = 3 * time.Second
-	pollEvery  = 20 * time.Millisecond
+	signInTime  = 3 * time.Second
+	pollEvery   = 20 * time.Millisecond
+	longestRest = 2 * time.Second
 )
 
 // journey is a move under way.
@@ -135,7 +136,7 @@ func (j *journey) step(ctx context.Context, before attach.Attachment, name strin
 
 func (j *journey) patience() time.Duration {
 	silent := slices.DeleteFunc(j.configuredOrder(), func(index int) bool { return j.prospectOf(index).lands() })
-	return hopTimeout + time.Duration(len(silent))*3*j.Config.Link.AuthTimeout
+	return hopTimeout + time.Duration(1+3*len(silent))*j.Config.Link.AuthTimeout
 }
 
 // await polls until the daemon holds a new link, has signed in there, takes jobs, and still holds that link.
@@ -204,12 +205,13 @@ func namesOf(attachment attach.Attachment) string {
 }
 
 // poll returns true as soon as done does, and false when ctx ends.
+// It rests for as long as a reading took, so that on a slow host it does not starve the minion that it waits for.
 func poll(ctx context.Context, done func() bool) bool {
-	for !done() {
+	for start := time.Now(); !done(); start = time.Now() {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-time.After(pollEvery):
+		case <-time.After(min(max(pollEvery, time.Since(start)), longestRest)):
 		}
 	}
 	return true

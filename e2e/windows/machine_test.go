@@ -26,12 +26,13 @@ const (
 	aliveInterval = 10
 )
 
-// Wine cannot answer the grains, and lacks what the other two options need.
+// Wine cannot answer the grains, and lacks what the other two options need. While it reads the socket table, a sign-in stands still.
 const minionConfig = `id: %s
 master: [%s, %s]
 master_type: failover
 master_alive_interval: %d
 retry_dns: 0
+auth_timeout: 60
 multiprocessing: false
 tcp_keepalive: false
 disable_grains: [core, disks, pending_reboot]
