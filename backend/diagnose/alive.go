@@ -54,7 +54,7 @@ func (s *scene) neverConnected() bool { return s.Loop != nil && s.Loop.Answered 
 
 func (s *scene) wrongEndInBehaviour() []link.Finding {
 	f, live := s.flap(), s.mastersWhere(masterScene.live)
-	if f == nil || len(live) == 0 || !s.aliveCheckRuns() || !f.inStepWith(s.Config.Link.AliveInterval) || len(s.EditedFiles()) > 0 {
+	if f == nil || len(live) == 0 || !s.aliveCheckRuns() || !f.inStepWith(s.Config.Link.AliveInterval, s.Salt.Version) || len(s.EditedFiles()) > 0 {
 		return nil
 	}
 	if s.anySocketAt(live[0], remoteEnd) != link.Yes || s.has(link.CodeWrongPort) {
@@ -70,8 +70,13 @@ func (s *scene) wrongEndInBehaviour() []link.Finding {
 	})
 }
 
-// beat is how often the alive job runs. One with no interval runs on every pass of the scheduler.
-func (s *scene) beat() time.Duration { return max(s.Config.Link.AliveInterval, time.Second) }
+// beat is how often the alive job runs. One with no interval runs on every pass of the scheduler, and from 3008 on each new one runs at once.
+func (s *scene) beat() time.Duration {
+	if f := s.flap(); f != nil && s.Salt.Version.Major() >= 3008 {
+		return f.period
+	}
+	return max(s.Config.Link.AliveInterval, time.Second)
+}
 
 func (s *scene) dropEvidence() []string {
 	var evidence []string

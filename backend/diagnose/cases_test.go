@@ -101,6 +101,8 @@ var aliveCases = []verdictCase{
 	{"wrong end, between two links", Failover, func(s *Scene) { faultyCheck(s); s.Sockets.Sockets = nil }, critical, list("critical alive-check-wrong-end"), nil},
 	{"wrong end, never run", Single, faultyCheck, ok, list("info alive-check-wrong-end"), nil},
 	{"wrong end, from behaviour", Failover, func(s *Scene) { s.Flap(4, 31*time.Second, 0, "") }, critical, list("critical alive-check-wrong-end"), nil},
+	{"wrong end, at once on 3008", Failover, func(s *Scene) { s.Flap(4, time.Second, 0, "") }, critical, list("critical alive-check-wrong-end"), list("link every 1 s")},
+	{"out of step before 3008", Failover, func(s *Scene) { s.Flap(4, time.Second, 0, ""); s.Salt.Version = "3006.29" }, critical, list("critical flapping"), nil},
 	{"closed streams in step are no wrong end", Failover, func(s *Scene) { s.Flap(4, 31*time.Second, 0, link.CauseClosedStream) }, critical, list("critical flapping"), nil},
 	{"wrong port", Single + "master_alive_interval: 30\n", func(s *Scene) { s.Publish(1, 14505); s.Attach(1).Flap(4, 31*time.Second, 0, "") }, critical, list("critical alive-check-wrong-port"), list("14505", "4505")},
 	{"wrong port on a standby", Failover, func(s *Scene) { s.Publish(2, 14505) }, warning, list("warning alive-check-wrong-port"), nil},

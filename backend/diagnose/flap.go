@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/probes/install"
 )
 
 const (
@@ -51,9 +52,14 @@ func (f *flap) gaps() []time.Duration {
 func (f *flap) last() link.Event { return f.losses[len(f.losses)-1] }
 
 // inStepWith tells whether most losses come one alive interval, and the time to reconnect, after the one before.
-func (f *flap) inStepWith(interval time.Duration) bool {
+// From 3008 on the job also runs as soon as a link is made, so there a loss may come at once.
+func (f *flap) inStepWith(interval time.Duration, release install.Version) bool {
+	const reconnect = 4 * time.Second
 	gaps := f.gaps()
-	inStep := slices.DeleteFunc(slices.Clone(gaps), func(gap time.Duration) bool { return gap < interval*3/4 || gap > interval*5/4+4*time.Second })
+	inStep := slices.DeleteFunc(slices.Clone(gaps), func(gap time.Duration) bool {
+		atOnce := release.Major() >= 3008 && gap <= reconnect
+		return !atOnce && (gap < interval*3/4 || gap > interval*5/4+reconnect)
+	})
 	closed := slices.ContainsFunc(f.losses, func(e link.Event) bool { return e.Cause == link.CauseClosedStream })
 	return interval > 0 && !closed && len(inStep)*4 >= len(gaps)*3
 }
