@@ -26,7 +26,7 @@ const (
 type archive struct {
 	store  *store.Store
 	minion string
-	// marks are never changed, only replaced.
+	// marks are scrubbed, and never changed, only replaced.
 	marks   map[string]*mark
 	changes uint64
 	// The store has been read from since on, up to position, at readAt, when its file's time was modified.
@@ -58,7 +58,7 @@ func (t *Timeline) load(ctx context.Context, since time.Time) {
 	var marks []*mark
 	use := func(body []byte) {
 		if m := new(mark); json.Unmarshal(body, m) == nil && m.Key != "" {
-			marks = append(marks, m)
+			marks = append(marks, link.Scrub(m))
 		}
 	}
 	a.position, err = a.store.Read(ctx, a.minion, a.since, a.position, use)
@@ -87,30 +87,29 @@ func (m *mark) tellsSame(other *mark) bool {
 		(m.Record == nil || other.Record == nil || (m.Record.Result == nil) == (other.Record.Result == nil))
 }
 
-// current returns a copy of a mark, named, and with what an earlier run knew better.
-func (t *Timeline) current(m *mark) *mark {
-	named := t.setup.named(*m)
+// update names a mark, and gives it what an earlier run knew better. It changes the mark, so the ledger's own must be copied first.
+func (t *Timeline) update(m *mark) *mark {
+	logged := m.To
+	t.setup.rename(m)
 	stored := t.archive.marks[m.Key]
-	if stored == nil || m.Witness != logWitness {
-		return &named
-	}
-	if !stored.Since.Equal(m.Since) {
+	switch {
+	case m.Witness != logWitness:
+		*m = link.Scrub(*m) // The log's lines are clean as they come.
+	case stored == nil:
+	case !stored.Since.Equal(m.Since):
 		// In the hour that occurs twice, the run that read the line as it was written knew which it was.
 		if stored.Since.After(m.Since) && stored.Since.In(m.Since.Location()).Format(time.DateTime) == m.Since.Format(time.DateTime) {
-			return new(*stored)
+			*m = *stored
 		}
-		return &named
-	}
-	if m.Kind == link.EventLost && stored.isArrival() && stored.Held.After(m.last()) {
-		return new(*stored)
-	}
-	if stored.At.Equal(m.At) && stored.isArrival() == m.isArrival() {
-		named.Held = later(named.Held, stored.Held)
-		if named.To == m.To && isAddress(m.To) && !t.setup.knows(m.To) {
-			named.Kind, named.From, named.To = stored.Kind, stored.From, stored.To
+	case m.Kind == link.EventLost && stored.isArrival() && stored.Held.After(m.last()):
+		*m = *stored
+	case stored.At.Equal(m.At) && stored.isArrival() == m.isArrival():
+		m.Held = later(m.Held, stored.Held)
+		if m.To == logged && isAddress(m.To) && !t.setup.knows(m.To) {
+			m.Kind, m.From, m.To = stored.Kind, stored.From, stored.To
 		}
 	}
-	return &named
+	return m
 }
 
 func isAddress(text string) bool {
@@ -131,7 +130,7 @@ func (t *Timeline) unsaved() []*mark {
 		if m.At.Before(oldest) || t.followers == 0 && m.Kind == kindStay {
 			continue
 		}
-		m = t.current(m)
+		m = t.update(new(*m))
 		if stored := t.archive.marks[m.Key]; stored == nil || !stored.tellsSame(m) || m.Held.After(stored.Held) {
 			marks = append(marks, m)
 		}
@@ -144,7 +143,7 @@ func (t *Timeline) save() error {
 	t.saving.Lock()
 	defer t.saving.Unlock()
 	var marks []*mark
-	t.locked(func() { marks = link.Scrub(t.unsaved()) })
+	t.locked(func() { marks = t.unsaved() })
 	if len(marks) == 0 {
 		return nil
 	}

@@ -51,7 +51,7 @@ func (p *process) addressChanged(e saltlog.Entry) {
 		p.goOn(e)
 	default:
 		p.settle()
-		b.lone = &e
+		b.lone = new(e) // &e would put every entry on the heap
 	}
 }
 
@@ -180,7 +180,7 @@ func (s *story) confirm(sighting Sighting, names setup) {
 				stay.To = l.Master
 				s.changes++
 			}
-			if names.named(*stay).To == l.Master {
+			if names.rename(new(*stay)).To == l.Master {
 				stay.Held = later(stay.Held, sighting.At)
 			}
 		}

@@ -2,11 +2,15 @@ package history
 
 import (
 	"cmp"
+	"runtime/debug"
 	"slices"
 	"time"
 
 	"saltlink/backend/link"
 )
+
+// longHistory is the number of marks from which a list of them takes megabytes.
+const longHistory = 20000
 
 // appendEvents adds what a mark comes to: a switch is a loss and an arrival, but a failback is no loss.
 func appendEvents(events []link.Event, m *mark) []link.Event {
@@ -39,13 +43,37 @@ func appendEvents(events []link.Event, m *mark) []link.Event {
 	return append(events, event)
 }
 
-// eventsOf lists the events of the happenings, oldest first.
-func eventsOf(all []*happening) []link.Event {
-	events := make([]link.Event, 0, len(all)*2)
-	for _, h := range all {
-		events = appendEvents(events, h.mark)
+// eventsOf lists the events of the marks, in their order.
+func eventsOf(marks []*mark) []link.Event {
+	count := len(marks)
+	for _, m := range marks {
+		if m.Kind == link.EventFailover || m.Kind == link.EventReconnect {
+			count++
+		}
 	}
-	slices.SortStableFunc(events, func(a, b link.Event) int { return a.At.Compare(b.At) })
+	makeRoom(len(marks))
+	defer makeRoom(len(marks)) // By then the marks are garbage.
+	events := make([]link.Event, 0, count)
+	for _, m := range marks {
+		events = appendEvents(events, m)
+	}
+	return events
+}
+
+// makeRoom hands garbage back to the system before a list as long as a long history is made.
+// Such a list fits in none of the holes that the garbage leaves, so it would come on top of them.
+func makeRoom(marks int) {
+	if marks > longHistory {
+		debug.FreeOSMemory()
+	}
+}
+
+// inOrder sorts events by time.
+func inOrder(events []link.Event) []link.Event {
+	byTime := func(a, b link.Event) int { return a.At.Compare(b.At) }
+	if !slices.IsSortedFunc(events, byTime) {
+		slices.SortStableFunc(events, byTime)
+	}
 	return events
 }
 

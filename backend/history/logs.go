@@ -31,19 +31,15 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 	complaints, marks, end := s.lastComplaints(), s.marks, s.last
 	names := setup{link: c.Link}
 	for _, m := range marks {
-		*m, end = names.named(*m), later(end, m.last())
-		m.Key = "" // Nothing is stored, and a long history has megabytes of keys.
+		end = later(end, names.rename(m).last())
 	}
+	forgetKeys(marks)
 	spans := spansOf(marks)
 	for _, m := range marks {
 		spans = appendGap(spans, m)
 	}
 	history.Periods = periodsOf(spans, firstTime(marks), end)
-	// The log's own order is right even where its clock went back. Each mark is let go as soon as it is told.
-	history.Events = make([]link.Event, 0, eventCount(marks))
-	for i, m := range marks {
-		history.Events, marks[i] = appendEvents(history.Events, m), nil
-	}
+	history.Events = eventsOf(marks) // The log's own order is right even where its clock went back.
 	history = Narrow(history, query)
 	history.Findings = link.Scrub(diagnose.Past(history.Events, complaintsWithin(complaints, query)))
 	return history, nil
@@ -96,16 +92,6 @@ func firstTime(marks []*mark) time.Time {
 		first = earlier(first, earlier(m.Left, m.At))
 	}
 	return first
-}
-
-func eventCount(marks []*mark) int {
-	count := len(marks)
-	for _, m := range marks {
-		if m.Kind == link.EventFailover || m.Kind == link.EventReconnect {
-			count++
-		}
-	}
-	return count
 }
 
 func complaintsWithin(complaints []link.Complaint, query link.Query) []link.Complaint {

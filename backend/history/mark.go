@@ -81,6 +81,13 @@ func (l *ledger) add(m *mark) *mark {
 // newest returns at most the last n marks.
 func (l *ledger) newest(n int) []*mark { return l.marks[max(0, len(l.marks)-n):] }
 
+// forgetKeys is for marks that will not be stored. A long history has megabytes of keys.
+func forgetKeys(marks []*mark) {
+	for _, m := range marks {
+		m.Key = ""
+	}
+}
+
 func switchKind(from, to string) link.EventKind {
 	if from == to {
 		return link.EventReconnect

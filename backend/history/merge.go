@@ -55,6 +55,15 @@ func merge(marks []*mark, s setup) []*happening {
 	return all
 }
 
+// agreed lists what each happening comes to.
+func agreed(all []*happening) []*mark {
+	marks := make([]*mark, len(all))
+	for i, h := range all {
+		marks[i] = h.mark
+	}
+	return marks
+}
+
 func reach(m *mark) time.Time {
 	switch m.Kind {
 	case link.EventStarted, link.EventStopped:

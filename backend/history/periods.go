@@ -24,6 +24,7 @@ func (s span) rulesOut(master string) bool {
 
 // spansOf gathers the evidence in marks, which are in order of time.
 func spansOf(marks []*mark) []span {
+	makeRoom(len(marks))
 	spans := make([]span, 0, 2*len(marks))
 	latest := map[string]*mark{}
 	for _, m := range marks {
@@ -78,6 +79,7 @@ func periodsOf(spans []span, start, end time.Time) []link.Period {
 	}
 	periods := make([]link.Period, 0, len(spans)+1)
 	var active []span
+	var places []link.Period
 	var running []int
 	for at := start; !at.IsZero() && at.Before(end); {
 		for ; len(spans) > 0 && !spans[0].start.After(at); spans = spans[1:] {
@@ -91,19 +93,19 @@ func periodsOf(spans []span, start, end time.Time) []link.Period {
 		for _, s := range active {
 			next = earlier(next, s.end)
 		}
-		periods, running = extend(periods, running, placesOf(active), at, next)
+		places = appendPlaces(places[:0], active)
+		periods, running = extend(periods, running, places, at, next)
 		at = next
 	}
 	return periods
 }
 
-// placesOf says where the spans of one moment put the minion. The periods have no times yet.
-func placesOf(active []span) []link.Period {
+// appendPlaces fills an empty list with where the spans of one moment put the minion. The periods have no times yet.
+func appendPlaces(places []link.Period, active []span) []link.Period {
 	if len(active) == 0 {
-		return []link.Period{{Attached: link.Unsure}}
+		return append(places, link.Period{Attached: link.Unsure})
 	}
 	live := slices.ContainsFunc(active, func(s span) bool { return s.live })
-	var places []link.Period
 	for _, s := range active {
 		place := link.Period{Attached: link.Yes, Master: s.master}
 		inGap := slices.ContainsFunc(active, func(other span) bool { return other.rulesOut(s.master) })
@@ -112,7 +114,7 @@ func placesOf(active []span) []link.Period {
 		}
 	}
 	if len(places) == 0 {
-		return []link.Period{{Attached: link.No}}
+		return append(places, link.Period{Attached: link.No})
 	}
 	return places
 }

@@ -52,20 +52,19 @@ func (s setup) isFirst(name string) bool {
 	return len(s.link.Masters) > 0 && s.link.Masters[0].Entry == name
 }
 
-// named returns the mark with masters named as configured, and with a guessed kind put right where the config tells.
-func (s setup) named(m mark) mark {
+// rename names the mark's masters as configured, and puts a guessed kind right where the config tells.
+func (s setup) rename(m *mark) *mark {
 	m.From, m.To = s.name(m.From), s.name(m.To)
 	if m.isArrival() && m.To == "" && len(s.link.Masters) == 1 {
 		m.To = s.link.Masters[0].Entry
 	}
-	if !m.Guessed || !m.Kind.IsSwitch() || !s.knows(m.To) {
-		return m
-	}
 	switch {
+	case !m.Guessed || !m.Kind.IsSwitch() || !s.knows(m.To):
 	case m.From == m.To || !s.isFirst(m.To):
 		m.Kind = switchKind(m.From, m.To)
 	case s.failsBackTo(m.To) && !m.Detoured:
 		m.Kind = link.EventFailback
 	}
+	m.From, m.To = link.Clean(m.From), link.Clean(m.To)
 	return m
 }

@@ -3,8 +3,8 @@ package history
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
-	"unique"
 
 	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
@@ -25,6 +25,8 @@ type story struct {
 	// keys holds the part of the log that each mark came from, so that overlapping parts tell it once.
 	keys map[string]int32
 	part int32
+	// names are the masters that were named last.
+	names []string
 	// untimed means that an entry had no time, and rewound is the first at which the clock went back.
 	untimed       bool
 	last, rewound time.Time
@@ -67,8 +69,7 @@ func (s *story) read(e saltlog.Entry) {
 		}
 		s.last = e.At
 	}
-	// The names are parts of the message, which a mark would otherwise keep alive.
-	e.Master, e.To = unique.Make(e.Master).Value(), unique.Make(e.To).Value()
+	e.Master, e.To = s.shared(e.Master), s.shared(e.To)
 	p := s.process(e.PID)
 	if e.Kind == saltlog.AddressChanged {
 		p.addressChanged(e)
@@ -80,6 +81,19 @@ func (s *story) read(e saltlog.Entry) {
 	for _, l := range p.losses {
 		l.move.Held = e.At
 	}
+}
+
+// shared returns the one copy of a name. An entry's is a part of its message, which a mark would otherwise keep alive.
+func (s *story) shared(name string) string {
+	if name == "" {
+		return ""
+	}
+	if index := slices.Index(s.names, name); index >= 0 {
+		return s.names[index]
+	}
+	name = strings.Clone(name)
+	s.names = append(s.names[max(0, len(s.names)-maxProcesses):], name)
+	return name
 }
 
 // settle takes each lone address line from before the time for what it is: no burst can follow it any more.

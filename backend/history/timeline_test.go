@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -352,7 +353,37 @@ func TestEndFirstThenTheRest(t *testing.T) {
 	want(t, "recent", outline(timeline.Recent(t.Context()).Events), "lost m2; failover m2>m1")
 	before := timeline.Revision()
 	want(t, "all", outline(s.history(timeline).Events), "lost m1; failover m1>m2; lost m2; failover m2>m1")
+	want(t, "marks kept with no follower", len(timeline.log.story.marks), 1)
+	s.follow(timeline)()
+	want(t, "marks kept for a follower", len(timeline.log.story.marks), 2)
 	want(t, "revision moved", timeline.Revision() > before, true)
+}
+
+func TestNamingTheZoneChangesNoPeriod(t *testing.T) {
+	s := newScene(t)
+	s.infoFailover(1, "m1", "m2")
+	timeline := s.open()
+	timeline.Saw(s.sighting(30, "m2:100"))
+	for _, zone := range []string{"", "Local"} {
+		h := must(timeline.History(t.Context(), link.Query{Zone: zone}))
+		want(t, "totals in zone "+zone, Total(h).String(), "1 switch, 1 loss; 28 s on m2; 600 ms on no master; 61 s unknown")
+	}
+}
+
+func TestTextOfEverySourceIsScrubbed(t *testing.T) {
+	const escape = "\x1b[2J"
+	s := newScene(t)
+	s.options.Config.Link.Masters[1].Entry = "m2" + escape
+	s.infoFailover(1, "m1", "m2")
+	body := must(json.Marshal(mark{Key: "other/1", Witness: "other", Kind: link.EventFinding, At: s.at(2), Detail: "stored" + escape}))
+	must(0, store.At(s.options.StateDir).Write(t.Context(), s.options.Key, []store.Row{{Key: "other/1", At: s.now(), Body: body}}))
+	timeline := s.open()
+	must(timeline.Begin(link.Record{Who: "alice" + escape}))
+	timeline.Saw(s.sighting(10, "m2"+escape+":100"))
+	timeline.Saw(s.sighting(12, "m3"+escape+":101"))
+	h, recent := s.history(timeline), timeline.Recent(t.Context())
+	want(t, "events", outline(h.Events), "started; lost m1; failover m1>m2; finding; action; lost m2; failover m2>m3")
+	want(t, "an escape is left", strings.Contains(string(must(json.Marshal([]any{h, recent}))), `\u001b`), false)
 }
 
 // Every later release must open this store.
@@ -449,7 +480,7 @@ func TestMinionRestartingInALoop(t *testing.T) {
 func TestALongRunForgetsOldMarksOfTheLog(t *testing.T) {
 	s := newScene(t)
 	timeline := s.open()
-	s.history(timeline)
+	s.follow(timeline)()
 	var log strings.Builder
 	for i := range 2*sourcedMarks + 2 {
 		log.WriteString(hops(s.at(float64(i)/10), daemon, []string{"12 12", "21 21"}[i%2]))

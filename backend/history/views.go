@@ -29,9 +29,10 @@ type window struct {
 	events     []link.Event
 }
 
-// gather copies the marks of every witness that reach past since, at most limit of each. The caller holds mu.
+// gather returns the marks of every witness that reach past since, at most limit of each, scrubbed and free to be changed.
+// It uses up a log that is not the timeline's own, and copies all else. The caller holds mu.
 func (t *Timeline) gather(log *story, since time.Time, limit int) []*mark {
-	var marks []*mark
+	marks := make([]*mark, 0, len(log.newest(limit)))
 	own := map[string]bool{} // those that the store has too
 	for _, l := range []*ledger{&log.ledger, &t.live.ledger} {
 		newest := l.newest(limit)
@@ -40,7 +41,10 @@ func (t *Timeline) gather(log *story, since time.Time, limit int) []*mark {
 		}
 		for i, m := range newest {
 			if !m.last().Before(since) || i >= len(newest)-minRecent && !m.At.IsZero() {
-				marks = append(marks, t.current(m))
+				if l == &t.log.story.ledger || l == &t.live.ledger {
+					m = new(*m)
+				}
+				marks = append(marks, t.update(m))
 				if t.archive.marks[m.Key] != nil {
 					own[m.Key] = true
 				}
@@ -50,8 +54,7 @@ func (t *Timeline) gather(log *story, since time.Time, limit int) []*mark {
 	mine := len(marks)
 	for key, m := range t.archive.marks {
 		if !own[key] && m.Witness != t.live.run && !m.last().Before(since) {
-			named := t.setup.named(*m)
-			marks = append(marks, &named)
+			marks = append(marks, t.setup.rename(new(*m)))
 		}
 	}
 	slices.SortFunc(marks[mine:], func(a, b *mark) int { return strings.Compare(a.Key, b.Key) })
@@ -63,11 +66,11 @@ func (t *Timeline) recent() *window {
 	now := t.now()
 	if t.cache.revision != t.revision || !within(now, t.cache.at, time.Minute) {
 		all := merge(t.gather(t.log.story, now.Add(-recentTime), maxRecent), t.setup)
-		events := eventsOf(all)
+		events := inOrder(eventsOf(agreed(all)))
 		for i := range max(0, len(events)-sourcedEvents) {
 			events[i].Sources = nil
 		}
-		t.cache = window{t.revision, now, all, link.Scrub(events)}
+		t.cache = window{t.revision, now, all, events}
 	}
 	return &t.cache
 }
@@ -95,6 +98,8 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 	t.mu.Lock()
 	if log == nil {
 		log = t.log
+	} else if log.problem == "" {
+		log.story.confirm(t.live.last, t.setup)
 	}
 	marks, names, end := t.gather(log.story, time.Time{}, math.MaxInt), t.setup, t.now()
 	complaints := log.story.standing(t.live.last, names)
@@ -107,44 +112,38 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 	}
 	t.mu.Unlock()
 
+	forgetKeys(marks)
 	all := merge(marks, names)
 	spans := spansOf(marks)
 	for _, h := range all {
 		spans = appendLag(appendGap(spans, h.mark), h)
 	}
 	history.Periods = periodsOf(spans, firstTime(marks), end)
-	history.Events = eventsOf(all)
+	history.Events = inOrder(eventsOf(agreed(all)))
 	history = Narrow(history, query)
 	history.Findings = link.Scrub(diagnose.Past(history.Events, complaintsWithin(complaints, query)))
 	history.Notes = link.Scrub(history.Notes)
-	scrubEach(history.Events)
-	scrubEach(history.Periods)
 	return history, nil
 }
 
-// scrubEach spares a long list its copy.
-func scrubEach[T any](items []T) {
-	for i := range items {
-		items[i] = link.Scrub(items[i])
-	}
-}
-
-// readFor reads what a query needs. It returns a log of its own only for another time zone.
+// readFor reads what a query needs. It returns a log of its own for another time zone, and where nothing follows the log:
+// a long history is then not held twice.
 func (t *Timeline) readFor(ctx context.Context, query link.Query) (*logState, error) {
 	var current *logState
 	var followed bool
 	t.locked(func() { current, followed = t.log, t.followers > 0 })
-	if query.Zone == "" && (!query.Partial || !followed) {
+	options, err := logOptions(current.config.Link, query.Zone)
+	if err != nil {
+		return nil, err
+	}
+	apart := options.Zone != nil || !followed && current.reach == saltlog.End
+	if !apart && !query.Partial {
 		if err := t.backfill(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := t.refresh(ctx, time.Time{}); err != nil || query.Zone == "" {
+	if err := t.refresh(ctx, time.Time{}); err != nil || !apart {
 		return nil, err
 	}
-	zone, err := Zone(query.Zone)
-	if err != nil {
-		return nil, err
-	}
-	return readWhole(ctx, current.config, zone)
+	return readWhole(ctx, current.config, options.Zone)
 }

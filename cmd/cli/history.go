@@ -100,7 +100,7 @@ func (a *app) historyCommand() *cobra.Command {
 
 func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (timelines []timeline, err error) {
 	// A long history is live data, and the collector's usual headroom would double it.
-	debug.SetGCPercent(25)
+	debug.SetGCPercent(40)
 	ctx, done := a.showProgress(ctx)
 	defer done()
 	if len(logs) > 0 {

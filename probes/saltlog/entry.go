@@ -66,7 +66,8 @@ func (e Entry) Line() string {
 	var line strings.Builder
 	line.Grow(len(e.Stamp) + len(e.Level) + len(e.Message) + 14)
 	if e.Stamp != "" {
-		line.WriteString(e.Stamp + " ")
+		line.WriteString(e.Stamp)
+		line.WriteByte(' ')
 	}
 	if e.Level != "" {
 		line.WriteString("[" + e.Level + "]")

@@ -1,6 +1,7 @@
 package saltlog
 
 import (
+	"bytes"
 	"time"
 )
 
@@ -36,7 +37,11 @@ func (s stamp) rank() int {
 func findStamp(text []byte) stamp {
 	var best stamp
 	for i := 0; i+len("15:04:05") <= len(text); i++ {
-		if text[i+2] == ':' && text[i+5] == ':' && fits(text[i:], "00:00:00") {
+		colon := bytes.IndexByte(text[i+2:], ':')
+		if colon < 0 {
+			break
+		}
+		if i += colon; fits(text[i:], "00:00:00") {
 			s := readStamp(text, i)
 			if s.rank() > best.rank() {
 				best = s
