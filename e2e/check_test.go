@@ -13,7 +13,7 @@ import (
 )
 
 func TestCheckDescribesAHealthyMinion(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ, newTCP}, everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		minion, current, standby := l.Minion, l.Masters[0], l.Masters[1]
 		wantUndisturbed(t, current, minion, func() {
@@ -47,9 +47,9 @@ func TestCheckDescribesAHealthyMinion(t *testing.T) {
 func TestCheckShowsEveryWayToNameAMaster(t *testing.T) {
 	t.Parallel()
 	// Salt's own tcp and ws masters cannot listen on one IPv6 address.
-	for addressing, setups := range map[lab.Addressing][]setup{lab.ByIPv4: everySetup, lab.ByIPv6: everyZeroMQ, lab.ByPort: everySetup} {
+	for addressing, setups := range map[lab.Addressing][]lab.Setup{lab.ByIPv4: lab.EverySetup, lab.ByIPv6: lab.EveryZeroMQ, lab.ByPort: lab.EverySetup} {
 		t.Run(string(addressing), func(t *testing.T) {
-			onSetups(t, []setup{newZeroMQ}, setups, func(t *testing.T, spec lab.Spec) {
+			lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, setups, func(t *testing.T, spec lab.Spec) {
 				spec.Addressing = addressing
 				l := lab.Start(t, spec)
 				check(t, l.Minion).wantAttached(t, l.Masters[0]).wantNo(t, "not-connected")
@@ -113,22 +113,22 @@ func TestAnOrdinaryUserIsToldWhatSudoWouldAdd(t *testing.T) {
 }
 
 func TestNoFalseAlarms(t *testing.T) {
-	onSetups(t, []setup{oldTCP, newZeroMQ, newWS}, everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldTCP, lab.NewZeroMQ, lab.NewWS}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
 		first, second := l.Masters[0], l.Masters[1]
-		step(t, l, "single", func(t *testing.T) {
+		l.Step(t, "single", func(t *testing.T) {
 			l.Minion.Reset(lab.MinionSpec{Mode: lab.Single})
 			wantQuietChecks(t, l.Minion, first)
 		})
-		step(t, l, "active-active", func(t *testing.T) {
+		l.Step(t, "active-active", func(t *testing.T) {
 			l.Minion.Reset(lab.MinionSpec{Mode: lab.ActiveActive})
 			wantQuietChecks(t, l.Minion, first, second)
 		})
-		step(t, l, "failover", func(t *testing.T) {
+		l.Step(t, "failover", func(t *testing.T) {
 			l.Minion.Reset(lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5}})
 			wantQuietChecks(t, l.Minion, first)
 		})
-		step(t, l, "just after a switch", func(t *testing.T) {
+		l.Step(t, "just after a switch", func(t *testing.T) {
 			// The job outlives the switch, and with it its copy of the old master's socket.
 			_, _ = first.Call(l.Minion, time.Second, "test.sleep", "60")
 			act(t, l.Minion, "failover", "--yes").want(t, "succeeded")

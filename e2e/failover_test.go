@@ -35,7 +35,7 @@ func wantRefusal(t *testing.T, minion *lab.Minion, current *lab.Master, args ...
 }
 
 func TestMovesAmongThreeMasters(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ, oldTCP, newZeroMQ, newTCP, newWS}, everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.OldTCP, lab.NewZeroMQ, lab.NewTCP, lab.NewWS}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
 		minion, m1, m2, m3 := l.Minion, l.Masters[0], l.Masters[1], l.Masters[2]
 		check(t, minion).wantHealthy(t, m1)
@@ -55,7 +55,7 @@ func TestMovesAmongThreeMasters(t *testing.T) {
 
 // A master that is only passed through is left at once, with the minion's first requests still under way.
 func TestAMasterOnTheWayCanBeReturnedTo(t *testing.T) {
-	onSetups(t, nil, []setup{oldTCP, "3006.29/tcp"}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, nil, []lab.Setup{lab.OldTCP, "3006.29-tcp"}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
 		for n := 0; n < 24; n += 2 {
 			to := l.Masters[(n+2)%3]
@@ -65,7 +65,7 @@ func TestAMasterOnTheWayCanBeReturnedTo(t *testing.T) {
 }
 
 func TestMovesBetweenIPv6Masters(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ}, everyZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		spec.Addressing = lab.ByIPv6
 		l := lab.Start(t, spec)
 		wantMove(t, l.Minion, l.Masters[0], l.Masters[1], "failover")
@@ -74,7 +74,7 @@ func TestMovesBetweenIPv6Masters(t *testing.T) {
 }
 
 func TestManySwitchesInARow(t *testing.T) {
-	onSetups(t, []setup{newZeroMQ}, []setup{oldZeroMQ, newZeroMQ, newTCP}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ, lab.NewTCP}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
 		for n := range lab.Pick(6, 200) {
 			wantMove(t, l.Minion, l.Masters[n%3], l.Masters[(n+1)%3], "failover")
@@ -84,7 +84,7 @@ func TestManySwitchesInARow(t *testing.T) {
 }
 
 func TestFailoverThatWouldStrandTheMinionIsRefused(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ, newTCP}, everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		minion, current, next := l.Minion, l.Masters[0], l.Masters[1]
 		for _, c := range []struct {
@@ -99,7 +99,7 @@ func TestFailoverThatWouldStrandTheMinionIsRefused(t *testing.T) {
 			{"frozen master", func() { next.Reset(lab.MasterSpec{}); next.Freeze() }, "master-unresponsive"},
 			{"dead master", next.Kill, "master-unreachable"},
 		} {
-			step(t, l, c.name, func(t *testing.T) {
+			l.Step(t, c.name, func(t *testing.T) {
 				c.arrange()
 				deepCheck(t, minion).wantAttached(t, current).wantCause(t, c.finding, "warning").wantMaster(t, next)
 				// No risk that can be accepted covers a master that is known to be unsafe.
@@ -111,7 +111,7 @@ func TestFailoverThatWouldStrandTheMinionIsRefused(t *testing.T) {
 }
 
 func TestFailoverLooksBeyondADeadMaster(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{Key: lab.Rejected})
 		minion, m1, m3 := l.Minion, l.Masters[0], l.Masters[2]
 		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, m3.Name)
@@ -132,16 +132,16 @@ func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
 		"already on the first":     {"failback", "--yes"},
 		"no such master":           {"failover", "--yes", "--to", "m9.example.com"},
 	} {
-		step(t, l, name, func(t *testing.T) { wantRefusal(t, minion, m1, args...) })
+		l.Step(t, name, func(t *testing.T) { wantRefusal(t, minion, m1, args...) })
 	}
-	step(t, l, "dry run", func(t *testing.T) {
+	l.Step(t, "dry run", func(t *testing.T) {
 		wantUndisturbed(t, m1, minion, func() {
 			run := minion.Saltlink("failover", "--dry-run", "--yes")
 			wantWords(t, run.Stdout+run.Stderr, m1.Name, l.Masters[1].Name, "start event")
 		})
 	})
 	for _, mode := range []lab.Mode{lab.Single, lab.ActiveActive} {
-		step(t, l, string(mode), func(t *testing.T) {
+		l.Step(t, string(mode), func(t *testing.T) {
 			minion.Reset(lab.MinionSpec{Mode: mode})
 			wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, "failover")
 		})
@@ -149,7 +149,7 @@ func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
 }
 
 func TestFailoverBetweenPortsOfOneAddressIsRefused(t *testing.T) {
-	onEverySetup(t, oldZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		spec.Addressing = lab.ByPort
 		l := lab.Start(t, spec)
 		wantWords(t, wantRefusal(t, l.Minion, l.Masters[0], "failover", "--yes").Message, "port")
@@ -157,7 +157,7 @@ func TestFailoverBetweenPortsOfOneAddressIsRefused(t *testing.T) {
 }
 
 func TestFailoverWarnsOfAnAutomaticFailback(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ}, everyZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 8}})
 		minion, m1 := l.Minion, l.Masters[0]
 		wantRefusal(t, minion, m1, "failover", "--yes").wantRisk(t, "will-fail-back")
@@ -171,7 +171,7 @@ func TestFailoverWarnsOfAnAutomaticFailback(t *testing.T) {
 }
 
 func TestFailoverWithRandomOrderSaysWhereItLanded(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"random_master": true}}, lab.Masters(3)...)
 		minion := l.Minion
 		from := minion.WaitAttached()

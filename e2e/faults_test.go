@@ -14,13 +14,13 @@ import (
 )
 
 func TestMasterWhosePacketsAreDropped(t *testing.T) {
-	onEverySetup(t, oldZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		wantRescueFrom(t, spec, (*lab.Master).Drop, "master-unreachable")
 	})
 }
 
 func TestFrozenMaster(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		wantRescueFrom(t, spec, (*lab.Master).Freeze, "master-unresponsive")
 	})
 }
@@ -46,7 +46,7 @@ func wantRescueFrom(t *testing.T, spec lab.Spec, silence func(*lab.Master), code
 }
 
 func TestFrozenMinion(t *testing.T) {
-	onEverySetup(t, oldTCP, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldTCP, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		minion, master := l.Minion, l.Masters[0]
 		wantUndisturbed(t, master, minion, func() {
@@ -61,7 +61,7 @@ func TestFrozenMinion(t *testing.T) {
 }
 
 func TestKilledMaster(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
 		minion, dead, standby := l.Minion, l.Masters[0], l.Masters[1]
 		dead.Kill()
@@ -76,7 +76,7 @@ func TestKilledMaster(t *testing.T) {
 }
 
 func TestPendingKey(t *testing.T) {
-	onEverySetup(t, oldZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		waiting := lab.MinionSpec{NoWait: true, Options: lab.Options{"acceptance_wait_time": 2}}
 		l := startWith(t, spec, waiting, lab.MasterSpec{Key: lab.Unknown}, lab.MasterSpec{})
 		minion, master := l.Minion, l.Masters[0]
@@ -97,7 +97,7 @@ func TestPendingKey(t *testing.T) {
 }
 
 func TestRejectedKey(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{NoWait: true}, lab.MasterSpec{Key: lab.Rejected}, lab.MasterSpec{})
 		minion, master := l.Minion, l.Masters[0]
 		minion.WaitExit()
@@ -115,7 +115,7 @@ func TestRejectedKey(t *testing.T) {
 }
 
 func TestNextMasterHasAnotherKeyPair(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		eager := lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}}
 		l := startWith(t, spec, eager, lab.MasterSpec{}, lab.MasterSpec{ForeignKey: true})
 		minion, foreign := l.Minion, l.Masters[1]
@@ -140,21 +140,21 @@ func fingerprint(t *testing.T, l *lab.Lab, master *lab.Master) string {
 }
 
 func TestSigningAtOneEndOnly(t *testing.T) {
-	onEverySetup(t, oldZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single, Signing: true}, lab.MasterSpec{Signing: true})
 		minion, master := l.Minion, l.Masters[0]
-		step(t, l, "both ends", func(t *testing.T) { deepCheck(t, minion).wantHealthy(t, master) })
+		l.Step(t, "both ends", func(t *testing.T) { deepCheck(t, minion).wantHealthy(t, master) })
 		wantMismatch := func(t *testing.T, complaint string) {
 			minion.WaitLog(complaint)
 			wantDeaf(t, master, minion)
 			check(t, minion, "-c", minion.ConfigDir).wantCause(t, "signing-mismatch", "critical")
 			deepCheck(t, minion).wantCause(t, "signing-mismatch", "critical")
 		}
-		step(t, l, "master only", func(t *testing.T) {
+		l.Step(t, "master only", func(t *testing.T) {
 			minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true})
 			wantMismatch(t, "signature verification is not enabled on the minion")
 		})
-		step(t, l, "minion only", func(t *testing.T) {
+		l.Step(t, "minion only", func(t *testing.T) {
 			master.Reset(lab.MasterSpec{})
 			minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true, Signing: true})
 			wantMismatch(t, "did not send its public-key signature")
@@ -172,7 +172,7 @@ func removeFiles(t *testing.T, paths ...string) {
 }
 
 func TestNameThatDoesNotResolve(t *testing.T) {
-	onEverySetup(t, newTCP, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewTCP, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single, Stopped: true, Options: lab.Options{"retry_dns": 2}}, lab.MasterSpec{})
 		minion, master := l.Minion, l.Masters[0]
 		l.SetName(master.Name, "")
@@ -188,14 +188,14 @@ func TestNameThatDoesNotResolve(t *testing.T) {
 
 func TestNameThatLeadsElsewhere(t *testing.T) {
 	// Later releases follow the name by themselves once the old master is dead.
-	stuck := []setup{oldZeroMQ, "3006.29/zeromq"}
-	onEverySetup(t, oldZeroMQ, func(t *testing.T, spec lab.Spec) {
+	stuck := []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"}
+	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single})
 		minion, old, successor := l.Minion, l.Masters[0], l.Masters[1]
 		l.SetName(old.Name, successor.Address)
 		wantDeaf(t, successor, minion)
 		deepCheck(t, minion).wantFinding(t, "master-moved").wantMaster(t, old).wantWords(t, old.Address, successor.Address)
-		if !slices.Contains(stuck, setup(spec.Release+"/"+spec.Transport)) {
+		if !slices.Contains(stuck, lab.Setup(spec.Release+"-"+spec.Transport)) {
 			return
 		}
 
@@ -206,7 +206,7 @@ func TestNameThatLeadsElsewhere(t *testing.T) {
 }
 
 func TestTransportsThatDiffer(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ, newTCP}, everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		other := map[string]string{"zeromq": "tcp", "tcp": "zeromq", "ws": "zeromq"}[spec.Transport]
 		minionSpec := lab.MinionSpec{Mode: lab.Single, NoWait: true, Options: lab.Options{"transport": other, "log_level_logfile": "info"}}
 		l := startWith(t, spec, minionSpec, lab.MasterSpec{})

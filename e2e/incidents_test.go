@@ -40,7 +40,7 @@ func wantSteady(t *testing.T, minion *lab.Minion) *lab.Master {
 }
 
 func TestAliveCheckThatReadsTheWrongEnd(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ}, []setup{oldZeroMQ, "3007.1/zeromq"}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3007.1-zeromq"}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{WindowsCheck: true, Stopped: true, Options: lab.Options{"master_alive_interval": aliveInterval}})
 		minion := l.Minion
 		faulty := saveAsOnWindows(t, minion.WinStatus)
@@ -92,7 +92,7 @@ func wantTwoLinesCorrected(t *testing.T, path string, faulty []byte) {
 }
 
 func TestCorrectWindowsCheckRaisesNoAlarm(t *testing.T) {
-	onSetups(t, []setup{newZeroMQ}, []setup{"3006.29/zeromq", "3007.16/zeromq", newZeroMQ}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{"3006.29-zeromq", "3007.16-zeromq", lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{WindowsCheck: true, Options: lab.Options{"master_alive_interval": 1}})
 		original := readTree(t, l.Minion.WinStatus)
 		wantUndisturbed(t, l.Masters[0], l.Minion, func() {
@@ -117,7 +117,7 @@ def master(master=None, connected=True):
 `
 
 func TestWrongEndIsToldFromBehaviourAlone(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ}, everyZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true, Options: lab.Options{"master_alive_interval": aliveInterval}})
 		minion := l.Minion
 		minion.WriteConfig("modules/status.py", localEndCheck)
@@ -131,7 +131,7 @@ func TestWrongEndIsToldFromBehaviourAlone(t *testing.T) {
 var otherPublishPort = lab.MasterSpec{Options: lab.Options{"publish_port": 14505}}
 
 func TestMastersOnAnotherPublishPort(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ, newZeroMQ}, everyZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, lab.EveryZeroMQ, func(t *testing.T, spec lab.Spec) {
 		options := lab.Options{"master_alive_interval": aliveInterval, "auth_timeout": 2, "auth_tries": 1, "acceptance_wait_time": 1}
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true, Options: options}, otherPublishPort, otherPublishPort)
 		minion, first, firewalled := l.Minion, l.Masters[0], l.Masters[1]
@@ -182,13 +182,13 @@ func TestLeftoverAliveJobs(t *testing.T) {
 	minion := l.Minion
 	jobs := []string{"__master_alive_m1.example.com", "__master_alive_m2.example.com", "__master_failback"}
 
-	step(t, l, "beside the real cause", func(t *testing.T) {
+	l.Step(t, "beside the real cause", func(t *testing.T) {
 		lab.Eventually(t, "it has been on both masters", func() bool { return l.Masters[0].Starts(minion) > 0 && l.Masters[1].Starts(minion) > 0 })
 		v := deepCheck(t, minion)
 		v.wantCause(t, "alive-check-wrong-port", "critical")
 		wantWords(t, v.run.Stdout, jobs...)
 	})
-	step(t, l, "harmless by themselves", func(t *testing.T) {
+	l.Step(t, "harmless by themselves", func(t *testing.T) {
 		minion.Reset(lab.MinionSpec{Options: lab.Options{"publish_port": 14505, "master_alive_interval": 1}})
 		wantMove(t, minion, l.Masters[0], l.Masters[1], "failover")
 		schedule, err := l.Masters[1].Call(minion, lab.Patience, "schedule.list", "show_all=True")
@@ -202,7 +202,7 @@ func TestLeftoverAliveJobs(t *testing.T) {
 }
 
 func TestActiveActiveMinionExitsWithOneMaster(t *testing.T) {
-	onSetups(t, []setup{oldTCP}, []setup{oldTCP, "3006.29/tcp", "3006.29/zeromq"}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldTCP}, []lab.Setup{lab.OldTCP, "3006.29-tcp", "3006.29-zeromq"}, func(t *testing.T, spec lab.Spec) {
 		// Short waits only bring the exit forward.
 		options := lab.Options{"master_tries": nil, "auth_timeout": 2, "auth_tries": 1, "acceptance_wait_time": 1}
 		if spec.Transport == "zeromq" {
@@ -236,7 +236,7 @@ func TestActiveActiveMinionExitsWithOneMaster(t *testing.T) {
 }
 
 func TestLaterReleasesOutliveAMaster(t *testing.T) {
-	onSetups(t, []setup{newTCP}, []setup{"3007.16/tcp", newTCP}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, []lab.Setup{"3007.16-tcp", lab.NewTCP}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Mode: lab.ActiveActive, Options: lab.Options{"master_tries": nil}})
 		deepCheck(t, l.Minion).wantHealthy(t, l.Masters...)
 		l.Masters[1].Kill()
@@ -247,11 +247,11 @@ func TestLaterReleasesOutliveAMaster(t *testing.T) {
 }
 
 func TestChangedAddressLeavesTheMinionDeaf(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ, newTCP}, everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
 		minion := l.Minion
 		for mode, masters := range map[lab.Mode][]*lab.Master{lab.Single: l.Masters[:1], lab.ActiveActive: l.Masters, lab.Failover: nil} {
-			step(t, l, string(mode), func(t *testing.T) {
+			l.Step(t, string(mode), func(t *testing.T) {
 				minion.Reset(lab.MinionSpec{Mode: mode})
 				pid, old := minion.Pid(), minion.Host.IPv4
 				minion.Host.ChangeAddress()

@@ -32,7 +32,7 @@ func waitShownOn(term *terminal.Terminal, master *lab.Master) {
 }
 
 func TestConsoleMovesARealMinion(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		term := openConsole(t, minion)
@@ -93,7 +93,7 @@ func TestConsoleCuresOnOneKey(t *testing.T) {
 }
 
 func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
-	onEverySetup(t, newZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
 		term := openConsole(t, l.Minion)
 		waitShownOn(term, l.Masters[0])
@@ -136,7 +136,7 @@ func watchForSocket(minion *lab.Minion, master *lab.Master) <-chan time.Time {
 }
 
 func TestAnOpenConsoleChangesNothing(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ, newZeroMQ}, []setup{oldZeroMQ, "3007.16/tcp", newZeroMQ, newWS}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3007.16-tcp", lab.NewZeroMQ, lab.NewWS}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.Pick(3, 30)}})
 		minion := l.Minion
 		logs := func() []string { return []string{minion.Log(), l.Masters[0].Log(), l.Masters[1].Log()} }
@@ -176,7 +176,7 @@ func waitQuiet(t *testing.T, read func() string) {
 }
 
 func TestWatchFollowsAMinionThroughARestart(t *testing.T) {
-	onEverySetup(t, oldTCP, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldTCP, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		waitEvent := startWatch(t, minion)

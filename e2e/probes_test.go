@@ -98,21 +98,21 @@ func probeQuietly(t *testing.T, d *lab.Daemon, look func()) {
 }
 
 func TestProbesLeaveNoTrace(t *testing.T) {
-	onSetups(t, []setup{oldTCP, newWS}, everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldTCP, lab.NewWS}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single}, lab.Masters(1)...)
 		m := l.Masters[0]
-		step(t, l, "the framing is found without an error", func(t *testing.T) { probeFraming(t, l) })
-		step(t, l, "a round trip", func(t *testing.T) {
+		l.Step(t, "the framing is found without an error", func(t *testing.T) { probeFraming(t, l) })
+		l.Step(t, "a round trip", func(t *testing.T) {
 			answer := probeBus(t, l.Minion.ConfigDir, spec.Release).RoundTrip(probeContext(t, lab.Patience), m.Name)
 			if answer.Answered != bus.AnswersRoundTrip(spec.Release) {
 				t.Errorf("%+v", answer)
 			}
 		})
-		step(t, l, "pings and rehearsals", func(t *testing.T) {
+		l.Step(t, "pings and rehearsals", func(t *testing.T) {
 			probeQuietly(t, m.Daemon, func() { wantUndisturbed(t, m, l.Minion, func() { probeHealthy(t, l) }) })
 		})
-		step(t, l, "the wrong transport is named", func(t *testing.T) { probeOtherTransports(t, l) })
-		step(t, l, "a frozen minion is left no order", func(t *testing.T) {
+		l.Step(t, "the wrong transport is named", func(t *testing.T) { probeOtherTransports(t, l) })
+		l.Step(t, "a frozen minion is left no order", func(t *testing.T) {
 			client := probeBus(t, l.Minion.ConfigDir, spec.Release)
 			wantUndisturbed(t, m, l.Minion, func() {
 				l.Minion.Freeze()
@@ -174,7 +174,7 @@ func probeOtherTransports(t *testing.T, l *lab.Lab) {
 }
 
 func TestRehearsalVerdicts(t *testing.T) {
-	onSetups(t, []setup{newZeroMQ}, everyZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEveryRelease(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{ForeignKey: true}, lab.MasterSpec{ForeignKey: true, Signing: true})
 		want := func(m int, id master.Identity, key master.KeyState, trust master.Trust) {
 			t.Helper()

@@ -12,7 +12,7 @@ import (
 )
 
 func TestFailoverWithoutAnAliveInterval(t *testing.T) {
-	onSetups(t, []setup{oldZeroMQ}, []setup{oldZeroMQ, "3006.29/zeromq"}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": nil}})
 		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
 		minion.RunAsService()
@@ -47,7 +47,7 @@ func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
 		{"near miss", lab.Single, []string{"master_falilback: true\n"}, "config-suspect", "master_failback"},
 		{"merged lists", lab.ActiveActive, []string{"master: [m1.example.com]\n", "master: [m2.example.com]\n"}, "config-suspect", "1.conf"},
 	} {
-		step(t, l, c.name, func(t *testing.T) {
+		l.Step(t, c.name, func(t *testing.T) {
 			minion.Reset(lab.MinionSpec{Mode: c.mode, Stopped: true})
 			for i, text := range c.dropIns {
 				minion.WriteConfig("minion.d/"+string(rune('0'+i))+".conf", text)
@@ -57,7 +57,7 @@ func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
 			check(t, minion).wantFinding(t, c.code).wantWords(t, c.quoted)
 		})
 	}
-	step(t, l, "names joined by a comma", func(t *testing.T) {
+	l.Step(t, "names joined by a comma", func(t *testing.T) {
 		minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true, Options: lab.Options{"master": "m1.example.com,m2.example.com"}})
 		minion.WaitLog("bad hostname")
 		check(t, minion).wantStatus(t, "critical").wantFinding(t, "config-suspect").wantWords(t, "list")
@@ -65,26 +65,26 @@ func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
 }
 
 func TestEditedConfigAndRestart(t *testing.T) {
-	onSetups(t, []setup{newZeroMQ}, everyZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEveryRelease(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		restart := []string{"restart", "--yes", "--accept", "restart"}
 		check(t, minion).wantHealthy(t, m1)
 
-		step(t, l, "no service manager", func(t *testing.T) {
+		l.Step(t, "no service manager", func(t *testing.T) {
 			wantWords(t, wantRefusal(t, minion, m1, restart...).Message, "service")
 		})
 		minion.RunAsService()
-		step(t, l, "the risk is not accepted", func(t *testing.T) {
+		l.Step(t, "the risk is not accepted", func(t *testing.T) {
 			wantRefusal(t, minion, m1, "restart", "--yes").wantRisk(t, "restart")
 		})
-		step(t, l, "the config would not load", func(t *testing.T) {
+		l.Step(t, "the config would not load", func(t *testing.T) {
 			minion.WriteConfig("minion.d/link.conf", "master: [m2.example.com\n")
 			defer removeFiles(t, filepath.Join(minion.ConfigDir, "minion.d/link.conf"))
 			check(t, minion).wantAttached(t, m1).wantFinding(t, "config-invalid").wantWords(t, "link.conf")
 			wantWords(t, wantRefusal(t, minion, m1, restart...).Message, "link.conf")
 		})
-		step(t, l, "an edit takes a restart", func(t *testing.T) {
+		l.Step(t, "an edit takes a restart", func(t *testing.T) {
 			minion.WriteConfig("minion.d/link.conf", "master: [m2.example.com, m1.example.com]\n")
 			wantDeaf(t, m2, minion)
 			check(t, minion).wantAttached(t, m1).wantCause(t, "config-not-loaded", "warning").wantWords(t, "link.conf")
@@ -97,7 +97,7 @@ func TestEditedConfigAndRestart(t *testing.T) {
 			}
 			check(t, minion).wantHealthy(t, m2)
 		})
-		step(t, l, "the minion's own schedule file is no edit", func(t *testing.T) {
+		l.Step(t, "the minion's own schedule file is no edit", func(t *testing.T) {
 			if _, err := minion.WaitAttached().Call(minion, lab.Patience, "schedule.add", "tick", "function=test.ping", "hours=1"); err != nil {
 				t.Fatal(err)
 			}

@@ -73,7 +73,7 @@ func TestStandInBehavesAsSalt(t *testing.T) {
 		t.Parallel()
 		l := startWith(t, lab.Spec{Release: stageRelease, Addressing: lab.ByIPv4}, lab.MinionSpec{Stopped: true}, lab.Masters(3)...)
 		for _, b := range stageBehaviours {
-			step(t, l, b.name, func(t *testing.T) { b.test(saltStage(t, l, b.spec)) })
+			l.Step(t, b.name, func(t *testing.T) { b.test(saltStage(t, l, b.spec)) })
 		}
 	})
 }

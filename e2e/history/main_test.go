@@ -5,8 +5,6 @@ package history
 
 import (
 	"encoding/json"
-	"flag"
-	"os"
 	"strings"
 	"testing"
 
@@ -15,20 +13,7 @@ import (
 	"saltlink/e2e/terminal"
 )
 
-func TestMain(m *testing.M) {
-	flag.Parse()
-	if !testing.Short() {
-		_, _ = lab.Build() // Each test that needs the binary reports a failure.
-	}
-	os.Exit(m.Run())
-}
-
-// onReleases runs a scenario on one release under `make test`, and on all under `make test-matrix`.
-func onReleases(t *testing.T, quick string, scenario func(t *testing.T, release string)) {
-	for _, release := range lab.Pick([]string{quick}, []string{lab.Oldest, "3006.29", "3007.16", lab.Newest}) {
-		t.Run(release, func(t *testing.T) { scenario(t, release) })
-	}
-}
+func TestMain(m *testing.M) { lab.Main(m) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

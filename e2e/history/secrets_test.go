@@ -37,8 +37,8 @@ for name in ("aes", "session"):
 `
 
 func TestNoSecretLeavesADebugMinion(t *testing.T) {
-	onReleases(t, lab.Newest, func(t *testing.T, release string) {
-		l := startWithSecrets(t, release)
+	lab.OnEveryRelease(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := startWithSecrets(t, spec.Release)
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		secrets := append(sessionKeys(t, l), inPillar, inReturn, inSchedule, inConfig)
 		outputs := map[string]string{}

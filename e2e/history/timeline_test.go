@@ -18,8 +18,8 @@ import (
 const awayAndBack = "lost m1; failover m1>m2; failback m2>m1"
 
 func TestHistoryReachesBackAtTheDefaultLogLevel(t *testing.T) {
-	onReleases(t, lab.Oldest, func(t *testing.T, release string) {
-		l := lab.Start(t, lab.Spec{Release: release, Minions: []lab.MinionSpec{{Options: lab.Options{
+	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := lab.Start(t, lab.Spec{Release: spec.Release, Minions: []lab.MinionSpec{{Options: lab.Options{
 			"log_level": nil, "log_level_logfile": nil, "master_alive_interval": 5, "master_failback": true, "master_failback_interval": 8,
 		}}}})
 		for _, step := range []struct {
@@ -31,7 +31,7 @@ func TestHistoryReachesBackAtTheDefaultLogLevel(t *testing.T) {
 			{"the store outlasts the log", loseTheLog},
 			{"a killed action has left its intent", killAnAction},
 		} {
-			if !t.Run(step.name, func(t *testing.T) { l.Use(t); step.run(t, l) }) {
+			if !l.Step(t, step.name, func(t *testing.T) { step.run(t, l) }) {
 				return
 			}
 		}

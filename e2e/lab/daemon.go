@@ -28,6 +28,7 @@ type Daemon struct {
 	role    string
 	venv    string
 	current atomic.Pointer[process]
+	frozen  atomic.Bool
 }
 
 // process is one run of a daemon: the leader of a process group that holds all its children.
@@ -145,6 +146,7 @@ func (d *Daemon) launch() {
 }
 
 func (d *Daemon) signal(signal syscall.Signal) {
+	d.frozen.Store(signal == syscall.SIGSTOP)
 	if p := d.current.Load(); p != nil {
 		_ = syscall.Kill(-p.Process.Pid, signal) // It may have ended by itself.
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -129,29 +128,4 @@ func (m *Master) Starts(minion *Minion) int {
 // Events counts the events with this tag, such as "salt/auth", that the master's bus has carried.
 func (m *Master) Events(tag string) int {
 	return m.events.count(tag)
-}
-
-// Drop silently discards all packets between the minions and this master, as a firewall would.
-func (m *Master) Drop() {
-	family := "ip"
-	if strings.Contains(m.Address, ":") {
-		family = "ip6"
-	}
-	// The master's own clients come over loopback, and are spared.
-	m.Host.Run("nft", fmt.Sprintf(`table inet lab {
-		chain %[1]s_in { type filter hook input priority 0; iif %[2]s %[3]s daddr %[4]s %[5]s drop; }
-		chain %[1]s_out { type filter hook output priority 0; oif %[2]s %[3]s saddr %[4]s %[6]s drop; }
-	}`, m.ID, device, family, m.Address, m.portMatch("dport"), m.portMatch("sport")))
-}
-
-// Undrop lets the packets through again.
-func (m *Master) Undrop() {
-	m.Host.Run("nft", fmt.Sprintf("delete chain inet lab %[1]s_in; delete chain inet lab %[1]s_out", m.ID))
-}
-
-func (m *Master) portMatch(end string) string {
-	if m.lab.Spec.Addressing == ByPort {
-		return fmt.Sprintf("tcp %s { %d, %d }", end, m.RequestPort-1, m.RequestPort)
-	}
-	return "meta l4proto tcp"
 }

@@ -14,21 +14,21 @@ import (
 )
 
 func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
-	onSetups(t, lab.Newest+"-zeromq", everySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		// The first three share a host, so each job has to find its own minion.
 		spec.Minions = []lab.MinionSpec{{}, {}, {}, {OwnHost: true}, {OwnHost: true}}
 		s := site{lab.Start(t, spec)}
 		m1, m2 := s.Masters[0], s.Masters[1]
 
-		s.step(t, "one job checks all", s.checkAll)
+		s.Step(t, "one job checks all", s.checkAll)
 
 		if lab.Matrix() {
-			s.step(t, "an old address is dropped", func(t *testing.T) { s.dropOldAddress(t, m1, s.Minions[3], s.Minions[4]) })
+			s.Step(t, "an old address is dropped", func(t *testing.T) { s.dropOldAddress(t, m1, s.Minions[3], s.Minions[4]) })
 		}
 
-		s.step(t, "drain", s.drainAll)
+		s.Step(t, "drain", s.drainAll)
 
-		s.step(t, "the outcome is in the history, which the new master reads", func(t *testing.T) {
+		s.Step(t, "the outcome is in the history, which the new master reads", func(t *testing.T) {
 			result := s.run(t, m2, 0, s.via("history", "--json", "--via-salt", "web02,web05"), "through Salt")
 			if strings.Count(result.Stdout, `"outcome":"succeeded"`) != 2 {
 				t.Errorf("want one action for each: %v", result)
@@ -36,14 +36,14 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 		})
 
 		if lab.Matrix() {
-			s.step(t, "master_failback is told", s.drainWithFailback)
+			s.Step(t, "master_failback is told", s.drainWithFailback)
 		}
 
 		if lab.Matrix() && spec.Release == lab.Newest && spec.Transport == "zeromq" {
-			s.step(t, "a second drain has nothing to do", func(t *testing.T) {
+			s.Step(t, "a second drain has nothing to do", func(t *testing.T) {
 				s.run(t, m1, 0, s.via("master", "drain", "web0[12]", "--yes"), "Not on this master: web01 and web02")
 			})
-			s.step(t, "report and failback", func(t *testing.T) {
+			s.Step(t, "report and failback", func(t *testing.T) {
 				report := filepath.Join(s.Dir, "report.zip")
 				s.run(t, m2, 0, s.via("report", "--via-salt", "web0[14]", "-o", report))
 				if saved := s.Finish(s.MasterHost.Command(s.Binary(), "open", report, "--json")); len(decode[checked](t, saved).Minions) != 2 || !strings.Contains(saved.Stdout, "Attached to "+m2.Entry) {

@@ -5,7 +5,6 @@ package master
 
 import (
 	"encoding/json"
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,38 +14,10 @@ import (
 	"saltlink/e2e/lab"
 )
 
-func TestMain(m *testing.M) {
-	flag.Parse()
-	if !testing.Short() {
-		_, _ = lab.Build() // Each test that needs the binary reports a failure.
-	}
-	os.Exit(m.Run())
-}
-
-var everySetup = []string{lab.Oldest + "-zeromq", "3006.29-zeromq", "3007.16-zeromq", lab.Newest + "-zeromq", lab.Newest + "-tcp"}
-
-// onSetups runs a scenario on one setup under `make test`, and on all under `make test-matrix`.
-func onSetups(t *testing.T, quick string, all []string, scenario func(t *testing.T, spec lab.Spec)) {
-	t.Parallel()
-	for _, setup := range lab.Pick([]string{quick}, all) {
-		release, transport, _ := strings.Cut(setup, "-")
-		t.Run(setup, func(t *testing.T) {
-			t.Parallel()
-			scenario(t, lab.Spec{Release: release, Transport: transport})
-		})
-	}
-}
+func TestMain(m *testing.M) { lab.Main(m) }
 
 // site is a lab, seen from its masters' host.
 type site struct{ *lab.Lab }
-
-func (s site) step(t *testing.T, name string, scenario func(t *testing.T)) {
-	t.Helper()
-	t.Run(name, func(t *testing.T) {
-		s.Use(t)
-		scenario(t)
-	})
-}
 
 // command prepares saltlink on a master, where it finds salt on the PATH.
 func (s site) command(master *lab.Master, args ...string) *exec.Cmd {

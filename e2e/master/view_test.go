@@ -13,7 +13,7 @@ import (
 )
 
 func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
-	onSetups(t, lab.Oldest+"-zeromq", []string{lab.Oldest + "-zeromq", lab.Newest + "-tcp"}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, func(t *testing.T, spec lab.Spec) {
 		spec.Masters = []lab.MasterSpec{{Options: lab.Options{"gather_job_timeout": 3}}}
 		spec.Minions = []lab.MinionSpec{{Mode: lab.Single}, {Mode: lab.Single, OwnHost: true}, {Mode: lab.Single, OwnHost: true, Stopped: true}}
 		s := site{lab.Start(t, spec)}
@@ -25,7 +25,7 @@ func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
 			t.Fatal(err)
 		}
 
-		s.step(t, "one lacks the binary, and one does not return", func(t *testing.T) {
+		s.Step(t, "one lacks the binary, and one does not return", func(t *testing.T) {
 			result := s.run(t, master, 3, []string{"check", "--json", "--via-salt", "*"})
 			got := decode[checked](t, result).Minions
 			if len(got) != 3 || got[0].Status != "ok" || !strings.Contains(got[1].Summary, "not installed") || !strings.Contains(got[2].Summary, "did not return") {
@@ -36,7 +36,7 @@ func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
 			}
 		})
 
-		s.step(t, "the live view shows a pending key and a flap", func(t *testing.T) {
+		s.Step(t, "the live view shows a pending key and a flap", func(t *testing.T) {
 			live := terminal.Start(t, s.command(master, "master"), 100, 24)
 			live.Wait("2 of 3 accepted minions connected", roaming.Host.IPv4, "absent")
 			master.SetKey(newcomer, lab.Unknown)
@@ -54,21 +54,21 @@ func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
 			}
 		})
 
-		s.step(t, "an old address is dropped", func(t *testing.T) { s.dropOldAddress(t, master, roaming, bare) })
+		s.Step(t, "an old address is dropped", func(t *testing.T) { s.dropOldAddress(t, master, roaming, bare) })
 
 		if lab.Matrix() {
-			s.step(t, "the outcome of a reconnect is fetched", func(t *testing.T) {
+			s.Step(t, "the outcome of a reconnect is fetched", func(t *testing.T) {
 				starts := master.Starts(roaming)
 				s.run(t, master, 0, []string{"reconnect", "--via-salt", roaming.ID, "--yes"}, "SUCCEEDED")
 				if master.WaitPing(roaming); master.Starts(roaming) != starts+1 {
 					t.Errorf("%d start events, want 1", master.Starts(roaming)-starts)
 				}
 			})
-			s.step(t, "the console", func(t *testing.T) {
+			s.Step(t, "the console", func(t *testing.T) {
 				live := terminal.Start(t, s.command(master, "--via-salt", "*"), 120, 24)
 				live.Wait("2 minions", spec.Release, "not installed")
 			})
-			s.step(t, "targets that match nothing, and a master that is down", func(t *testing.T) {
+			s.Step(t, "targets that match nothing, and a master that is down", func(t *testing.T) {
 				s.run(t, master, 3, []string{"check", "--via-salt=--version"}, "no accepted minion matches --version")
 				master.Kill()
 				s.run(t, master, 0, []string{"master"}, "The master is not running")

@@ -7,7 +7,6 @@ package remote
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -22,13 +21,7 @@ import (
 	"saltlink/e2e/lab"
 )
 
-func TestMain(m *testing.M) {
-	flag.Parse()
-	if !testing.Short() {
-		_, _ = lab.Build() // each test that needs the binary reports a failure
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { lab.Main(m) }
 
 // The password of every user of a rig, and its hash.
 const (

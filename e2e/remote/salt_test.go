@@ -14,16 +14,13 @@ import (
 )
 
 func TestRealSaltOverSSH(t *testing.T) {
-	t.Parallel()
-	for _, release := range lab.Pick([]string{lab.Oldest}, []string{lab.Oldest, "3006.29", "3007.16", lab.Newest}) {
-		t.Run(release, func(t *testing.T) { realSalt(t, release) })
-	}
+	lab.OnEveryRelease(t, lab.OldZeroMQ, realSalt)
 }
 
 // realSalt has the operator on the masters' host, and an sshd with no saltlink on the minion's.
-func realSalt(t *testing.T, release string) {
+func realSalt(t *testing.T, spec lab.Spec) {
 	r := newRig(t)
-	l := lab.Start(t, lab.Spec{Release: release})
+	l := lab.Start(t, spec)
 	minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 	r.client, r.flags = l.MasterHost.Command, append(r.flags, "--state-dir", minion.StateDir)
 	r.sshd("web", minion.Host.Command, minion.Host.IPv4+":22", "")

@@ -43,17 +43,17 @@ func (l twins) guard(t *testing.T) *service {
 
 // TestServe runs its scenarios in turn in one lab. Under `make test` that is on tcp, where all of them apply.
 func TestServe(t *testing.T) {
-	onSetups(t, lab.Pick([]string{lab.Newest + "/tcp"}, everySetup), func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, everySetup, func(t *testing.T, spec lab.Spec) {
 		tcp, roots := spec.Transport == "tcp", t.TempDir()
 		files := lab.MasterSpec{Options: lab.Options{"file_roots": map[string][]string{"base": {roots}}, "fileserver_list_cache_time": 0}}
 		spec.Masters = []lab.MasterSpec{{}, files}
 		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5, "master_failback": tcp, "systemd.scope": false}})
-		step(t, l.Lab, "frozen master", func(t *testing.T) {
+		l.Step(t, "frozen master", func(t *testing.T) {
 			l.wantRescue(t, l.first.Freeze, link.Failover, l.standby, "in a row unanswered")
 			l.first.Thaw()
 			move(t, l.guarded, "failback", l.first)
 		})
-		step(t, l.Lab, "dropped packets", func(t *testing.T) {
+		l.Step(t, "dropped packets", func(t *testing.T) {
 			l.wantRescue(t, l.first.Drop, link.Failover, l.standby, "connecting times out")
 			l.first.Undrop()
 			if !tcp {
@@ -61,24 +61,24 @@ func TestServe(t *testing.T) {
 			}
 		})
 		if tcp {
-			step(t, l.Lab, "failback", func(t *testing.T) {
+			l.Step(t, "failback", func(t *testing.T) {
 				l.wantFailback(t, func() {
-					step(t, l.Lab, "the Salt state", func(t *testing.T) { applyState(t, l.Lab, l.standby, l.alone, roots) })
+					l.Step(t, "the Salt state", func(t *testing.T) { applyState(t, l.Lab, l.standby, l.alone, roots) })
 				})
 			})
 		}
-		step(t, l.Lab, "address change", func(t *testing.T) {
+		l.Step(t, "address change", func(t *testing.T) {
 			l.first.WaitPing(l.alone)
 			change := func() { l.guarded.Host.ChangeAddress(); l.alone.Host.ChangeAddress() }
 			l.wantRescue(t, change, link.Reconnect, l.first, "which this host no longer has")
 		})
 		l.alone.Kill()
 		if tcp {
-			step(t, l.Lab, "record and scrape", func(t *testing.T) { recordAndScrape(t, l.Lab) })
+			l.Step(t, "record and scrape", func(t *testing.T) { recordAndScrape(t, l.Lab) })
 		}
 		if lab.Matrix() {
-			step(t, l.Lab, "cost", func(t *testing.T) { compareCosts(t, l.Lab) })
-			step(t, l.Lab, "stalled workers", func(t *testing.T) { stallWorkers(t, l.Lab) })
+			l.Step(t, "cost", func(t *testing.T) { compareCosts(t, l.Lab) })
+			l.Step(t, "stalled workers", func(t *testing.T) { stallWorkers(t, l.Lab) })
 		}
 	})
 }
@@ -151,15 +151,15 @@ func wantOneAction(t *testing.T, minion *lab.Minion, action link.Action, evidenc
 }
 
 func TestGuardFollowsANameWhoseOldAddressIsDead(t *testing.T) {
-	onSetups(t, lab.Pick(nil, []string{lts + "/zeromq"}), func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, nil, []lab.Setup{lts + "-zeromq"}, func(t *testing.T, spec lab.Spec) {
 		spec.Masters = lab.Masters(3)
 		l := startTwins(t, spec, lab.MinionSpec{Mode: lab.Single})
 		l.limit = 2 * rescueTime // The claim does not cover this fault, and Go keeps the hosts file for 5 s.
-		step(t, l.Lab, "silent", func(t *testing.T) {
+		l.Step(t, "silent", func(t *testing.T) {
 			fault := func() { l.SetName(l.first.Name, l.standby.Address); l.first.Drop() }
 			l.wantRescue(t, fault, link.Reconnect, l.standby, "now leads to "+l.standby.Address)
 		})
-		step(t, l.Lab, "refusing", func(t *testing.T) {
+		l.Step(t, "refusing", func(t *testing.T) {
 			// After its first reconnect this release runs an alive check, and would follow the name by itself.
 			l.guarded.Reset(lab.MinionSpec{Mode: lab.Single})
 			s := l.guard(t)

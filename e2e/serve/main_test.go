@@ -6,11 +6,9 @@ package serve
 import (
 	"bufio"
 	"encoding/json"
-	"flag"
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -24,34 +22,13 @@ func TestMain(m *testing.M) {
 		prober(orders)
 		return
 	}
-	flag.Parse()
-	if !testing.Short() {
-		_, _ = lab.Build() // Each test that needs the binary reports a failure.
-	}
-	os.Exit(m.Run())
+	lab.Main(m)
 }
 
 // lts is the older of the two releases on which the guard's claims are made.
 const lts = "3006.29"
 
-var everySetup = []string{lts + "/zeromq", lts + "/tcp", lab.Newest + "/zeromq", lab.Newest + "/tcp", lab.Newest + "/ws"}
-
-// onSetups runs a scenario on setups such as "3008.4/tcp", one lab at a time.
-func onSetups(t *testing.T, setups []string, scenario func(t *testing.T, spec lab.Spec)) {
-	for _, setup := range setups {
-		release, transport, _ := strings.Cut(setup, "/")
-		t.Run(release+"-"+transport, func(t *testing.T) { scenario(t, lab.Spec{Release: release, Transport: transport}) })
-	}
-}
-
-// step runs one of several scenarios that share a lab in turn.
-func step(t *testing.T, l *lab.Lab, name string, scenario func(t *testing.T)) {
-	t.Helper()
-	t.Run(name, func(t *testing.T) {
-		l.Use(t)
-		scenario(t)
-	})
-}
+var everySetup = []lab.Setup{lts + "-zeromq", lts + "-tcp", lab.NewZeroMQ, lab.NewTCP, lab.NewWS}
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -1,0 +1,74 @@
+//go:build linux
+
+package lab
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Kill ends the master, between two requests.
+func (m *Master) Kill() {
+	m.awaitLull()
+	m.Daemon.Kill()
+}
+
+// Freeze stops the master with SIGSTOP, between two requests.
+func (m *Master) Freeze() {
+	m.awaitLull()
+	m.Daemon.Freeze()
+}
+
+// Drop silently discards all packets between the minions and this master, as a firewall would.
+func (m *Master) Drop() {
+	m.awaitLull()
+	family := "ip"
+	if strings.Contains(m.Address, ":") {
+		family = "ip6"
+	}
+	// The master's own clients come over loopback, and are spared.
+	m.Host.Run("nft", fmt.Sprintf(`table inet lab {
+		chain %[1]s_in { type filter hook input priority 0; iif %[2]s %[3]s daddr %[4]s %[5]s drop; }
+		chain %[1]s_out { type filter hook output priority 0; oif %[2]s %[3]s saddr %[4]s %[6]s drop; }
+	}`, m.ID, device, family, m.Address, m.portMatch("dport"), m.portMatch("sport")))
+}
+
+// Undrop lets the packets through again.
+func (m *Master) Undrop() {
+	m.Host.Run("nft", fmt.Sprintf("delete chain inet lab %[1]s_in; delete chain inet lab %[1]s_out", m.ID))
+}
+
+func (m *Master) portMatch(end string) string {
+	if m.lab.Spec.Addressing == ByPort {
+		return fmt.Sprintf("tcp %s { %d, %d }", end, m.RequestPort-1, m.RequestPort)
+	}
+	return "meta l4proto tcp"
+}
+
+var socketTimes = regexp.MustCompile(`cwnd:.*?(?:lastsnd:(\d+) )?(?:lastrcv:(\d+) )?(?:lastack:\d+ )?pacing_rate`)
+
+// awaitLull waits until the master has answered its minions' requests. A job's return reaches its client before the master answers it,
+// and most releases may never connect again if they leave a master in that moment.
+// A minion under a stream of jobs has no lull, and a stopped master answers nothing, so the wait is bounded.
+func (m *Master) awaitLull() {
+	for deadline := time.Now().Add(Patience / 18); m.Running() && !m.frozen.Load() && !m.inLull() && time.Now().Before(deadline); {
+		time.Sleep(pollInterval)
+	}
+}
+
+func (m *Master) inLull() bool {
+	const lullMilliseconds = 300
+	filter := fmt.Sprintf("src [%[1]s]:%[2]d and not dst [%[1]s]", m.Address, m.RequestPort)
+	for _, times := range socketTimes.FindAllStringSubmatch(m.Host.Run("ss", "-Htni", "state", "established", filter), -1) {
+		// ss leaves out a time of zero.
+		sinceSent, _ := strconv.Atoi(times[1])
+		sinceReceived, _ := strconv.Atoi(times[2])
+		if sinceSent > sinceReceived || sinceSent < lullMilliseconds {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,70 @@
+//go:build linux
+
+package lab
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Setup is a release and a transport, as "3008.4-zeromq".
+type Setup string
+
+// The setups of the releases that `make test` installs.
+const (
+	OldZeroMQ Setup = Oldest + "-zeromq"
+	OldTCP    Setup = Oldest + "-tcp"
+	NewZeroMQ Setup = Newest + "-zeromq"
+	NewTCP    Setup = Newest + "-tcp"
+	NewWS     Setup = Newest + "-ws"
+)
+
+// The setups of `make test-matrix`.
+var (
+	EveryZeroMQ = []Setup{OldZeroMQ, "3006.29-zeromq", "3007.16-zeromq", NewZeroMQ}
+	EveryTCP    = []Setup{OldTCP, "3006.29-tcp", "3007.16-tcp", NewTCP}
+	EverySetup  = slices.Concat(EveryZeroMQ, EveryTCP, []Setup{NewWS})
+)
+
+// Main runs a package's tests. It builds saltlink first, so that the compiler does not starve the first labs.
+func Main(m *testing.M) {
+	flag.Parse()
+	if !testing.Short() {
+		_, _ = Build() // Each test that needs the binary reports a failure.
+	}
+	os.Exit(m.Run())
+}
+
+// OnSetups runs a scenario on the quick setups under `make test`, and on all under `make test-matrix`.
+func OnSetups(t *testing.T, quick, all []Setup, scenario func(t *testing.T, spec Spec)) {
+	t.Parallel()
+	for _, setup := range Pick(quick, all) {
+		release, transport, _ := strings.Cut(string(setup), "-")
+		t.Run(string(setup), func(t *testing.T) {
+			t.Parallel()
+			scenario(t, Spec{Release: release, Transport: transport})
+		})
+	}
+}
+
+// OnEverySetup is OnSetups for a scenario that holds on every release and transport.
+func OnEverySetup(t *testing.T, quick Setup, scenario func(t *testing.T, spec Spec)) {
+	OnSetups(t, []Setup{quick}, EverySetup, scenario)
+}
+
+// OnEveryRelease is OnSetups for a scenario in which the transport plays no part.
+func OnEveryRelease(t *testing.T, quick Setup, scenario func(t *testing.T, spec Spec)) {
+	OnSetups(t, []Setup{quick}, EveryZeroMQ, scenario)
+}
+
+// Step runs one of several scenarios that share the lab in turn, and tells whether it passed.
+func (l *Lab) Step(t *testing.T, name string, scenario func(t *testing.T)) bool {
+	t.Helper()
+	return t.Run(name, func(t *testing.T) {
+		l.Use(t)
+		scenario(t)
+	})
+}
