@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"saltlink/backend/fleet"
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/sockets"
 )
@@ -55,7 +56,7 @@ func (m *Master) PlanDrop(ctx context.Context, only []netip.Addr, silence time.D
 		return nil, errors.Join(before.serviceErr, ctx.Err())
 	}
 	say(fmt.Sprintf("Watching %s for %s", link.Count(len(waiting), "socket", "sockets"), link.Span(silence)))
-	if !sleep(ctx, silence) {
+	if !wait.For(ctx, silence) {
 		return nil, ctx.Err()
 	}
 	after := m.gather(ctx)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
@@ -108,25 +109,15 @@ func (m *Master) Ping(ctx context.Context) error {
 // Listen lets start events gather for a while, or until ctx ends. The ping, if any, comes last, so that its answers are fresh.
 func (m *Master) Listen(ctx context.Context, span time.Duration, ping bool) error {
 	if !ping {
-		sleep(ctx, span)
+		wait.For(ctx, span)
 		return nil
 	}
-	if !sleep(ctx, span-settleTime) {
+	if !wait.For(ctx, span-settleTime) {
 		return nil
 	}
 	err := m.Ping(ctx)
-	sleep(ctx, settleTime)
+	wait.For(ctx, settleTime)
 	return err
-}
-
-// sleep tells whether the whole time passed.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // Look reads the master's files and sockets. It sends nothing.

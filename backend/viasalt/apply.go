@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"sync"
 	"time"
 
+	"saltlink/backend/history"
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/saltcmd"
 )
@@ -113,11 +114,11 @@ func (m *Minion) enquire(ctx context.Context, o order, signs chan<- sign) {
 		case <-ctx.Done():
 			return
 		}
-		wait := m.host.timing.askSoon
+		pause := m.host.timing.askSoon
 		if r.WillSend {
-			wait = m.host.timing.askLate
+			pause = m.host.timing.askLate
 		}
-		if !sleep(ctx, wait) {
+		if !wait.For(ctx, pause) {
 			return
 		}
 	}
@@ -133,10 +134,6 @@ func unknown(plan link.Plan, last error) link.Result {
 
 // operator says who is acting, for the minion's history.
 func operator() string {
-	who := fmt.Sprint("uid ", os.Getuid())
-	if current, err := user.Current(); err == nil {
-		who = current.Username
-	}
 	host, _ := os.Hostname()
-	return fmt.Sprintf("%s on %s through Salt", cmp.Or(os.Getenv("SUDO_USER"), who), host)
+	return history.Operator() + ", through Salt on " + host
 }

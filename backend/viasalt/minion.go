@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltlink/backend/diagnose"
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 )
 
@@ -125,7 +126,7 @@ func (m *Minion) Watch(ctx context.Context) <-chan link.Update {
 			revision += uint64(len(update.Events))
 			update.Revision = revision + m.actions.Load()
 			replace(updates, update)
-			if !sleep(ctx, every-time.Since(m.host.opened)%every) {
+			if !wait.For(ctx, every-time.Since(m.host.opened)%every) {
 				return
 			}
 		}

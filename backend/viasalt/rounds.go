@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/saltcmd"
 )
@@ -98,17 +99,17 @@ func (h *Host) join(id string, q question, orders []order) *slot {
 	if r == nil {
 		r = &round{call{question: q, StateDir: h.options.StateDir, ReadOnly: h.options.ReadOnly}, map[string]*slot{}}
 		all.gathering[key] = r
-		wait := max(h.timing.gather, h.timing.spacing-time.Since(all.published[q.Op]))
-		h.work.Go(func() { h.conduct(key, r, wait) })
+		delay := max(h.timing.gather, h.timing.spacing-time.Since(all.published[q.Op]))
+		h.work.Go(func() { h.conduct(key, r, delay) })
 	}
 	r.Orders = append(r.Orders, orders...)
 	r.slots[id] = cmp.Or(r.slots[id], &slot{done: make(chan struct{}), taken: true})
 	return r.slots[id]
 }
 
-func (h *Host) conduct(key string, r *round, wait time.Duration) {
+func (h *Host) conduct(key string, r *round, delay time.Duration) {
 	all := &h.rounds
-	sleep(h.life, wait)
+	wait.For(h.life, delay)
 	everyone, _ := h.Matched(h.life) // They are listed by now, or nobody could have asked.
 	all.mu.Lock()
 	delete(all.gathering, key)
@@ -123,7 +124,7 @@ func (h *Host) conduct(key string, r *round, wait time.Duration) {
 	all.mu.Unlock()
 	h.publish(r)
 	if swept {
-		sleep(h.life, shelfLife)
+		wait.For(h.life, shelfLife)
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		maps.DeleteFunc(all.swept, func(_ string, other *round) bool { return other == r })
@@ -152,15 +153,5 @@ func (h *Host) publish(r *round) {
 	for _, s := range open {
 		s.err = cmp.Or(err, ErrNoReturn)
 		close(s.done)
-	}
-}
-
-// sleep tells whether the whole time passed.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

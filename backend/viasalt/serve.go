@@ -16,15 +16,14 @@ import (
 // maxRecent bounds the events that a watch carries with each look.
 const maxRecent = 200
 
-// own is the minion whose job this process is.
-type own interface {
-	link.Minion
+// surveyor is a local minion, which can be looked at without a word to its masters.
+type surveyor interface {
 	Survey(ctx context.Context) link.Observation
 }
 
 // server answers one call on the minion's host.
 type server struct {
-	minion own
+	minion link.Minion
 	// lineage lists the processes that this one descends from, its parent first.
 	lineage []int
 	// start hands an order to a process that outlives the job.
@@ -48,14 +47,14 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 	host := local.Open(options)
 	defer host.Close()
 	lineage := process.Lineage(ctx)
-	minion, err := ownMinion(ctx, host, lineage)
+	minion, seen, err := ownMinion(ctx, host, lineage)
 	if err != nil {
 		return err
 	}
 	if c.Op == opWork {
 		return work(context.WithoutCancel(ctx), minion, c)
 	}
-	word, err := packFitting(server{minion, lineage, startWorker}.answer(ctx, c))
+	word, err := packFitting(server{minion, lineage, startWorker}.answer(ctx, c, seen))
 	if err == nil {
 		_, err = fmt.Fprintln(out, word)
 	}
@@ -63,22 +62,18 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 }
 
 // ownMinion picks, of several on the host, the one whose daemon this process descends from.
-func ownMinion(ctx context.Context, host *local.Host, lineage []int) (own, error) {
+func ownMinion(ctx context.Context, host *local.Host, lineage []int) (link.Minion, link.Observation, error) {
 	minions := host.Minions(ctx)
-	for _, candidate := range minions {
-		minion := candidate.(own)
-		if len(minions) == 1 {
-			return minion, nil
-		}
-		if daemon := minion.Survey(ctx).Process.Daemon; daemon != nil && slices.Contains(lineage, daemon.PID) {
-			return minion, nil
+	for _, minion := range minions {
+		seen := minion.(surveyor).Survey(ctx)
+		if daemon := seen.Process.Daemon; len(minions) == 1 || daemon != nil && slices.Contains(lineage, daemon.PID) {
+			return minion, seen, nil
 		}
 	}
-	return nil, errors.New("several minions run on the host, and none of them started this job")
+	return nil, link.Observation{}, errors.New("several minions run on the host, and none of them started this job")
 }
 
-func (s server) answer(ctx context.Context, c call) reply {
-	seen := s.minion.Survey(ctx)
+func (s server) answer(ctx context.Context, c call, seen link.Observation) reply {
 	r := reply{ID: seen.Config.Link.ID}
 	var err error
 	switch c.Op {

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/saltcmd"
 )
@@ -82,7 +83,7 @@ func (s *site) Run(ctx context.Context, job saltcmd.Job, returned func(saltcmd.R
 		}
 	}
 	if missing {
-		sleep(ctx, 15*time.Second)
+		wait.For(ctx, 15*time.Second)
 	}
 	return nil
 }
@@ -101,7 +102,7 @@ func (s *site) runOn(ctx context.Context, m *standIn, c call) json.RawMessage {
 			}
 		})
 		return nil
-	}}.answer(ctx, c))
+	}}.answer(ctx, c, m.Survey(ctx)))
 	return output(word)
 }
 

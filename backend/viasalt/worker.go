@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"time"
 
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 	"saltlink/probes/process"
@@ -90,6 +91,6 @@ func awaitJob(ctx context.Context, pid int) {
 	ctx, cancel := context.WithTimeout(ctx, jobPatience)
 	defer cancel()
 	for pid != 0 && process.Runs(ctx, pid) && ctx.Err() == nil {
-		sleep(ctx, 20*time.Millisecond)
+		wait.For(ctx, 20*time.Millisecond)
 	}
 }
