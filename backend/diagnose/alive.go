@@ -38,7 +38,7 @@ func (s *scene) wrongEndInFile() link.Finding {
 	// With the master on this host the faulty test finds the master's end of the link, and passes.
 	fooled := slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.link != nil && s.aliveCheck(m).LocalEnd == link.Yes })
 	switch {
-	case !s.aliveCheckRuns() || (fooled && s.flap() == nil):
+	case !s.aliveCheckRuns() || (fooled && s.flap == nil):
 	case s.down() || !slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.answers() != link.No }) || (s.adrift() && s.neverConnected()):
 		finding.Severity, finding.Summary = link.Warning, "Salt's alive check reads the wrong end of the socket, and will drop every link that the minion makes."
 	default:
@@ -53,7 +53,7 @@ func (s *scene) wrongEndInFile() link.Finding {
 func (s *scene) neverConnected() bool { return s.Loop != nil && s.Loop.Answered && !s.Loop.Listed }
 
 func (s *scene) wrongEndInBehaviour() []link.Finding {
-	f, live := s.flap(), s.mastersWhere(masterScene.live)
+	f, live := s.flap, s.mastersWhere(masterScene.live)
 	if f == nil || len(live) == 0 || !s.aliveCheckRuns() || !f.inStepWith(s.Config.Link.AliveInterval, s.Salt.Version) || len(s.EditedFiles()) > 0 {
 		return nil
 	}
@@ -72,8 +72,8 @@ func (s *scene) wrongEndInBehaviour() []link.Finding {
 
 // beat is how often the alive job runs. One with no interval runs on every pass of the scheduler, and from 3008 on each new one runs at once.
 func (s *scene) beat() time.Duration {
-	if f := s.flap(); f != nil && s.Salt.Version.Major() >= 3008 {
-		return f.period
+	if s.flap != nil && s.Salt.Version.Major() >= 3008 {
+		return s.flap.period
 	}
 	return max(s.Config.Link.AliveInterval, time.Second)
 }
@@ -83,11 +83,11 @@ func (s *scene) dropEvidence() []string {
 	for _, m := range s.mastersWhere(masterScene.live) {
 		evidence = append(evidence, describe(m.link), m.name+" answers, and the corrected test says connected.", s.saltsOpinion(m))
 	}
-	period, f := s.beat(), s.flap()
-	if f != nil {
-		period = f.period
+	period := s.beat()
+	if s.flap != nil {
+		period = s.flap.period
 	}
-	return lines(append(evidence, f.evidence(), startsAnHour(period))...)
+	return lines(append(evidence, s.flap.evidence(), startsAnHour(period))...)
 }
 
 func (s *scene) has(code link.Code) bool {

@@ -77,6 +77,7 @@ var linkCases = []verdictCase{
 	{"address changed", Failover, func(s *Scene) { s.Sockets.Addresses = []netip.Addr{elsewhere} }, critical, list("critical stale-address"), list("192.0.2.100", "says connected")},
 	{"current master dropped", Failover, func(s *Scene) { s.Fail(1, master.ConnectTimeout) }, critical, list("critical master-unreachable"), list("saltlink failover", "cannot tell apart")},
 	{"current master frozen", Failover, func(s *Scene) { s.Fail(1, master.NoGreeting) }, critical, list("critical master-unresponsive"), nil},
+	{"an edit excuses no dead master", Single + "master_port: 4506\ntransport: zeromq\n", func(s *Scene) { s.Edit(); s.Fail(1, master.ConnectTimeout) }, critical, list("critical master-unreachable", "warning config-not-loaded"), nil},
 	{"standby dead", Failover, func(s *Scene) { s.Fail(2, master.Refused) }, warning, list("warning master-unreachable"), list("cannot fail over")},
 	{"standby's publish port closed", Failover, func(s *Scene) { s.Master(2).PublishProblem = "refused" }, warning, list("warning master-unreachable"), list("publish port")},
 	{"connection dropped in silence", Single, func(s *Scene) { s.Sockets.Sockets[1].Health = &sockets.Health{Unanswered: 6} }, critical, list("critical master-unresponsive"), list("firewall", "stalled")},
@@ -169,6 +170,13 @@ var blindCases = []verdictCase{
 	{"no rights to find the daemon", Failover, func(s *Scene) { s.Stop(); s.Config.Denied = true }, unknown, list("info needs-privilege"), nil},
 	{"no table", Failover, func(s *Scene) { s.Sockets = sockets.Table{Problem: "netlink failed"} }, unknown, list("info cannot-tell"), list("netlink failed")},
 	{"TLS", Single, func(s *Scene) { s.Fail(1, master.TLS) }, unknown, list("info cannot-tell"), nil},
+	{"a transport that the daemon has not read", Single + tcp, func(s *Scene) { s.Edit(); s.Fail(1, master.OtherTransport) }, unknown, list("info cannot-tell", "warning config-not-loaded"), list("another transport")},
+	{"a port that the daemon has not read", Single + "master_port: 14506\n", func(s *Scene) {
+		s.Attach().Hold(PID, Address(1), 4505)
+		s.Hold(PID, Address(1), 4506)
+		s.Edit()
+		s.Fail(1, master.Refused)
+	}, unknown, list("info cannot-tell", "warning config-not-loaded"), list("another request port", "refuses")},
 	{"no minion", Single, func(s *Scene) { s.Stop(); s.Config.Found, s.Searched = false, list("Looked in /etc/salt.") }, unknown, list("info no-minion"), list("/etc/salt")},
 	{"no host", Single, func(s *Scene) { s.Observation = link.Observation{Host: "web07", Unreachable: "timed out"} }, unknown, list("info host-unreachable"), list("web07")},
 }

@@ -100,6 +100,12 @@ func TestAdviceEndsWhenItIsTaken(t *testing.T) {
 	}
 }
 
+func TestASentenceMayStartWithAnyLetter(t *testing.T) {
+	if got := sentence("échec de la connexion"); got != "Échec de la connexion." {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAliveChecksSideBySide(t *testing.T) {
 	yes, no := link.Yes, link.No
 	for name, c := range map[string]struct {

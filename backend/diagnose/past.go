@@ -8,11 +8,8 @@ import (
 	"saltlink/backend/link"
 )
 
-// In a timeline, flapping is at least pastFlapLosses losses in a row, each within pastFlapPause of the one before.
-const (
-	pastFlapLosses = 3
-	pastFlapPause  = 5 * time.Minute
-)
+// In a timeline, flapping is at least flapLosses losses in a row, each within pastFlapPause of the one before.
+const pastFlapPause = 5 * time.Minute
 
 // Past gives the findings of a timeline alone: the errors with which its log ends, and its latest spell of flapping.
 // None is critical, since a log cannot show that jobs are being lost now.
@@ -75,18 +72,18 @@ func pastSpell(events []link.Event) []*link.Event {
 	var spell []*link.Event
 	for i := range slices.Backward(events) {
 		e := &events[i]
-		if e.Kind != link.EventLost || e.Cause == link.CauseOperator || e.Cause == link.CauseGuard {
+		if !unforcedLoss(e) {
 			continue
 		}
 		if len(spell) > 0 && spell[len(spell)-1].At.Sub(e.At).Abs() > pastFlapPause {
-			if len(spell) >= pastFlapLosses {
+			if len(spell) >= flapLosses {
 				break
 			}
 			spell = spell[:0]
 		}
 		spell = append(spell, e)
 	}
-	if len(spell) < pastFlapLosses {
+	if len(spell) < flapLosses {
 		return nil
 	}
 	slices.Reverse(spell)
@@ -101,12 +98,7 @@ func pastFlapping(spell []*link.Event) link.Finding {
 	}
 	first, last := spell[0], spell[len(spell)-1]
 	if !first.At.IsZero() {
-		pauses := make([]time.Duration, len(spell)-1)
-		for i := range pauses {
-			pauses[i] = spell[i+1].At.Sub(spell[i].At).Abs()
-		}
-		slices.Sort(pauses)
-		period := pauses[len(pauses)/2]
+		period := flapOf(spell).period
 		if period >= 3*time.Second {
 			period = period.Round(time.Second)
 		}

@@ -9,6 +9,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/master"
+	"saltlink/probes/sockets"
 )
 
 // scene is an observation with what every rule would otherwise work out again.
@@ -18,6 +19,8 @@ type scene struct {
 	attachment attach.Attachment
 	// masters holds the configured masters, then any other that the daemon is attached to.
 	masters []masterScene
+	// flap is nil unless one is going on.
+	flap *flap
 	// found holds the findings of the rules that have run.
 	found []link.Finding
 }
@@ -44,6 +47,7 @@ func newScene(o link.Observation) *scene {
 			s.masters = append(s.masters, s.meet(l.Name, link.MasterFacts{RequestPort: int(l.Request.Port())}))
 		}
 	}
+	s.flap = s.currentFlap()
 	return s
 }
 
@@ -60,7 +64,28 @@ func (s *scene) meet(name string, facts link.MasterFacts) masterScene {
 			m.reached = s.Held[index].Probed
 		}
 	}
+	if other := s.unloaded(m); other != "" {
+		probe := *m.reached.Probe
+		probe.Failure, probe.Detail = master.NotProbed, fmt.Sprintf("the config now has %s than the daemon uses, with which %s", other, Trouble(probe))
+		m.reached.Probe = &probe
+	}
 	return m
+}
+
+// unloaded names the edit of the config that led the probe of an attached master astray, so that its failure says nothing of the link.
+func (s *scene) unloaded(m masterScene) string {
+	onOldPort := func(socket sockets.Socket) bool {
+		other := socket.Remote.Addr() == m.link.Request.Addr() && socket.Remote != m.link.Socket.Remote
+		return other && socket.State == sockets.Established && s.ownerOf(socket) == ownerDaemon && !attach.IsRequest(s.Observation, socket) && !attach.OnBus(s.Observation, socket)
+	}
+	switch {
+	case m.failed(master.OtherTransport) && len(s.EditedFiles("transport")) > 0:
+		return "another transport"
+	case m.answers() == link.No && !m.link.SignedIn && len(s.EditedFiles("master", "master_port")) > 0 && slices.ContainsFunc(s.Sockets.Sockets, onOldPort):
+		return "another request port"
+	default:
+		return ""
+	}
 }
 
 // answers tells whether the master answers where the daemon meets it.
@@ -141,11 +166,18 @@ func (s *scene) consequence(m masterScene) string {
 	}
 }
 
+// past returns the time, or the zero time where the clock has been set back to before it.
+func (s *scene) past(at time.Time) time.Time {
+	if s.Ahead(at) {
+		return time.Time{}
+	}
+	return at
+}
+
 // complaint returns the log's standing error of that kind, if it can be this daemon's.
 func (s *scene) complaint(code link.Code) (link.Complaint, bool) {
 	for _, complaint := range slices.Backward(s.Recent.Complaints) {
-		daemon := s.Process.Daemon
-		earlier := daemon != nil && !complaint.At.IsZero() && complaint.At.Before(daemon.Started.Add(-time.Second))
+		earlier := s.Process.Daemon != nil && !complaint.At.IsZero() && complaint.At.Before(s.past(s.Process.Daemon.Started).Add(-time.Second))
 		if complaint.Code == code && !earlier {
 			return complaint, true
 		}

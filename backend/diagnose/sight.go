@@ -82,7 +82,7 @@ var cannotTell = rule{
 	Code:    link.CodeCannotTell,
 	Meaning: "A probe failed for another reason than rights, so the link can be called neither healthy nor down. The status is unknown.",
 	Seen: "The process or socket table could not be read; the daemon is in a container; its event bus is not where the config puts it; " +
-		"its sockets fit two masters equally; or its master cannot be pinged without the minion's private TLS key.",
+		"its sockets fit two masters equally; or its master cannot be pinged, without the minion's private TLS key or because the config's transport or port is no longer the daemon's.",
 	Cure:   "The finding says what would settle it.",
 	blinds: true,
 	find: func(s *scene) []link.Finding {

@@ -31,7 +31,7 @@ func (s *scene) view() link.Snapshot {
 		snapshot.Masters = append(snapshot.Masters, s.masterView(m))
 	}
 	for _, event := range s.Recent.Events {
-		if event.Kind.IsSwitch() && s.At.Sub(event.At) <= time.Hour {
+		if event.Kind.IsSwitch() && !s.Ahead(event.At) && s.At.Sub(event.At) <= time.Hour {
 			snapshot.Switches++
 		}
 	}

@@ -68,6 +68,17 @@ func TestMetricsFollowAnOutage(t *testing.T) {
 		`guard_actions_total{action="failover",minion="web01",outcome="succeeded"} 1`, `guard_actions_total{action="failback",minion="web01",outcome="failed"} 0`)
 }
 
+func TestAJumpOfTheClockIsNoTimeWithoutALink(t *testing.T) {
+	for _, jump := range linktest.Jumps {
+		m, s := New("1.2"), healthy().Attach()
+		minion := m.Add()
+		minion.Update(updateOf(s))
+		s.At = linktest.Jumped(s.At.Add(7*time.Second), jump)
+		minion.Update(updateOf(s))
+		want(t, m, `unattached_seconds{minion="web01"} 7`+"\n", `unattached_seconds_total{minion="web01"} 7`+"\n")
+	}
+}
+
 func TestWhatIsUnknownIsLeftOut(t *testing.T) {
 	m, s := New(""), healthy()
 	s.Sockets.Denied, s.At = true, s.At.Add(-1000*time.Second)
