@@ -75,16 +75,19 @@ func Decide(s link.Snapshot, memory Memory, set Settings, now time.Time, chance 
 		switch ready := next.readyAt(t.Request, set); {
 		case ready.After(now):
 			if decision.Verdict == Rest || ready.Before(decision.Until) {
-				decision = Decision{Wait, t, ready}
+				decision = Decision{Wait, t, onClockOf(now, ready)}
 			}
 		case len(next.acts) >= set.Limit:
-			return Decision{Limited, t, next.freeAt(set.Limit)}, next
+			return Decision{Limited, t, onClockOf(now, next.freeAt(set.Limit))}, next
 		default:
 			return Decision{Verdict: Act, Trouble: t}, next
 		}
 	}
 	return decision, next
 }
+
+// onClockOf gives a moment the time of day that it will have, should the clock have been set since it was worked out.
+func onClockOf(now, moment time.Time) time.Time { return now.Add(moment.Sub(now)) }
 
 // readyAt is when the trouble has lasted long enough and the cool-down is over.
 func (m Memory) readyAt(request link.Request, set Settings) time.Time {
@@ -137,9 +140,10 @@ func (m Memory) putOff(request link.Request, next episode) (Memory, bool) {
 }
 
 // Recall reads the guard's earlier actions off a minion's history, so that its limit survives a restart.
-// One with no outcome counts, and so does one that a clock set back has put in the future.
+// One with no outcome counts. Of those that a clock set back has put in the future, the last counts as just made.
 func Recall(events []link.Event, now time.Time) Memory {
-	var m Memory
+	var acts []act
+	latest := now
 	for _, event := range events {
 		record := event.Record
 		if record == nil || !record.Consent.Guard || record.Plan.Refusal != nil {
@@ -150,9 +154,18 @@ func Recall(events []link.Event, now time.Time) Memory {
 			outcome = record.Result.Outcome
 		}
 		if outcome != link.Refused {
-			// Counting back from now gives the time a monotonic reading, which later jumps of the clock leave alone.
-			m = m.Acted(record.Plan.Request, outcome, now.Add(-max(0, now.Sub(event.At))))
+			acts = append(acts, act{event.At, record.Plan.Request, outcome == link.Succeeded})
+			latest = slices.MaxFunc([]time.Time{latest, event.At}, time.Time.Compare)
 		}
 	}
-	return m
+	for i, a := range acts {
+		age := now.Sub(a.at)
+		if age < 0 {
+			age = latest.Sub(a.at)
+		}
+		// Counting back from now gives the time a monotonic reading, which later jumps of the clock leave alone.
+		acts[i].at = now.Add(-age)
+	}
+	slices.SortStableFunc(acts, func(a, b act) int { return a.at.Compare(b.at) })
+	return Memory{acts: acts}
 }
