@@ -96,7 +96,7 @@ func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	}
 	fresh, unlock, refusal := e.admit(ctx, plan, consent)
 	defer unlock()
-	intent, unrecorded := e.Timeline.Begin(link.Record{Who: history.Operator(), Plan: plan, Consent: consent})
+	intent, unbegun := e.Timeline.Begin(link.Record{Who: history.Operator(), Plan: plan, Consent: consent})
 	var result link.Result
 	if refusal != nil {
 		result = plan.Result(link.Refused, refusal.String())
@@ -104,11 +104,11 @@ func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 		result = fresh.run(context.WithoutCancel(ctx), consent, say)
 	}
 	result = link.Scrub(result)
-	if err := intent.Finish(result); err != nil && unrecorded == nil {
-		unrecorded = err
-	}
-	if unrecorded != nil {
-		say("The action is not in the history: " + unrecorded.Error())
+	// Finish writes the whole record, and so makes up for a Begin that failed.
+	if err := intent.Finish(result); err != nil && unbegun != nil {
+		say("The action is not in the history: " + err.Error())
+	} else if err != nil {
+		say("The outcome is not in the history: " + err.Error())
 	}
 	return result
 }

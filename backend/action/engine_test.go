@@ -3,6 +3,8 @@ package action
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"saltlink/backend/history"
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
 	"saltlink/probes/bus"
@@ -148,6 +151,37 @@ func TestTheOutcomeIsWhatHappened(t *testing.T) {
 				t.Errorf("%s: want %s, got %+v", name, c.want, result)
 			}
 		})
+	}
+}
+
+func TestOnlyWhatIsMissingFromTheHistoryIsSaidToBe(t *testing.T) {
+	for _, c := range []struct {
+		usableBefore, usableAfter bool
+		want                      string
+	}{
+		{true, true, ""}, {false, true, ""}, {true, false, "The outcome is not in the history"}, {false, false, "The action is not in the history"},
+	} {
+		s, state := simulate(linktest.Failover), filepath.Join(t.TempDir(), "state")
+		usable := func(yes bool) (err error) {
+			if err = os.RemoveAll(state); err == nil && !yes {
+				err = os.WriteFile(state, nil, 0o600)
+			}
+			return err
+		}
+		if err := usable(c.usableBefore); err != nil {
+			t.Fatal(err)
+		}
+		s.sending = func() error { s.Attach(2); return usable(c.usableAfter) }
+		engine, said := s.engine(t.TempDir()), ""
+		engine.Timeline = history.Open(history.Options{StateDir: state})
+		result := engine.Apply(t.Context(), engine.Plan(t.Context(), failover), confirmed, func(step link.Step) {
+			if start, _, _ := strings.Cut(step.Text, ":"); strings.Contains(start, "history") {
+				said = start
+			}
+		})
+		if result.Outcome != link.Succeeded || said != c.want {
+			t.Errorf("%+v: it said %q: %+v", c, said, result)
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ func (e *Engine) planFix(ctx context.Context, s situation, d *draft) *link.Refus
 		return refusal
 	}
 	d.Change, d.Steps, d.To = &edit.Change, edit.Steps, d.From
-	restart := e.offerRestart(ctx, s, d)
+	restart := e.offerRestart(ctx, s, d, edit.After)
 	d.run = func(ctx context.Context, consent link.Consent, say func(string)) link.Result {
 		say("Writing " + edit.Path)
 		if err := edit.Apply(); err != nil {
@@ -46,7 +46,7 @@ func (s situation) fixTarget() fix.Target {
 }
 
 // offerRestart adds the restart that a change needs to the plan, as a risk that may be left unaccepted, and returns the step that follows the edit.
-func (e *Engine) offerRestart(ctx context.Context, s situation, d *draft) func(context.Context, link.Consent, func(string)) *ending {
+func (e *Engine) offerRestart(ctx context.Context, s situation, d *draft, after config.Config) func(context.Context, link.Consent, func(string)) *ending {
 	without := func(message string) func(context.Context, link.Consent, func(string)) *ending {
 		return func(context.Context, link.Consent, func(string)) *ending {
 			return &ending{link.Succeeded, d.From, message}
@@ -56,7 +56,8 @@ func (e *Engine) offerRestart(ctx context.Context, s situation, d *draft) func(c
 		return without("")
 	}
 	var trial draft
-	managed, refusal := s.withPublishPortOf(d.Request).restartable(ctx, &trial)
+	s.Config = after // That is what the new daemon will read.
+	managed, refusal := s.restartable(ctx, &trial)
 	if refusal != nil {
 		d.Steps = append(d.Steps, "saltlink will not restart the minion. "+refusal.String())
 		return without(" The minion was not restarted. " + refusal.String())
@@ -74,14 +75,4 @@ func (e *Engine) offerRestart(ctx context.Context, s situation, d *draft) func(c
 		end.message = " " + end.message
 		return end
 	}
-}
-
-// withPublishPortOf judges a restart by the port that the fix is about to set, and not by the wrong one.
-func (s situation) withPublishPortOf(request link.Request) situation {
-	for _, m := range s.snapshot.Masters {
-		if request.Code == link.CodeWrongPort && !request.Undo && m.PublishPort != 0 {
-			s.Config.Link.PublishPort = m.PublishPort
-		}
-	}
-	return s
 }

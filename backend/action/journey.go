@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"saltlink/backend/attach"
@@ -194,14 +195,11 @@ func holds(attachment attach.Attachment, l attach.Link) bool {
 }
 
 func namesOf(attachment attach.Attachment) string {
-	names := ""
+	var names []string
 	for _, l := range attachment.Links {
-		if names != "" {
-			names += ", "
-		}
-		names += l.Name
+		names = append(names, l.Name)
 	}
-	return names
+	return strings.Join(names, ", ")
 }
 
 // poll returns true as soon as done does, and false when ctx ends.

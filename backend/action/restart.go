@@ -56,11 +56,17 @@ func (s situation) restartable(ctx context.Context, d *draft) (service.Service, 
 	return managed, s.startObstacle(d)
 }
 
+// works tells that the daemon holds a link which nothing shows to be dead.
+func (s situation) works() bool {
+	return slices.ContainsFunc(s.snapshot.Masters, func(m link.Master) bool { return m.State == link.Attached })
+}
+
 // startObstacle protects a working link. A minion that has none loses nothing by a restart.
 func (s situation) startObstacle(d *draft) *link.Refusal {
-	if !slices.ContainsFunc(s.snapshot.Masters, func(m link.Master) bool { return m.State == link.Attached }) {
+	if !s.works() {
 		return nil
 	}
+	s.Config.Files = nil // A new daemon reads them all, so none counts as edited.
 	landed := false
 	for index := range s.Masters {
 		p := s.prospectOf(index)
@@ -72,7 +78,9 @@ func (s situation) startObstacle(d *draft) *link.Refusal {
 		if p.doubtful() {
 			d.doubt(p.why)
 		}
-		if landed = landed || p.lands(); landed && s.Mode() == link.ModeFailover && s.heedsFailback() {
+		// With master_failback, random_master shuffles all but the first.
+		inOrder := s.heedsFailback() && (index == 0 || !s.Config.Link.RandomMaster)
+		if landed = landed || p.lands(); landed && s.Mode() == link.ModeFailover && inOrder {
 			break
 		}
 	}
@@ -94,14 +102,29 @@ func (e *Engine) restart(ctx context.Context, s situation, managed service.Servi
 		return &ending{link.Failed, namesOf(attach.Of(e.Daemon.Glance(ctx))), fmt.Sprintf("The restart failed: %v.%s", err, saved)}
 	}
 	say("Waiting for the minion")
+	end := e.verifyRestart(ctx, s)
+	end.message += saved
+	return end
+}
+
+func (e *Engine) verifyRestart(ctx context.Context, s situation) *ending {
+	returned := func(on string) *ending {
+		return &ending{link.Succeeded, on, "The minion has restarted, and is attached to " + orNone(on) + "."}
+	}
 	if on, back := e.awaitReturn(ctx, s); back {
-		return &ending{link.Succeeded, on, "The minion has restarted, and is attached to " + orNone(on) + "." + saved}
+		return returned(on)
 	}
 	after := newSituation(e.Daemon.Look(ctx, link.Deep))
-	if after.pid() == s.pid() && s.pid() != 0 {
-		return &ending{link.Failed, namesOf(after.attachment), "The service manager reported a restart, and the old daemon still runs." + saved}
+	switch on := namesOf(after.attachment); {
+	case after.pid() == s.pid() && s.pid() != 0:
+		return &ending{link.Failed, on, "The service manager reported a restart, and the old daemon still runs."}
+	case !after.attachment.Known:
+		return &ending{link.Unverified, on, "The service has restarted, and the minion's return could not be seen. " + after.snapshot.Summary}
+	case after.works() && after.snapshot.Daemon.Answers == link.Yes:
+		return returned(on)
+	default:
+		return &ending{link.Failed, on, "The minion has not come back. " + after.snapshot.Summary}
 	}
-	return &ending{link.Failed, namesOf(after.attachment), "The minion has not come back. " + after.snapshot.Summary + saved}
 }
 
 func (e *Engine) awaitReturn(ctx context.Context, s situation) (on string, back bool) {

@@ -69,8 +69,17 @@ func (s situation) next(r rotation, failback bool) (hop, bool) {
 	return h, false
 }
 
-// rotation replays the switches since the daemon started. Where they are not all known, it assumes that no master was ever passed over.
+// rotation is the daemon's likely order. A switch that seems to lie outside its life may be its own all the same, if the clock has been set.
 func (s situation) rotation() rotation {
+	r := s.replay()
+	r.certain = r.certain && !slices.ContainsFunc(s.Recent.Events, func(e link.Event) bool {
+		return e.Kind.IsSwitch() && (e.At.Before(s.Process.Daemon.Started) || s.Ahead(e.At))
+	})
+	return r
+}
+
+// replay goes through the switches since the daemon started. Where they are not all known, it assumes that no master was ever passed over.
+func (s situation) replay() rotation {
 	on, configured := s.attachment.Links[0].Master, s.configuredOrder()
 	r, replayed := rotation{order: configured, on: on, certain: s.knowsEverySwitch()}, false
 	for _, event := range s.Recent.Events {

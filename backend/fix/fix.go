@@ -28,7 +28,9 @@ type Edit struct {
 	// Steps say in sentences what will happen.
 	Steps []string
 	// Done says what has happened, once Apply has succeeded.
-	Done  string
+	Done string
+	// After is the config as the change will leave it. It is set where the change needs a restart.
+	After config.Config
 	apply func() error
 }
 

@@ -43,10 +43,10 @@ func addCure(target Target, c cure) (Edit, *link.Refusal) {
 	}
 	d = d.without(c.code)
 	d.parts = append(d.parts, part{c.code, settings})
-	if refusal := takesEffect(target, old.path, d, settings); refusal != nil {
+	edit := dropInEdit(target, old, d)
+	if refusal := takesEffect(edit.After, old.path, settings); refusal != nil {
 		return Edit{}, refusal
 	}
-	edit := dropInEdit(old, d)
 	edit.Steps = slices.Concat([]string{
 		fmt.Sprintf("Set %s in %s. No other file changes.", describe(settings), old.path),
 		"The config loads with this change, and no other file overrides it.",
@@ -75,7 +75,7 @@ func removeCure(target Target, code link.Code) (Edit, *link.Refusal) {
 			return Edit{}, refusal
 		}
 		if i := slices.IndexFunc(d.parts, func(p part) bool { return p.code == code }); i >= 0 {
-			edit, what := dropInEdit(old, d.without(code)), describe(d.parts[i].settings)
+			edit, what := dropInEdit(target, old, d.without(code)), describe(d.parts[i].settings)
 			edit.Steps = []string{fmt.Sprintf("Take %s out of %s.", what, path), afterRestart}
 			edit.Done = fmt.Sprintf("Took %s out of %s.", what, path)
 			return edit, nil
@@ -114,8 +114,7 @@ func readDropIn(path string) (file, dropIn, *link.Refusal) {
 	return old, d, nil
 }
 
-func takesEffect(target Target, path string, d dropIn, settings []setting) *link.Refusal {
-	cfg := config.LoadWith(target.ConfigDir, target.Installation, map[string][]byte{path: d.bytes()})
+func takesEffect(cfg config.Config, path string, settings []setting) *link.Refusal {
 	if refusal := unreadable(cfg); refusal != nil {
 		return refusal
 	}
@@ -148,9 +147,10 @@ func describe(settings []setting) string {
 	return link.Join(texts)
 }
 
-func dropInEdit(old file, d dropIn) Edit {
+func dropInEdit(target Target, old file, d dropIn) Edit {
 	return Edit{
 		Change: link.Change{Path: old.path, Diff: diff(old.data, d.bytes()), NeedsRestart: true},
+		After:  config.LoadWith(target.ConfigDir, target.Installation, map[string][]byte{old.path: d.bytes()}),
 		apply: func() error {
 			if err := old.unchanged(); err != nil {
 				return err
