@@ -41,15 +41,15 @@ func (r *rig) fix(code string, undo bool) action {
 	forth, back := []string{"fix", code, "--yes"}, []string{"fix", code, "--yes", "--undo"}
 	files := func() map[string]string { return saltFiles(r.configDir, filepath.Dir(r.minion.WinStatus)) }
 	before := files()
-	r.want(r.run(forth...), 0)
+	r.want(r.act(forth...), 0)
 	after := files()
-	r.want(r.run(back...), 0)
+	r.want(r.act(back...), 0)
 	if undo {
 		forth, back, before, after = back, forth, after, before
 	}
 	return action{forth, func() func() bool {
 		if !maps.Equal(files(), before) {
-			r.want(r.run(back...), 0)
+			r.want(r.act(back...), 0)
 		}
 		return func() bool {
 			now := files()
@@ -61,7 +61,7 @@ func (r *rig) fix(code string, undo bool) action {
 	}}
 }
 
-// recorded returns the outcome of the one action in the history: "absent" if there is none, and "open" if it has no end.
+// recorded returns the outcome of the last action in the history: "absent" if there is none, and "open" if it has no end.
 func (r *rig) recorded() string {
 	var history struct {
 		Notes  []string
@@ -77,7 +77,7 @@ func (r *rig) recorded() string {
 		r.want(r.run("reconnect"), 1) // It is refused, and its record mends the store.
 		r.decode(r.run("history", "--json"), &history)
 	}
-	for _, event := range history.Events {
+	for _, event := range slices.Backward(history.Events) {
 		switch a := event.Action; {
 		case a == nil || a.Plan.Request.Action == "reconnect":
 		case a.Result == nil:
@@ -94,16 +94,25 @@ func (r *rig) interruptEachStep(a action) {
 	// Under `make test`, SIGHUP, which saltlink handles in one place, comes at every fifth step only.
 	for signal, stride := range map[syscall.Signal]int{syscall.SIGKILL: 1, syscall.SIGHUP: lab.Pick(5, 1)} {
 		outcomes := map[string]int{}
-		for step, reached := 1, true; reached; step += stride {
+		// The last run is the one that the signal no longer reaches, unless it was short only because it was refused.
+		for step, refusals, whole := 1, 0, false; !whole && refusals < tries; {
 			tookEffect := a.begin()
 			r.stateDir = filepath.Join(r.TempDir(), "state")
-			end, got := signalAtStep(r.T, r.command(a.args...), step, signal)
+			end, reached := signalAtStep(r.T, r.command(a.args...), step, signal)
 			effect, record := tookEffect(), r.recorded()
 			truthful := map[string]bool{"absent": !effect, "refused": !effect, "succeeded": effect, "open": signal == syscall.SIGKILL}[record]
 			if !truthful || (end.Exited() && (end.ExitStatus() == 0) != effect) || (signal == syscall.SIGHUP && !end.Exited()) {
 				r.Errorf("%v, %v at step %d: took effect: %v; the record is %s; exit %d", a.args, signal, step, effect, record, end.ExitStatus())
 			}
-			reached, outcomes[record] = got, outcomes[record]+1
+			outcomes[record]++
+			switch {
+			case reached:
+				step += stride
+			case record == "refused":
+				refusals++
+			default:
+				whole = true
+			}
 		}
 		r.Logf("%v, %v: %v", a.args, signal, outcomes)
 		if outcomes["succeeded"] == 0 || (signal == syscall.SIGKILL && outcomes["open"] == 0) {
@@ -124,10 +133,17 @@ func TestSignalAtEachStepOfAFix(t *testing.T) {
 		r := onStandIns(t, calm)
 		for _, undo := range lab.Pick([]bool{false}, []bool{false, true}) {
 			r.interruptEachStep(r.fix("log-hides-failovers", undo))
-			r.run("fix", "log-hides-failovers", "--yes", "--undo")
+			r.act("fix", "log-hides-failovers", "--yes", "--undo")
 			r.interruptEachStep(r.fix("alive-check-wrong-end", undo))
-			r.run("fix", "alive-check-wrong-end", "--yes", "--undo")
+			r.act("fix", "alive-check-wrong-end", "--yes", "--undo")
 		}
+	})
+}
+
+func TestSignalAtEachStepOfARestart(t *testing.T) {
+	isolated(t, func() {
+		r := onStandIns(t, calm)
+		r.interruptEachStep(r.restart())
 	})
 }
 
@@ -142,10 +158,10 @@ func TestClosedPipe(t *testing.T) {
 			cmd.Stdout, cmd.Stderr = closed, closed
 			return r.finish(cmd)
 		}
-		for _, a := range []action{r.failover(), r.fix("log-hides-failovers", false)} {
+		for _, a := range []action{r.failover(), r.fix("log-hides-failovers", false), r.restart()} {
 			tookEffect := a.begin()
 			r.stateDir = filepath.Join(t.TempDir(), "state")
-			if run := intoClosed(a.args...); run.Code != 0 || !tookEffect() || r.recorded() != "succeeded" {
+			if run := unrefused(func() lab.Result { return intoClosed(a.args...) }); run.Code != 0 || !tookEffect() || r.recorded() != "succeeded" {
 				t.Errorf("the record is %s: %v", r.recorded(), run)
 			}
 		}
@@ -176,27 +192,32 @@ func TestFullDisk(t *testing.T) {
 		} {
 			tookEffect, free := a.begin(), fillDisk(t, dir)
 			r.stateDir = filepath.Join(t.TempDir(), "state")
-			r.want(r.run(a.args...), 2, "no space left", "as they were")
+			r.want(r.act(a.args...), 2, "no space left", "as they were")
 			if tookEffect() || r.recorded() != "failed" {
 				t.Errorf("%v: the record is %s", a.args, r.recorded())
 			}
 			free()
-			r.want(r.run(a.args...), 0)
-			r.want(r.run(append(a.args, "--undo")...), 0)
+			r.want(r.act(a.args...), 0)
+			r.want(r.act(append(a.args, "--undo")...), 0)
 		}
 
 		move := r.failover()
 		r.stateDir = filepath.Join(t.TempDir(), "state")
 		tookEffect, free := move.begin(), fillDisk(t, r.stateDir)
-		r.want(r.run(move.args...), 0, "not in the history", "disk is full")
-		r.want(r.run("check"), r.run("check", "--state-dir", t.TempDir()).Code)
+		r.want(r.act(move.args...), 0, "not in the history", "disk is full")
+		lab.Eventually(t, "check only warns, of the missing alive check", func() bool { return r.run("check").Code == 1 })
 		report := filepath.Join(r.stateDir, "report.tar.gz")
 		r.want(r.run("report", "-o", report), 2, "no space left")
 		if _, err := os.Stat(report); err == nil || !tookEffect() {
 			t.Errorf("half a report is left, or the minion did not move: %v", err)
 		}
+		restart := r.restart()
+		restarted := restart.begin()
+		if r.wantRefusal(restart.args, "evidence could not be saved"); restarted() {
+			t.Error("the minion was restarted with no report kept")
+		}
 		free()
-		if r.want(r.run(move.args...), 0); r.recorded() != "succeeded" {
+		if r.want(r.act(move.args...), 0); r.recorded() != "succeeded" {
 			t.Errorf("with room again, the record is %s", r.recorded())
 		}
 	})

@@ -85,8 +85,9 @@ func TestAHugeEventAndAFloodOfEvents(t *testing.T) {
 			t.Errorf("it grew by %.1f MB, and subscribed %d times", grown, tap.subscriptions())
 		}
 
-		r.want(r.run("failover", "--yes"), 0)
-		watch.await(r.demo.Masters[1].Name)
+		told := len(watch.said())
+		r.want(r.act("failover", "--yes"), 0)
+		lab.Eventually(t, "watch has told of the failover", func() bool { return strings.Contains(watch.said()[told:], r.demo.Masters[1].Name) })
 		watch.stop()
 	})
 }
@@ -118,7 +119,8 @@ func TestAMinionThatRestartsInALoop(t *testing.T) {
 			verdicts := regexp.MustCompile(`web01 is (\w+)`).FindAllStringSubmatch(watch.said(), -1)
 			return verdicts[len(verdicts)-1][1] == "ok" || verdicts[len(verdicts)-1][1] == "warning"
 		})
-		lab.Eventually(t, "watch holds no more descriptors than before", func() bool { return descriptors() <= before+3 })
+		// At its first verdict it had not yet opened all that it keeps. A leak would be one or more for each start.
+		lab.Eventually(t, "watch has leaked no descriptor", func() bool { return descriptors() < before+10 })
 		watch.stop()
 
 		var history struct{ Events []struct{ Kind, To string } }

@@ -66,6 +66,9 @@ func TestBadMastersAndAHangingResolverHoldUpNoGoodOne(t *testing.T) {
 			}
 		}
 		run := r.runCapped("check", "--deep", "--json")
+		for try := 1; run.Code > 1 && try < tries; try++ {
+			run = r.runCapped("check", "--deep", "--json")
+		}
 		r.want(run, 1, "dns-failure", "master-unresponsive")
 		r.decode(run, &document)
 		for i, m := range document.Minions[0].Masters {

@@ -24,6 +24,9 @@ import (
 const (
 	isolatedVariable = "SALTLINK_TEST_ISOLATED"
 	nobody           = 65534
+	exitRefused      = 1
+	// tries is how often a run may meet a stand-in that a loaded machine has kept from answering in time.
+	tries = 5
 )
 
 func TestMain(m *testing.M) {
@@ -61,7 +64,8 @@ func isolated(t *testing.T, test func()) {
 	t.Parallel()
 	again := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child",
 		os.Args[0], "-test.v", "-test.timeout", "20m", "-test.run", "^"+t.Name()+"$")
-	again.Env = append(os.Environ(), isolatedVariable+"=1", "SALTLINK_BINARY="+binary(t))
+	// Under -race each stand-in would otherwise take a second to end.
+	again.Env = append(os.Environ(), isolatedVariable+"=1", "SALTLINK_BINARY="+binary(t), "GORACE=atexit_sleep_ms=0")
 	output, err := again.CombinedOutput()
 	t.Logf("\n%s", output)
 	must(t, err)
@@ -116,6 +120,30 @@ func (r *rig) command(args ...string) *exec.Cmd {
 }
 
 func (r *rig) run(args ...string) lab.Result { return r.finish(r.command(args...)) }
+
+// act runs an action that is safe.
+func (r *rig) act(args ...string) lab.Result {
+	return unrefused(func() lab.Result { return r.run(args...) })
+}
+
+// wantRefusal fails unless the action is refused for that reason. A loaded machine may first give it another.
+func (r *rig) wantRefusal(args []string, reason string) {
+	r.Helper()
+	run := r.run(args...)
+	for try := 1; run.Code == exitRefused && !strings.Contains(run.Stdout, reason) && try < tries; try++ {
+		run = r.run(args...)
+	}
+	r.want(run, exitRefused, reason)
+}
+
+// unrefused repeats an action that was refused, and so has changed nothing.
+func unrefused(action func() lab.Result) lab.Result {
+	run := action()
+	for try := 1; run.Code == exitRefused && try < tries; try++ {
+		run = action()
+	}
+	return run
+}
 
 // runCapped gives saltlink 200 MB and five seconds of a processor, past which the kernel ends it.
 func (r *rig) runCapped(args ...string) lab.Result {

@@ -6,6 +6,7 @@ import (
 	byteorder "encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -13,26 +14,34 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"saltlink/e2e/lab"
 )
 
-// changing lists the system calls by which saltlink changes a file, or sends something.
+// changing lists the system calls by which saltlink changes a file, sends something, or waits for a program that it runs.
 var changing = []uint64{
 	unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_FCHMOD, unix.SYS_FCHOWN,
-	unix.SYS_RENAMEAT2, unix.SYS_RENAMEAT, unix.SYS_UNLINKAT, unix.SYS_MKDIRAT, unix.SYS_UTIMENSAT,
+	unix.SYS_RENAMEAT2, unix.SYS_RENAMEAT, unix.SYS_UNLINKAT, unix.SYS_MKDIRAT, unix.SYS_UTIMENSAT, unix.SYS_WAITID,
 }
 
-// signalAtStep traces a command and sends it the signal as it enters its nth change. It tells whether it got so far.
+// signalAtStep traces a command and sends its process group the signal as it enters its nth change. It tells whether it got so far.
+// It returns when all that the command started has ended too.
 func signalAtStep(t *testing.T, cmd *exec.Cmd, n int, signal syscall.Signal) (end unix.WaitStatus, reached bool) {
 	runtime.LockOSThread() // Only the thread that began to trace may go on.
 	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true, Setpgid: true}
-	must(t, cmd.Start())
+	gone, inherited, err := os.Pipe()
+	must(t, err)
+	defer gone.Close()
+	cmd.ExtraFiles = []*os.File{inherited}
+	must(t, errors.Join(cmd.Start(), inherited.Close()))
 	pid, last := cmd.Process.Pid, ""
 	defer func() { _ = cmd.Process.Release() }()
-	_, err := unix.Wait4(pid, &end, 0, nil)
+	_, err = unix.Wait4(pid, &end, 0, nil)
 	must(t, err)
 	must(t, unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_EXITKILL))
 	must(t, unix.PtraceSyscall(pid, 0))
@@ -45,6 +54,9 @@ func signalAtStep(t *testing.T, cmd *exec.Cmd, n int, signal syscall.Signal) (en
 		passOn := end.StopSignal()
 		switch {
 		case !end.Stopped() && thread == pid:
+			must(t, gone.SetReadDeadline(time.Now().Add(lab.Patience)))
+			_, err = io.Copy(io.Discard, gone)
+			must(t, err)
 			return end, n <= 0
 		case !end.Stopped():
 			continue
@@ -52,7 +64,7 @@ func signalAtStep(t *testing.T, cmd *exec.Cmd, n int, signal syscall.Signal) (en
 			passOn = 0
 			if change := changeAt(thread); change != "" && change != last {
 				if last, n = change, n-1; n == 0 {
-					_ = syscall.Kill(pid, signal)
+					_ = syscall.Kill(-pid, signal)
 				}
 			}
 		case passOn == unix.SIGTRAP, passOn == unix.SIGSTOP: // These announce a new thread.

@@ -35,7 +35,7 @@ func TestPlantedLinksAreNotFollowed(t *testing.T) {
 			}
 		}
 
-		r.want(r.run("failover", "--yes"), 0)
+		r.want(r.act("failover", "--yes"), 0)
 		stores, _ := os.ReadDir(r.stateDir)
 		store := "state/" + stores[0].Name()
 		for _, c := range [][2]string{
@@ -46,7 +46,7 @@ func TestPlantedLinksAreNotFollowed(t *testing.T) {
 			r.stateDir = filepath.Join(top, "state")
 			must(t, os.MkdirAll(r.stateDir, 0o700))
 			plant(t, c[1], filepath.Join(top, c[0]))
-			r.want(r.run("failover", "--yes"), 0)
+			r.want(r.act("failover", "--yes"), 0)
 			wantUntouched(c[0])
 		}
 
