@@ -63,6 +63,9 @@ func ReadCheck(salt Salt, windows bool, moduleDirs []string) Check {
 func overrides(windows bool, moduleDirs []string) []string {
 	var paths []string
 	for _, dir := range moduleDirs {
+		if dir == "" { // An unknown directory is not the working one.
+			continue
+		}
 		for _, folder := range []string{"modules", "_modules", "."} {
 			paths = append(paths, filepath.Join(dir, folder, "status.py"))
 			if windows {

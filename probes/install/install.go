@@ -44,10 +44,14 @@ func (v Version) Major() int {
 // Find looks beside each program, and then under each root, for the first installation.
 func Find(programs, roots []string) Salt {
 	for _, prefix := range append(prefixes(programs), roots...) {
-		for _, dir := range packageDirs(prefix) {
+		var found []Salt
+		for _, dir := range packageDirs(prefix, programs) {
 			if info, err := os.Stat(filepath.Join(dir, "modules")); err == nil && info.IsDir() {
-				return Salt{Dir: dir, Version: readVersion(dir)}
+				found = append(found, Salt{Dir: dir, Version: readVersion(dir)})
 			}
+		}
+		if len(found) > 0 { // One with no release may be only the compiled files that an upgrade left.
+			return found[max(0, slices.IndexFunc(found, func(salt Salt) bool { return salt.Version != "" }))]
 		}
 	}
 	return Salt{}
@@ -71,15 +75,20 @@ func prefixes(programs []string) []string {
 	return slices.Compact(append(private, system...))
 }
 
-func packageDirs(prefix string) []string {
+// packageDirs puts those of a Python that is among the programs first.
+func packageDirs(prefix string, programs []string) []string {
 	var dirs []string
 	for _, lib := range []string{"lib", "lib64"} {
 		pythons, _ := os.ReadDir(filepath.Join(prefix, lib))
 		for _, python := range pythons {
-			if strings.HasPrefix(python.Name(), "python3") {
-				base := filepath.Join(prefix, lib, python.Name())
-				dirs = append(dirs, filepath.Join(base, "site-packages", "salt"), filepath.Join(base, "dist-packages", "salt"))
+			if !strings.HasPrefix(python.Name(), "python3") {
+				continue
 			}
+			base, place := filepath.Join(prefix, lib, python.Name()), len(dirs)
+			if slices.ContainsFunc(programs, func(program string) bool { return filepath.Base(program) == python.Name() }) {
+				place = 0
+			}
+			dirs = slices.Insert(dirs, place, filepath.Join(base, "site-packages", "salt"), filepath.Join(base, "dist-packages", "salt"))
 		}
 	}
 	return append(dirs, filepath.Join(prefix, "Lib", "site-packages", "salt"), filepath.Join(prefix, "bin", "Lib", "site-packages", "salt"))

@@ -66,3 +66,23 @@ func TestTheCheckIsReadFromTheFileInUse(t *testing.T) {
 		}
 	}
 }
+
+func TestOfSeveralPythonsTheOneInUseCounts(t *testing.T) {
+	root := tree(t, map[string]string{
+		"lib/python3.10/site-packages/salt/modules/__pycache__/x.pyc": "", // left by an upgrade
+		"lib/python3.11/site-packages/salt/modules/x.py":              "", "lib/python3.11/site-packages/salt/_version.txt": "3007.1",
+		"lib/python3.9/site-packages/salt/modules/x.py": "", "lib/python3.9/site-packages/salt/_version.txt": "3006.9",
+	})
+	for program, want := range map[string]Version{"salt-minion": "3007.1", "python3.11": "3007.1", "python3.9": "3006.9"} {
+		if salt := Find([]string{filepath.Join(root, "bin", program)}, nil); salt.Version != want {
+			t.Errorf("%s: got %+v", program, salt)
+		}
+	}
+}
+
+func TestAnUnknownModuleDirIsNotTheWorkingDirectory(t *testing.T) {
+	t.Chdir(tree(t, map[string]string{"status.py": "def master(name):\n    if conn.laddr.port == port:\n"}))
+	if check := ReadCheck(Salt{}, false, []string{""}); check.Method != RemoteEnd {
+		t.Errorf("got %+v", check)
+	}
+}
