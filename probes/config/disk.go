@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"saltlink/probes/internal/host"
 )
 
 // A disk is the file system with some files replaced. A nil content stands for a file that is gone.
@@ -37,6 +39,8 @@ func (d *disk) read(name string) ([]byte, time.Time, *fault) {
 	}
 	info, err := os.Stat(name)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && !d.exists(name): // removed since it was listed
+		return nil, time.Time{}, nil
 	case err != nil:
 		return nil, time.Time{}, readFault(err)
 	case info.IsDir():
@@ -47,7 +51,7 @@ func (d *disk) read(name string) ([]byte, time.Time, *fault) {
 		return nil, time.Time{}, &fault{overLimit, 0, "this is a pipe, a socket or a device, and only regular files are read"}
 	}
 	data, err := readStart(name)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, time.Time{}, readFault(err)
 	}
 	return data, info.ModTime().UTC(), d.charge(data)
@@ -84,6 +88,8 @@ func readFault(err error) *fault {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return &fault{denied, 0, "permission denied"}
+	case host.Exhausted(err):
+		return &fault{overLimit, 0, "saltlink could not read it: " + errors.Unwrap(err).Error()}
 	case errors.Is(err, fs.ErrNotExist):
 		return &fault{fatal, 0, "this is a link to a file that does not exist"}
 	}
@@ -128,7 +134,7 @@ func (d *disk) list(dir string) (names []string, f *fault) {
 	if d.entries -= len(found) + 1; d.entries < 0 {
 		return nil, &fault{overLimit, 0, fmt.Sprintf("the include patterns search more than %d names", maxDirEntries)}
 	}
-	if errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, fs.ErrPermission) || host.Exhausted(err) {
 		f = readFault(err)
 	}
 	for _, name := range found {

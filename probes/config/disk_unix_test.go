@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"saltlink/probes/internal/hosttest"
 )
 
 func TestOddDropIns(t *testing.T) {
@@ -28,5 +30,25 @@ func TestOddDropIns(t *testing.T) {
 		if c := loadAlone(dir, ""); (c.Limit != nil) != test.limit || (c.Problem != nil) != test.problem {
 			t.Errorf("%s: limit %v, problem %v", name, c.Limit, c.Problem)
 		}
+	}
+}
+
+func TestLackOfDescriptorsIsNoFaultOfTheConfig(t *testing.T) {
+	for _, name := range []string{"minion", "minion.d/a.conf"} {
+		dir := t.TempDir()
+		_ = os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755)
+		_ = os.WriteFile(filepath.Join(dir, name), []byte("master: m1\n"), 0o644)
+		hosttest.WithoutDescriptors(t, func() {
+			if c := loadAlone(dir, ""); c.Limit == nil || c.Problem != nil {
+				t.Errorf("%s: limit %v, problem %v", name, c.Limit, c.Problem)
+			}
+		})
+	}
+}
+
+func TestAFileRemovedSinceItWasListedIsNoFault(t *testing.T) {
+	l := newLoader(t.TempDir(), nil)
+	if l.file(filepath.Join(l.config.Dir, "gone.conf"), false); l.config.Problem != nil {
+		t.Error(l.config.Problem)
 	}
 }

@@ -48,7 +48,7 @@ func scalar(tag, s string) (Value, bool) {
 	case "!!null":
 		return Value{}, true
 	case "!!bool":
-		b, ok := ParseBool(s)
+		b, ok := parseBool(s)
 		return boolean(b), ok
 	case "!!int":
 		return parseInt(s)
@@ -60,8 +60,8 @@ func scalar(tag, s string) (Value, bool) {
 	return Value{}, false
 }
 
-// ParseBool reads the words that YAML 1.1 takes for true and false, in any letter case.
-func ParseBool(s string) (value, ok bool) {
+// parseBool reads the words that YAML 1.1 takes for true and false, in any letter case.
+func parseBool(s string) (value, ok bool) {
 	switch strings.ToLower(s) {
 	case "true", "yes", "on":
 		return true, true
