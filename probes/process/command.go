@@ -27,7 +27,20 @@ func parseCommand(args []string) command {
 	if len(args) == 1 && !minionProgram.MatchString(baseName(args[0])) {
 		args = strings.Fields(args[0])
 	}
-	return args[:min(len(args), maxWords)]
+	var words command
+	for _, word := range args[:min(len(args), maxWords)] {
+		// -d is salt-minion's one short option with no value, so another may be joined to it.
+		if rest, joined := strings.CutPrefix(word, "-d"); joined && rest != "" {
+			words, word = append(words, "-d"), "-"+rest
+		}
+		words = append(words, word)
+	}
+	return words
+}
+
+// ConfigDirIn returns the config directory that these arguments give a salt-minion, or nothing.
+func ConfigDirIn(args []string) string {
+	return parseCommand(append([]string{"salt-minion"}, args...)).configDir()
 }
 
 func baseName(path string) string { return strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]) }
@@ -62,8 +75,9 @@ func (c command) has(words ...string) bool {
 	return slices.ContainsFunc(c, func(word string) bool { return slices.Contains(words, word) })
 }
 
-// option returns the last value of an option, in any form that Python's optparse takes.
-func (c command) option(short, long string) string {
+// configDir returns the last value of -c, in any form that Python's optparse takes.
+func (c command) configDir() string {
+	const short, long = "-c", "--config-dir"
 	value := ""
 	for i := slices.Index(c, c.script()) + 1; i < len(c); i++ {
 		name, attached, joined := strings.Cut(c[i], "=")
@@ -73,7 +87,7 @@ func (c command) option(short, long string) string {
 			value = wholePath(attached, c[i+1:])
 		case (isLong || c[i] == short) && i+1 < len(c):
 			value = wholePath(c[i+1], c[i+2:])
-		case short != "" && strings.HasPrefix(c[i], short):
+		case strings.HasPrefix(c[i], short):
 			value = wholePath(c[i][len(short):], c[i+1:])
 		}
 	}

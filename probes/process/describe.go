@@ -47,7 +47,7 @@ func describe(ctx context.Context, pid int) (Process, error) {
 }
 
 func configDir(ctx context.Context, handle *psprocess.Process, line command) string {
-	if dir := line.option("-c", "--config-dir"); dir != "" {
+	if dir := line.configDir(); dir != "" {
 		return dir
 	}
 	environment, _ := handle.EnvironWithContext(ctx)

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
+
+	"saltlink/probes/internal/host"
 )
 
 var errHidden = errors.New("the process exists and cannot be examined")
@@ -34,7 +36,7 @@ func fromPIDFile(ctx context.Context, place Place) (*Process, error) {
 		return nil, err
 	}
 	fits := found.command.script() != "" && !found.isChild() && found.Started.Before(written.Add(pidFileSlack))
-	if !fits || (found.ConfigDir != "" && !sameDir(found.ConfigDir, place.ConfigDir)) {
+	if !fits || (found.ConfigDir != "" && !host.SameDir(found.ConfigDir, place.ConfigDir)) {
 		return nil, os.ErrProcessDone
 	}
 	return &found, nil

@@ -4,13 +4,12 @@ package process
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
+
+	"saltlink/probes/internal/host"
 )
 
 // Process is a process that runs salt-minion's code.
@@ -52,40 +51,12 @@ type Table struct {
 	Problem string
 }
 
-// Scan lists them.
-func Scan(ctx context.Context) Table {
-	// Reading a command line blocks for as long as its process is stuck in the kernel, so the scan is left behind at the deadline.
-	done := make(chan Table, 1)
-	go func() { done <- scan(ctx) }()
-	select {
-	case table := <-done:
-		return table
-	case <-ctx.Done():
-		return Table{Problem: "listing the processes took too long"}
-	}
-}
-
-func scan(ctx context.Context) Table {
-	pids, err := candidates(ctx)
-	if err != nil {
-		return Table{Problem: fmt.Sprintf("listing the processes: %v", err)}
-	}
-	table := Table{At: time.Now(), Denied: othersHidden()}
-	for _, pid := range pids {
-		if found, err := describe(ctx, pid); err == nil && found.command.runsMinion() {
-			table.Processes = append(table.Processes, found)
-		}
-	}
-	slices.SortStableFunc(table.Processes, func(a, b Process) int { return a.Started.Compare(b.Started) })
-	return table
-}
-
 // ConfigDirs lists the directories of the minions that run on this host, and not in its containers.
 func (t Table) ConfigDirs(defaultDir string) []string {
 	var dirs []string
 	for _, p := range t.Processes {
 		dir := p.dir(defaultDir)
-		if !p.Foreign && !p.isChild() && !slices.ContainsFunc(dirs, func(seen string) bool { return sameDir(seen, dir) }) {
+		if !p.Foreign && !p.isChild() && !slices.ContainsFunc(dirs, func(seen string) bool { return host.SameDir(seen, dir) }) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -103,7 +74,7 @@ type Place struct {
 
 // Minion finds the daemon of a config directory: the one that its pid file names, else by the shape of the process tree.
 func (t Table) Minion(ctx context.Context, place Place) Minion {
-	family := slices.DeleteFunc(slices.Clone(t.Processes), func(p Process) bool { return !sameDir(p.dir(place.DefaultDir), place.ConfigDir) })
+	family := slices.DeleteFunc(slices.Clone(t.Processes), func(p Process) bool { return !host.SameDir(p.dir(place.DefaultDir), place.ConfigDir) })
 	daemon, err := fromPIDFile(ctx, place)
 	if daemon == nil {
 		family = slices.DeleteFunc(family, func(p Process) bool { return p.Foreign && !p.sees(place.ConfigDir) })
@@ -111,6 +82,9 @@ func (t Table) Minion(ctx context.Context, place Place) Minion {
 	}
 	if daemon == nil {
 		minion := Minion{Problem: t.Problem, Denied: t.Denied || errors.Is(err, errHidden)}
+		if host.Exhausted(err) {
+			minion.Problem = err.Error()
+		}
 		if index := slices.IndexFunc(family, func(p Process) bool { return !p.isChild() }); index >= 0 {
 			minion.Supervisor = family[index].PID
 		}
@@ -159,22 +133,11 @@ func (p Process) dir(defaultDir string) string {
 	return p.ConfigDir
 }
 
-func sameDir(a, b string) bool { return filepath.Clean(a) == filepath.Clean(b) || sameFile(a, b) }
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
-}
-
 // Refresh looks at the process again. It returns false when the process has ended.
 func (p Process) Refresh(ctx context.Context) (Process, bool) {
 	state, err := stateOf(ctx, p.PID)
 	if err != nil {
-		return p, errors.Is(err, fs.ErrPermission)
+		return p, errors.Is(err, fs.ErrPermission) || host.Exhausted(err)
 	}
 	p.Stopped = state.stopped
 	// Windows gives a pid away at once. Elsewhere that takes long, and a start time moves with the clock.

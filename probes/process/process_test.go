@@ -40,6 +40,7 @@ func TestTheConfigDirInEachFormOfTheOption(t *testing.T) {
 	for line, want := range map[string]string{
 		"python salt-minion":                                      "",
 		"python salt-minion -c /a -l info":                        "/a",
+		"python salt-minion -dc /a":                               "/a",
 		"python salt-minion -c/a":                                 "/a",
 		"python salt-minion --config-dir=/a":                      "/a",
 		"python salt-minion --config /a":                          "/a",
@@ -47,7 +48,7 @@ func TestTheConfigDirInEachFormOfTheOption(t *testing.T) {
 		"python salt-minion -c":                                   "",
 		"python salt-minion -c " + spaced + " MinionKeepAlive -d": spaced,
 	} {
-		if got := parseCommand([]string{line}).option("-c", "--config-dir"); got != want {
+		if got := parseCommand([]string{line}).configDir(); got != want {
 			t.Errorf("%q: got %q, want %q", line, got, want)
 		}
 	}
@@ -70,6 +71,7 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 		"untitled":          {[]Process{member(10, 1, ""), member(11, 10, ""), member(12, 11, "")}, 11, 10, []int{12}},
 		"no keepalive":      {[]Process{member(10, 1, "--disable-keepalive"), member(11, 10, "--disable-keepalive")}, 10, 0, []int{11}},
 		"daemonized":        {[]Process{member(10, 1, "-d"), member(11, 10, "-d")}, 10, 0, []int{11}},
+		"joined options":    {[]Process{member(10, 1, "-dl info"), member(11, 10, "-dl info")}, 10, 0, []int{11}},
 		"between restarts":  {[]Process{member(10, 1, "")}, 0, 10, nil},
 		"only a job lives":  {[]Process{member(12, 1, title+job), member(13, 12, title+job)}, 0, 0, nil},
 		"beside an old job": {[]Process{member(5, 1, title+job), member(10, 1, ""), member(11, 10, title)}, 11, 10, nil},
@@ -81,6 +83,20 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 		}
 		if daemon != test.daemon || minion.Supervisor != test.supervisor || !slices.Equal(minion.Jobs, test.jobs) {
 			t.Errorf("%s: daemon %d, %+v", name, daemon, minion)
+		}
+	}
+}
+
+func TestADaemonHasTheConfigDirOfItsSupervisorsEnvironment(t *testing.T) {
+	plain, named := command{"salt-minion"}, command{"salt-minion", "-c", "/b"}
+	family := []Process{
+		{PID: 12, Parent: 11, command: plain}, {PID: 11, Parent: 10, command: plain}, {PID: 10, Parent: 1, ConfigDir: "/a", command: plain},
+		{PID: 20, Parent: 1, ConfigDir: "/b", command: named}, {PID: 21, Parent: 20, command: plain},
+	}
+	inheritConfigDirs(family)
+	for i, want := range []string{"/a", "/a", "/a", "/b", ""} {
+		if family[i].ConfigDir != want {
+			t.Errorf("%+v, want %q", family[i], want)
 		}
 	}
 }
@@ -104,7 +120,7 @@ func FuzzCommandLine(f *testing.F) {
 	f.Add("salt-minion\x00-c")
 	f.Fuzz(func(t *testing.T, line string) {
 		c := parseCommand(strings.Split(line, "\x00"))
-		if dir := c.option("-c", "--config-dir"); !strings.Contains(strings.Join(c, " "), dir) {
+		if dir := c.configDir(); !strings.Contains(strings.Join(c, " "), dir) {
 			t.Errorf("the directory %q is not in the line", dir)
 		}
 		if c.runsMinion() && !strings.Contains(strings.ToLower(line), "minion") {
@@ -115,7 +131,7 @@ func FuzzCommandLine(f *testing.F) {
 
 func TestAnEndlessCommandLineCostsLittle(t *testing.T) {
 	line := parseCommand([]string{"python3 salt-minion" + strings.Repeat(" -c x", 400_000)})
-	if allocated := testing.AllocsPerRun(1, func() { line.option("-c", "--config-dir") }); allocated > 100_000 {
+	if allocated := testing.AllocsPerRun(1, func() { line.configDir() }); allocated > 100_000 {
 		t.Errorf("%v allocations", allocated)
 	}
 }

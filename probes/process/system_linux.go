@@ -2,11 +2,14 @@ package process
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +18,8 @@ import (
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
+
+	"saltlink/probes/internal/host"
 )
 
 // clockTick is the unit of /proc's times on every architecture that Go supports.
@@ -22,10 +27,10 @@ const clockTick = 10 * time.Millisecond
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-// A host may have thousands of processes, which are shared out among a few readers.
+// A host may have thousands of processes. A few readers take turns at listing a share, so that none waits for the whole list.
 const (
-	smallestShare = 256
-	maxReaders    = 4
+	shareSize  = 64
+	maxReaders = 4
 )
 
 func candidates(context.Context) ([]int, error) {
@@ -34,36 +39,50 @@ func candidates(context.Context) ([]int, error) {
 		return nil, err
 	}
 	defer proc.Close()
-	names, err := proc.Readdirnames(-1)
-	shares := slices.Collect(slices.Chunk(names, max(smallestShare, len(names)/maxReaders+1)))
-	found, dir := make([][]int, len(shares)), int(proc.Fd())
+	count := min(runtime.GOMAXPROCS(0), maxReaders)
+	found, failures := make([][]int, count), make([]error, count)
 	var readers sync.WaitGroup
-	for i, share := range shares {
-		readers.Go(func() { found[i] = mentionMinion(dir, share) })
+	for i := range count {
+		readers.Go(func() { found[i], failures[i] = mentionMinion(proc) })
 	}
 	readers.Wait()
-	return slices.Concat(found...), err
+	return slices.Sorted(slices.Values(slices.Concat(found...))), cmp.Or(failures...)
 }
 
-// mentionMinion reads only the start of each command line, with one buffer.
-func mentionMinion(proc int, names []string) (pids []int) {
-	start := make([]byte, 1024)
-	for _, name := range names {
-		pid, err := strconv.Atoi(name)
-		if err != nil {
-			continue
+// mentionMinion takes shares until none is left. It reads only the start of each command line, with one buffer.
+func mentionMinion(proc *os.File) (pids []int, err error) {
+	start, dir := make([]byte, 1024), int(proc.Fd())
+	for {
+		names, err := proc.Readdirnames(shareSize)
+		if errors.Is(err, io.EOF) {
+			return pids, nil
 		}
-		fd, err := unix.Openat(proc, name+"/cmdline", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err != nil {
-			continue
+			return nil, err
 		}
-		length, _ := unix.Read(fd, start)
-		_ = unix.Close(fd)
-		if bytes.Contains(start[:max(length, 0)], []byte("minion")) {
-			pids = append(pids, pid)
+		for _, name := range names {
+			pid, err := strconv.Atoi(name)
+			if err != nil {
+				continue
+			}
+			length, err := readStart(dir, name+"/cmdline", start)
+			if host.Exhausted(err) {
+				return nil, err
+			}
+			if err == nil && bytes.Contains(start[:length], []byte("minion")) {
+				pids = append(pids, pid)
+			}
 		}
 	}
-	return pids
+}
+
+func readStart(dir int, name string, into []byte) (int, error) {
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	return unix.Read(fd, into)
 }
 
 func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, error) {
@@ -107,12 +126,12 @@ func (p Process) isForeign() bool {
 	if space, err := os.Readlink(procPath(p.PID, "ns/net")); err == nil && mineErr == nil {
 		return space != mine || !p.sees(p.dir("/etc/salt"))
 	}
-	return !sameFile(theirs, "/proc/self/net/dev")
+	return !host.SameFile(theirs, "/proc/self/net/dev")
 }
 
 // sees tells whether the directory is the same one for the process as for this program, as it is not in a container.
 func (p Process) sees(dir string) bool {
 	theirs := procPath(p.PID, "root") + dir
 	_, err := os.Stat(theirs)
-	return err != nil || sameFile(theirs, dir)
+	return err != nil || host.SameFile(theirs, dir)
 }

@@ -64,7 +64,7 @@ func TestTheDaemonIsToldFromLaunchersAndJobs(t *testing.T) {
 		test.tree.assume(words(installed))
 		var table Table
 		for pid, line := range test.tree.members() {
-			table.Processes = append(table.Processes, Process{PID: pid, Parent: test.tree.parentOf(pid), ConfigDir: line.option("-c", "--config-dir"), command: line})
+			table.Processes = append(table.Processes, Process{PID: pid, Parent: test.tree.parentOf(pid), ConfigDir: line.configDir(), command: line})
 		}
 		minion, daemon := table.Minion(t.Context(), Place{ConfigDir: test.dir, DefaultDir: "default"}), 0
 		if minion.Daemon != nil {

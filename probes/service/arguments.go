@@ -1,39 +1,27 @@
 package service
 
 import (
-	"os"
+	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"saltlink/probes/config"
+	"saltlink/probes/internal/host"
+	"saltlink/probes/process"
 )
 
 // readsDir tells whether a salt-minion with these arguments and this environment reads its config from dir.
 func readsDir(dir string, args, environment []string) bool {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "$") }) {
+		return false // The manager fills it in, perhaps with a -c.
+	}
 	own := config.DefaultDirs()[0]
 	for _, variable := range environment {
 		if value, ok := strings.CutPrefix(variable, "SALT_CONFIG_DIR="); ok {
 			own = value
 		}
 	}
-	for i, arg := range args {
-		switch name, value, joined := strings.Cut(arg, "="); {
-		case strings.HasPrefix(arg, "$"):
-			// The manager fills it in, perhaps with a -c.
-			return false
-		case arg == "-c" || arg == "--config-dir":
-			own = strings.Join(args[i+1:min(i+2, len(args))], "")
-		case name == "--config-dir" && joined:
-			own = value
-		case strings.HasPrefix(arg, "-c"):
-			own = arg[2:]
-		}
-	}
-	return filepath.IsAbs(own) && sameDir(own, dir)
-}
-
-func sameDir(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return filepath.Clean(a) == filepath.Clean(b) || errFirst == nil && errSecond == nil && os.SameFile(first, second)
+	own = cmp.Or(process.ConfigDirIn(args), own)
+	return filepath.IsAbs(own) && host.SameDir(own, dir)
 }

@@ -80,6 +80,7 @@ func TestEnclosingUnit(t *testing.T) {
 func TestReadsDir(t *testing.T) {
 	for args, want := range map[string]bool{
 		"-c /srv/a": true, "-c/srv/a/": true, "--config-dir=/srv/a": true, "-l info --config-dir /srv/a": true,
+		"--config /srv/a": true, "-dc /srv/a": true, "-c /srv/salt-minion -c /srv/a": true,
 		"": false, "-c": false, "-c /srv/b": false, "-c /srv/a $OPTIONS": false,
 	} {
 		if got := readsDir("/srv/a", strings.Fields(args), nil); got != want {
