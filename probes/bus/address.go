@@ -16,6 +16,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"saltlink/probes/config"
 )
 
 // Address says where a bus is.
@@ -40,9 +42,12 @@ func MinionAddress(id, sockDir, hashType, ipcMode string, tcpPub, tcpPull int) A
 	return Address{Network: "unix", Pub: stem + "_pub.ipc", Pull: stem + "_pull.ipc"}
 }
 
-// MasterAddress locates a master's bus, for listening only.
-func MasterAddress(sockDir string) Address {
-	return Address{Network: "unix", Pub: filepath.Join(sockDir, "master_event_pub.ipc")}
+// OfMaster locates a master's bus from its config, for listening only.
+func OfMaster(master config.MasterConfig) Address {
+	if master.IPCMode == "tcp" {
+		return Address{Network: "tcp", Pub: loopback(master.TCPPubPort)}
+	}
+	return Address{Network: "unix", Pub: filepath.Join(master.SockDir, "master_event_pub.ipc")}
 }
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }

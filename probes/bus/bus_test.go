@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"saltlink/probes/config"
 	"saltlink/probes/internal/wire"
 )
 
@@ -127,7 +128,7 @@ func TestRoundTrip(t *testing.T) {
 func TestFailures(t *testing.T) {
 	gone := (&daemon{}).start(t)
 	gone.stop()
-	for want, addr := range map[Failure]Address{Refused: gone.addr, NoSocket: unixAddress(t), Unsupported: MasterAddress("none")} {
+	for want, addr := range map[Failure]Address{Refused: gone.addr, NoSocket: unixAddress(t), Unsupported: OfMaster(config.MasterConfig{SockDir: "none"})} {
 		c := Open(addr, Options{})
 		got := c.Schedule(within(t, patience))
 		if c.Close(); got.Failure != want && (want != NoSocket || runtime.GOOS != "windows") { // Windows says "refused" for a missing file.

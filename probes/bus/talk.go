@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -151,8 +152,10 @@ func (t *talk) send(ctx context.Context, tag string, data wire.Fields) (net.Conn
 	}
 	t.conns = append(t.conns, conn)
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_, err = conn.Write(t.framing.encode(tag, data))
-	return conn, err
+	if _, err = conn.Write(t.framing.encode(tag, data)); err != nil {
+		return conn, cmp.Or(ctx.Err(), err) // A write that the deadline cut off is no broken bus.
+	}
+	return conn, nil
 }
 
 func (t *talk) await(ctx context.Context, wanted func(message) bool) error {
