@@ -10,9 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/config"
 	"saltlink/probes/process"
+	"saltlink/probes/sockets"
 )
 
 // Place is where a minion is, or would be.
@@ -48,6 +50,7 @@ func scan(ctx context.Context, reuse bool) process.Table {
 func Discover(ctx context.Context, configDirs ...string) []Place {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
+	sockets.WalkAhead(attach.DefaultPublishPort)
 	table := scan(ctx, false)
 	dirs, looked := table.ConfigDirs(defaultDir()), config.DefaultDirs()
 	switch {

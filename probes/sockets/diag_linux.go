@@ -17,11 +17,12 @@ const (
 	requestSize       = 56
 	olderRequest      = 18 // TCPDIAG_GETSOCK
 	olderRequestSize  = 60
-	keySize           = 52
+	idEnd             = 52
 	batchSize         = 32 << 10
 	replySize         = 72
 	attributeBytecode = 1
 	attributeInfo     = 2
+	withInfo          = 1 << (attributeInfo - 1)
 	stateTimeWait     = 6
 	opJump            = 1
 	opSourceAtLeast   = 2
@@ -37,8 +38,10 @@ var stateNames = map[uint8]string{
 type entry struct {
 	Socket
 	inode uint32
-	// key is the start of the reply, with the family and the struct inet_diag_sockid.
-	key [keySize]byte
+	// heard is 0 where the kernel does not tell, so that such a socket never counts as silent.
+	heard time.Duration
+	// key is the family and then the struct inet_diag_sockid, which ends in the socket's cookie.
+	key string
 }
 
 // servicePort is the port by which a filter finds the socket and those that will replace it.
@@ -51,16 +54,14 @@ func (e entry) servicePort() uint16 {
 
 // dump returns the wanted TCP sockets with one of the ports at either end, or with any port when none is given.
 func dump(ctx context.Context, ports []uint16, wanted func(entry) bool) ([]entry, error) {
-	return ask(ctx, []netlink.Message{dumpRequest(unix.AF_UNSPEC, ports)}, wanted)
+	return ask(ctx, []netlink.Message{dumpRequest(ports)}, wanted)
 }
 
 // lookUp reads known sockets again, each by its hash. It fails when one is gone.
 func lookUp(ctx context.Context, known []entry) ([]entry, error) {
 	requests := make([]netlink.Message, len(known))
 	for i, e := range known {
-		requests[i] = dumpRequest(e.key[0], nil)
-		requests[i].Header.Flags = netlink.Request
-		copy(requests[i].Data[8:], e.key[4:])
+		requests[i] = socketRequest(netlink.Header{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: netlink.Request}, e.key)
 	}
 	return ask(ctx, requests, func(e entry) bool { return e.State != "" }) // As in a dump, TIME_WAIT is left out.
 }
@@ -82,7 +83,7 @@ func ask(ctx context.Context, requests []netlink.Message, wanted func(entry) boo
 				return nil, fmt.Errorf("reading sock_diag: %w", err)
 			}
 			if e, ok := parseEntry(reply.Data); ok && wanted(e) {
-				e.Health = parseHealth(reply.Data)
+				e.Health, e.heard = parseHealth(reply.Data)
 				entries = append(entries, e)
 			}
 		}
@@ -90,24 +91,26 @@ func ask(ctx context.Context, requests []netlink.Message, wanted func(entry) boo
 	return entries, nil
 }
 
-// dumpRequest uses the older form of the request for AF_UNSPEC: it alone lists both families in one walk of the kernel's table.
-func dumpRequest(family uint8, ports []uint16) netlink.Message {
-	const info, states = 1 << (attributeInfo - 1), 0xfff &^ (1 << stateTimeWait)
-	kind, request := netlink.HeaderType(unix.SOCK_DIAG_BY_FAMILY), make([]byte, requestSize)
-	if family == unix.AF_UNSPEC {
-		kind, request = olderRequest, make([]byte, olderRequestSize)
-		request[3] = info
-		binary.NativeEndian.PutUint32(request[keySize:], states)
-	} else {
-		request[0], request[1], request[2] = family, unix.IPPROTO_TCP, info
-		binary.NativeEndian.PutUint32(request[4:], states)
-	}
+// socketRequest names the one socket that has the key.
+func socketRequest(header netlink.Header, key string) netlink.Message {
+	request := make([]byte, requestSize)
+	request[0], request[1], request[2] = key[0], unix.IPPROTO_TCP, withInfo
+	copy(request[8:], key[1:])
+	return netlink.Message{Header: header, Data: request}
+}
+
+// dumpRequest uses the older form of the request: it alone lists both families in one walk of the kernel's table.
+func dumpRequest(ports []uint16) netlink.Message {
+	const states = 0xfff &^ (1 << stateTimeWait)
+	request := make([]byte, olderRequestSize)
+	request[3] = withInfo
+	binary.NativeEndian.PutUint32(request[idEnd:], states)
 	if len(ports) > 0 {
 		// The filter is far below an attribute's size limit, which is the only error.
 		filter, _ := netlink.MarshalAttributes([]netlink.Attribute{{Type: attributeBytecode, Data: portFilter(ports)}})
 		request = append(request, filter...)
 	}
-	return netlink.Message{Header: netlink.Header{Type: kind, Flags: netlink.Request | netlink.Dump}, Data: request}
+	return netlink.Message{Header: netlink.Header{Type: olderRequest, Flags: netlink.Request | netlink.Dump}, Data: request}
 }
 
 // portFilter builds "source or target is one of the ports". The kernel accepts a socket when the program jumps
@@ -144,12 +147,13 @@ func parseEntry(data []byte) (entry, bool) {
 		}
 		return netip.AddrPortFrom(address, binary.BigEndian.Uint16(data[portAt:]))
 	}
-	return entry{Socket{Local: end(4, 8), Remote: end(6, 24), State: stateNames[data[1]]}, binary.NativeEndian.Uint32(data[68:]), [keySize]byte(data)}, true
+	socket := Socket{Local: end(4, 8), Remote: end(6, 24), State: stateNames[data[1]]}
+	return entry{Socket: socket, inode: binary.NativeEndian.Uint32(data[68:]), key: string(data[:1]) + string(data[4:idEnd])}, true
 }
 
 // parseHealth reads the queues from the reply, and the rest from its struct tcp_info.
-func parseHealth(data []byte) *Health {
-	health := &Health{ReceiveQueue: binary.NativeEndian.Uint32(data[56:]), SendQueue: binary.NativeEndian.Uint32(data[60:])}
+func parseHealth(data []byte) (health *Health, heard time.Duration) {
+	health = &Health{ReceiveQueue: binary.NativeEndian.Uint32(data[56:]), SendQueue: binary.NativeEndian.Uint32(data[60:])}
 	attributes, _ := netlink.UnmarshalAttributes(data[replySize:])
 	for _, attribute := range attributes {
 		if attribute.Type != attributeInfo {
@@ -161,6 +165,7 @@ func parseHealth(data []byte) *Health {
 		health.RTT, health.LastData = time.Duration(info.Rtt)*time.Microsecond, time.Duration(info.Last_data_recv)*time.Millisecond
 		health.LastSent = time.Duration(info.Last_data_sent) * time.Millisecond
 		health.Retransmits, health.Unanswered = info.Total_retrans, uint32(max(info.Retransmits, info.Probes))
+		heard = time.Duration(min(info.Last_data_recv, info.Last_ack_recv)) * time.Millisecond
 	}
-	return health
+	return health, heard
 }

@@ -3,10 +3,13 @@ package sockets
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"saltlink/probes/internal/hosttest"
 )
 
 func TestTheKernelFilterKeepsEitherEndOfEachPort(t *testing.T) {
@@ -95,6 +98,38 @@ func TestHealthIsWhatTheSocketItselfSays(t *testing.T) {
 		info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
 		if err != nil || health.RTT != time.Duration(info.Rtt)*time.Microsecond || health.Retransmits != info.Total_retrans {
 			t.Errorf("%+v, but the socket says %+v, %v", health, info, err)
+		}
+	})
+}
+
+func TestAnEarlyWalkStandsOnlyWhileItHasAllTheProcesssSockets(t *testing.T) {
+	conn := connect(t, "127.0.0.1:0")
+	_, server := ends(conn)
+	query := Query{PID: os.Getpid(), Port: server.Port()}
+	WalkAhead(query.Port)
+	walkedAhead(t.Context(), query.Port)
+	t.Cleanup(func() { ahead.Store(nil) })
+	lasting := time.Now().Add(time.Hour) // so that a slow machine does not outdate it
+	early := &ahead.Load().walk
+	early.at = lasting
+	early.entries = slices.DeleteFunc(early.entries, func(e entry) bool { return !query.wants(e, nil) }) // The next port is anyone's.
+
+	_ = conn.CloseWrite()
+	reader := new(Reader)
+	for range 2 {
+		if socket := find(t, reader.Read(t.Context(), query), conn); socket.PID != query.PID || socket.State == Established || !reader.last.at.Equal(lasting) {
+			t.Errorf("%+v, from a walk at %v", socket, reader.last.at)
+		}
+	}
+	later := connect(t, "127.0.0.1:0")
+	find(t, new(Reader).Read(t.Context(), query), later)
+}
+
+func TestLackOfDescriptorsDoesNotReadAsNoSockets(t *testing.T) {
+	connect(t, "127.0.0.1:0")
+	hosttest.WithoutDescriptors(t, func() {
+		if table := new(Reader).Read(t.Context(), Query{PID: os.Getpid(), Port: 4505}); table.Read || table.Problem == "" {
+			t.Errorf("%+v", table)
 		}
 	})
 }

@@ -26,3 +26,6 @@ func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
 
 // Mark returns a value that changes when the process opens or closes a socket. This platform has no cheap one.
 func Mark(int) (uint64, bool) { return 0, false }
+
+// WalkAhead does nothing here, where a reading cannot be brought up to date for less than it cost.
+func WalkAhead(uint16) {}

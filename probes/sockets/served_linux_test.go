@@ -1,9 +1,12 @@
 package sockets
 
 import (
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -31,5 +34,27 @@ func TestServingShowsTheServersEndAndWhenItLastHeard(t *testing.T) {
 	}
 	if other, _ := Serving(t.Context(), []netip.Addr{netip.MustParseAddr("127.0.0.2")}, port); other.Listening != nil || other.Sockets != nil {
 		t.Errorf("another address's server: %+v", other)
+	}
+}
+
+func TestDestroyEndsTheSocketOrSaysWhatItNeeds(t *testing.T) {
+	conn := connect(t, "127.0.0.1:0")
+	_, server := ends(conn)
+	service, err := Serving(t.Context(), nil, server.Port())
+	if err != nil || len(service.Sockets) != 1 {
+		t.Fatalf("%+v, %v", service, err)
+	}
+	if err := Destroy(t.Context(), service.Sockets[0]); err != nil {
+		if !strings.Contains(err.Error(), "needs root") && !strings.Contains(err.Error(), "CONFIG_INET_DIAG_DESTROY") {
+			t.Error(err)
+		}
+		return
+	}
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("the peer read %v", err)
+	}
+	if err := Destroy(t.Context(), service.Sockets[0]); err != nil {
+		t.Errorf("one that is gone: %v", err)
 	}
 }
