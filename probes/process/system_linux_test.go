@@ -2,12 +2,14 @@ package process
 
 import (
 	"bufio"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"saltlink/probes/internal/hosttest"
 )
@@ -65,4 +67,19 @@ func TestLackOfDescriptorsDoesNotReadAsNoDaemon(t *testing.T) {
 			t.Error("the daemon counts as ended")
 		}
 	})
+}
+
+func TestNoScanStartsBesideOneThatIsStuck(t *testing.T) {
+	scanning <- struct{}{}
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if table := Scan(brief); table.Problem == "" {
+		t.Errorf("beside it: %+v", table)
+	}
+	<-scanning
+	for range 2 {
+		if table := Scan(t.Context()); table.Problem != "" || table.At.IsZero() {
+			t.Errorf("after it: %+v", table)
+		}
+	}
 }
