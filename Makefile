@@ -15,6 +15,8 @@ BUILD = $(GO) build -trimpath -ldflags '-s -w -X saltlink/cmd/cli.Version=$(VERS
 
 # Extra flags for go test, such as -race or -run.
 TESTFLAGS ?=
+# The unit tests come first, before real Salt takes the processors.
+PACKAGES = $(shell $(GO) list ./... | grep -v '^saltlink/e2e') ./e2e/...
 
 RELEASES := 3006.9 3008.4
 ALL_RELEASES := $(RELEASES) 3006.29 3007.1 3007.16
@@ -61,14 +63,14 @@ clean:
 # A failed installation does not stop the run: the tests that need the release skip, and say so.
 test:
 	-scripts/install-salt $(RELEASES)
-	$(GOTEST) -count 1 -timeout 40m $(TESTFLAGS) ./...
+	$(GOTEST) -count 1 -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 test-short:
 	$(GOTEST) -short $(TESTFLAGS) ./...
 
 test-matrix:
 	scripts/install-salt $(ALL_RELEASES)
-	SALTLINK_MATRIX=1 $(GOTEST) -count 1 -timeout 6h $(TESTFLAGS) ./...
+	SALTLINK_MATRIX=1 $(GOTEST) -count 1 -timeout 6h $(TESTFLAGS) $(PACKAGES)
 
 test-windows:
 	scripts/test-windows

@@ -80,11 +80,15 @@ func TestStandInBehavesAsSalt(t *testing.T) {
 
 func saltStage(t *testing.T, l *lab.Lab, spec stageSpec) stage {
 	l.Minion.Reset(spec.minion)
+	l.Masters[0].AwaitLull()
 	s := stage{T: t, configDir: l.Minion.ConfigDir, winStatus: l.Minion.WinStatus, host: l.Minion.Host, bus: probeBus(t, l.Minion.ConfigDir, stageRelease)}
 	for _, m := range l.Masters {
 		s.masters = append(s.masters, stageMaster{
 			name: m.Name, freeze: m.Freeze, thaw: m.Thaw, kill: m.Kill, revive: m.Start,
-			ping:   func() bool { return m.Ping(l.Minion, 2*time.Second) },
+			ping: func() bool {
+				defer m.AwaitLull() // A bare event may follow, which unlike an action does not wait for one.
+				return m.Ping(l.Minion, 2*time.Second)
+			},
 			starts: func() int { return m.Starts(l.Minion) },
 			setKey: func(state lab.KeyState) { m.SetKey(l.Minion, state) },
 		})
@@ -191,9 +195,9 @@ func (s stage) wrongEnd() {
 		}
 		return time.Since(since) > 7*time.Second
 	})
-	if !slices.ContainsFunc(s.masters, func(m stageMaster) bool { return m.ping() }) {
-		s.Error("no job comes back")
-	}
+	lab.Eventually(s, "a job comes back", func() bool {
+		return slices.ContainsFunc(s.masters, func(m stageMaster) bool { return m.ping() })
+	})
 }
 
 func (s stage) must(err error) {

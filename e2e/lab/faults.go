@@ -12,19 +12,19 @@ import (
 
 // Kill ends the master, between two requests.
 func (m *Master) Kill() {
-	m.awaitLull()
+	m.AwaitLull()
 	m.Daemon.Kill()
 }
 
 // Freeze stops the master with SIGSTOP, between two requests.
 func (m *Master) Freeze() {
-	m.awaitLull()
+	m.AwaitLull()
 	m.Daemon.Freeze()
 }
 
 // Drop silently discards all packets between the minions and this master, as a firewall would.
 func (m *Master) Drop() {
-	m.awaitLull()
+	m.AwaitLull()
 	family := "ip"
 	if strings.Contains(m.Address, ":") {
 		family = "ip6"
@@ -50,10 +50,10 @@ func (m *Master) portMatch(end string) string {
 
 var socketTimes = regexp.MustCompile(`cwnd:.*?(?:lastsnd:(\d+) )?(?:lastrcv:(\d+) )?(?:lastack:\d+ )?pacing_rate`)
 
-// awaitLull waits until the master has answered its minions' requests. A job's return reaches its client before the master answers it,
-// and most releases may never connect again if they leave a master in that moment.
+// AwaitLull waits until the master has answered its minions' requests. A job's return reaches its client before the master answers it,
+// and some releases may never connect again if they leave a master in that moment.
 // A minion under a stream of jobs has no lull, and a stopped master answers nothing, so the wait is bounded.
-func (m *Master) awaitLull() {
+func (m *Master) AwaitLull() {
 	for deadline := time.Now().Add(Patience / 18); m.Running() && !m.frozen.Load() && !m.inLull() && time.Now().Before(deadline); {
 		time.Sleep(pollInterval)
 	}
