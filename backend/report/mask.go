@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,19 +106,25 @@ func hostOf(entry string) string {
 	return strings.Trim(entry, "[]")
 }
 
-// rewrite passes each string of a JSON text through the masker, but for the names of fields and for times.
+// keywordFields hold saltlink's own words, which a name can equal: a master may be called standby, and a user operator.
+var keywordFields = []string{"action", "cause", "code", "depth", "failure", "installed_check", "kind", "method", "mode", "outcome", "severity", "state", "status", "trust"}
+
+// rewrite passes each string of a compact JSON text through the masker, but for the names of fields, keywords and times.
 func (m *masker) rewrite(data []byte) []byte {
 	var out bytes.Buffer
-	field := regexp.MustCompile(`^"[a-z0-9_]+":`)
-	for {
+	fieldName := regexp.MustCompile(`^"[a-z0-9_]+":`)
+	for field := ""; ; {
 		start := bytes.IndexByte(data, '"')
 		if start < 0 {
 			return append(out.Bytes(), data...)
 		}
 		end := stringEnd(data, start)
 		quoted := data[start:end]
+		isKeyword := string(data[:start]) == ":" && slices.Contains(keywordFields, field)
 		var text string
-		if !field.Match(data[start:min(len(data), end+1)]) && json.Unmarshal(quoted, &text) == nil {
+		if field = ""; fieldName.Match(data[start:min(len(data), end+1)]) {
+			field = string(quoted[1 : len(quoted)-1])
+		} else if !isKeyword && json.Unmarshal(quoted, &text) == nil {
 			if _, err := time.Parse(time.RFC3339, text); err != nil {
 				quoted, _ = json.Marshal(m.text(text)) // A string always marshals.
 			}

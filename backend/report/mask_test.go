@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,6 +37,44 @@ func TestMaskLeavesNoNameAndTheSameVerdict(t *testing.T) {
 		move := must(minion.History(t.Context(), link.Query{})).Events[4]
 		want(t, name+": move", move.From+" "+move.To, saved.Masters[0].Name+" "+saved.Masters[1].Name)
 	}
+}
+
+func TestMaskSparesTheWordsThatProgramsRead(t *testing.T) {
+	minion := liveWith("m2.example.com", "standby.example.com", "web01", "keepalive", `"who":"root"`, `"who":"operator as root over ssh from 10.9.8.7"`)
+	masked := part(written(Options{Mask: true}, minion), documentName)
+	wantIn(t, masked, `"state": "standby"`, `"code": "keepalive-default"`, `"cause": "operator"`, `"id": "minion-1"`, ` as root over ssh from 198.18.`)
+	for _, name := range []string{"standby.", `: "keepalive"`, "operator as"} {
+		want(t, "the report holds "+name, strings.Contains(masked, name), false)
+	}
+}
+
+// A field of free text with one of those names would go unmasked.
+func TestSparedFieldsHoldNoFreeText(t *testing.T) {
+	seen := map[reflect.Type]bool{}
+	var visit func(reflect.Type)
+	visit = func(kind reflect.Type) {
+		if seen[kind] {
+			return
+		}
+		seen[kind] = true
+		switch kind.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Map:
+			visit(kind.Elem())
+		case reflect.Struct:
+			for field := range kind.Fields() {
+				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				if slices.Contains(keywordFields, name) && field.Type == reflect.TypeFor[string]() && !strings.HasSuffix(kind.Name(), "Socket") {
+					t.Errorf("%s.%s is free text", kind, field.Name)
+				}
+				if field.IsExported() {
+					visit(field.Type)
+				}
+			}
+		default:
+		}
+	}
+	visit(reflect.TypeFor[document]())
+	visit(reflect.TypeFor[link.Observation]())
 }
 
 func TestMaskedText(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 )
 
 // commonWords identify nobody, and replacing them would garble paths and sentences.
-const commonWords = "salt minion master local localhost root system administrator sudo ssh via from by as on uid user guard saltlink " +
+const commonWords = "salt minion master local localhost root system administrator sudo ssh via over through from by as on uid user guard saltlink " +
 	"none null true false unknown ok warning critical info single failover failback tcp zeromq ws linux windows"
 
 // A masker gives each name and address a stand-in.
