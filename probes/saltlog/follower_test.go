@@ -33,7 +33,7 @@ func TestRotatedPartsAreReadOldestFirst(t *testing.T) {
 			}
 			appendTo(path+suffix, text)
 		}
-		for _, other := range []string{"2", ".bak", "-other", suffixes[2] + ".gz"} {
+		for _, other := range []string{"2", "-3", "_4", "-5.1", ".bak", "-other", suffixes[2] + ".gz"} {
 			appendTo(path+other, lost("stranger"))
 		}
 		var meter Meter

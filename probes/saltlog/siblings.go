@@ -18,8 +18,10 @@ type sibling struct {
 	modified time.Time
 }
 
-// dated tells a date from a count.
-func (s sibling) dated() bool { return s.number > 99999 }
+// firstDate tells a date from a count.
+const firstDate = 100000
+
+func (s sibling) dated() bool { return s.number >= firstDate }
 
 // siblingsOf lists the rotated parts of a log, oldest first.
 func siblingsOf(path string) []sibling {
@@ -34,7 +36,11 @@ func siblingsOf(path string) []sibling {
 			suffix = strings.TrimSuffix(suffix, packed)
 		}
 		number, err := strconv.ParseUint(strings.NewReplacer("-", "", "_", "").Replace(strings.TrimPrefix(suffix, ".")), 10, 64)
-		if info, statErr := entry.Info(); err == nil && statErr == nil && info.Mode().IsRegular() {
+		// A count follows a dot. minion-2 is the log of a second minion.
+		if err != nil || number < firstDate && suffix[0] != '.' {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			siblings = append(siblings, sibling{filepath.Join(filepath.Dir(path), entry.Name()), number, info.Size(), info.ModTime()})
 		}
 	}
