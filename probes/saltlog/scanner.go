@@ -134,11 +134,13 @@ func hasSaltLine(text []byte) bool {
 // readLine tries the patterns on the line from start to the end of text.
 func (s *scanner) readLine(text []byte, start, anchorEnd int, patterns []pattern) (Entry, bool) {
 	for _, p := range patterns {
-		at := bytes.LastIndex(text[start:min(len(text), max(anchorEnd, anchorEnd-anchorLength+len(p.parts[0])))], p.parts[0])
-		if at < 0 {
-			continue
+		at := anchorEnd - anchorLength
+		if len(p.parts[0]) < anchorLength {
+			// The anchor follows a word.
+			if at = start + bytes.LastIndex(text[start:anchorEnd], p.parts[0]); at < start {
+				continue
+			}
 		}
-		at += start
 		entry, length, ok := p.match(text[at:])
 		if !ok {
 			continue
