@@ -89,8 +89,14 @@ func (r *roster) add(id, body *yaml.Node) error {
 	if err != nil {
 		return fmt.Errorf("%.80q: %w", id.Value, err)
 	}
-	if _, named := fields["host"]; id != body && slices.Contains(rosterKeys[:3], id.Value) && (!named || body.Kind != yaml.MappingNode) {
+	host, named := fields["host"]
+	switch {
+	case id == body:
+	case slices.Contains(rosterKeys, strings.ToLower(id.Value)) && (!named || body.Kind != yaml.MappingNode):
 		return fmt.Errorf("%q must be indented below an id", id.Value)
+	case named && slices.Contains([]string{"!!bool", "!!int", "!!float"}, host.ShortTag()):
+		// Such are a port after a blank, and the output of test.ping. ssh would take a number for an address.
+		return fmt.Errorf("%.80q: %.80q is not a host; if it is an alias from ssh's config, put it in quotes", id.Value, host.Value)
 	}
 	target, err := r.target(id.Value, fields)
 	if err != nil {
