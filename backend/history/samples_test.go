@@ -111,10 +111,9 @@ var savedForms = map[string]func(string) string{
 	"bom":            func(s string) string { return "\ufeff" + s },
 	"utf-16":         wide(unicode.LittleEndian, unicode.UseBOM),
 	"utf-16 big":     wide(unicode.BigEndian, unicode.UseBOM),
-	"utf-16 no bom":  wide(unicode.LittleEndian, unicode.IgnoreBOM),
 	"gzip":           packed,
 	"gzip of utf-16": func(s string) string { return packed(wide(unicode.LittleEndian, unicode.UseBOM)(s)) },
-	"stray bytes":    func(s string) string { return "\xff\xfe\x80" + strings.ReplaceAll(s, "\n", "\xe9\n\x00\x00\xff") },
+	"stray bytes":    func(s string) string { return "\x80\xff\xfe" + strings.ReplaceAll(s, "\n", "\xe9\n\x00\x00\xff") },
 	"leading nuls":   func(s string) string { return strings.Repeat("\x00", 600_000) + s },
 	"cut last line": func(s string) string {
 		return s + "2026-12-25 05:00:00,000 [salt.minion      :255 ][WARNING ][27453] Master ip address changed from 192.0.2.11 to 192.0."
@@ -253,13 +252,14 @@ func TestPartsInAnyOrderAndOverlapping(t *testing.T) {
 }
 
 func TestFileWithNoSaltLines(t *testing.T) {
-	for _, text := range []string{"", "Dear all,\nthe minion is down.\n", "2026/03/04 03:12:45 [error] 7#7: connect() failed\n", "[ERROR] Build failed\n", "\x7fELF\x02\x01\x01\x00"} {
+	unmarked := wide(unicode.LittleEndian, unicode.IgnoreBOM)(sample("salt-call-3007.1-warning"))
+	for _, text := range []string{"", "Dear all,\nthe minion is down.\n", "2026/03/04 03:12:45 [error] 7#7: connect() failed\n", "[ERROR] Build failed\n", "\x7fELF\x02\x01\x01\x00", unmarked} {
 		if _, err := readLogs(link.Query{}, text); !errors.Is(err, saltlog.ErrNotSalt) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
 	h := readLog("prose", sample("salt-call-3007.1-warning"))
-	want(t, "note", strings.Join(h.Notes, ""), "log0: it has no Salt log lines")
+	want(t, "note", strings.Join(h.Notes, ""), "log0: "+saltlog.ErrNotSalt.Error())
 	want(t, "noise only", len(readLog("[ERROR   ] Skipping req for other master: cmd=_return\n").Events), 0)
 }
 

@@ -67,13 +67,9 @@ func decodeText(file io.Reader) (string, error) {
 	if len(raw) > maxHostFile {
 		return "", fmt.Errorf("it is larger than the limit of %d MB", maxHostFile>>20)
 	}
-	unmarked := unicode.UTF8
-	if nul := bytes.IndexByte(raw[:min(2, len(raw))], 0); nul >= 0 {
-		unmarked = unicode.UTF16(unicode.Endianness(nul == 1), unicode.IgnoreBOM)
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), raw)
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		return "", errors.New("it is not text in UTF-8 or UTF-16")
+		return "", errors.New("it is not text in UTF-8, or in UTF-16 with a byte order mark")
 	}
 	// Marks in the middle come from files that were joined, and the odd blanks from web pages.
 	tidy := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "").Replace(string(text))

@@ -89,13 +89,14 @@ var hostFiles = map[string]string{
 	`{"web01":{"host":"a","port":22}}`:     "web01: -p 22 -- a",
 	"[\n  \"web01\",\n  \"web02\"\n]\n":    "web01: -- web01\nweb02: -- web02",
 	"2001:db8::\n::1\n":                    "2001:db8::: -- 2001:db8::\n::1: -- ::1",
+	"- 007\n- passwd\n":                    "007: -- 007\npasswd: -- passwd",
 	"local\n":                              "ssh://local: -- local",
 	"#!yaml\nhost:\n  host: 192.0.2.1\n\n": "host: -- 192.0.2.1",
 }
 
-func utf16As(order unicode.Endianness, mark unicode.BOMPolicy) func(string) string {
+func utf16As(order unicode.Endianness) func(string) string {
 	return func(text string) string {
-		encoded, _ := unicode.UTF16(order, mark).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
 		return encoded
 	}
 }
@@ -108,9 +109,8 @@ var savings = map[string]func(string) string{
 	"from a web page": strings.NewReplacer("  ", "\u00a0\u00a0").Replace,
 	"no last newline": strings.TrimSpace,
 	"Latin-1 comment": func(text string) string { return "# caf\xe9\n" + text },
-	"UTF-16":          utf16As(unicode.LittleEndian, unicode.UseBOM),
-	"UTF-16, no BOM":  utf16As(unicode.LittleEndian, unicode.IgnoreBOM),
-	"UTF-16BE":        utf16As(unicode.BigEndian, unicode.IgnoreBOM),
+	"UTF-16":          utf16As(unicode.LittleEndian),
+	"UTF-16BE":        utf16As(unicode.BigEndian),
 }
 
 func TestHostFilesAsPeopleSaveThem(t *testing.T) {
@@ -143,6 +143,12 @@ var badHostFiles = map[string]string{
 	"web01: a\nweb01: b\n":                `line 2: "web01" is there twice`,
 	"web01:\n  host: a\n  host: b\n":      "already defined",
 	"web01:\nhost: 192.0.2.1\n":           "must be indented",
+	"web01:\n  host: a\npasswd: secret\n": `line 3: "passwd" must be indented`,
+	"web01:\n  host: a\nSudo: yes\n":      "must be indented",
+	"web01:\n    True\n":                  `"True" is not a host`,
+	"web01: 2222\n":                       `"2222" is not a host`,
+	"web01:\n  host: 192.0\n":             `"192.0" is not a host`,
+	"w\x00e\x00b\x00":                     "byte order mark",
 	"web01:\n\thost: a\n":                 "line 2",
 	"web01:\n  host: a;id\n":              "not a host",
 	"web01:\n  host: [a, b]\n":            "host must be one word",

@@ -48,9 +48,6 @@ func (f *follower) readEnd(ctx context.Context, file *os.File, size int64, emit 
 	for length := int64(minEnd); length < size; length *= 4 {
 		start := size - length
 		n, _ := file.ReadAt(head, start)
-		if wideEncoding(head[:min(n, headSize)]) != nil {
-			return 0, true
-		}
 		first := f.scanner.firstTime(head[:n])
 		var entries []Entry
 		// The start has cut a line, and perhaps a burst of lines, in two.

@@ -20,11 +20,11 @@ type Input struct {
 }
 
 // ErrNotSalt means that an input has no line from Salt's log.
-var ErrNotSalt = errors.New("it has no Salt log lines")
+var ErrNotSalt = errors.New("it has no Salt log lines, in UTF-8 or in UTF-16 with a byte order mark")
 
 var errOverlong = fmt.Errorf("of each line over %d KB, only the beginning was read", blockSize>>10)
 
-// Read streams saved logs, packed or not and in any usual encoding, oldest first where all have times.
+// Read streams saved logs, packed or not, oldest first where all have times.
 // It calls begin before each. The notes name those that could be read only in part, or hold nothing of Salt's;
 // it is an error if that goes for all.
 func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit func(Entry)) (notes []string, err error) {

@@ -122,13 +122,6 @@ func (f *follower) readOn(ctx context.Context, file *os.File, info fs.FileInfo, 
 	if size <= 0 {
 		return nil
 	}
-	if wideEncoding(f.head) != nil {
-		// Salt does not write this: it is a copy, which will not grow.
-		if f.offset = info.Size(); f.reach == End && info.Size() > 2*maxEnd {
-			return nil
-		}
-		return f.readPart(ctx, f.path, 0, emit)
-	}
 	// Salt writes a line at once, so one that stays unfinished will not be finished.
 	stale := time.Since(info.ModTime()) > disorder
 	n, err := f.scanner.scan(ctx, metered(ctx, io.NewSectionReader(file, f.offset, size)), size, stale, emit)
