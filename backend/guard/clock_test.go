@@ -53,8 +53,8 @@ func TestActionsThatLieAheadOfTheClockKeepTheirDistances(t *testing.T) {
 		events = append(events, link.Event{At: now.Round(0).Add(ahead), Record: &link.Record{Consent: link.Consent{Guard: true}}})
 	}
 	memory := Recall(events, now)
-	for minutes, left := range map[time.Duration]int{0: 3, 39: 3, 40: 4, 50: 5, 60: 6} {
-		if got := memory.Left(defaults, linktest.Jumped(now.Add(minutes*time.Minute), 2*time.Hour)); got != left {
+	for minutes, left := range map[int]int{0: 3, 39: 3, 40: 4, 50: 5, 60: 6} {
+		if got := memory.Left(defaults, linktest.Jumped(now.Add(time.Duration(minutes)*time.Minute), 2*time.Hour)); got != left {
 			t.Errorf("after %d min, %d actions are left, not %d", minutes, got, left)
 		}
 	}

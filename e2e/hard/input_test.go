@@ -129,10 +129,9 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 			b.stop()
 			r.wantPlain("watch", b.said())
 		}
-		for _, key := range "234" {
-			before := term.Screen()
-			term.Type(string(key))
-			term.Until("the view changed", func(screen string) bool { return screen[200:] != before[200:] })
+		for _, view := range [][2]string{{"2", "ESTABLISHED"}, {"3", "Lanes"}, {"4", "master_finger"}} {
+			term.Type(view[0])
+			term.Wait(view[1])
 		}
 		term.Type("q")
 		term.Exit()
