@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -70,8 +69,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		// A serial line, and some containers, tell no size.
-		c.window = draw.Size{Width: cmp.Or(msg.Width, 80), Height: cmp.Or(msg.Height, 24)}
+		c.window = draw.Size(msg)
 	case tea.KeyMsg:
 		cmd = c.typed(msg)
 	case tick:

@@ -33,14 +33,6 @@ func TestTheLastDataOutlivesTheDaemonAndTheHost(t *testing.T) {
 	}
 }
 
-func TestATerminalThatTellsNoSizeGetsTheUsualOne(t *testing.T) {
-	d := watch(t, newStandIn(healthy(), link.History{}))
-	want := d.View()
-	if d.resize(0, 0); d.View() != want {
-		t.Errorf("got\n%s", d.text())
-	}
-}
-
 func TestASilentWatchIsNotCalledLive(t *testing.T) {
 	d := watch(t, newStandIn(healthy(), link.History{}))
 	d.elapsed.Add(int64(time.Minute))

@@ -20,9 +20,6 @@ func (c *console) cramped() bool {
 
 // View draws the title line, the screen with the top dialog over it, and the keys.
 func (c *console) View() string {
-	if c.window == (draw.Size{}) {
-		return ""
-	}
 	return draw.Paint(c.lines(), &c.options.Themes[c.theme], c.window)
 }
 

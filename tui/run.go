@@ -9,18 +9,13 @@ import (
 	"os"
 	"time"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"saltlink/backend/link"
 	"saltlink/themes"
+	"saltlink/tui/display"
 )
 
-const (
-	// framesPerSecond puts news on the screen within 40 ms. Each frame wakes the process, even at rest.
-	framesPerSecond = 25
-	// patience is how long an action that was cut off may take to record its end.
-	patience = 15 * time.Second
-)
+// patience is how long an action that was cut off may take to record its end.
+const patience = 15 * time.Second
 
 // Options says what the console shows, and how.
 type Options struct {
@@ -41,10 +36,7 @@ type Options struct {
 func Run(ctx context.Context, options Options) error {
 	console := newConsole(ctx, options, time.Now, os.Stdout)
 	console.suspends = underJobControl()
-	_, err := tea.NewProgram(console, tea.WithContext(ctx), tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler()).Run()
-	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
-		err = nil
-	}
+	err := display.Run(ctx, console)
 	return errors.Join(err, console.close(os.Stderr))
 }
 

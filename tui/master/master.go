@@ -3,7 +3,6 @@ package master
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -13,15 +12,13 @@ import (
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
 	"saltlink/themes"
+	"saltlink/tui/display"
 	"saltlink/tui/draw"
 	"saltlink/tui/keys"
 	"saltlink/tui/widget"
 )
 
-const (
-	lookEvery       = time.Second
-	framesPerSecond = 25
-)
+const lookEvery = time.Second
 
 // Options say what the view shows, and how.
 type Options struct {
@@ -37,12 +34,7 @@ type Options struct {
 func Run(ctx context.Context, options Options) error {
 	work, stop := context.WithCancel(ctx)
 	defer stop()
-	_, err := tea.NewProgram(&screen{Options: options, ctx: work, now: time.Now},
-		tea.WithContext(ctx), tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler()).Run()
-	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
-		return nil
-	}
-	return err
+	return display.Run(ctx, &screen{Options: options, ctx: work, now: time.Now})
 }
 
 type screen struct {
@@ -85,7 +77,7 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		s.window = draw.Size{Width: msg.Width, Height: msg.Height}
+		s.window = draw.Size(msg)
 	case masterview.View:
 		if !s.frozen {
 			s.view = msg

@@ -25,9 +25,6 @@ var columns = []draw.Column{
 }
 
 func (s *screen) View() string {
-	if s.window == (draw.Size{}) {
-		return ""
-	}
 	return draw.Paint(s.lines(), &s.Themes[s.theme], s.window)
 }
 
