@@ -49,6 +49,9 @@ func New(place Place, timeline *history.Timeline) *Observer {
 	}
 }
 
+// ConfigDir is the config directory of the observed minion.
+func (o *Observer) ConfigDir() string { return o.place.ConfigDir }
+
 // Current returns the latest facts, with the recent history.
 func (o *Observer) Current(ctx context.Context) link.Observation {
 	seen := o.aged()

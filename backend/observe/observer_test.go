@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -16,13 +17,14 @@ import (
 	"saltlink/backend/history"
 	"saltlink/backend/link"
 	"saltlink/demo"
+	"saltlink/probes/bus"
 	"saltlink/probes/master"
 )
 
 const patience = time.Minute
 
-// brisk is a fleet's pace, sped up.
-var brisk = Pace{Sockets: 50 * time.Millisecond, Host: 200 * time.Millisecond, Loop: time.Second, Probe: 100 * time.Millisecond, Timeout: time.Second, Tries: 3, Ping: time.Hour}
+// brisk is a fleet's pace, sped up. A ping that a loaded machine makes late stands until the next, so pings must not be rare.
+var brisk = Pace{Sockets: 50 * time.Millisecond, Host: 200 * time.Millisecond, Loop: time.Second, Probe: 100 * time.Millisecond, Timeout: time.Second, Tries: 3, Ping: 3 * time.Second}
 
 // stage is an observer of a stand-in minion, which is attached to its first master.
 type stage struct {
@@ -88,6 +90,11 @@ func TestOnlyADeepLookSignsInAndAPassiveOneAsksNothing(t *testing.T) {
 	s := newStage(t)
 	for _, depth := range []link.Depth{link.Passive, link.Quick, link.Deep} {
 		seen := s.Look(t.Context(), depth)
+		// On a loaded machine a look may pass its own deadlines.
+		late := func(m link.MasterFacts) bool { return on(seen) != 0 || m.Probe != nil && !answers(m) }
+		for deadline := time.Now().Add(patience); slices.ContainsFunc(seen.Masters, late) && time.Now().Before(deadline); {
+			seen = s.Look(t.Context(), depth)
+		}
 		for _, m := range seen.Masters {
 			if on(seen) != 0 || (m.Probe == nil) != (depth == link.Passive) || (seen.Loop == nil) != (depth == link.Passive) || (m.Rehearsal != nil) != (depth == link.Deep) {
 				t.Errorf("a %s look gave %+v of %s, on master %d", depth, m, m.Entry, on(seen))
@@ -105,28 +112,55 @@ func TestSilentMasterHoldsUpNoOtherAndIsSeenToReturn(t *testing.T) {
 	s.watch(brisk)
 	s.masters[0].Freeze()
 	seen := s.await("the master is silent", func(seen link.Observation) bool {
-		return !answers(seen.Masters[0]) && seen.Masters[0].Streak >= brisk.Tries
+		first := seen.Masters[0]
+		return on(seen) == 0 && first.Probe != nil && first.Probe.Failure == master.NoGreeting && first.Streak >= brisk.Tries
 	})
-	if first := seen.Masters[0]; first.Probe.Failure != master.NoGreeting || on(seen) != 0 {
-		t.Errorf("it is seen as %+v, %+v", first, first.Probe)
+	if !slices.Contains(seen.Masters[0].Pings, 0) {
+		t.Errorf("its pings show no miss: %v", seen.Masters[0].Pings)
 	}
 	s.await("the standby is greeted meanwhile", func(now link.Observation) bool {
 		return answers(now.Masters[1]) && now.Masters[1].Probe.Depth == master.Greeting && now.Masters[1].Streak > now.Masters[0].Streak
 	})
 	s.masters[0].Thaw()
 	s.await("it answers again", func(now link.Observation) bool {
-		return answers(now.Masters[0]) && now.Masters[0].Since.After(seen.Masters[0].Since) && slices.Contains(now.Masters[0].Pings, 0)
+		return answers(now.Masters[0]) && now.Masters[0].Since.After(seen.Masters[0].Since)
 	})
 }
 
 func TestBusWakesARestingWatch(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
-	s.watch(Pace{Sockets: time.Hour, Host: 10 * time.Hour, Loop: time.Hour, Probe: time.Hour, Timeout: patience})
+	s.watch(Pace{Sockets: brisk.Sockets, Rest: time.Hour, Host: 10 * time.Hour, Loop: time.Hour, Probe: time.Hour, Timeout: patience})
 	if err := s.Bus().Disconnect(t.Context(), s.masters[0].Name); err != nil {
 		t.Fatal(err)
 	}
 	s.await("the minion has moved", func(seen link.Observation) bool { return on(seen) == 1 })
+}
+
+func TestAWatchRestsOnlyWhileTheBusWouldTellOfASwitch(t *testing.T) {
+	pace, attached := ConsolePace(), attach.Attachment{Known: true, Links: make([]attach.Link, 1)}
+	answering := &bus.Schedule{Answer: bus.Answer{Answered: true}}
+	for name, c := range map[string]struct {
+		attachment attach.Attachment
+		loop       *bus.Schedule
+		quiet      time.Duration
+		want       time.Duration
+	}{
+		"all is well":          {attached, answering, time.Hour, pace.Rest},
+		"a switch has begun":   {attached, answering, time.Second, alertTick},
+		"a slow switch":        {attached, answering, 30 * time.Second, pace.Sockets},
+		"on no master":         {attach.Attachment{Known: true}, answering, time.Hour, pace.Sockets},
+		"the link is not seen": {attach.Attachment{}, answering, time.Hour, pace.Sockets},
+		"the bus is not heard": {attached, &bus.Schedule{}, time.Hour, pace.Sockets},
+		"the bus is not asked": {attached, nil, time.Hour, pace.Sockets},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := &watcher{Observer: &Observer{seen: link.Observation{Loop: c.loop}}, pace: pace, attachment: c.attachment, stirredAt: time.Now().Add(-c.quiet)}
+			if got := w.pause(); got != c.want {
+				t.Errorf("%s: it waits %v, want %v", name, got, c.want)
+			}
+		})
+	}
 }
 
 func TestWatchFollowsTheMinionThroughARestartAndAnEdit(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 type Pace struct {
 	// Sockets is how often it sees whether the daemon's descriptors have changed, and Host how often it reads all of this host.
 	Sockets, Host time.Duration
+	// Rest replaces Sockets, if it is longer, while the daemon is attached and its bus is sure to tell of a switch.
+	Rest time.Duration
 	// Table is how often it reads the sockets and the host's addresses in between. Zero means only after a change.
 	Table time.Duration
 	// Loop is how often it asks the daemon's loop.
@@ -25,7 +27,10 @@ type Pace struct {
 
 // ConsolePace suits a person watching one minion.
 func ConsolePace() Pace {
-	return Pace{Sockets: 200 * time.Millisecond, Host: 2 * time.Second, Loop: 6 * time.Second, Probe: 2 * time.Second, Timeout: answerTimeout}
+	return Pace{
+		Sockets: 200 * time.Millisecond, Rest: time.Second, Host: 2 * time.Second, Loop: 6 * time.Second,
+		Probe: 2 * time.Second, Timeout: answerTimeout,
+	}
 }
 
 // FleetPace suits a service that every minion of a fleet runs.

@@ -13,9 +13,11 @@ import (
 const (
 	// restlessTime is how long after a new descriptor the sockets are read on every tick, to see it become established.
 	restlessTime = 1500 * time.Millisecond
-	// Salt announces a switch on its bus, so a watch can rest most of the time, and then tick every alertTick for alertTime.
+	// On every transport a switch begins with an event on the bus, though on ws none ends it. After an event a watch ticks
+	// every alertTick for alertTime, and does not rest for waryTime: the old socket may stay while Salt tries silent masters.
 	alertTick = 50 * time.Millisecond
 	alertTime = 3 * time.Second
+	waryTime  = time.Minute
 )
 
 // watcher holds the timetable of one watch.
@@ -28,7 +30,7 @@ type watcher struct {
 	markedAt   time.Time
 	hostAt     time.Time
 	tableAt    time.Time
-	alertUntil time.Time
+	stirredAt  time.Time
 	attachment attach.Attachment
 
 	// timetable guards due and busy, which hold each task by name.
@@ -44,24 +46,33 @@ func (o *Observer) Watch(ctx context.Context, pace Pace) {
 	defer w.running.Wait()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	// After a slow reading the timer is always ready too, and select would pick between it and the end by chance.
+	// With a stir or the timer ready too, select would pick between it and the end by chance.
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return
 		case <-o.stirred:
-			w.alertUntil = time.Now().Add(alertTime)
+			w.stirredAt = time.Now()
 		case <-timer.C:
-		}
-		if time.Now().Before(w.alertUntil) {
-			timer.Reset(min(alertTick, pace.Sockets))
-		} else {
-			timer.Reset(pace.Sockets)
 		}
 		// Flushing first lets the answers to one tick's probes arrive together, by the next.
 		o.flush()
 		w.read(ctx)
 		w.ask(ctx)
+		timer.Reset(w.pause())
+	}
+}
+
+// pause is the time until the next tick.
+func (w *watcher) pause() time.Duration {
+	loop := w.facts().Loop
+	switch quiet := time.Since(w.stirredAt); {
+	case quiet < alertTime:
+		return min(alertTick, w.pace.Sockets)
+	case quiet < waryTime, !w.attachment.Known, len(w.attachment.Links) == 0, loop == nil, !loop.Answered:
+		return w.pace.Sockets
+	default:
+		return max(w.pace.Rest, w.pace.Sockets)
 	}
 }
 
@@ -116,7 +127,7 @@ func (w *watcher) socketsMayHaveChanged() bool {
 	mark, cheap := sockets.Mark(pid)
 	if !cheap {
 		// Elsewhere than on Windows a reading runs lsof.
-		return runtime.GOOS == "windows" || (time.Now().Before(w.alertUntil) && time.Since(w.tableAt) > 10*alertTick)
+		return runtime.GOOS == "windows" || (time.Since(w.stirredAt) < alertTime && time.Since(w.tableAt) > 10*alertTick)
 	}
 	if mark != w.mark {
 		w.mark, w.markedAt = mark, time.Now()

@@ -93,7 +93,7 @@ func (a *app) demoHosts(running *demo.Demo) (hosts []link.Host) {
 // slowed spreads the probes of a fleet that one machine both runs and watches.
 func slowed(pace observe.Pace, factor int) observe.Pace {
 	if factor > 1 {
-		for _, interval := range []*time.Duration{&pace.Sockets, &pace.Host, &pace.Loop} {
+		for _, interval := range []*time.Duration{&pace.Sockets, &pace.Rest, &pace.Host, &pace.Loop} {
 			*interval *= time.Duration(2 * factor)
 		}
 		pace.Probe *= time.Duration(factor)
