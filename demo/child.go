@@ -7,10 +7,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"saltlink/demo/internal/standin"
@@ -23,7 +21,6 @@ const (
 
 	okPrefix     = "ok "
 	childTimeout = 2 * time.Minute
-	longTempDir  = 30 // beyond this, the path of a bus socket could pass the 104 bytes that macOS allows
 )
 
 // A child is this very program, started again. It takes over here, so that any program or test that imports the demo can be one.
@@ -42,28 +39,6 @@ func init() {
 		os.Exit(1)
 	}
 	os.Exit(0)
-}
-
-// runJanitor makes the demo's directory, and removes it when its input ends, which it does however the parent dies.
-func runJanitor() error {
-	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	parent := os.TempDir()
-	if len(parent) > longTempDir && unixBus {
-		parent = "/tmp"
-	}
-	dir, err := os.MkdirTemp(parent, "saltlink-demo-")
-	if err != nil {
-		return err
-	}
-	fmt.Println(okPrefix + dir)
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	for range 100 { // The minions are ending too, and Windows keeps their open files until they have.
-		if err = os.RemoveAll(dir); err == nil {
-			break
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	return err
 }
 
 // runMinion takes the arguments of salt-minion, and lives until its input ends.

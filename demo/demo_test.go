@@ -101,6 +101,28 @@ func TestBadSpecsAreNamed(t *testing.T) {
 	}
 }
 
+func TestTheNextDemoClearsUpAfterAKilledJanitor(t *testing.T) {
+	t.Parallel()
+	running := start(t, Spec{})
+	unmarked, err := os.MkdirTemp(filepath.Dir(running.Dir), dirPrefix)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.Remove(unmarked)
+	janitor, orphan, err := spawn(roleJanitor)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = janitor.cmd.Process.Kill()
+	_ = janitor.cmd.Wait()
+
+	start(t, Spec{})
+	eventually(t, "the orphan goes", func() bool { return !exists(orphan) })
+	if removeOrphans(filepath.Dir(running.Dir)); !exists(running.Minions[0].ConfigDir) || !exists(unmarked) {
+		t.Error("a directory that is no orphan was removed")
+	}
+}
+
 func TestKilledDemoLeavesNothing(t *testing.T) {
 	const victim = "SALTLINK_TEST_VICTIM"
 	if os.Getenv(victim) != "" {
