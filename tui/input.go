@@ -17,13 +17,14 @@ func (c *console) typed(pressed tea.KeyMsg) tea.Cmd {
 	switch {
 	case pressed.Paste && !c.top().Typing():
 		return nil
+	case pressed.Alt && (pressed.Type == tea.KeyRunes || pressed.Type == tea.KeyEsc || pressed.Type == tea.KeyCtrlC):
+		// An escape and the key after it look like one key with alt, which the console does not use.
+		pressed.Alt = false
+		return tea.Batch(c.press(tea.KeyMsg{Type: tea.KeyEsc}), c.typed(pressed))
 	case pressed.Type != tea.KeyRunes || pressed.Paste:
 		return c.press(pressed)
 	}
 	var cmds []tea.Cmd
-	if pressed.Alt { // An escape and the key after it look like one key with alt, which the console does not use.
-		cmds = append(cmds, c.press(tea.KeyMsg{Type: tea.KeyEsc}))
-	}
 	for _, letter := range pressed.Runes {
 		cmds = append(cmds, c.press(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{letter}}))
 	}

@@ -36,7 +36,7 @@ func TestTheFlapIsShownAndCuredFromTheKeyboard(t *testing.T) {
 
 	// The flap may have left it on the last master, from where a failover leads to the first.
 	for next := map[string]string{m1: m2, m2: m3, m3: m1}; ; {
-		from := regexp.MustCompile(`Attached to ([\d.]+),`).FindStringSubmatch(term.Screen())[1]
+		from := waitFor(term, `Attached to ([\d.]+),`)[1]
 		confirm(term, "f", "Fail over")
 		if term.Wait("Attached to " + next[from]); next[from] != m1 {
 			break
@@ -98,9 +98,11 @@ func TestAFleetOpensEachMinion(t *testing.T) {
 	t.Parallel()
 	term := openDemo(t, "--minions", "9")
 	term.Wait("9 minions", "2 critical", "7 ok")
-	term.Type(terminal.Enter)
-	term.Wait("web01", "wrong end", "1 Link")
-	term.Type(terminal.Escape)
+	term.Type("/web08" + terminal.Enter + terminal.Enter)
+	term.Wait("web08", "wrong end", "1 Link")
+	term.Type("?")
+	term.Wait("Check now")
+	term.Type(terminal.Escape + terminal.Escape) // They come in one read, as over a slow connection.
 	term.Wait("9 minions")
 }
 

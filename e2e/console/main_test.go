@@ -68,8 +68,14 @@ func eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-func waitFor(term *terminal.Terminal, pattern string) {
-	term.Until("the screen matched "+pattern, regexp.MustCompile(pattern).MatchString)
+// waitFor returns the match and its groups.
+func waitFor(term *terminal.Terminal, pattern string) (match []string) {
+	wanted := regexp.MustCompile(pattern)
+	term.Until("the screen matched "+pattern, func(screen string) bool {
+		match = wanted.FindStringSubmatch(screen)
+		return match != nil
+	})
+	return match
 }
 
 func waitOn(term *terminal.Terminal, master string) { waitFor(term, master+` +attached`) }
