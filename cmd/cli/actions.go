@@ -78,7 +78,15 @@ func (a *app) actionCommand(action link.Action, short, long string) (*cobra.Comm
 	request, flags := &link.Request{Action: action}, new(consentFlags)
 	command := &cobra.Command{
 		Use: string(action), Short: short, Long: long + actionExits, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.act(cmd.Context(), *request, flags) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// An unset variable in a script must not become any master, or every minion of the host.
+			for _, name := range []string{"to", "config-dir"} {
+				if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+					return usagef("--%s is empty", name)
+				}
+			}
+			return a.act(cmd.Context(), *request, flags)
+		},
 	}
 	flags.add(command)
 	return command, request

@@ -65,7 +65,11 @@ func (a *app) withMinions(ctx context.Context, run func([]link.Minion) error) er
 		return err
 	}
 	defer closeAll(hosts)
-	return run(slices.Concat(each(hosts, func(host link.Host) []link.Minion { return host.Minions(ctx) })...))
+	return run(minionsOf(ctx, hosts))
+}
+
+func minionsOf(ctx context.Context, hosts []link.Host) []link.Minion {
+	return slices.Concat(each(hosts, func(host link.Host) []link.Minion { return host.Minions(ctx) })...)
 }
 
 // each works on the items side by side, and returns the results in their order.

@@ -18,28 +18,23 @@ func (a *app) checkCommand() *cobra.Command {
 			"A check changes nothing and writes nothing.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			depth := link.Quick
 			if deep {
-				return a.check(cmd.Context(), link.Deep)
+				depth = link.Deep
 			}
-			return a.check(cmd.Context(), link.Quick)
+			return a.withMinions(cmd.Context(), func(minions []link.Minion) error { return a.check(cmd.Context(), minions, depth) })
 		},
 	}
 	command.Flags().BoolVar(&deep, "deep", false, "also rehearse the sign-in at each master, which sees an auth event")
 	return command
 }
 
-func (a *app) check(ctx context.Context, depth link.Depth) error {
-	return a.withMinions(ctx, func(minions []link.Minion) error {
-		return a.printCheck(ctx, each(minions, func(minion link.Minion) link.Snapshot { return minion.Check(ctx, depth) }))
-	})
-}
-
-// printCheck writes the snapshots, and returns the exit code of the worst.
-func (a *app) printCheck(ctx context.Context, snapshots []link.Snapshot) error {
-	codes := []link.Status{link.StatusOK, link.StatusWarning, link.StatusCritical, link.StatusUnknown}
+// check looks at the minions, writes what it saw, and returns the exit code of the worst.
+func (a *app) check(ctx context.Context, minions []link.Minion, depth link.Depth) error {
+	snapshots := each(minions, func(minion link.Minion) link.Snapshot { return minion.Check(ctx, depth) })
 	if ctx.Err() != nil {
 		a.warn("interrupted")
-		return exit(slices.Index(codes, link.StatusUnknown))
+		return exit(exitUnknown)
 	}
 	if a.json {
 		// The exit code is the verdict, whether or not anyone reads the text.
@@ -50,6 +45,7 @@ func (a *app) printCheck(ctx context.Context, snapshots []link.Snapshot) error {
 	} else {
 		writeCheck(a.stdout, snapshots)
 	}
+	codes := []link.Status{link.StatusOK, link.StatusWarning, link.StatusCritical, link.StatusUnknown}
 	return exit(slices.Index(codes, worst(snapshots).Status))
 }
 

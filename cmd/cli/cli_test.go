@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -63,6 +64,8 @@ func TestBadUsageExits64AndNamesTheCause(t *testing.T) {
 		"fix":                     "alive-check-wrong-end",
 		"failover --accept force": "via-other-masters",
 		"failover --to":           "--to",
+		"failover --to=":          "--to is empty",
+		"failback --config-dir=":  "--config-dir is empty",
 	} {
 		if r := runLine(t, strings.Fields(line)...).want(t, exitUsage, cause, "--help"); r.stdout != "" {
 			t.Errorf("%s wrote on standard output: %s", line, r.stdout)
@@ -122,6 +125,14 @@ func TestAnActionNeedsConsentAndKeepsJSONClean(t *testing.T) {
 	}
 	run("check").want(t, 0, "Attached to "+document.Results[0].To)
 	run("failback", "--yes").want(t, 0, "SUCCEEDED")
+}
+
+func TestAmongSeveralHostsAnUnreadConfigNamesItsOwn(t *testing.T) {
+	var stderr bytes.Buffer
+	err := (&app{stderr: &stderr}).printConfigs([]configDocument{{Host: "web01"}, {Host: "web02", Unread: "There is no minion config."}}, false)
+	if want := "saltlink: web02: There is no minion config.\n"; !errors.Is(err, exit(exitTrouble)) || stderr.String() != want {
+		t.Errorf("got %v and %q", err, &stderr)
+	}
 }
 
 func TestConfigGivesSaltsValuesAndTheirPlaces(t *testing.T) {

@@ -87,7 +87,9 @@ func (a *app) printConfigs(documents []configDocument, all bool) error {
 			}
 			writeConfig(a.stdout, d, all)
 		}
-		if d.Unread != "" {
+		if d.Unread != "" && len(documents) > 1 {
+			a.warn("%s: %s", nameOf(d.Host, d.snapshot.ID), d.Unread)
+		} else if d.Unread != "" {
 			a.warn("%s", d.Unread)
 		}
 		if d.Error != nil || d.Unread != "" {

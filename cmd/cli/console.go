@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -78,7 +77,7 @@ func (a *app) console(ctx context.Context, hosts []link.Host, options consoleOpt
 		return err
 	}
 	if !a.drawsConsole() {
-		return a.checkHosts(ctx, hosts)
+		return a.check(ctx, minionsOf(ctx, hosts), link.Quick)
 	}
 	if a.readOnly && options.label == "" {
 		options.label = "READ-ONLY"
@@ -103,9 +102,4 @@ func (a *app) saveFromConsole(ctx context.Context, minion link.Minion) (string, 
 
 func (a *app) drawsConsole() bool {
 	return !a.json && isTerminal(a.stdout) && os.Getenv("TERM") != "dumb"
-}
-
-func (a *app) checkHosts(ctx context.Context, hosts []link.Host) error {
-	minions := slices.Concat(each(hosts, func(host link.Host) []link.Minion { return host.Minions(ctx) })...)
-	return a.printCheck(ctx, each(minions, func(minion link.Minion) link.Snapshot { return minion.Check(ctx, link.Quick) }))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +68,8 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 	}
 	defer func() {
 		if closeErr := running.Close(); closeErr != nil {
-			err = errors.Join(closeErr, err)
+			a.warn("%v", closeErr) // Joined to a check's exit code, it would not be shown.
+			err = cmp.Or[error](err, exit(exitTrouble))
 		}
 	}()
 	hosts := a.demoHosts(running)

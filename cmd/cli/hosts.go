@@ -83,9 +83,6 @@ func (a *app) sshHosts(ctx context.Context) ([]link.Host, error) {
 	return hosts, nil
 }
 
-// exitUnknown means the same for check and for an action.
-const exitUnknown = 3
-
 func (a *app) sshOptions() (remote.Options, error) {
 	here := a.localOptions()
 	options := remote.Options{

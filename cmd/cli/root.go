@@ -20,6 +20,7 @@ var Version = "dev"
 // The exit codes that all commands share.
 const (
 	exitTrouble = 2
+	exitUnknown = 3 // of check, and of an action
 	exitUsage   = 64
 )
 

@@ -38,12 +38,10 @@ func (n *narrator) tell(update link.Update) {
 	for _, event := range update.Events {
 		say(levelOfEvent(event), "event", "kind", event.Kind, "at", event.At, "from", event.From, "to", event.To, "cause", event.Cause, "text", history.Describe(event))
 	}
-	// An unknown status that no finding explains only means that the first answers are still out.
-	explained := s.Status != link.StatusUnknown || len(s.Findings) > 0 && s.Summary == s.Findings[0].Summary
 	if s.Status != n.latest {
 		n.latest, n.since = s.Status, s.At
 	}
-	if s.Status != n.told && explained && (n.told == "" || s.At.Sub(n.since) >= statusSettle) {
+	if s.Status != n.told && !awaitsAnswers(s) && (n.told == "" || s.At.Sub(n.since) >= statusSettle) {
 		n.told = s.Status
 		say(levelOfStatus(s.Status), "status", "status", s.Status, "summary", s.Summary)
 	}

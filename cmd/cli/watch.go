@@ -91,13 +91,17 @@ func (v *settled) isNews(s link.Snapshot) bool {
 		v.latest, v.since = s.Status, s.At
 	}
 	probing := slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.State == link.Probing })
-	waiting := s.Status == link.StatusUnknown && (len(s.Findings) == 0 || s.Summary != s.Findings[0].Summary)
 	passing := len(s.Findings) > 0 && s.Findings[0].Code == link.CodeNotConnected && s.At.Sub(v.since) < time.Second
-	if s.Status == v.told || probing || waiting || passing {
+	if s.Status == v.told || probing || awaitsAnswers(s) || passing {
 		return false
 	}
 	v.told = s.Status
 	return true
+}
+
+// awaitsAnswers tells that the status is unknown only because answers are still out: no finding explains it.
+func awaitsAnswers(s link.Snapshot) bool {
+	return s.Status == link.StatusUnknown && (len(s.Findings) == 0 || s.Summary != s.Findings[0].Summary)
 }
 
 func (a *app) printEvents(update link.Update, named bool) error {
