@@ -71,11 +71,15 @@ func (m busyMinion) growth(t *testing.T) float64 {
 	return grown
 }
 
+// wantNoGrowth allows for a young minion that grows by itself for a while. A buffer would grow in every round.
 func (m busyMinion) wantNoGrowth(t *testing.T) {
 	t.Helper()
-	if m.growth(t) > trafficMB/3 {
-		t.Error("the minion buffers for the console")
+	for range 3 {
+		if m.growth(t) <= trafficMB/3 {
+			return
+		}
 	}
+	t.Error("the minion buffers for the console")
 }
 
 // subscriptions lists the connections to the bus that the minion's host has, other than the given ones.
