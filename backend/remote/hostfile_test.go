@@ -149,7 +149,7 @@ var badHostFiles = map[string]string{
 	"web01: 2222\n":                       `"2222" is not a host`,
 	"web01:\n  host: 192.0\n":             `"192.0" is not a host`,
 	"w\x00e\x00b\x00":                     "byte order mark",
-	"web01:\n\thost: a\n":                 "line 2",
+	"web01:\n\thost: a\n":                 "has a tab",
 	"web01:\n  host: a;id\n":              "not a host",
 	"web01:\n  host: [a, b]\n":            "host must be one word",
 	"web01:\n  user: -v\n":                "not a user",

@@ -53,6 +53,8 @@ func parseYAML(text string) (*yaml.Node, error) {
 	switch {
 	case slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return jinja.MatchString(uncommented(line)) }):
 		return nil, errTemplate
+	case !errors.Is(err, io.EOF) && tabIndent.MatchString(text):
+		return nil, fmt.Errorf("%w; YAML is indented with blanks, and this file has a tab", err)
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	case len(document.Content) == 0:
@@ -64,7 +66,10 @@ func parseYAML(text string) (*yaml.Node, error) {
 	}
 }
 
-var jinja = regexp.MustCompile(`\{%.*%\}|\{\{.*\}\}`)
+var (
+	jinja     = regexp.MustCompile(`\{%.*%\}|\{\{.*\}\}`)
+	tabIndent = regexp.MustCompile(`(?m)^ *\t`)
+)
 
 type roster struct {
 	HostFile
