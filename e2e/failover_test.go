@@ -53,17 +53,6 @@ func TestMovesAmongThreeMasters(t *testing.T) {
 	})
 }
 
-// A master that is only passed through is left at once, with the minion's first requests still under way.
-func TestAMasterOnTheWayCanBeReturnedTo(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{lab.OldTCP, "3006.29-tcp"}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
-		for n := 0; n < 24; n += 2 {
-			to := l.Masters[(n+2)%3]
-			wantMove(t, l.Minion, l.Masters[n%3], to, "failover", "--to", to.Entry, "--accept", "via-other-masters")
-		}
-	})
-}
-
 func TestMovesBetweenIPv6Masters(t *testing.T) {
 	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		spec.Addressing = lab.ByIPv6

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -17,7 +16,6 @@ import (
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
 	"saltlink/probes/bus"
-	"saltlink/probes/sockets"
 )
 
 var (
@@ -183,27 +181,6 @@ func TestOnlyWhatIsMissingFromTheHistoryIsSaidToBe(t *testing.T) {
 			t.Errorf("%+v: it said %q: %+v", c, said, result)
 		}
 	}
-}
-
-func TestAnOldTCPMinionIsNotMovedInTheMiddleOfARequest(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := simulate(linktest.Failover + "transport: tcp\n")
-		s.Salt.Version = "3006.9"
-		s.Sockets.Sockets[0].Health = &sockets.Health{LastSent: time.Hour}
-		s.Sockets.Sockets[1].Health = &sockets.Health{LastSent: time.Millisecond, LastData: time.Minute}
-		start := time.Now()
-		s.sending = func() error {
-			if waited := time.Since(start); waited != settleTimeout {
-				t.Errorf("the event came after %v", waited)
-			}
-			s.Attach(2)
-			return nil
-		}
-		engine := s.engine(t.TempDir())
-		if result := engine.Apply(t.Context(), engine.Plan(t.Context(), failover), confirmed, nil); result.Outcome != link.Succeeded {
-			t.Errorf("%+v", result)
-		}
-	})
 }
 
 // The minion's private order is any that earlier, unrecorded switches could have left.

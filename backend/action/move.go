@@ -39,6 +39,7 @@ func (e *Engine) planMove(s situation, d *draft) *link.Refusal {
 	if refusal != nil {
 		return refusal
 	}
+	s.warnOfRace(d)
 	s.addFailbackRisk(d, j.target)
 	s.addConfigRisk(d)
 	d.Steps = append(d.Steps, startEvent)

@@ -12,14 +12,32 @@ import (
 
 const (
 	// youngLink is how long after a connection the minion still has requests of its own to make.
-	youngLink     = time.Second
-	settleTimeout = 5 * time.Second
+	youngLink = time.Second
+	// settleTimeout is how long Salt keeps trying one request, by default.
+	settleTimeout = 30 * time.Second
 )
 
-// settle waits until a 3006 minion on tcp has no request under way at the masters that it is about to leave.
-// One that is cut short signs in again at the next master and keeps that key for this one, which leaves the minion deaf on its return.
+// needsLull tells that harm can come of leaving a master with a request under way, which then signs in by itself at the next one.
+// That sign-in may overtake the minion's own. On 3006 over tcp its key is also kept for the old master, which leaves the minion deaf on its return.
+func (s situation) needsLull() bool {
+	return s.Salt.SignInRace && s.Mode() == link.ModeFailover || s.Config.Link.Transport == "tcp" && s.Salt.Version.Major() <= 3006
+}
+
+// warnOfRace names what waiting cannot prevent. It is no risk to accept, since a minion on a dead link takes no jobs as it is.
+func (s situation) warnOfRace(d *draft) {
+	if on := s.attachment.Links[0]; s.Salt.SignInRace && s.isDead(on) {
+		d.Steps = append(d.Steps, "If a request still waits for "+on.Name+", this release of Salt may fail to sign in at the next master, and then needs `saltlink restart`.")
+	}
+}
+
+func (s situation) isDead(l attach.Link) bool {
+	m, _ := s.snapshot.Master(l.Name)
+	return m.State == link.DeadLink
+}
+
+// settle waits until the minion has no request under way at the living masters that it is about to leave.
 func (j *journey) settle(ctx context.Context, links []attach.Link) {
-	if j.Config.Link.Transport != "tcp" || j.Salt.Version.Major() > 3006 {
+	if !j.needsLull() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
@@ -28,7 +46,7 @@ func (j *journey) settle(ctx context.Context, links []attach.Link) {
 	poll(ctx, func() bool {
 		table := j.daemon.Glance(ctx).Sockets.Sockets
 		return !slices.ContainsFunc(links, func(l attach.Link) bool {
-			if m, _ := j.snapshot.Master(l.Name); m.State == link.DeadLink {
+			if j.isDead(l) {
 				return false
 			}
 			if l.Socket.Health == nil {

@@ -71,6 +71,7 @@ var linkCases = []verdictCase{
 	{"stopped", Failover, func(s *Scene) { s.Process.Daemon.Stopped = true }, critical, list("critical minion-unresponsive"), list("kill -CONT 4120")},
 	{"hung", Failover, func(s *Scene) { s.Loop = &bus.Schedule{Answer: bus.Answer{Failure: bus.Timeout}} }, critical, list("critical minion-unresponsive"), nil},
 	{"adrift", Failover, func(s *Scene) { s.Attach() }, critical, list("critical not-connected"), nil},
+	{"adrift on a release with the race", Failover, func(s *Scene) { s.Attach().Salt.SignInRace = true }, critical, list("critical not-connected"), list("_creds", "restart")},
 	{"only salt-call is connected", Single, func(s *Scene) { s.Attach().Hold(99, Address(1), 4505); s.Hold(PID, Address(1), 4506) }, critical, list("critical not-connected"), nil},
 	{"one link of two", ActiveActive, func(s *Scene) { s.Attach(1) }, warning, list("warning not-connected"), list(Name(2))},
 	{"a typo hides no missing link", ActiveActive + "master_falilback: true\n", func(s *Scene) { s.Attach(1) }, warning, list("warning config-suspect", "warning not-connected"), nil},

@@ -76,6 +76,10 @@ func (s *scene) unconnected(severity link.Severity, summary string) link.Finding
 	if answering := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes }); len(answering) > 0 {
 		finding.Evidence = append(finding.Evidence, "Answering a ping: "+link.Join(names(answering))+".")
 	}
+	if s.Salt.SignInRace && s.mode == link.ModeFailover {
+		finding.Evidence = append(finding.Evidence, "This release can stop trying for good if it changes master with a request under way. "+
+			"Its log then has `no attribute '_creds'`, and only a restart helps.")
+	}
 	dialling := slices.DeleteFunc(s.dialling(), func(socket sockets.Socket) bool { return attach.IsRequest(s.Observation, socket) })
 	switch {
 	case len(dialling) > 0:

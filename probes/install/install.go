@@ -21,6 +21,8 @@ type Salt struct {
 	// Dir is the directory of the Python package. It is empty when none was found.
 	Dir     string  `json:"dir"`
 	Version Version `json:"version"`
+	// SignInRace tells that a minion which changes master with a request under way may never connect again.
+	SignInRace bool `json:"sign_in_race,omitempty"`
 }
 
 // Version is a release, such as 3006.9. It is empty when unknown.
@@ -47,7 +49,7 @@ func Find(programs, roots []string) Salt {
 		var found []Salt
 		for _, dir := range packageDirs(prefix, programs) {
 			if info, err := os.Stat(filepath.Join(dir, "modules")); err == nil && info.IsDir() {
-				found = append(found, Salt{Dir: dir, Version: readVersion(dir)})
+				found = append(found, Salt{Dir: dir, Version: readVersion(dir), SignInRace: hasSignInRace(dir)})
 			}
 		}
 		if len(found) > 0 { // One with no release may be only the compiled files that an upgrade left.

@@ -86,3 +86,16 @@ func TestAnUnknownModuleDirIsNotTheWorkingDirectory(t *testing.T) {
 		t.Errorf("got %+v", check)
 	}
 }
+
+func TestTheSignInRaceIsReadFromTheFile(t *testing.T) {
+	for line, want := range map[string]bool{
+		"    if key not in AsyncAuth.creds_map:\r\n":                      true,
+		"    if key not in AsyncAuth.creds_map or self._creds is None:\n": false,
+		"    if key in AsyncAuth.creds_map:\n":                            false,
+	} {
+		root := tree(t, map[string]string{"Lib/site-packages/salt/modules/x.py": "", "Lib/site-packages/salt/crypt.py": line})
+		if salt := Find(nil, []string{root}); salt.SignInRace != want {
+			t.Errorf("%q: got %+v", line, salt)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package action
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"saltlink/backend/link"
+	"saltlink/backend/link/linktest"
+	"saltlink/probes/install"
+	"saltlink/probes/master"
+	"saltlink/probes/sockets"
+)
+
+func TestAMoveWaitsForALullOnlyWhereItMust(t *testing.T) {
+	racing, sound := install.Salt{Version: "3007.16", SignInRace: true}, install.Salt{Version: "3006.29"}
+	unanswered, answered := sockets.Health{LastSent: time.Millisecond, LastData: time.Minute}, sockets.Health{LastSent: time.Second, LastData: time.Millisecond}
+	for name, c := range map[string]struct {
+		salt      install.Salt
+		transport string
+		request   sockets.Health
+		dead      bool
+		wait      time.Duration
+	}{
+		"the race":            {racing, "zeromq", unanswered, false, settleTimeout},
+		"3006 over tcp":       {sound, "tcp", unanswered, false, settleTimeout},
+		"no request":          {racing, "zeromq", answered, false, 0},
+		"a sound release":     {sound, "zeromq", unanswered, false, 0},
+		"no answer will come": {racing, "zeromq", unanswered, true, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := simulate(linktest.Failover + "transport: " + c.transport + "\n")
+			s.Salt, s.Sockets.Sockets[0].Health, s.Sockets.Sockets[1].Health = c.salt, &sockets.Health{LastSent: time.Hour}, &c.request
+			if c.dead {
+				s.Fail(1, master.NoGreeting)
+			}
+			start := time.Now()
+			s.sending = func() error {
+				if waited := time.Since(start); waited != c.wait {
+					t.Errorf("%s: the event came after %v", name, waited)
+				}
+				s.Attach(2)
+				return nil
+			}
+			engine := s.engine(t.TempDir())
+			plan := engine.Plan(t.Context(), failover)
+			if warned := strings.Contains(strings.Join(plan.Steps, " "), "saltlink restart"); warned != c.dead {
+				t.Errorf("%s: %q", name, plan.Steps)
+			}
+			if result := engine.Apply(t.Context(), plan, confirmed, nil); result.Outcome != link.Succeeded {
+				t.Errorf("%s: %+v", name, result)
+			}
+		})
+	}
+}

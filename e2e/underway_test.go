@@ -1,0 +1,108 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"saltlink/e2e/lab"
+	"saltlink/probes/install"
+)
+
+// racing are the setups on which a request that a switch cuts short can strand the minion.
+var racing = []lab.Setup{lab.OldZeroMQ, "3007.16-zeromq"}
+
+func TestTheSignInRaceIsToldOfEachRelease(t *testing.T) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, lab.EveryZeroMQ, func(t *testing.T, spec lab.Spec) {
+		lab.NeedRoot(t)
+		salt := install.Find(nil, []string{lab.Venv(t, spec.Release)})
+		if string(salt.Version) != spec.Release || salt.SignInRace != slices.Contains(racing, lab.Setup(spec.Release+"-zeromq")) {
+			t.Errorf("got %+v", salt)
+		}
+	})
+}
+
+func TestARequestUnderWayCanStrandTheMinion(t *testing.T) {
+	lab.OnSetups(t, nil, racing, func(t *testing.T, spec lab.Spec) {
+		beat := lab.Options{"beat": lab.Options{"function": "test.ping", "seconds": 1}}
+		busy := lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2, "schedule": beat}}
+		l := startWith(t, spec, busy)
+		minion := l.Minion
+		minion.RunAsService()
+		// Which sign-in is answered first is chance.
+		for try := 1; !strings.Contains(minion.Log(), "no attribute '_creds'"); try++ {
+			if try > 20 {
+				t.Fatal("Salt always signed in")
+			}
+			loseToASlowMaster(t, l)
+		}
+		wantDeaf(t, l.Masters[0], minion)
+		wantDeaf(t, l.Masters[1], minion)
+		deepCheck(t, minion).wantCause(t, "not-connected", "critical").wantWords(t, "_creds", "restart")
+		act(t, minion, "restart", "--yes", "--accept", "restart").want(t, "succeeded")
+		minion.WaitAttached()
+	})
+}
+
+// loseToASlowMaster kills the minion's master with a request unanswered, and has the next one take both sign-ins at once.
+func loseToASlowMaster(t *testing.T, l *lab.Lab) {
+	minion := l.Minion
+	from := minion.WaitAttached()
+	to := l.Masters[1-slices.Index(l.Masters, from)]
+	starts := to.Starts(minion)
+	to.Freeze()
+	from.Freeze()
+	lab.Eventually(t, "a request waits", func() bool {
+		return slices.ContainsFunc(requestSockets(l.MasterHost, "src", from), func(fields []string) bool { return fields[0] != "0" })
+	})
+	from.Kill()
+	lab.Eventually(t, "it signs in twice", func() bool { return len(requestSockets(minion.Host, "dst", to)) >= 2 })
+	to.Thaw()
+	from.Start()
+	lab.Eventually(t, "the sign-ins end", func() bool { return to.Starts(minion) > starts || strings.Contains(minion.Log(), "_creds'") })
+}
+
+// requestSockets gives both queues and both ends of each socket on the host that has the master's request port as its src or dst.
+func requestSockets(host *lab.Host, end string, master *lab.Master) (sockets [][]string) {
+	for line := range strings.Lines(host.Run("ss", "-Htn", "state", "established", end, fmt.Sprint(master.Address, ":", master.RequestPort))) {
+		sockets = append(sockets, strings.Fields(line))
+	}
+	return sockets
+}
+
+func TestAMoveWaitsForARequestUnderWay(t *testing.T) {
+	lab.OnSetups(t, nil, racing, func(t *testing.T, spec lab.Spec) {
+		l := lab.Start(t, spec)
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		l.Binary()
+		m1.AwaitLull()
+		// The master's answers on the daemon's own channel are held back, and all else gets through.
+		for _, socket := range requestSockets(minion.Host, "dst", m1) {
+			_, port, _ := strings.Cut(socket[2], ":")
+			minion.Host.Run("nft", "table inet hold { chain in { type filter hook input priority 0; tcp dport "+port+" ip length > 52 drop; }; }")
+		}
+		m1.WaitPing(minion)
+
+		ended := make(chan lab.Result, 1)
+		go func() { ended <- minion.Saltlink("failover", "--yes", "--json") }()
+		lab.Throughout(t, 3*time.Second, "the minion stays", func() bool { return m2.Starts(minion) == 0 })
+		minion.Host.Run("nft", "delete table inet hold")
+		onlyOutcome(t, <-ended).want(t, "succeeded")
+		m2.WaitPing(minion)
+	})
+}
+
+// A master that is only passed through is left at once, with the minion's first requests still under way.
+func TestAMasterOnTheWayCanBeReturnedTo(t *testing.T) {
+	lab.OnSetups(t, nil, []lab.Setup{lab.OldTCP, "3006.29-tcp"}, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
+		for n := 0; n < 24; n += 2 {
+			to := l.Masters[(n+2)%3]
+			wantMove(t, l.Minion, l.Masters[n%3], to, "failover", "--to", to.Entry, "--accept", "via-other-masters")
+		}
+	})
+}
