@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// systemctl stands in for a service manager that stops and starts in the caller's own child, as an init script does.
+// systemctl stands in for a service manager that stops, prints and starts in the caller's own child, as an init script does.
 const systemctl = `#!/bin/sh -e
 here=$(dirname "$0")
 order() { echo "$1" >"$here/orders"; read -r _ <"$here/done"; }
@@ -22,6 +22,8 @@ case $1 in
 show) echo "MainPID=$(cat "$here/pid")" ;;
 restart)
 	order stop
+	echo "Starting the minion"
+	echo "A warning" >&2
 	order start
 	;;
 esac
