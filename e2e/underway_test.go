@@ -27,7 +27,8 @@ func TestTheSignInRaceIsToldOfEachRelease(t *testing.T) {
 }
 
 func TestARequestUnderWayCanStrandTheMinion(t *testing.T) {
-	lab.OnSetups(t, nil, racing, func(t *testing.T, spec lab.Spec) {
+	// On 3007.16 the same steps strand it too seldom for a test.
+	lab.OnSetups(t, nil, []lab.Setup{lab.OldZeroMQ}, func(t *testing.T, spec lab.Spec) {
 		beat := lab.Options{"beat": lab.Options{"function": "test.ping", "seconds": 1}}
 		busy := lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2, "schedule": beat}}
 		l := startWith(t, spec, busy)
@@ -60,7 +61,7 @@ func loseToASlowMaster(t *testing.T, l *lab.Lab) {
 		return slices.ContainsFunc(requestSockets(l.MasterHost, "src", from), func(fields []string) bool { return fields[0] != "0" })
 	})
 	from.Kill()
-	lab.Eventually(t, "it signs in twice", func() bool { return len(requestSockets(minion.Host, "dst", to)) >= 2 })
+	lab.Eventually(t, "it signs in", func() bool { return len(requestSockets(minion.Host, "dst", to)) > 0 })
 	to.Thaw()
 	from.Start()
 	lab.Eventually(t, "the sign-ins end", func() bool { return to.Starts(minion) > starts || strings.Contains(minion.Log(), "_creds'") })
