@@ -100,7 +100,7 @@ func (s *scene) blindSpot() (what, remedy string) {
 	unprobed := s.mastersWhere(func(m masterScene) bool { return m.link != nil && m.failed(master.TLS, master.NotProbed) })
 	switch {
 	case s.Config.Limit != nil:
-		return "what the config says: " + s.Config.Limit.Error(), "Make the file smaller or simpler."
+		return "what the config says: " + s.Config.Limit.Error(), "Salt itself may well load it. Remove that cause, and check again."
 	case daemon == nil && s.Process.Problem != "":
 		return "whether the daemon runs: " + s.Process.Problem, again
 	case daemon == nil:

@@ -10,9 +10,8 @@ import (
 // true, this release's defaults, and paths under root_dir.
 type Link struct {
 	// ID is empty when only running Salt could tell it.
-	ID           string   `json:"id"`
-	Masters      []Master `json:"masters"`
-	MasterIsList bool     `json:"master_is_list"`
+	ID      string   `json:"id"`
+	Masters []Master `json:"masters"`
 	// MasterType is str, failover, distributed, func or disable.
 	MasterType  string `json:"master_type"`
 	Transport   string `json:"transport"`
@@ -24,15 +23,11 @@ type Link struct {
 	Failback         bool          `json:"failback"`
 	RandomMaster     bool          `json:"random_master"`
 	// MasterTries is nil when it is unset and the release is unknown. -1 means for ever.
-	MasterTries *int          `json:"master_tries"`
-	RetryDNS    time.Duration `json:"retry_dns"`
+	MasterTries *int `json:"master_tries"`
 	// IPv6 is nil when the option is unset.
 	IPv6           *bool         `json:"ipv6"`
 	AuthTimeout    time.Duration `json:"auth_timeout"`
-	AuthTries      int           `json:"auth_tries"`
 	AcceptanceWait time.Duration `json:"acceptance_wait"`
-	RejectedRetry  bool          `json:"rejected_retry"`
-	PingInterval   time.Duration `json:"ping_interval"`
 	Keepalive      Keepalive     `json:"keepalive"`
 
 	IPCMode     string `json:"ipc_mode"`
@@ -40,7 +35,6 @@ type Link struct {
 	TCPPullPort int    `json:"tcp_pull_port"`
 	HashType    string `json:"hash_type"`
 
-	RootDir  string `json:"root_dir"`
 	SockDir  string `json:"sock_dir"`
 	PKIDir   string `json:"pki_dir"`
 	CacheDir string `json:"cache_dir"`
@@ -66,11 +60,8 @@ type Link struct {
 	SigningAlgorithm    string `json:"signing_algorithm"`
 	TLS                 bool   `json:"tls"`
 
-	SourceAddress      string `json:"source_address"`
-	SourceInterface    string `json:"source_interface"`
-	FileClient         string `json:"file_client"`
-	UseMasterWhenLocal bool   `json:"use_master_when_local"`
-	User               string `json:"user"`
+	SourceAddress string `json:"source_address"`
+	User          string `json:"user"`
 }
 
 // LogsFailovers tells whether the log file's level is info or lower, at which losses and connections are logged.

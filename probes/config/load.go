@@ -58,10 +58,7 @@ func (r *resolver) link(in Installation) Link {
 		AliveInterval:    r.duration("master_alive_interval", time.Second),
 		FailbackInterval: r.duration("master_failback_interval", time.Second),
 		Failback:         r.truthy("master_failback"), RandomMaster: r.truthy("random_master"),
-		RetryDNS:    r.duration("retry_dns", time.Second),
-		AuthTimeout: r.duration("auth_timeout", time.Second), AuthTries: int(r.number("auth_tries")),
-		AcceptanceWait: r.duration("acceptance_wait_time", time.Second), RejectedRetry: r.truthy("rejected_retry"),
-		PingInterval: r.duration("ping_interval", time.Minute),
+		AuthTimeout: r.duration("auth_timeout", time.Second), AcceptanceWait: r.duration("acceptance_wait_time", time.Second),
 		Keepalive: Keepalive{
 			On: r.truthy("tcp_keepalive"), Idle: r.duration("tcp_keepalive_idle", time.Second),
 			Count: max(int(r.number("tcp_keepalive_cnt")), 0), Interval: r.duration("tcp_keepalive_intvl", time.Second),
@@ -70,7 +67,7 @@ func (r *resolver) link(in Installation) Link {
 		IPCMode: r.text("ipc_mode"), TCPPubPort: r.port("tcp_pub_port"), TCPPullPort: r.port("tcp_pull_port"),
 		HashType: r.text("hash_type"),
 
-		RootDir: r.text("root_dir"), SockDir: r.text("sock_dir"), PKIDir: r.text("pki_dir"), CacheDir: r.text("cachedir"),
+		SockDir: r.text("sock_dir"), PKIDir: r.text("pki_dir"), CacheDir: r.text("cachedir"),
 		PIDFile: r.text("pidfile"), LogFile: cmp.Or(r.text("log_file"), defaultLogFile(r.config.Unknown, in)),
 		LogLevel:      cmp.Or(r.firstText("log_level_logfile", "log_level"), "warning"),
 		LogFormat:     r.firstText("log_fmt_logfile", "log_fmt_console"),
@@ -84,11 +81,10 @@ func (r *resolver) link(in Installation) Link {
 		EncryptionAlgorithm: r.text("encryption_algorithm"), SigningAlgorithm: r.text("signing_algorithm"),
 		TLS: r.values["ssl"].Kind == Map || r.isTrue("ssl"),
 
-		SourceAddress: r.text("source_address"), SourceInterface: r.text("source_interface_name"),
-		FileClient: r.text("file_client"), UseMasterWhenLocal: r.truthy("use_master_when_local"), User: r.text("user"),
+		SourceAddress: r.text("source_address"), User: r.text("user"),
 	}
 	if !slices.Contains(r.config.Unknown, "master") {
-		l.Masters, l.MasterIsList = masters(r.values["master"]), r.values["master"].Kind == List
+		l.Masters = masters(r.values["master"])
 	}
 	if _, known := in.defaultTries(); r.values["master_tries"].Kind != Null && (known || r.config.Sources["master_tries"] != nil) {
 		l.MasterTries = new(int(r.number("master_tries")))
@@ -110,13 +106,9 @@ func defaultLogFile(unknown []string, in Installation) string {
 
 // applyMasterType makes the changes that the daemon makes when it first picks a master from a list.
 func (r *resolver) applyMasterType(l *Link) {
-	if l.MasterType == "failover" {
-		l.RetryDNS = 0
-	}
-	if !l.MasterIsList || l.MasterType != "failover" && l.MasterType != "distributed" {
+	if r.values["master"].Kind != List || l.MasterType != "failover" && l.MasterType != "distributed" {
 		return
 	}
-	l.AuthTries = 0
 	l.RandomMaster = l.RandomMaster || r.truthy("master_shuffle")
 	if l.Failback && l.FailbackInterval == 0 {
 		l.FailbackInterval = l.AliveInterval

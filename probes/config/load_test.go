@@ -47,13 +47,12 @@ master_alive_interval: 30
 master_failback: 'False'
 master_shuffle: True
 master_port: '4507'
-ping_interval: 2
 log_level: info
 ssl: {keyfile: k}
 `).Link
 	equal(t, "masters", l.Masters[:3], []Master{{"a", "a", 0, ""}, {"b:14506", "b", 14506, ""}, {"[2001:DB8:0::1]:4506", "2001:db8::1", 4506, ""}})
 	equal(t, "flags", []bool{l.Masters[3].Invalid != "", l.Failback, l.RandomMaster, l.TLS, l.LogsFailovers()}, []bool{true, true, true, true, true})
-	equal(t, "times", []time.Duration{l.FailbackInterval, l.PingInterval, l.RetryDNS}, []time.Duration{30 * time.Second, 2 * time.Minute, 0})
+	equal(t, "failback interval", l.FailbackInterval, 30*time.Second)
 	equal(t, "ports", []int{l.MasterPort, l.PublishPort}, []int{4507, 4505})
 }
 
