@@ -24,8 +24,9 @@ func (o *Observer) Bus() *bus.Client {
 		o.listening.Go(func() {
 			for event := range client.Events() {
 				o.timeline.Heard(event)
-				if event.Kind != bus.Subscribed {
-					signal(o.stirred)
+				select {
+				case o.heard <- event:
+				default:
 				}
 			}
 		})

@@ -17,13 +17,16 @@ import (
 	"saltlink/probes/sockets"
 )
 
+// heardRoom holds the events that the alive jobs of all masters fire at one moment.
+const heardRoom = 16
+
 // Observer observes the minion of one config directory. It is safe for concurrent use.
 type Observer struct {
 	place    Place
 	timeline *history.Timeline
 	changed  chan struct{}
-	// stirred tells a watch that the bus has spoken of the link.
-	stirred chan struct{}
+	// heard passes the bus's events to a watch. Those for which it has no room are dropped.
+	heard chan bus.Event
 
 	// host serialises the readings of this host, and guards the fields below it.
 	host      sync.Mutex
@@ -44,7 +47,7 @@ type Observer struct {
 // New returns an observer that has not looked yet. It tells the timeline all that it sees.
 func New(place Place, timeline *history.Timeline) *Observer {
 	return &Observer{
-		place: place, timeline: timeline, changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1),
+		place: place, timeline: timeline, changed: make(chan struct{}, 1), heard: make(chan bus.Event, heardRoom),
 		seen: link.Observation{Host: link.LocalHost, OS: runtime.GOOS, Searched: place.Searched},
 	}
 }

@@ -137,6 +137,25 @@ func TestBusWakesARestingWatch(t *testing.T) {
 	s.await("the minion has moved", func(seen link.Observation) bool { return on(seen) == 1 })
 }
 
+func TestTheLossOfAMasterThatIsNotInUseStirsNoWatch(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.watch(brisk)
+	seen := s.await("the link is seen", func(seen link.Observation) bool { return on(seen) == 0 })
+	for event, want := range map[bus.Event]bool{
+		{Kind: bus.Disconnected, Master: s.masters[1].Name}: false,
+		{Kind: bus.Subscribed}:                              false,
+		{Kind: bus.Disconnected, Master: s.masters[0].Name}: true,
+		{Kind: bus.Disconnected, Master: "an older name"}:   true,
+		{Kind: bus.Failback, Master: s.masters[1].Name}:     true,
+		{Kind: bus.Unsubscribed}:                            true,
+	} {
+		if mayMove(event, seen) != want {
+			t.Errorf("%+v: want %v", event, want)
+		}
+	}
+}
+
 func TestAWatchRestsOnlyWhileTheBusWouldTellOfASwitch(t *testing.T) {
 	pace, attached := ConsolePace(), attach.Attachment{Known: true, Links: make([]attach.Link, 1)}
 	answering := &bus.Schedule{Answer: bus.Answer{Answered: true}}

@@ -3,10 +3,13 @@ package observe
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/bus"
 	"saltlink/probes/sockets"
 )
 
@@ -46,12 +49,15 @@ func (o *Observer) Watch(ctx context.Context, pace Pace) {
 	defer w.running.Wait()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	// With a stir or the timer ready too, select would pick between it and the end by chance.
+	// With an event or the timer ready too, select would pick between it and the end by chance.
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return
-		case <-o.stirred:
+		case event := <-o.heard:
+			if !mayMove(event, o.facts()) {
+				continue
+			}
 			w.stirredAt = time.Now()
 		case <-timer.C:
 		}
@@ -61,6 +67,18 @@ func (o *Observer) Watch(ctx context.Context, pace Pace) {
 		w.ask(ctx)
 		timer.Reset(w.pause())
 	}
+}
+
+// mayMove is false for an event that is sure to leave the link alone. On 3008 the alive job of an earlier master
+// stays in the schedule and reports that master lost at every interval, which Salt ignores.
+func mayMove(event bus.Event, seen link.Observation) bool {
+	if event.Kind != bus.Disconnected {
+		return event.Kind != bus.Subscribed
+	}
+	named := func(m link.MasterFacts) bool { return m.SaltName() == event.Master }
+	links := attach.Of(seen).Links
+	return len(links) == 0 || !slices.ContainsFunc(seen.Masters, named) ||
+		slices.ContainsFunc(links, func(l attach.Link) bool { return l.Master == attach.Unlisted || named(seen.Masters[l.Master]) })
 }
 
 // pause is the time until the next tick.
