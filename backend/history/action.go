@@ -21,7 +21,7 @@ type Intent struct {
 // the intent is usable all the same.
 func (t *Timeline) Begin(record link.Record) (*Intent, error) {
 	t.mu.Lock()
-	m := t.live.note(mark{Kind: link.EventAction, At: t.now(), From: record.Plan.From, To: record.Plan.To, Record: &record})
+	m := t.live.note(mark{Kind: link.EventAction, At: t.now(), From: record.Plan.From, To: record.Plan.To, Particulars: &Particulars{Record: &record}})
 	t.acted = true
 	t.announce()
 	t.mu.Unlock()
@@ -32,9 +32,9 @@ func (t *Timeline) Begin(record link.Record) (*Intent, error) {
 func (i *Intent) Finish(result link.Result) error {
 	t := i.timeline
 	t.mu.Lock()
-	record := *i.mark.Record
+	record := *i.mark.particulars().Record
 	record.Result = &result
-	i.mark.Record, i.mark.Held = &record, t.now()
+	i.mark.Particulars, i.mark.Held = &Particulars{Record: &record}, t.now()
 	t.live.changes++
 	t.announce()
 	t.mu.Unlock()
@@ -51,11 +51,12 @@ func attribute(all []*happening) {
 	}
 	slices.SortStableFunc(caused, func(a, b *happening) int { return a.began().Compare(b.began()) })
 	for _, action := range all {
-		if action.Record == nil {
+		record := action.particulars().Record
+		if record == nil {
 			continue
 		}
 		end := action.At.Add(actionTime)
-		if result := action.Record.Result; result != nil {
+		if result := record.Result; result != nil {
 			if result.Outcome == link.Refused {
 				continue
 			}
@@ -71,7 +72,7 @@ func attribute(all []*happening) {
 func (h *happening) began() time.Time { return earlier(h.Left, h.At) }
 
 func claim(action *happening, during []*happening) {
-	record := action.Record
+	record := action.particulars().Record
 	cause := link.CauseOperator
 	if record.Consent.Guard {
 		cause = link.CauseGuard

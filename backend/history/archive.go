@@ -82,9 +82,10 @@ func (t *Timeline) load(ctx context.Context, since time.Time) {
 
 // tellsSame compares what a witness can still change of a mark, but for how long it has held.
 func (m *mark) tellsSame(other *mark) bool {
+	ours, theirs := m.particulars().Record, other.particulars().Record
 	return m.Kind == other.Kind && m.From == other.From && m.To == other.To && m.At.Equal(other.At) && m.Cause == other.Cause &&
 		m.Inferred == other.Inferred && m.Ended == other.Ended && len(m.Leaving) == len(other.Leaving) &&
-		(m.Record == nil || other.Record == nil || (m.Record.Result == nil) == (other.Record.Result == nil))
+		(ours == nil || theirs == nil || (ours.Result == nil) == (theirs.Result == nil))
 }
 
 // update names a mark, and gives it what an earlier run knew better. It changes the mark, so the ledger's own must be copied first.
@@ -153,7 +154,7 @@ func (t *Timeline) save() error {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, store.Row{Key: m.Key, At: m.last(), Action: m.Record != nil, Body: body})
+		rows = append(rows, store.Row{Key: m.Key, At: m.last(), Action: m.particulars().Record != nil, Body: body})
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), saveTime)
 	defer cancel()
@@ -180,7 +181,7 @@ func (t *Timeline) trim() {
 	if len(t.archive.marks) > 3*limit {
 		byAge := slices.SortedFunc(maps.Values(t.archive.marks), func(a, b *mark) int { return a.last().Compare(b.last()) })
 		for _, m := range byAge[:limit] {
-			if m.Record == nil {
+			if m.particulars().Record == nil {
 				delete(t.archive.marks, m.Key)
 			}
 		}

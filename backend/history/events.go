@@ -23,9 +23,10 @@ func appendEvents(events []link.Event, m *mark) []link.Event {
 	if m.Kind == link.EventLost {
 		return events
 	}
+	p := m.particulars()
 	event := link.Event{
 		At: m.At, Kind: m.Kind, From: m.From, To: m.To, Inferred: m.Inferred,
-		Cause: m.Cause, Detail: m.Detail, Sources: m.Sources, Code: m.Code, Record: m.Record,
+		Cause: m.Cause, Detail: p.Detail, Sources: m.Sources, Code: p.Code, Record: p.Record,
 	}
 	if m.hasGap() {
 		event.Gap = link.Millis(max(0, m.At.Sub(m.Left)))
@@ -37,7 +38,7 @@ func appendEvents(events []link.Event, m *mark) []link.Event {
 			event.Cause = link.CauseFailback
 		}
 	case link.EventAction:
-		event.Detail = describe(m.Record)
+		event.Detail = describe(p.Record)
 	default:
 	}
 	return append(events, event)

@@ -37,7 +37,10 @@ func (w *watcher) found(findings []link.Finding, at time.Time) {
 		t := w.findings[id]
 		t.seen, standing[id] = at, true
 		if t.mark == nil && !within(at, t.since, settleTime) {
-			t.mark = w.note(mark{Kind: link.EventFinding, At: t.since, From: f.Master, Code: f.Code, Detail: f.Summary, Sources: f.Evidence, Guessed: t.inherited})
+			t.mark = w.note(mark{
+				Kind: link.EventFinding, At: t.since, From: f.Master, Sources: f.Evidence, Guessed: t.inherited,
+				Particulars: &Particulars{Code: f.Code, Detail: f.Summary},
+			})
 		}
 		if t.mark != nil {
 			t.mark.Held = at

@@ -59,7 +59,7 @@ type watcher struct {
 
 func (w *watcher) note(m mark) *mark {
 	w.serial++
-	m.Key, m.Witness, m.PID = w.run+"/"+strconv.Itoa(w.serial), w.run, w.last.PID
+	m.Key, m.Witness, m.PID = w.run+"/"+strconv.Itoa(w.serial), w.run, int32(w.last.PID)
 	m.Since = earlier(m.Since, m.At)
 	return w.add(&m)
 }
@@ -136,7 +136,7 @@ func (w *watcher) sawLinks(links []Link, at time.Time, several bool) {
 		}
 	}
 	for _, loss := range w.losses {
-		loss.Held, loss.StillDown = at, at
+		loss.Held, loss.Particulars = at, &Particulars{StillDown: at}
 	}
 }
 
@@ -186,7 +186,7 @@ func (w *watcher) extendStays(links []Link, at time.Time) {
 	}
 	for socket, master := range places {
 		if w.stays[socket] == nil {
-			w.stays[socket] = w.note(mark{Kind: kindStay, At: at, Held: at, To: master, Socket: socket})
+			w.stays[socket] = w.note(mark{Kind: kindStay, At: at, Held: at, To: master, Particulars: &Particulars{Socket: socket}})
 		}
 	}
 }

@@ -14,7 +14,6 @@ type mark struct {
 	// Witness is logWitness, or names one run of saltlink.
 	Witness string         `json:"witness"`
 	Kind    link.EventKind `json:"kind"`
-	PID     int            `json:"pid,omitempty"`
 
 	// Since is the earliest that it can have begun, and Left is when the old link ended.
 	Since time.Time `json:"since,omitzero"`
@@ -23,12 +22,11 @@ type mark struct {
 	At time.Time `json:"at,omitzero"`
 	// Held is the last moment at which what began at At was seen to hold.
 	Held time.Time `json:"held,omitzero"`
-	// StillDown is the last look that found no new link.
-	StillDown time.Time `json:"still_down,omitzero"`
 
 	From  string     `json:"from,omitempty"`
 	To    string     `json:"to,omitempty"`
 	Cause link.Cause `json:"cause,omitempty"`
+	PID   int32      `json:"pid,omitempty"`
 	// Inferred means that the witness saw only a trace of it.
 	Inferred bool `json:"inferred,omitempty"`
 	// Guessed means that the witness could not tell a failover from a failback.
@@ -38,13 +36,29 @@ type mark struct {
 	// Ended means that a finding was seen to go away.
 	Ended bool `json:"ended,omitempty"`
 
+	Leaving []string `json:"leaving,omitempty"`
+	Sources []string `json:"sources,omitempty"`
+	// Particulars may be nil, so read them through particulars. They are replaced, never changed.
+	*Particulars
+}
+
+// Particulars are what a log never tells. They lie apart, which makes each of a long log's marks a quarter smaller.
+// The name is exported so that the fields stay flat in the store's JSON.
+type Particulars struct {
+	// StillDown is the last look that found no new link.
+	StillDown time.Time `json:"still_down,omitzero"`
 	// Socket identifies the connection of a stay.
-	Socket  string       `json:"socket,omitempty"`
-	Detail  string       `json:"detail,omitempty"`
-	Leaving []string     `json:"leaving,omitempty"`
-	Sources []string     `json:"sources,omitempty"`
-	Code    link.Code    `json:"code,omitempty"`
-	Record  *link.Record `json:"record,omitempty"`
+	Socket string       `json:"socket,omitempty"`
+	Detail string       `json:"detail,omitempty"`
+	Code   link.Code    `json:"code,omitempty"`
+	Record *link.Record `json:"record,omitempty"`
+}
+
+func (m *mark) particulars() Particulars {
+	if m.Particulars == nil {
+		return Particulars{}
+	}
+	return *m.Particulars
 }
 
 const (

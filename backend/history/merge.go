@@ -35,13 +35,13 @@ func merge(marks []*mark, s setup) []*happening {
 		open = slices.DeleteFunc(open, func(h *happening) bool { return h.end.Add(slack).Before(m.Since) })
 		h := closest(open, m, s)
 		if m.Kind == link.EventFinding {
-			h = sameFinding(findings[string(m.Code)+m.From], m)
+			h = sameFinding(findings[m.trouble()], m)
 		}
 		if h == nil {
 			h = &happening{mark: m}
 			all = append(all, h)
 			if m.Kind == link.EventFinding {
-				findings[string(m.Code)+m.From] = h
+				findings[m.trouble()] = h
 			} else if m.Kind != link.EventAction && !m.At.IsZero() {
 				open = append(open, h)
 			}
@@ -108,6 +108,9 @@ func alike(a, b *mark, s setup) bool {
 		return a.Kind == b.Kind
 	}
 }
+
+// trouble identifies what a finding's mark is about.
+func (m *mark) trouble() string { return string(m.particulars().Code) + m.From }
 
 // sameFinding returns the earlier happening if the mark is the same finding, seen by another run.
 func sameFinding(h *happening, m *mark) *happening {
@@ -179,7 +182,7 @@ func (h *happening) absorb(m *mark, s setup) {
 // confirm corrects an arrival that the log only hints at, where the socket table still showed no link after it.
 func (h *happening) confirm(live *mark) {
 	switch {
-	case !live.StillDown.After(h.At):
+	case !live.particulars().StillDown.After(h.At):
 	case live.isArrival():
 		h.At, h.To = live.At, live.To
 		if h.From == h.To {

@@ -31,9 +31,9 @@ func spansOf(marks []*mark) []span {
 		switch {
 		case m.At.IsZero():
 		case m.Kind == kindStay:
-			start := m.At
+			start, socket := m.At, m.particulars().Socket
 			// A connection that is seen twice has lasted in between, if it was never seen to be dead.
-			if before := latest[m.To]; before != nil && m.Socket != "" && before.Socket == m.Socket && !endsAfter(latest[""], before.Held) {
+			if before := latest[m.To]; before != nil && socket != "" && before.particulars().Socket == socket && !endsAfter(latest[""], before.Held) {
 				start = earlier(start, before.Held)
 			}
 			latest[m.To] = m

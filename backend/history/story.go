@@ -132,7 +132,7 @@ func (s *story) process(pid int) *process {
 func (p *process) note(e saltlog.Entry, m mark) *mark {
 	s := p.story
 	p.daemon = true
-	m.Witness, m.PID, m.Since, m.At = logWitness, p.pid, earlier(m.Since, e.At), e.At
+	m.Witness, m.PID, m.Since, m.At = logWitness, int32(p.pid), earlier(m.Since, e.At), e.At
 	m.Key = e.Stamp + " " + strconv.Itoa(p.pid) + " " + string(m.Kind) + " " + m.From
 	part, seen := s.keys[m.Key]
 	switch {

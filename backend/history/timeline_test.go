@@ -375,7 +375,7 @@ func TestTextOfEverySourceIsScrubbed(t *testing.T) {
 	s := newScene(t)
 	s.options.Config.Link.Masters[1].Entry = "m2" + escape
 	s.infoFailover(1, "m1", "m2")
-	body := must(json.Marshal(mark{Key: "other/1", Witness: "other", Kind: link.EventFinding, At: s.at(2), Detail: "stored" + escape}))
+	body := must(json.Marshal(mark{Key: "other/1", Witness: "other", Kind: link.EventFinding, At: s.at(2), Particulars: &Particulars{Detail: "stored" + escape}}))
 	must(0, store.At(s.options.StateDir).Write(t.Context(), s.options.Key, []store.Row{{Key: "other/1", At: s.now(), Body: body}}))
 	timeline := s.open()
 	must(timeline.Begin(link.Record{Who: "alice" + escape}))
