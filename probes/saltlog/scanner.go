@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 	"time"
 )
 
@@ -27,8 +26,8 @@ type scanner struct {
 	// pasted means that the text may have been through mail or a browser.
 	pasted bool
 	// overlong means that a line was passed over.
-	overlong      bool
-	buffer, spare []byte
+	overlong bool
+	buffer   []byte
 }
 
 func newScanner(o Options) *scanner {
@@ -38,46 +37,33 @@ func newScanner(o Options) *scanner {
 // scan reads to the end of r, which holds about size bytes, and returns how many it has dealt with.
 // A last line with no line end is left for the next call, unless this is the final one.
 func (s *scanner) scan(ctx context.Context, r io.Reader, size int64, final bool, emit func(Entry)) (int64, error) {
-	wanted := int(min(size+1, blockSize)) + 2*maxHeader
-	s.buffer = atLeast(s.buffer, wanted)
+	if wanted := int(min(size+1, blockSize)) + 2*maxHeader; len(s.buffer) < wanted {
+		s.buffer = make([]byte, wanted)
+	}
 	// The buffer begins with lines that are done, where a header may lie, and then an unfinished line.
 	var total int64
 	done, held := 0, 0
-	n, err := fill(r, s.buffer)
 	for ctx.Err() == nil {
+		n, err := fill(r, s.buffer[held:])
 		total += int64(n)
 		text := s.buffer[:held+n]
 		end := max(done, lineStart(text, len(text), len(text)))
-		if err != nil {
-			if final {
-				end = len(text)
-			}
-			if s.scanLines(text[:end], done, emit); errors.Is(err, io.EOF) {
-				err = nil
-			}
+		if err != nil && final {
+			end = len(text)
+		}
+		s.scanLines(text[:end], done, emit)
+		if errors.Is(err, io.EOF) {
+			return total - int64(len(text)-end), nil
+		} else if err != nil {
 			return total - int64(len(text)-end), err
 		}
-		lines, from := text[:end], done
 		keep := max(0, end-maxHeader)
 		if end == done {
 			keep, end, s.overlong = len(text)-maxHeader, len(text)-maxHeader, true
 		}
-		// The next block is read, and unpacked, while this one is scanned.
-		s.buffer, s.spare = atLeast(s.spare, len(s.buffer)), s.buffer
 		done, held = end-keep, copy(s.buffer, text[keep:])
-		var reading sync.WaitGroup
-		reading.Go(func() { n, err = fill(r, s.buffer[held:]) })
-		s.scanLines(lines, from, emit)
-		reading.Wait()
 	}
 	return total - int64(held-done), ctx.Err()
-}
-
-func atLeast(buffer []byte, size int) []byte {
-	if len(buffer) < size {
-		return make([]byte, size)
-	}
-	return buffer
 }
 
 // fill is io.ReadFull, but keeps the end of the input apart from a compressed stream that breaks off.
