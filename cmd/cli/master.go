@@ -12,6 +12,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
+	"saltlink/cmd/keeper"
 	"saltlink/tui/master"
 )
 
@@ -61,6 +62,7 @@ func (a *app) watchMaster(ctx context.Context, m *masterview.Master, ping bool) 
 	if err != nil {
 		return err
 	}
+	defer keeper.Start()()
 	return master.Run(ctx, master.Options{Look: m.Look, Ping: m.Ping, PingFirst: ping, Themes: looks})
 }
 
