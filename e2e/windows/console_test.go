@@ -3,7 +3,6 @@
 package windows
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -40,12 +39,7 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	lab.NeedRoot(t)
 	lab.NeedProgram(t, "wine", "wine")
-	// The demo removes its files, which under Wine needs one more source file.
-	overlay := filepath.Join(t.TempDir(), "overlay.json")
-	if err := os.WriteFile(overlay, []byte(`{"Replace": {"../../demo/delete.go": "testdata/delete.go"}}`), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	product := build(t, "-overlay", overlay, "-ldflags=-checklinkname=0", "saltlink/cmd/saltlink")
+	product := build(t, "saltlink/cmd/saltlink")
 	// In namespaces of its own, Wine has few sockets to search, and nothing of it outlives the test.
 	const script = copyPrefix + ` && ip link set lo up && { wineserver --persistent && wine cmd /c exit; } </dev/null >/dev/null 2>&1 && wine "$3" demo`
 	home := t.TempDir()

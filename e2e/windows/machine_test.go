@@ -75,10 +75,10 @@ func prepared(t *testing.T, name string) string {
 	return dir
 }
 
-func build(t *testing.T, args ...string) string {
+func build(t *testing.T, program string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "program.exe")
-	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-tags", "wine", "-o", path}, args...)...)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-tags", "wine", "-o", path, program)
 	cmd.Env = append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, output)

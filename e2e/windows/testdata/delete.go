@@ -7,5 +7,4 @@ import _ "unsafe"
 //go:linkname deleteFallback internal/syscall/windows.TestDeleteatFallback
 var deleteFallback bool
 
-// A variable, since the demo's children do all their work in an init.
-var _ = func() bool { deleteFallback = true; return true }()
+func init() { deleteFallback = true }
