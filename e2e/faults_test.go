@@ -61,7 +61,7 @@ func TestFrozenMinion(t *testing.T) {
 }
 
 func TestKilledMaster(t *testing.T) {
-	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
 		minion, dead, standby := l.Minion, l.Masters[0], l.Masters[1]
 		dead.Kill()
@@ -72,6 +72,20 @@ func TestKilledMaster(t *testing.T) {
 		dead.Start()
 		deepCheck(t, minion).wantHealthy(t, standby)
 		wantMove(t, minion, standby, dead, "failback")
+	})
+}
+
+func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
+	lab.OnSetups(t, nil, []lab.Setup{lab.NewWS}, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 1}})
+		minion, standby := l.Minion, l.Masters[1]
+		minion.RunAsService()
+		l.Masters[0].Kill()
+		wantDeaf(t, standby, minion)
+		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "CLOSE_WAIT", "restart")
+
+		act(t, minion, "restart", "--yes", "--accept", "restart").want(t, "succeeded")
+		standby.WaitPing(minion)
 	})
 }
 
@@ -115,7 +129,7 @@ func TestRejectedKey(t *testing.T) {
 }
 
 func TestNextMasterHasAnotherKeyPair(t *testing.T) {
-	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
 		eager := lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}}
 		l := startWith(t, spec, eager, lab.MasterSpec{}, lab.MasterSpec{ForeignKey: true})
 		minion, foreign := l.Minion, l.Masters[1]

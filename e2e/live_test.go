@@ -93,7 +93,7 @@ func TestConsoleCuresOnOneKey(t *testing.T) {
 }
 
 func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
-	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
 		term := openConsole(t, l.Minion)
 		waitShownOn(term, l.Masters[0])
@@ -176,7 +176,7 @@ func waitQuiet(t *testing.T, read func() string) {
 }
 
 func TestWatchFollowsAMinionThroughARestart(t *testing.T) {
-	lab.OnEverySetup(t, lab.OldTCP, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldTCP}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		waitEvent := startWatch(t, minion)

@@ -29,7 +29,8 @@ var minionUnresponsive = rule{
 	Code:    link.CodeMinionUnresponsive,
 	Meaning: "The daemon exists, and its loop does not run: it takes no job, though its sockets look healthy.",
 	Seen: "The process is stopped, or it is attached and does not answer a request for its schedule on its own event bus. " +
-		"A daemon that is trying to connect may block its loop, so silence alone does not count while it is attached to nothing.",
+		"A daemon that is trying to connect may block its loop, so silence alone does not count while it is attached to nothing, " +
+		"unless it speaks ws and holds a connection that the master has closed.",
 	Cure:  "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence first.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeCannotTell},
 	find: func(s *scene) []link.Finding {
@@ -42,6 +43,11 @@ var minionUnresponsive = rule{
 				Severity: link.Critical, Summary: "The minion's process is stopped, so it takes no jobs.", Evidence: s.daemonEvidence(),
 				Remedy: fmt.Sprintf("Continue it with %s, or detach the debugger that holds it.", s.asAdministrator(fmt.Sprint("kill -CONT ", daemon.PID))),
 			})
+		case len(s.attachment.Links) == 0 && s.spinsOnClosedStream():
+			return one(link.Finding{
+				Severity: link.Critical, Summary: "The minion has hung since its master closed the connection, and will not try another.", Evidence: s.daemonEvidence(),
+				Cure: &link.Request{Action: link.Restart}, Remedy: "Run `saltlink restart`. Over ws it stays so even when that master returns.",
+			})
 		case len(s.attachment.Links) == 0:
 			return nil
 		}
@@ -50,6 +56,13 @@ var minionUnresponsive = rule{
 			Remedy: "It is hung, or blocked for a while by a slow grain or a starved host. Check again; if it is still silent, run `saltlink restart`.",
 		})
 	},
+}
+
+// spinsOnClosedStream tells a silent ws daemon that reads a closed subscription over and over, and so never closes its other sockets.
+func (s *scene) spinsOnClosedStream() bool {
+	return s.Config.Link.Transport == "ws" && slices.ContainsFunc(s.Sockets.Sockets, func(socket sockets.Socket) bool {
+		return s.ownerOf(socket) == ownerDaemon && socket.State == sockets.CloseWait && attach.IsRequest(s.Observation, socket)
+	})
 }
 
 var notConnected = rule{

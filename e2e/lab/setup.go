@@ -26,7 +26,9 @@ const (
 var (
 	EveryZeroMQ = []Setup{OldZeroMQ, "3006.29-zeromq", "3007.16-zeromq", NewZeroMQ}
 	EveryTCP    = []Setup{OldTCP, "3006.29-tcp", "3007.16-tcp", NewTCP}
-	EverySetup  = slices.Concat(EveryZeroMQ, EveryTCP, []Setup{NewWS})
+	// OutlivingAMaster leaves out ws, over which the death of its master hangs the minion.
+	OutlivingAMaster = slices.Concat(EveryZeroMQ, EveryTCP)
+	EverySetup       = slices.Concat(OutlivingAMaster, []Setup{NewWS})
 )
 
 // Main runs a package's tests. It builds saltlink first, so that the compiler does not starve the first labs.
