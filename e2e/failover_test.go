@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"saltlink/e2e/lab"
 )
@@ -100,12 +101,27 @@ func TestFailoverThatWouldStrandTheMinionIsRefused(t *testing.T) {
 }
 
 func TestFailoverLooksBeyondADeadMaster(t *testing.T) {
-	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{Key: lab.Rejected})
 		minion, m1, m3 := l.Minion, l.Masters[0], l.Masters[2]
 		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, m3.Name)
 		m3.SetKey(minion, lab.Accepted)
 		wantMove(t, minion, m1, m3, "failover")
+	})
+}
+
+func TestFailoverPastADeadMasterIsRefusedOnWS(t *testing.T) {
+	lab.OnSetups(t, []lab.Setup{lab.NewWS}, []lab.Setup{lab.NewWS}, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{})
+		minion, m1 := l.Minion, l.Masters[0]
+		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes", "--accept", "unverified-target").Message, l.Masters[1].Name, "over ws")
+
+		starts := minion.Starts()
+		if err := probeBus(t, minion.ConfigDir, spec.Release).Disconnect(probeContext(t, lab.Patience), m1.Name); err != nil {
+			t.Fatal(err)
+		}
+		lab.Throughout(t, lab.Pick(3*time.Second, time.Minute), "Salt, sent that way, is stranded", func() bool { return minion.Starts() == starts })
+		wantDeaf(t, m1, minion)
 	})
 }
 

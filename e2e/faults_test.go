@@ -78,14 +78,16 @@ func TestKilledMaster(t *testing.T) {
 func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
 	lab.OnSetups(t, nil, []lab.Setup{lab.NewWS}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 1}})
-		minion, standby := l.Minion, l.Masters[1]
+		minion, first := l.Minion, l.Masters[0]
 		minion.RunAsService()
-		l.Masters[0].Kill()
-		wantDeaf(t, standby, minion)
+		first.Kill()
+		wantDeaf(t, l.Masters[1], minion)
 		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "CLOSE_WAIT", "restart")
 
+		first.Start()
+		wantDeaf(t, first, minion)
 		act(t, minion, "restart", "--yes", "--accept", "restart").want(t, "succeeded")
-		standby.WaitPing(minion)
+		first.WaitPing(minion)
 	})
 }
 

@@ -48,6 +48,9 @@ func TestRefusalsHoldWhateverIsAccepted(t *testing.T) {
 		{linktest.Failover, trouble("rejected", 2), to("m3"), "would exit"},
 		{linktest.Failover, trouble("foreign", 2), failover, "would not accept the key"},
 		{linktest.Failover, trouble("frozen", 2), to("m2"), "does not answer"},
+		{linktest.Failover + "transport: ws\n", trouble("dead", 2), failover, "over ws"},
+		{linktest.Failover + "transport: ws\n", trouble("frozen", 2), to("m3"), "over ws"},
+		{linktest.Failover + "transport: ws\nrandom_master: true\n", trouble("dead", 1), failover, "over ws"},
 		{linktest.Failover, trouble("dead", 2, 3), failover, "No other master answers"},
 		{linktest.Failover, func(s *simulation) { s.Master(2).PublishProblem = "refused" }, failover, "publish port"},
 		{linktest.Failover + "random_master: true\n", trouble("pending", 3), to("m2"), "any master"},
@@ -191,7 +194,8 @@ func TestNoActionStrandsAMinionOrLiesAboutIt(t *testing.T) {
 		for n := range rapid.IntRange(2, 5).Draw(t, "masters") {
 			names = append(names, linktest.Name(n+1))
 		}
-		s := simulate(fmt.Sprintf("master: [%s]\nmaster_type: failover\nmaster_alive_interval: 30\nrandom_master: %t\n", strings.Join(names, ", "), rapid.Bool().Draw(t, "random")))
+		s := simulate(fmt.Sprintf("master: [%s]\nmaster_type: failover\nmaster_alive_interval: 30\nrandom_master: %t\ntransport: %s\n",
+			strings.Join(names, ", "), rapid.Bool().Draw(t, "random"), rapid.SampledFrom([]string{"zeromq", "ws"}).Draw(t, "transport")))
 		s.order, s.on = rapid.Permutation(s.order).Draw(t, "order"), rapid.IntRange(1, len(names)).Draw(t, "on")
 		s.Attach(s.on)
 		for _, n := range s.configured() {

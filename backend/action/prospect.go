@@ -49,7 +49,7 @@ func (s situation) prospectOf(index int) prospect {
 	case "":
 		return s.rehearsedProspect(m)
 	case master.Refused, master.ConnectTimeout, master.NoRoute:
-		return prospect{fate: passes, why: silent}
+		return s.passing(passes, silent)
 	case master.NoSuchName, master.LookupTimeout:
 		if s.Config.Link.MasterType == "distributed" {
 			return prospect{strands, silent + ", and a distributed minion waits for a name for ever", "Mend the name."}
@@ -58,8 +58,16 @@ func (s situation) prospectOf(index int) prospect {
 	case master.TLS, master.NotProbed:
 		return prospect{fate: mayConnect, why: fmt.Sprintf("%s could not be probed (%s)", m.Entry, diagnose.Trouble(*m.Probe))}
 	default:
-		return prospect{fate: mayPass, why: silent}
+		return s.passing(mayPass, silent)
 	}
+}
+
+// passing is the prospect of a master that gives no answer. Over ws a sign-in has no time-out, and one that fails is never given up.
+func (s situation) passing(usual fate, why string) prospect {
+	if s.Config.Link.Transport == "ws" && s.Mode() == link.ModeFailover {
+		return prospect{fate: strands, why: why + ", and over ws the minion would never go on to another"}
+	}
+	return prospect{fate: usual, why: why}
 }
 
 func (s situation) rehearsedProspect(m link.MasterFacts) prospect {

@@ -89,10 +89,10 @@ func (s *simulation) try(order []int) {
 	s.Attach()
 	for _, n := range order {
 		m := s.Master(n)
-		if !m.Probe.Answered {
+		if !m.Probe.Answered && s.Config.Link.Transport != "ws" {
 			continue
 		}
-		if m.Rehearsal.WouldConnect() {
+		if m.Probe.Answered && m.Rehearsal.WouldConnect() {
 			s.on, s.starts = n, append(s.starts, n)
 			s.Attach(n)
 		}

@@ -45,8 +45,8 @@ var minionUnresponsive = rule{
 			})
 		case len(s.attachment.Links) == 0 && s.spinsOnClosedStream():
 			return one(link.Finding{
-				Severity: link.Critical, Summary: "The minion has hung since its master closed the connection, and will not try another.", Evidence: s.daemonEvidence(),
-				Cure: &link.Request{Action: link.Restart}, Remedy: "Run `saltlink restart`. Over ws it stays so even when that master returns.",
+				Severity: link.Critical, Summary: "The minion has hung since its master closed the connection, and will connect to none again.", Evidence: s.daemonEvidence(),
+				Remedy: "Run `saltlink restart` once the first master in its list answers, or put another first: over ws it gets past none that is down.",
 			})
 		case len(s.attachment.Links) == 0:
 			return nil
