@@ -15,6 +15,8 @@ BUILD = $(GO) build -trimpath -ldflags '-s -w -X saltlink/cmd/cli.Version=$(VERS
 
 # Extra flags for go test, such as -race or -run.
 TESTFLAGS ?=
+# The property tests draw the same cases every time. 0 draws new ones.
+export RAPID_SEED ?= 1
 # The unit tests come first, before real Salt takes the processors.
 PACKAGES = $(shell $(GO) list ./... | grep -v '^saltlink/e2e') ./e2e/...
 
