@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltlink/backend/attach"
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 )
@@ -206,10 +207,8 @@ func namesOf(attachment attach.Attachment) string {
 // It rests for as long as a reading took, so that on a slow host it does not starve the minion that it waits for.
 func poll(ctx context.Context, done func() bool) bool {
 	for start := time.Now(); !done(); start = time.Now() {
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, min(max(pollEvery, time.Since(start)), longestRest)) {
 			return false
-		case <-time.After(min(max(pollEvery, time.Since(start)), longestRest)):
 		}
 	}
 	return true

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 )
 
@@ -104,10 +105,7 @@ func (r *run) rest(ctx context.Context, pause time.Duration) {
 		return
 	}
 	r.tell(Progress{Member: Whole, Text: "Pausing for " + link.Span(pause)})
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
+	wait.For(ctx, pause)
 }
 
 // mishap says why no batch may follow this one, and is empty when one may.

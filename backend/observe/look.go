@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"saltlink/backend/attach"
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 )
 
@@ -117,10 +118,8 @@ func (o *Observer) awaitLink(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, switchTime)
 	defer cancel()
 	for o.facts().Process.Daemon != nil && switching(o.Glance(ctx)) {
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pollEvery) {
 			return
-		case <-time.After(pollEvery):
 		}
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 )
 
@@ -31,10 +31,8 @@ func (m *minion) Watch(ctx context.Context) <-chan link.Update {
 				return
 			}
 			post(updates, link.Update{Snapshot: m.unreachable(err), Revision: revision})
-			select {
-			case <-ctx.Done():
+			if !wait.For(ctx, try.backoff()) {
 				return
-			case <-time.After(try.backoff()):
 			}
 		}
 	}()
