@@ -101,7 +101,7 @@ func TestFailoverThatWouldStrandTheMinionIsRefused(t *testing.T) {
 }
 
 func TestFailoverLooksBeyondADeadMaster(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, slices.Concat(lab.EveryZeroMQ, []lab.Setup{lab.OldTCP, "3006.29-tcp"}), func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{Key: lab.Rejected})
 		minion, m1, m3 := l.Minion, l.Masters[0], l.Masters[2]
 		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, m3.Name)
@@ -110,11 +110,11 @@ func TestFailoverLooksBeyondADeadMaster(t *testing.T) {
 	})
 }
 
-func TestFailoverPastADeadMasterIsRefusedOnWS(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewWS}, []lab.Setup{lab.NewWS}, func(t *testing.T, spec lab.Spec) {
+func TestFailoverPastADeadMasterIsRefusedWhereSaltWouldStayThere(t *testing.T) {
+	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, []lab.Setup{"3007.16-tcp", lab.NewTCP, lab.NewWS}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{})
 		minion, m1 := l.Minion, l.Masters[0]
-		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes", "--accept", "unverified-target").Message, l.Masters[1].Name, "over ws")
+		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes", "--accept", "unverified-target").Message, l.Masters[1].Name, "over "+spec.Transport)
 
 		starts := minion.Starts()
 		if err := probeBus(t, minion.ConfigDir, spec.Release).Disconnect(probeContext(t, lab.Patience), m1.Name); err != nil {

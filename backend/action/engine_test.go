@@ -16,6 +16,7 @@ import (
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
 	"saltlink/probes/bus"
+	"saltlink/probes/master"
 )
 
 var (
@@ -51,6 +52,8 @@ func TestRefusalsHoldWhateverIsAccepted(t *testing.T) {
 		{linktest.Failover + "transport: ws\n", trouble("dead", 2), failover, "over ws"},
 		{linktest.Failover + "transport: ws\n", trouble("frozen", 2), to("m3"), "over ws"},
 		{linktest.Failover + "transport: ws\nrandom_master: true\n", trouble("dead", 1), failover, "over ws"},
+		{linktest.Failover + "transport: tcp\n", trouble("dead", 2), failover, "over tcp"},
+		{linktest.Failover + "transport: tcp\n", func(s *simulation) { s.Salt.Version = ""; s.Fail(2, master.ConnectTimeout) }, to("m3"), "over tcp"},
 		{linktest.Failover, trouble("dead", 2, 3), failover, "No other master answers"},
 		{linktest.Failover, func(s *simulation) { s.Master(2).PublishProblem = "refused" }, failover, "publish port"},
 		{linktest.Failover + "random_master: true\n", trouble("pending", 3), to("m2"), "any master"},
@@ -195,7 +198,7 @@ func TestNoActionStrandsAMinionOrLiesAboutIt(t *testing.T) {
 			names = append(names, linktest.Name(n+1))
 		}
 		s := simulate(fmt.Sprintf("master: [%s]\nmaster_type: failover\nmaster_alive_interval: 30\nrandom_master: %t\ntransport: %s\n",
-			strings.Join(names, ", "), rapid.Bool().Draw(t, "random"), rapid.SampledFrom([]string{"zeromq", "ws"}).Draw(t, "transport")))
+			strings.Join(names, ", "), rapid.Bool().Draw(t, "random"), rapid.SampledFrom([]string{"zeromq", "tcp", "ws"}).Draw(t, "transport")))
 		s.order, s.on = rapid.Permutation(s.order).Draw(t, "order"), rapid.IntRange(1, len(names)).Draw(t, "on")
 		s.Attach(s.on)
 		for _, n := range s.configured() {

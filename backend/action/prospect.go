@@ -63,9 +63,12 @@ func (s situation) prospectOf(index int) prospect {
 }
 
 // passing is the prospect of a master that gives no answer. Over ws a sign-in has no time-out, and one that fails is never given up.
+// Over tcp, from 3007 on, the time-out starts only once a connection is made. An unknown release is taken for one of those.
 func (s situation) passing(usual fate, why string) prospect {
-	if s.Config.Link.Transport == "ws" && s.Mode() == link.ModeFailover {
-		return prospect{fate: strands, why: why + ", and over ws the minion would never go on to another"}
+	transport, release := s.Config.Link.Transport, s.Salt.Version.Major()
+	dialsForEver := transport == "tcp" && usual == passes && (release == 0 || release >= 3007)
+	if s.Mode() == link.ModeFailover && (transport == "ws" || dialsForEver) {
+		return prospect{fate: strands, why: why + ", and over " + transport + " the minion would never go on to another"}
 	}
 	return prospect{fate: usual, why: why}
 }

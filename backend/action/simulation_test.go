@@ -89,7 +89,8 @@ func (s *simulation) try(order []int) {
 	s.Attach()
 	for _, n := range order {
 		m := s.Master(n)
-		if !m.Probe.Answered && s.Config.Link.Transport != "ws" {
+		transport := s.Config.Link.Transport
+		if stays := transport == "ws" || transport == "tcp" && m.Probe.Failure == master.Refused; !m.Probe.Answered && !stays {
 			continue
 		}
 		if m.Probe.Answered && m.Rehearsal.WouldConnect() {
