@@ -81,8 +81,8 @@ func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
 		minion, first := l.Minion, l.Masters[0]
 		minion.RunAsService()
 		first.Kill()
-		wantDeaf(t, l.Masters[1], minion)
-		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "CLOSE_WAIT", "restart")
+		lab.Throughout(t, time.Minute, "it does not fail over", func() bool { return l.Masters[1].Starts(minion) == 0 })
+		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "over ws", "restart")
 
 		first.Start()
 		wantDeaf(t, first, minion)

@@ -70,10 +70,10 @@ var linkCases = []verdictCase{
 	{"down", Failover, (*Scene).Stop, critical, list("critical minion-down"), list("not running")},
 	{"stopped", Failover, func(s *Scene) { s.Process.Daemon.Stopped = true }, critical, list("critical minion-unresponsive"), list("kill -CONT 4120")},
 	{"hung", Failover, func(s *Scene) { s.Loop = &bus.Schedule{Answer: bus.Answer{Failure: bus.Timeout}} }, critical, list("critical minion-unresponsive"), nil},
-	{"hung on a closed ws stream", Failover + "transport: ws\n", func(s *Scene) {
-		s.Attach().Hold(PID, Address(1), 4506)
-		s.Loop, s.Sockets.Sockets[0].State = &bus.Schedule{Answer: bus.Answer{Failure: bus.Timeout}}, sockets.CloseWait
-	}, critical, list("critical minion-unresponsive"), list("closed the connection", "restart")},
+	{"hung on a closed ws stream", Failover + "transport: ws\n", func(s *Scene) { s.Attach().Loop = &bus.Schedule{Answer: bus.Answer{Failure: bus.Timeout}} }, critical, list("critical minion-unresponsive"), list("closes the connection", "restart")},
+	{"starting on ws", Failover + "transport: ws\n", func(s *Scene) {
+		s.Attach().Loop, s.Process.Daemon.Started = &bus.Schedule{Answer: bus.Answer{Failure: bus.Timeout}}, s.At.Add(-20*time.Second)
+	}, critical, list("critical not-connected"), nil},
 	{"adrift", Failover, func(s *Scene) { s.Attach() }, critical, list("critical not-connected"), nil},
 	{"adrift on a release with the race", Failover, func(s *Scene) { s.Attach().Salt.SignInRace = true }, critical, list("critical not-connected"), list("_creds", "restart")},
 	{"only salt-call is connected", Single, func(s *Scene) { s.Attach().Hold(99, Address(1), 4505); s.Hold(PID, Address(1), 4506) }, critical, list("critical not-connected"), nil},

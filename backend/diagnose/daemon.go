@@ -3,9 +3,11 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/probes/master"
 	"saltlink/probes/sockets"
 )
 
@@ -30,7 +32,7 @@ var minionUnresponsive = rule{
 	Meaning: "The daemon exists, and its loop does not run: it takes no job, though its sockets look healthy.",
 	Seen: "The process is stopped, or it is attached and does not answer a request for its schedule on its own event bus. " +
 		"A daemon that is trying to connect may block its loop, so silence alone does not count while it is attached to nothing, " +
-		"unless it speaks ws and holds a connection that the master has closed.",
+		"unless it speaks ws, is over a minute old, and its masters' names resolve.",
 	Cure:  "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence first.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeCannotTell},
 	find: func(s *scene) []link.Finding {
@@ -45,7 +47,7 @@ var minionUnresponsive = rule{
 			})
 		case len(s.attachment.Links) == 0 && s.spinsOnClosedStream():
 			return one(link.Finding{
-				Severity: link.Critical, Summary: "The minion has hung since its master closed the connection, and will connect to none again.", Evidence: s.daemonEvidence(),
+				Severity: link.Critical, Summary: "The minion has no link and its loop does not answer: over ws it hangs when its master closes the connection.", Evidence: s.daemonEvidence(),
 				Remedy: "Run `saltlink restart` once the first master in its list answers, or put another first: over ws it gets past none that is down.",
 			})
 		case len(s.attachment.Links) == 0:
@@ -58,11 +60,11 @@ var minionUnresponsive = rule{
 	},
 }
 
-// spinsOnClosedStream tells a silent ws daemon that reads a closed subscription over and over, and so never closes its other sockets.
+// spinsOnClosedStream tells why a ws daemon with no link is silent: it reads its closed subscription over and over.
+// Only its start and the lookup of a name block its loop otherwise.
 func (s *scene) spinsOnClosedStream() bool {
-	return s.Config.Link.Transport == "ws" && slices.ContainsFunc(s.Sockets.Sockets, func(socket sockets.Socket) bool {
-		return s.ownerOf(socket) == ownerDaemon && socket.State == sockets.CloseWait && attach.IsRequest(s.Observation, socket)
-	})
+	lookingUp := slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.failed(master.NoSuchName, master.LookupTimeout) })
+	return s.Config.Link.Transport == "ws" && !lookingUp && s.At.Sub(s.Process.Daemon.Started) > time.Minute
 }
 
 var notConnected = rule{

@@ -32,7 +32,7 @@ const (
 )
 
 var stateNames = map[uint8]string{
-	1: Established, 2: SynSent, 3: "SYN_RECV", 4: "FIN_WAIT1", 5: "FIN_WAIT2", 7: "CLOSE", 8: CloseWait, 9: "LAST_ACK", 10: "LISTEN", 11: "CLOSING",
+	1: Established, 2: SynSent, 3: "SYN_RECV", 4: "FIN_WAIT1", 5: "FIN_WAIT2", 7: "CLOSE", 8: "CLOSE_WAIT", 9: "LAST_ACK", 10: "LISTEN", 11: "CLOSING",
 }
 
 type entry struct {

@@ -14,7 +14,6 @@ import (
 const (
 	Established = "ESTABLISHED"
 	SynSent     = "SYN_SENT"
-	CloseWait   = "CLOSE_WAIT"
 )
 
 // maxOthers bounds the sockets of other processes in a table: a host that is also a master has thousands.
