@@ -33,7 +33,7 @@ func waitShownOn(term *terminal.Terminal, master *lab.Master) {
 
 func TestConsoleMovesARealMinion(t *testing.T) {
 	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := lab.Start(t, spec)
+		l := startWith(t, spec, returning(spec, 30))
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		term := openConsole(t, minion)
 		waitShownOn(term, m1)
@@ -94,7 +94,7 @@ func TestConsoleCuresOnOneKey(t *testing.T) {
 
 func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}})
+		l := startWith(t, spec, returning(spec, 3))
 		term := openConsole(t, l.Minion)
 		waitShownOn(term, l.Masters[0])
 

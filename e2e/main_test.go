@@ -19,6 +19,15 @@ func startWith(t *testing.T, spec lab.Spec, minion lab.MinionSpec, masters ...la
 	return lab.Start(t, spec)
 }
 
+// returning is a minion that will come back to a master, with that alive interval before 3008.
+// On 3008 that master's old alive job is still there, and if it runs just as the minion returns, Salt drops the new link.
+func returning(spec lab.Spec, interval int) lab.MinionSpec {
+	if spec.Release == lab.Newest {
+		interval = 3600
+	}
+	return lab.MinionSpec{Options: lab.Options{"master_alive_interval": interval}}
+}
+
 // wantDeaf shows real Salt failing: a job from the master does not come back.
 func wantDeaf(t *testing.T, master *lab.Master, minion *lab.Minion) {
 	t.Helper()
