@@ -132,12 +132,26 @@ func (m *machine) failoverAndFailback() {
 	}
 }
 
+// move wants a success, and then a job back from the target. Under Wine an alive check takes seconds, and one that began
+// before the new link may drop it. That try does not count.
 func (m *machine) move(action string, target *lab.Master) {
 	m.t.Helper()
-	if to := m.act(action); to != target.Name {
-		m.t.Fatalf("%s ended on %s, want %s", action, to, target.Name)
+	for range 6 {
+		run := m.saltlink(action, "--yes")
+		on, other := m.Masters[1-slices.Index(m.Masters, target)], target
+		lab.Eventually(m.t, "a job comes back", func() bool {
+			on, other = other, on
+			return on.Ping(m.Minion, aliveInterval*time.Second)
+		})
+		switch {
+		case on == target && run.Code == 0:
+			return
+		case on == target || run.Code == 1:
+			m.t.Fatalf("the minion answers %s: %v", on.Name, run)
+		}
+		m.t.Logf("Salt went back to %s: %v", on.Name, run)
 	}
-	target.WaitPing(m.Minion)
+	m.t.Fatalf("no %s lasted", action)
 }
 
 func (m *machine) restartGoesThroughTheService() {
