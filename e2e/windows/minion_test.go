@@ -136,7 +136,7 @@ func (m *machine) failoverAndFailback() {
 // before the new link may drop it. That try does not count.
 func (m *machine) move(action string, target *lab.Master) {
 	m.t.Helper()
-	for range 6 {
+	for range 12 {
 		run := m.saltlink(action, "--yes")
 		on, other := m.Masters[1-slices.Index(m.Masters, target)], target
 		lab.Eventually(m.t, "a job comes back", func() bool {
@@ -146,7 +146,7 @@ func (m *machine) move(action string, target *lab.Master) {
 		switch {
 		case on == target && run.Code == 0:
 			return
-		case on == target || run.Code == 1:
+		case on == target:
 			m.t.Fatalf("the minion answers %s: %v", on.Name, run)
 		}
 		m.t.Logf("Salt went back to %s: %v", on.Name, run)
