@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
+	"saltlink/probes/install"
 )
 
 // sighting is one minion as its job found it.
@@ -49,11 +50,7 @@ func (s sighting) plan(ctx context.Context, to string) link.Plan {
 }
 
 // failsBackAtOnce tells whether the release runs a newly scheduled job without waiting for its interval.
-func failsBackAtOnce(version string) bool {
-	var major int
-	_, _ = fmt.Sscanf(version, "%d", &major)
-	return major >= 3008
-}
+func failsBackAtOnce(version string) bool { return install.Version(version).Major() >= 3008 }
 
 // isThis tells whether an entry of the minion's list leads to this master: it has the address and port of the entry
 // that the job came through, or one of the master's own.
