@@ -41,9 +41,9 @@ func TestInstalledCopiesWorkOnARealMinion(t *testing.T) {
 	t.Run("on a minion", func(t *testing.T) {
 		l := lab.Start(t, lab.Spec{Release: lab.Oldest})
 		for name, prefix := range prefixes {
-			t.Run(name, func(t *testing.T) { l.Use(t); wantWorking(t, l, prefix) })
+			l.Step(t, name, func(t *testing.T) { wantWorking(t, l, prefix) })
 		}
-		t.Run("make run", func(t *testing.T) { l.Use(t); wantConsole(t, l, clone) })
+		l.Step(t, "make run", func(t *testing.T) { wantConsole(t, l, clone) })
 	})
 
 	run(t, root, "dpkg", append(dpkg, "--purge", "saltlink")...)

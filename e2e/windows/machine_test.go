@@ -194,8 +194,7 @@ func (m *machine) writeCRLF(path string, text []byte) {
 
 // step runs one of the scenarios that share the machine in turn. Each leaves the minion as the next needs it.
 func (m *machine) step(name string, scenario func(*machine)) bool {
-	return m.t.Run(name, func(t *testing.T) {
-		m.Use(t)
+	return m.Step(m.t, name, func(t *testing.T) {
 		scenario(&machine{Lab: m.Lab, t: t, prefix: m.prefix})
 	})
 }
