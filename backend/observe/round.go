@@ -53,8 +53,9 @@ func (w *watcher) round(name string, before link.Probed) question {
 		got := w.greetAndPing(ctx, name, before.Probe, func(depth master.Depth) answer {
 			return insist(ctx, tries, w.pace.patience(depth, before.Probe), func(ctx context.Context) master.Result { return master.Probe(ctx, target, depth) })
 		})
-		if !got.Answered && got.probes > 1 {
-			w.Glance(ctx) // whether the link itself has carried data meanwhile tells a slow master from a dead one
+		// The host may explain a new silence, by an address that it has lost. And data on the link tells a slow master from a dead one.
+		if !got.Answered && (before.Probe == nil || before.Probe.Answered || got.probes > 1) {
+			w.Glance(ctx)
 		}
 		return got
 	}
