@@ -61,7 +61,8 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 	member := func(pid, parent int, tail string) Process {
 		return Process{PID: pid, Parent: parent, command: parseCommand([]string{"python3 /usr/bin/salt-minion " + tail})}
 	}
-	const title, job = "MultiMinionProcessManager MinionProcessManager", " Minion._thread_return"
+	const title, thread = "MultiMinionProcessManager MinionProcessManager", " Minion._thread_return"
+	const job = " ProcessPayload(jid=20260304031245120345)" + thread
 	for name, test := range map[string]struct {
 		family             []Process
 		daemon, supervisor int
@@ -69,6 +70,7 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 	}{
 		"titled":            {[]Process{member(10, 1, ""), member(11, 10, title), member(12, 11, title+job)}, 11, 10, []int{12}},
 		"untitled":          {[]Process{member(10, 1, ""), member(11, 10, ""), member(12, 11, "")}, 11, 10, []int{12}},
+		"jobs in threads":   {[]Process{member(10, 1, ""), member(11, 10, title+thread+thread)}, 11, 10, nil},
 		"no keepalive":      {[]Process{member(10, 1, "--disable-keepalive"), member(11, 10, "--disable-keepalive")}, 10, 0, []int{11}},
 		"daemonized":        {[]Process{member(10, 1, "-d"), member(11, 10, "-d")}, 10, 0, []int{11}},
 		"joined options":    {[]Process{member(10, 1, "-dl info"), member(11, 10, "-dl info")}, 10, 0, []int{11}},
