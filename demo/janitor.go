@@ -48,7 +48,7 @@ func removeOrphans(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if dir := filepath.Join(parent, entry.Name()); strings.HasPrefix(entry.Name(), dirPrefix) && entry.IsDir() && isOrphan(dir) {
-			_ = os.RemoveAll(dir)
+			_ = removeAll(dir)
 		}
 	}
 }

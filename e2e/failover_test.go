@@ -37,7 +37,7 @@ func wantRefusal(t *testing.T, minion *lab.Minion, current *lab.Master, args ...
 
 func TestMovesAmongThreeMasters(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.OldTCP, lab.NewZeroMQ, lab.NewTCP, lab.NewWS}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, returning(spec, 30), lab.Masters(3)...)
+		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
 		minion, m1, m2, m3 := l.Minion, l.Masters[0], l.Masters[1], l.Masters[2]
 		check(t, minion).wantHealthy(t, m1)
 
@@ -65,7 +65,7 @@ func TestMovesBetweenIPv6Masters(t *testing.T) {
 
 func TestManySwitchesInARow(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ, lab.NewTCP}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, returning(spec, 30), lab.Masters(3)...)
+		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
 		for n := range lab.Pick(6, 200) {
 			wantMove(t, l.Minion, l.Masters[n%3], l.Masters[(n+1)%3], "failover")
 		}

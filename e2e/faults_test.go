@@ -62,7 +62,7 @@ func TestFrozenMinion(t *testing.T) {
 
 func TestKilledMaster(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, returning(spec, 3))
+		l := startWith(t, spec, leavingTheDead(spec))
 		minion, dead, standby := l.Minion, l.Masters[0], l.Masters[1]
 		dead.Kill()
 		standby.WaitPing(minion)

@@ -139,7 +139,10 @@ func TestMastersOnAnotherPublishPort(t *testing.T) {
 		firewalled.Drop()
 		minion.Start()
 		lab.Eventually(t, "it returns to the first master, although failback is off", func() bool { return first.Starts(minion) >= 2 })
-		lab.Eventually(t, "a job fails", func() bool { return !first.Ping(minion, 2*time.Second) })
+		// A job is sent only while the minion is away: a return that the next switch cut short could strand it.
+		lab.Eventually(t, "a job fails", func() bool {
+			return first.Host.Run("ss", "-Htn", "state", "established", "src", first.Address+":14505") == "" && !first.Ping(minion, 2*time.Second)
+		})
 
 		deepCheck(t, minion).wantCause(t, "alive-check-wrong-port", "critical").wantWords(t, "14505", "4505")
 		firewalled.Undrop()
@@ -191,11 +194,7 @@ func TestLeftoverAliveJobs(t *testing.T) {
 	l.Step(t, "harmless by themselves", func(t *testing.T) {
 		minion.Reset(lab.MinionSpec{Options: lab.Options{"publish_port": 14505, "master_alive_interval": 1}})
 		wantMove(t, minion, l.Masters[0], l.Masters[1], "failover")
-		schedule, err := l.Masters[1].Call(minion, lab.Patience, "schedule.list", "show_all=True")
-		if err != nil {
-			t.Fatal(err)
-		}
-		wantWords(t, schedule, jobs[:2]...)
+		wantWords(t, call(t, l.Masters[1], minion, "schedule.list", "show_all=True"), jobs[:2]...)
 		check(t, minion).wantHealthy(t, l.Masters[1])
 		wantWords(t, minion.Saltlink("check").Stdout, jobs[0], "harmless")
 	})

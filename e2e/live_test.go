@@ -33,7 +33,7 @@ func waitShownOn(term *terminal.Terminal, master *lab.Master) {
 
 func TestConsoleMovesARealMinion(t *testing.T) {
 	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, returning(spec, 30))
+		l := lab.Start(t, spec)
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		term := openConsole(t, minion)
 		waitShownOn(term, m1)
@@ -86,7 +86,7 @@ func TestConsoleCuresOnOneKey(t *testing.T) {
 	l := startWith(t, lab.Spec{}, lab.MinionSpec{Mode: lab.Single}, lab.MasterSpec{})
 	term := openConsole(t, l.Minion)
 	l.Minion.Host.ChangeAddress()
-	term.Wait("CRITICAL")
+	term.Wait("CRITICAL", "no longer has", "x reconnect")
 	confirmInConsole(term, "x", "[ Reconnect ]")
 	l.Masters[0].WaitPing(l.Minion)
 	term.WaitGone("CRITICAL")
@@ -94,7 +94,7 @@ func TestConsoleCuresOnOneKey(t *testing.T) {
 
 func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, returning(spec, 3))
+		l := startWith(t, spec, leavingTheDead(spec))
 		term := openConsole(t, l.Minion)
 		waitShownOn(term, l.Masters[0])
 

@@ -4,6 +4,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -19,13 +20,12 @@ func startWith(t *testing.T, spec lab.Spec, minion lab.MinionSpec, masters ...la
 	return lab.Start(t, spec)
 }
 
-// returning is a minion that will come back to a master, with that alive interval before 3008.
-// On 3008 that master's old alive job is still there, and if it runs just as the minion returns, Salt drops the new link.
-func returning(spec lab.Spec, interval int) lab.MinionSpec {
-	if spec.Release == lab.Newest {
-		interval = 3600
+// leavingTheDead is a minion that soon leaves a killed master. Only 3006 needs its alive check for that.
+func leavingTheDead(spec lab.Spec) lab.MinionSpec {
+	if !strings.HasPrefix(spec.Release, "3006.") {
+		return lab.MinionSpec{}
 	}
-	return lab.MinionSpec{Options: lab.Options{"master_alive_interval": interval}}
+	return lab.MinionSpec{Options: lab.Options{"master_alive_interval": 3}}
 }
 
 // wantDeaf shows real Salt failing: a job from the master does not come back.

@@ -98,9 +98,7 @@ func TestEditedConfigAndRestart(t *testing.T) {
 			check(t, minion).wantHealthy(t, m2)
 		})
 		l.Step(t, "the minion's own schedule file is no edit", func(t *testing.T) {
-			if _, err := minion.WaitAttached().Call(minion, lab.Patience, "schedule.add", "tick", "function=test.ping", "hours=1"); err != nil {
-				t.Fatal(err)
-			}
+			call(t, minion.WaitAttached(), minion, "schedule.add", "tick", "function=test.ping", "hours=1")
 			if err := os.Chtimes(filepath.Join(minion.ConfigDir, "minion.d/_schedule.conf"), time.Now(), time.Now()); err != nil {
 				t.Fatal(err)
 			}

@@ -17,7 +17,7 @@ import (
 	"saltlink/probes/master"
 )
 
-// stageSpec is a failover minion on three masters, with an alive check every two seconds.
+// stageSpec is a failover minion on three masters.
 type stageSpec struct {
 	scenario string // the demo's
 	minion   lab.MinionSpec
@@ -43,16 +43,17 @@ type stageMaster struct {
 const stageRelease = "3006.9" // the release that the stand-ins play
 
 var (
-	stageHealthy    = stageSpec{"healthy", lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2, "log_level_logfile": "info"}}}
+	stageCalm       = stageSpec{"healthy", lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.RareAliveCheck, "log_level_logfile": "info"}}}
+	stageChecking   = stageSpec{"healthy", lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}}}
 	stageWrongEnd   = stageSpec{"flap", lab.MinionSpec{WindowsCheck: true, NoWait: true, Options: lab.Options{"master_alive_interval": 2}}}
 	stageBehaviours = []struct {
 		name string
 		spec stageSpec
 		test func(stage)
 	}{
-		{"events move it", stageHealthy, stage.eventsMoveIt},
-		{"it misses a frozen master and leaves a dead one", stageHealthy, stage.masterFaults},
-		{"a pending key strands it", stageHealthy, stage.keys},
+		{"events move it", stageCalm, stage.eventsMoveIt},
+		{"it misses a frozen master and leaves a dead one", stageChecking, stage.masterFaults},
+		{"a pending key strands it", stageCalm, stage.keys},
 		{"the wrong end flaps until it is patched", stageWrongEnd, stage.wrongEnd},
 	}
 )
@@ -97,7 +98,7 @@ func saltStage(t *testing.T, l *lab.Lab, spec stageSpec) stage {
 }
 
 func standInStage(t *testing.T, spec stageSpec) stage {
-	d, err := demo.Start(t.Context(), demo.Spec{Scenario: spec.scenario})
+	d, err := demo.Start(t.Context(), demo.Spec{Scenario: spec.scenario, Options: demo.Options(spec.minion.Options)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,7 +123,7 @@ func (s stage) eventsMoveIt() {
 	s.wantStays(0)
 	jobs := s.bus.Schedule(probeContext(s.T, lab.Patience)).Jobs
 	if !slices.ContainsFunc(jobs, func(j bus.Job) bool {
-		return j.Name == "__master_alive_"+s.masters[0].name && j.Function == "status.master" && j.Seconds == 2 && j.Master == s.masters[0].name
+		return j.Name == "__master_alive_"+s.masters[0].name && j.Function == "status.master" && j.Seconds == lab.RareAliveCheck && j.Master == s.masters[0].name
 	}) {
 		s.Errorf("the schedule is %+v", jobs)
 	}

@@ -30,6 +30,7 @@ const (
 	critical = link.StatusCritical
 	unknown  = link.StatusUnknown
 	tcp      = "transport: tcp\n"
+	failback = "master_failback: true\n"
 	oneTry   = "master_tries: 1\n"
 )
 
@@ -129,6 +130,10 @@ var keyCases = []verdictCase{
 	{"signing", Failover, func(s *Scene) { s.Master(2).Rehearsal.Trust = master.OnlyMasterSigns }, warning, list("warning signing-mismatch"), nil},
 }
 
+func switchOff(s *Scene) { s.Loop.Jobs[0].Disabled = true }
+
+func wipeOn(master int) func(*Scene) { return func(s *Scene) { s.Attach(master).Loop.Jobs = nil } }
+
 var configCases = []verdictCase{
 	{"broken while running", Single, breakConfig, warning, list("warning config-invalid"), list("minion.d/a.conf:3")},
 	{"broken and down", Single, func(s *Scene) { breakConfig(s); s.Stop() }, critical, list("critical config-invalid"), nil},
@@ -146,6 +151,20 @@ var configCases = []verdictCase{
 	{"edited", Failover, (*Scene).Edit, warning, list("warning config-not-loaded"), list("master_alive_interval")},
 	{"a drop-in was removed", Failover, func(s *Scene) { s.Loop.Jobs[0].Seconds = 10 }, warning, list("warning config-not-loaded"), list("10 s", "30 s")},
 	{"no interval", ActiveActive + "master_type: failover\nmaster_failback: true\n", nil, warning, list("warning alive-check-off"), nil},
+	{"schedule switched off", Failover, switchOff, warning, list("warning alive-check-off"), list("schedule.enable", "__master_alive_"+Name(1))},
+	{"switched off against the wrong end", Failover, func(s *Scene) { switchOff(s); faultyCheck(s) }, warning, list("warning alive-check-off", "info alive-check-wrong-end"), nil},
+	{"failback job switched off", Failover + failback, func(s *Scene) {
+		s.Attach(2)
+		s.Loop.Jobs = append(s.Loop.Jobs, bus.Job{Name: "__master_failback", Disabled: true})
+	}, warning, list("warning failback-inactive"), list("enable_job __master_failback")},
+	{"jobs wiped on the first master", Failover + failback, wipeOn(1), ok, list("info alive-check-off"), list("pillar refresh")},
+	{"jobs wiped on a standby", Failover + failback, wipeOn(2), warning, list("warning failback-inactive", "info alive-check-off"), list("pillar refresh", "saltlink failback")},
+	{"no jobs in the midst of a switch on 3006", Failover + failback, func(s *Scene) { wipeOn(2)(s); s.Salt.Version = "3006.29" }, ok, nil, nil},
+	{"a failback job that is yet to come", Failover + failback, func(s *Scene) { before := s.Loop; s.Attach(2).Loop = before }, ok, nil, nil},
+	{"saved within the tick of the start", Failover, func(s *Scene) {
+		s.Edit()
+		s.Process.Daemon.Started = s.Config.Files[0].Modified.Add(-10 * time.Millisecond)
+	}, ok, nil, nil},
 	{"failback over tcp", Failover + tcp + "master_failback: true\n", nil, warning, list("warning failback-inactive"), list("tcp")},
 	{"failback without failover", ActiveActive + "master_failback: true\n", nil, warning, list("warning failback-inactive"), list("master_type")},
 	{"will exit", ActiveActive + tcp + oneTry, nil, warning, list("warning exits-on-master-loss"), list("master_tries")},

@@ -9,28 +9,43 @@ import (
 
 var aliveCheckOff = rule{
 	Code: link.CodeAliveCheckOff,
-	Meaning: "The minion is in failover mode with no `master_alive_interval`, so nothing checks its link. On 3006 it stays on a master that has stopped; " +
+	Meaning: "The minion is in failover mode and nothing checks its link: it has no `master_alive_interval`, or the job is switched off or gone. On 3006 it stays on a master that has stopped; " +
 		"3007.16 and 3008 move when the connection closes, and never fail back. Over tcp the closing stream moves it on every release, and the interval has no effect.",
-	Seen:   "From the config.",
-	Cure:   "`saltlink fix alive-check-off` sets an interval of 30 s, unless the check would then drop a healthy link.",
+	Seen: "From the config and the daemon's live schedule. " + wipedByPillar + " That alone is only advice.",
+	Cure: "`saltlink fix alive-check-off` sets an interval of 30 s, unless the check would then drop a healthy link. " +
+		"Salt's `schedule.enable` or `schedule.enable_job` switches a job on again, and one that is gone returns with the next link.",
 	Hides:  []link.Code{link.CodeFailbackInactive},
 	config: true,
 	find: func(s *scene) []link.Finding {
-		if options := s.Config.Link; !s.configRead() || s.mode != link.ModeFailover || options.AliveInterval > 0 || options.Transport == "tcp" {
+		if !s.configRead() || s.mode != link.ModeFailover || s.Config.Link.Transport == "tcp" {
 			return nil
 		}
-		return one(s.fixWith(link.Finding{
+		finding := link.Finding{
 			Severity: link.Warning, Summary: "The minion is meant to fail over, and runs no alive check: it may stay on a lost master.",
 			Evidence: []string{s.setting("master_type"), s.setting("master_alive_interval")},
-		}, link.CodeAliveCheckOff, "sets master_alive_interval: 30"))
+		}
+		switch name := s.currentAliveJob(); {
+		case s.Config.Link.AliveInterval <= 0:
+			finding = s.fixWith(finding, link.CodeAliveCheckOff, "sets master_alive_interval: 30")
+		case s.switchedOff(name):
+			finding.Evidence, finding.Remedy = append(finding.Evidence, switchedOffEvidence(name)), s.switchOn(name)
+		case s.scheduleWiped():
+			finding.Severity, finding.Summary = link.Info, "Salt has dropped its alive job; this release still leaves a master whose connection closes."
+			finding.Evidence, finding.Remedy = append(finding.Evidence, wipedEvidence), "Nothing needs doing: the job returns with the next link."
+		default:
+			return nil
+		}
+		return one(finding)
 	},
 }
 
+const failBackByHand = "Run `saltlink failback` when the first master is back, or let `saltlink serve --guard` do it."
+
 var failbackInactive = rule{
 	Code:    link.CodeFailbackInactive,
-	Meaning: "`master_failback` is on and can do nothing: the minion is not in failover mode, or uses tcp, where Salt never schedules the failback job.",
-	Seen:    "From the config. With one master it is only advice.",
-	Cure:    "Set `master_type: failover` if one link at a time is meant. Over tcp, use `saltlink failback`, or let `saltlink serve --guard` do it.",
+	Meaning: "`master_failback` is on and can do nothing: the minion is not in failover mode; or uses tcp, where Salt never schedules the failback job; or that job is switched off or gone.",
+	Seen:    "From the config and the daemon's live schedule. " + wipedByPillar + " With one master it is only advice.",
+	Cure:    "Set `master_type: failover` if one link at a time is meant. Over tcp, or once the job is gone, use `saltlink failback`, or let `saltlink serve --guard` do it.",
 	config:  true,
 	find: func(s *scene) []link.Finding {
 		if !s.configRead() || !s.Config.Link.Failback {
@@ -47,8 +62,13 @@ var failbackInactive = rule{
 			finding.Remedy = "Set master_type: failover and a master_alive_interval for one link at a time, or remove master_failback."
 		case s.mode == link.ModeFailover && s.Config.Link.Transport == "tcp":
 			finding.Summary = "The minion will never fail back by itself: Salt runs no failback job over tcp."
-			finding.Evidence = append(finding.Evidence, s.setting("transport"))
-			finding.Remedy = "Run `saltlink failback` when the first master is back, or let `saltlink serve --guard` do it."
+			finding.Evidence, finding.Remedy = append(finding.Evidence, s.setting("transport")), failBackByHand
+		case s.awayFromFirst() && s.switchedOff(failbackJob):
+			finding.Summary = "The minion will not fail back by itself: its failback job is switched off."
+			finding.Evidence, finding.Remedy = append(finding.Evidence, switchedOffEvidence(failbackJob)), s.switchOn(failbackJob)
+		case s.awayFromFirst() && s.scheduleWiped():
+			finding.Summary = "The minion will not fail back by itself: Salt has dropped its failback job."
+			finding.Evidence, finding.Remedy = append(finding.Evidence, wipedEvidence), failBackByHand
 		default:
 			return nil
 		}

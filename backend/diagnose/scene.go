@@ -185,15 +185,6 @@ func (s *scene) complaint(code link.Code) (link.Complaint, bool) {
 	return link.Complaint{}, false
 }
 
-// aliveCheckRuns tells whether the daemon runs Salt's alive check. Releases before 3008 start one after a reconnect even with no interval.
-func (s *scene) aliveCheckRuns() bool {
-	configured := s.Config.Link.AliveInterval > 0 && s.Config.Link.Transport != "tcp"
-	if s.Loop != nil && s.Loop.Listed {
-		return len(attach.AliveJobs(s.Observation)) > 0 || (configured && len(s.EditedFiles("master_alive_interval")) == 0)
-	}
-	return configured
-}
-
 // asAdministrator words a command for the platform's shell.
 func (s *scene) asAdministrator(command string) string {
 	if s.OS == "windows" {

@@ -110,7 +110,7 @@ func (s *scene) jobs() []link.Job {
 	for _, job := range s.Loop.Jobs {
 		if strings.HasPrefix(job.Name, "__master_") {
 			every := link.Millis(job.Seconds * float64(time.Second))
-			jobs = append(jobs, link.Job{Name: job.Name, Master: job.Master, Every: every, Leftover: s.leftover(job)})
+			jobs = append(jobs, link.Job{Name: job.Name, Master: job.Master, Every: every, Leftover: s.leftover(job), Disabled: job.Disabled})
 		}
 	}
 	return jobs

@@ -9,11 +9,15 @@ import (
 	"saltlink/backend/diagnose"
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
+	"saltlink/probes/bus"
 	"saltlink/probes/master"
 	"saltlink/probes/sockets"
 )
 
-const failbackOverTCP = linktest.Failover + "transport: tcp\nmaster_failback: true\n"
+const (
+	failbackByJob   = linktest.Failover + "master_failback: true\n"
+	failbackOverTCP = failbackByJob + "transport: tcp\n"
+)
 
 var (
 	defaults  = Defaults(3, 5*time.Second)
@@ -110,7 +114,9 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		"tcp, on the first master":           {on(failbackOverTCP, 1), nothing, 0},
 		"tcp, the first master still silent": {on(failbackOverTCP, 2).freeze(1), nothing, 0},
 		"tcp without master_failback":        {on(linktest.Failover+"transport: tcp\n", 2), nothing, 0},
-		"zeromq, which fails back itself":    {on(linktest.Failover+"master_failback: true\n", 2), nothing, 0},
+		"zeromq, which fails back itself":    {on(failbackByJob, 2), nothing, 0},
+		"zeromq, once Salt has lost the job": {on(failbackByJob, 2).with(func(s scene) { s.Loop.Jobs = nil }), failback, defaults.FailbackAfter},
+		"zeromq, with the job switched off":  {on(failbackByJob, 2).with(func(s scene) { s.Loop.Jobs = []bus.Job{{Name: "__master_failback", Disabled: true}} }), nothing, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, start := c.scene.snapshot(), c.scene.At

@@ -115,6 +115,9 @@ func firstIsWell(s link.Snapshot, set Settings) []Trouble {
 	if !ok || !inactive || current.State != link.Attached || s.Masters[0].State != link.Standby {
 		return nil
 	}
+	if slices.ContainsFunc(s.Jobs, func(job link.Job) bool { return job.Disabled }) {
+		return nil // Someone has switched the schedule off, and may mean the minion to stay.
+	}
 	evidence := append(evidenceOf(f), answering(s, s.Masters[0]))
 	return []Trouble{{FirstIsWell, link.Request{Action: link.Failback, From: current.Name}, evidence, set.FailbackAfter, set.FailbackAfter}}
 }

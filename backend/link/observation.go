@@ -100,12 +100,15 @@ func (o Observation) Mode() Mode {
 // Ahead tells a time that lies in the future, and so was read before the clock was set back.
 func (o Observation) Ahead(at time.Time) bool { return at.After(o.At.Add(time.Minute)) }
 
+// startSlack covers the clock tick to which a daemon's start is known. Python needs longer to get to the config.
+const startSlack = 20 * time.Millisecond
+
 // EditedFiles lists the files that set one of the options, or any link option, and changed after the daemon read them.
 func (o Observation) EditedFiles(options ...string) []config.File {
 	var edited []config.File
 	for _, file := range o.Config.Files {
 		sets := slices.ContainsFunc(file.LinkOptions, func(name string) bool { return len(options) == 0 || slices.Contains(options, name) })
-		if sets && o.Process.Daemon != nil && file.Modified.After(o.Process.Daemon.Started) && !o.Ahead(file.Modified) {
+		if sets && o.Process.Daemon != nil && file.Modified.After(o.Process.Daemon.Started.Add(startSlack)) && !o.Ahead(file.Modified) {
 			edited = append(edited, file)
 		}
 	}

@@ -117,6 +117,8 @@ type Job struct {
 	Every  Millis `json:"every_ms"`
 	// Leftover marks the harmless alive job of an earlier master.
 	Leftover bool `json:"leftover"`
+	// Disabled tells that the job, or the whole schedule, is switched off.
+	Disabled bool `json:"disabled"`
 }
 
 // Option is one effective link option, for display.

@@ -55,7 +55,7 @@ func TestTheFlapIsShownAndCuredFromTheKeyboard(t *testing.T) {
 func TestTheWrongPortIsCured(t *testing.T) {
 	t.Parallel()
 	term := openDemo(t, "wrong-port")
-	term.Wait("CRITICAL", "4505")
+	term.Wait("CRITICAL", "4505", "x fix")
 	confirm(term, "x", "Fix")
 	term.Wait(" OK ")
 	term.Type("4")
@@ -66,6 +66,7 @@ func TestAFrozenMasterIsLeftOnOneKey(t *testing.T) {
 	t.Parallel()
 	term := openDemo(t, "frozen-master")
 	waitFor(term, m1+` +dead link +no .* up +up`)
+	term.Wait("x failover")
 	confirm(term, "x", "Fail over")
 	waitOn(term, m2)
 	term.Wait("WARNING")
@@ -127,7 +128,11 @@ func TestAFindingIsCopiedAndAReportOpensAgain(t *testing.T) {
 	term.Wait("wrong end")
 	term.Type("y")
 	term.Wait("clipboard")
-	sent := regexp.MustCompile("\x1b]52;c;([^\a]*)\a").FindSubmatch(term.Written())
+	var sent [][]byte
+	eventually(t, "the terminal is sent the text", func() bool {
+		sent = regexp.MustCompile("\x1b]52;c;([^\a]*)\a").FindSubmatch(term.Written())
+		return sent != nil
+	})
 	if text, _ := base64.StdEncoding.DecodeString(string(sent[1])); !strings.Contains(string(text), "conn.laddr.port") {
 		t.Errorf("the clipboard lacks the evidence: %q", text)
 	}

@@ -10,10 +10,15 @@ import (
 	"time"
 )
 
-// Kill ends the master, between two requests.
+// Kill ends the master, between two requests. Its processes die one by one, and a minion that gets in between
+// takes another path through Salt, so new connections are refused first.
 func (m *Master) Kill() {
 	m.AwaitLull()
+	m.Host.Run("nft", fmt.Sprintf(`table inet lab {
+		chain %s_dying { type filter hook input priority 1; %s daddr %s %s tcp flags syn reject with tcp reset; }
+	}`, m.ID, m.family(), m.Address, m.portMatch("dport")))
 	m.Daemon.Kill()
+	m.Host.Run("nft", "delete chain inet lab "+m.ID+"_dying")
 }
 
 // Freeze stops the master with SIGSTOP, between two requests.
@@ -25,20 +30,23 @@ func (m *Master) Freeze() {
 // Drop silently discards all packets between the minions and this master, as a firewall would.
 func (m *Master) Drop() {
 	m.AwaitLull()
-	family := "ip"
-	if strings.Contains(m.Address, ":") {
-		family = "ip6"
-	}
 	// The master's own clients come over loopback, and are spared.
 	m.Host.Run("nft", fmt.Sprintf(`table inet lab {
 		chain %[1]s_in { type filter hook input priority 0; iif %[2]s %[3]s daddr %[4]s %[5]s drop; }
 		chain %[1]s_out { type filter hook output priority 0; oif %[2]s %[3]s saddr %[4]s %[6]s drop; }
-	}`, m.ID, device, family, m.Address, m.portMatch("dport"), m.portMatch("sport")))
+	}`, m.ID, device, m.family(), m.Address, m.portMatch("dport"), m.portMatch("sport")))
 }
 
 // Undrop lets the packets through again.
 func (m *Master) Undrop() {
 	m.Host.Run("nft", fmt.Sprintf("delete chain inet lab %[1]s_in; delete chain inet lab %[1]s_out", m.ID))
+}
+
+func (m *Master) family() string {
+	if strings.Contains(m.Address, ":") {
+		return "ip6"
+	}
+	return "ip"
 }
 
 func (m *Master) portMatch(end string) string {

@@ -38,7 +38,7 @@ func (l *Lab) newMinion(index int, spec MinionSpec) *Minion {
 }
 
 func (m *Minion) configure(spec MinionSpec) {
-	m.spec, m.venv = spec, m.lab.venv
+	m.spec, m.venv, m.args = spec, m.lab.venv, spec.Args
 	options := m.modeOptions()
 	options["id"], options["master_tries"] = m.ID, -1
 	if spec.Signing {
@@ -62,7 +62,7 @@ func (m *Minion) modeOptions() Options {
 	case ActiveActive:
 		return Options{"master": entries}
 	default:
-		return Options{"master": entries, "master_type": "failover", "master_alive_interval": 30, "retry_dns": 0}
+		return Options{"master": entries, "master_type": "failover", "master_alive_interval": RareAliveCheck, "retry_dns": 0}
 	}
 }
 

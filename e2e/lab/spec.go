@@ -52,11 +52,17 @@ type MasterSpec struct {
 	Stopped bool
 }
 
+// RareAliveCheck is an alive interval that outlasts any test.
+// A check that looks just before the minion returns to a master drops the new link, so only a test that needs the check has it often.
+const RareAliveCheck = 3600
+
 // MinionSpec describes one minion.
 type MinionSpec struct {
-	// Mode defaults to Failover, with an alive interval of 30 s.
+	// Mode defaults to Failover, with the alive interval RareAliveCheck.
 	Mode    Mode
 	Options Options
+	// Args are given to salt-minion, besides its -c.
+	Args []string
 	// OwnHost puts the minion in a namespace of its own instead of the first minion's.
 	OwnHost bool
 	// Signing makes the minion demand a signed master key.

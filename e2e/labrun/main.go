@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -82,6 +83,9 @@ func (f *flags) labSpec(t lab.T) lab.Spec {
 			master.Key = lab.Rejected
 		}
 		spec.Masters = append(spec.Masters, master)
+	}
+	if f.minion.Mode == lab.Failover {
+		f.minionOptions = slices.Insert(f.minionOptions, 0, "master_alive_interval: 30")
 	}
 	f.minion.Options = parseOptions(t, f.minionOptions)
 	for range f.minions {

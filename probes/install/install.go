@@ -34,13 +34,20 @@ var (
 )
 
 // Major returns the 3006 of 3006.9, or 0.
-func (v Version) Major() int {
-	match := versionNumber.FindStringSubmatch(string(v))
-	if match == nil {
-		return 0
+func (v Version) Major() int { return v.numbers()[0] }
+
+// AtLeast is false for an unknown release.
+func (v Version) AtLeast(major, minor int) bool {
+	return slices.Compare(v.numbers(), []int{major, minor}) >= 0
+}
+
+func (v Version) numbers() []int {
+	numbers := make([]int, 2)
+	if match := versionNumber.FindStringSubmatch(string(v)); match != nil {
+		numbers[0], _ = strconv.Atoi(match[1])
+		numbers[1], _ = strconv.Atoi(match[2])
 	}
-	major, _ := strconv.Atoi(match[1])
-	return major
+	return numbers
 }
 
 // Find looks beside each program, and then under each root, for the first installation.

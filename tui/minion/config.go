@@ -107,6 +107,8 @@ func jobLines(s scene, width int) []draw.Line {
 		state := draw.Text(themes.Good, "in use")
 		if job.Leftover {
 			state = draw.Muted("leftover, harmless")
+		} else if job.Disabled {
+			state = draw.Text(themes.Warning, "switched off")
 		}
 		table.Rows = append(table.Rows, s.faded([]draw.Line{draw.Plain(job.Name), draw.Plain(job.Every.String()), state}))
 	}

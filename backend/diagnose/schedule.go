@@ -1,0 +1,59 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/bus"
+)
+
+const (
+	failbackJob   = "__master_failback"
+	wipedByPillar = "After a switch, 3007.16 and 3008.4 drop the alive and failback jobs at the next pillar refresh."
+	wipedEvidence = "The daemon's live schedule has no alive job and no failback job. " + wipedByPillar
+)
+
+// aliveCheckRuns tells whether the daemon runs Salt's alive check. Releases before 3008 start one after a reconnect even with no interval.
+func (s *scene) aliveCheckRuns() bool {
+	if s.switchedOff(s.currentAliveJob()) || s.scheduleWiped() {
+		return false
+	}
+	return len(attach.AliveJobs(s.Observation)) > 0 || s.aliveJobExpected()
+}
+
+func (s *scene) aliveJobExpected() bool {
+	configured := s.Config.Link.AliveInterval > 0 && s.Config.Link.Transport != "tcp"
+	return configured && (s.Loop == nil || !s.Loop.Listed || len(s.EditedFiles("master_alive_interval")) == 0)
+}
+
+// currentAliveJob names the job of the minion's only link, or is empty.
+func (s *scene) currentAliveJob() string {
+	if links := s.attachment.Links; len(links) == 1 && links[0].Master != attach.Unlisted {
+		return "__master_alive_" + s.Masters[links[0].Master].SaltName()
+	}
+	return ""
+}
+
+func (s *scene) awayFromFirst() bool {
+	return s.mode == link.ModeFailover && len(s.attachment.Links) == 1 && s.attachment.Links[0].Master > 0
+}
+
+func (s *scene) switchedOff(name string) bool {
+	return s.Loop != nil && slices.ContainsFunc(s.Loop.Jobs, func(job bus.Job) bool { return job.Name == name && job.Disabled })
+}
+
+// scheduleWiped tells that the link's jobs are gone for good.
+// Older releases may empty the schedule for a moment at each switch, so there an empty one proves nothing.
+func (s *scene) scheduleWiped() bool {
+	return s.Salt.Version.AtLeast(3007, 16) && s.aliveJobExpected() && s.currentAliveJob() != "" && s.jobs() != nil && len(s.jobs()) == 0
+}
+
+func switchedOffEvidence(name string) string {
+	return "In the daemon's live schedule, " + name + " or the whole schedule is switched off."
+}
+
+func (s *scene) switchOn(name string) string {
+	return fmt.Sprintf("Run %s, or `schedule.enable_job %s` if only that job is off.", s.asAdministrator("salt-call schedule.enable"), name)
+}

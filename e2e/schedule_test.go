@@ -1,0 +1,62 @@
+//go:build linux
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"saltlink/e2e/lab"
+)
+
+func call(t *testing.T, master *lab.Master, minion *lab.Minion, function string, args ...string) string {
+	t.Helper()
+	answer, err := master.Call(minion, lab.Patience, function, args...)
+	if err != nil {
+		t.Fatalf("%s: %v", function, err)
+	}
+	return answer
+}
+
+func TestAScheduleThatIsSwitchedOff(t *testing.T) {
+	lab.OnSetups(t, nil, []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"}, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, leavingTheDead(spec))
+		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
+		call(t, first, minion, "schedule.disable")
+		check(t, minion).wantCause(t, "alive-check-off", "warning").wantWords(t, "schedule.enable")
+
+		first.Kill()
+		lab.Throughout(t, 10*time.Second, "Salt does not fail over", func() bool { return standby.Starts(minion) == 0 })
+		first.Start()
+		first.WaitPing(minion)
+		minion.Host.Run(l.Program("salt-call"), "-c", minion.ConfigDir, "schedule.enable")
+		check(t, minion).wantHealthy(t, first)
+		first.Kill()
+		standby.WaitPing(minion)
+	})
+}
+
+func TestAPillarRefreshThatEndsFailback(t *testing.T) {
+	lab.OnSetups(t, nil, []lab.Setup{"3007.16-zeromq", lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 2}})
+		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
+		first.Kill()
+		standby.WaitPing(minion)
+		check(t, minion).wantNo(t, "failback-inactive").wantNo(t, "alive-check-off")
+
+		lab.Eventually(t, "the failback job is gone", func() bool {
+			call(t, standby, minion, "saltutil.refresh_pillar", "wait=True")
+			return !strings.Contains(call(t, standby, minion, "schedule.list", "show_all=True"), "__master_failback")
+		})
+		// A job that was already waiting for the first master could still bring the minion back.
+		lab.Eventually(t, "no job runs", func() bool { return call(t, standby, minion, "saltutil.running") == "[]" })
+		starts := first.Starts(minion)
+		first.Start()
+		lab.Throughout(t, 10*time.Second, "Salt does not fail back", func() bool { return first.Starts(minion) == starts })
+		check(t, minion).wantCause(t, "failback-inactive", "warning").wantWords(t, "pillar refresh", "saltlink failback")
+
+		wantMove(t, minion, standby, first, "failback")
+		check(t, minion).wantHealthy(t, first)
+	})
+}

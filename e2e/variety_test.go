@@ -1,0 +1,43 @@
+//go:build linux
+
+package e2e
+
+import (
+	"testing"
+
+	"saltlink/e2e/lab"
+)
+
+// varieties are minions that differ in what the probes rely on: the process tree, the bus, the sockets and the sign-in.
+var varieties = []struct {
+	name string
+	lab.MinionSpec
+}{
+	{"jobs in threads, and no supervisor", lab.MinionSpec{Options: lab.Options{"multiprocessing": false}, Args: []string{"--disable-keepalive"}}},
+	{"jobs in threads", lab.MinionSpec{Options: lab.Options{"multiprocessing": false}}},
+	{"an engine and a beacon", lab.MinionSpec{Options: lab.Options{"engines": []lab.Options{{"test": lab.Options{}}}, "beacons": lab.Options{"status": []lab.Options{{"interval": 1}}}}}},
+	{"long scheduled jobs", lab.MinionSpec{Options: lab.Options{"schedule": lab.Options{"nap": lab.Options{"function": "test.sleep", "args": []int{3}, "seconds": 2, "return_job": false}}}}},
+	{"the bus on tcp", lab.MinionSpec{Options: lab.Options{"ipc_mode": "tcp", "tcp_pub_port": 14510, "tcp_pull_port": 14511}}},
+	{"another hash", lab.MinionSpec{Options: lab.Options{"hash_type": "sha512"}}},
+	{"directories by id", lab.MinionSpec{Options: lab.Options{"sock_dir": "/s", "cachedir": "/c", "append_minionid_config_dirs": []string{"cachedir", "sock_dir"}}}},
+	{"a source interface", lab.MinionSpec{Options: lab.Options{"source_interface_name": "eth0"}}},
+	{"a source port", lab.MinionSpec{Options: lab.Options{"source_publish_port": 24505}}},
+	{"IPv6 with IPv4 masters", lab.MinionSpec{Options: lab.Options{"ipv6": true}}},
+	{"SHA-224", lab.MinionSpec{Options: lab.Options{"encryption_algorithm": "OAEP-SHA224", "signing_algorithm": "PKCS1v15-SHA224"}}},
+	{"local files", lab.MinionSpec{Options: lab.Options{"file_client": "local", "use_master_when_local": true}}},
+}
+
+func TestMinionsAsPeopleRunThem(t *testing.T) {
+	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		for _, variety := range lab.Pick(varieties[:1], varieties) {
+			l.Step(t, variety.name, func(t *testing.T) {
+				minion.Reset(variety.MinionSpec)
+				check(t, minion).wantHealthy(t, m1)
+				wantMove(t, minion, m1, m2, "failover")
+				deepCheck(t, minion).wantHealthy(t, m2)
+			})
+		}
+	})
+}
