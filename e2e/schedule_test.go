@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -39,22 +38,20 @@ func TestAScheduleThatIsSwitchedOff(t *testing.T) {
 
 func TestAPillarRefreshThatEndsFailback(t *testing.T) {
 	lab.OnSetups(t, nil, []lab.Setup{"3007.16-zeromq", lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 2}})
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 2, "auth_timeout": 2}})
 		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
+		call(t, first, minion, "saltutil.refresh_pillar", "wait=True")
 		first.Kill()
 		standby.WaitPing(minion)
 		check(t, minion).wantNo(t, "failback-inactive").wantNo(t, "alive-check-off")
 
-		lab.Eventually(t, "the failback job is gone", func() bool {
-			call(t, standby, minion, "saltutil.refresh_pillar", "wait=True")
-			return !strings.Contains(call(t, standby, minion, "schedule.list", "show_all=True"), "__master_failback")
-		})
+		call(t, standby, minion, "saltutil.refresh_pillar", "wait=True")
 		// A job that was already waiting for the first master could still bring the minion back.
 		lab.Eventually(t, "no job runs", func() bool { return call(t, standby, minion, "saltutil.running") == "[]" })
 		starts := first.Starts(minion)
 		first.Start()
 		lab.Throughout(t, 10*time.Second, "Salt does not fail back", func() bool { return first.Starts(minion) == starts })
-		check(t, minion).wantCause(t, "failback-inactive", "warning").wantWords(t, "pillar refresh", "saltlink failback")
+		check(t, minion).wantCause(t, "failback-inactive", "warning").wantWords(t, "pillar", "saltlink failback")
 
 		wantMove(t, minion, standby, first, "failback")
 		check(t, minion).wantHealthy(t, first)

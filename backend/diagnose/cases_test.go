@@ -157,8 +157,8 @@ var configCases = []verdictCase{
 		s.Attach(2)
 		s.Loop.Jobs = append(s.Loop.Jobs, bus.Job{Name: "__master_failback", Disabled: true})
 	}, warning, list("warning failback-inactive"), list("enable_job __master_failback")},
-	{"jobs wiped on the first master", Failover + failback, wipeOn(1), ok, list("info alive-check-off"), list("pillar refresh")},
-	{"jobs wiped on a standby", Failover + failback, wipeOn(2), warning, list("warning failback-inactive", "info alive-check-off"), list("pillar refresh", "saltlink failback")},
+	{"jobs wiped on the first master", Failover + failback, wipeOn(1), ok, list("info alive-check-off"), list("pillar is refreshed")},
+	{"jobs wiped on a standby", Failover + failback, wipeOn(2), warning, list("warning failback-inactive", "info alive-check-off"), list("pillar is refreshed", "saltlink failback")},
 	{"no jobs in the midst of a switch on 3006", Failover + failback, func(s *Scene) { wipeOn(2)(s); s.Salt.Version = "3006.29" }, ok, nil, nil},
 	{"a failback job that is yet to come", Failover + failback, func(s *Scene) { before := s.Loop; s.Attach(2).Loop = before }, ok, nil, nil},
 	{"saved within the tick of the start", Failover, func(s *Scene) {

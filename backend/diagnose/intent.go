@@ -11,7 +11,7 @@ var aliveCheckOff = rule{
 	Code: link.CodeAliveCheckOff,
 	Meaning: "The minion is in failover mode and nothing checks its link: it has no `master_alive_interval`, or the job is switched off or gone. On 3006 it stays on a master that has stopped; " +
 		"3007.16 and 3008 move when the connection closes, and never fail back. Over tcp the closing stream moves it on every release, and the interval has no effect.",
-	Seen: "From the config and the daemon's live schedule. " + wipedByPillar + " That alone is only advice.",
+	Seen: "From the config and the daemon's live schedule. " + wipedByPillar + " For the alive job, that is only advice.",
 	Cure: "`saltlink fix alive-check-off` sets an interval of 30 s, unless the check would then drop a healthy link. " +
 		"Salt's `schedule.enable` or `schedule.enable_job` switches a job on again, and one that is gone returns with the next link.",
 	Hides:  []link.Code{link.CodeFailbackInactive},

@@ -11,8 +11,8 @@ import (
 
 const (
 	failbackJob   = "__master_failback"
-	wipedByPillar = "After a switch, 3007.16 and 3008.4 drop the alive and failback jobs at the next pillar refresh."
-	wipedEvidence = "The daemon's live schedule has no alive job and no failback job. " + wipedByPillar
+	wipedByPillar = "3007.16 and 3008.4 drop the alive and failback jobs when the pillar is refreshed before a switch and again after it."
+	wipedEvidence = "The daemon's live schedule lacks the job. " + wipedByPillar
 )
 
 // aliveCheckRuns tells whether the daemon runs Salt's alive check. Releases before 3008 start one after a reconnect even with no interval.
