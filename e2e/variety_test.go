@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"saltlink/e2e/lab"
@@ -39,5 +41,38 @@ func TestMinionsAsPeopleRunThem(t *testing.T) {
 				deepCheck(t, minion).wantHealthy(t, m2)
 			})
 		}
+	})
+}
+
+func TestASecondDaemon(t *testing.T) {
+	lab.OnSetups(t, nil, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
+		l := lab.Start(t, spec)
+		minion, master := l.Minion, l.Masters[0]
+		starts, pidFile := minion.Starts(), filepath.Join(minion.Root, "second.pid")
+		// The lab ends whatever runs on its hosts.
+		if err := minion.Host.Command(l.Program("salt-minion"), "-d", "-c", minion.ConfigDir, "--pid-file", pidFile).Run(); err != nil {
+			t.Fatal(err)
+		}
+		lab.Eventually(t, "the second has signed in", func() bool { return minion.Starts() > starts })
+		trace := filepath.Join(minion.Root, "trace")
+		lab.Eventually(t, "a job runs twice", func() bool {
+			_ = os.Remove(trace)
+			call(t, master, minion, "cmd.run", "echo once >>"+trace+"; sleep 1")
+			written, _ := os.ReadFile(trace)
+			return string(written) == "once\nonce\n"
+		})
+		second, _ := os.ReadFile(pidFile)
+		check(t, minion).wantCause(t, "minion-duplicate", "warning").wantWords(t, "Pid "+string(second))
+		wantWords(t, wantRefusal(t, minion, master, "failover", "--yes").Message, "More than one daemon")
+	})
+}
+
+func TestAnEditedIDIsNotShownToTheMasters(t *testing.T) {
+	lab.OnSetups(t, nil, []lab.Setup{lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
+		l := lab.Start(t, spec)
+		l.Minion.WriteConfig("minion.d/id.conf", "id: other\n")
+		keys := readTree(t, filepath.Join(l.Masters[0].ConfigDir, "pki"))
+		deepCheck(t, l.Minion).wantNo(t, "key-pending").wantFinding(t, "config-not-loaded")
+		wantTree(t, filepath.Join(l.Masters[0].ConfigDir, "pki"), keys)
 	})
 }

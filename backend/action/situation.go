@@ -79,6 +79,8 @@ func (s situation) daemonObstacle() *link.Refusal {
 		return &link.Refusal{Reason: "It is not known which master the minion is on.", Instead: "See `saltlink check --deep`."}
 	case daemon.Stopped || s.Loop.Failure == bus.Timeout:
 		return &link.Refusal{Reason: "The minion's loop does not answer, so it would act on the event at some later time.", Instead: "See `saltlink check`."}
+	case len(s.Process.Twins) > 0:
+		return &link.Refusal{Reason: "More than one daemon runs with this config, and the event could reach either.", Instead: "See `saltlink check`."}
 	case !s.Loop.Answered:
 		return &link.Refusal{Reason: "The minion's event bus cannot be used: " + s.Loop.Detail + ".", Instead: "See `saltlink check`."}
 	default:

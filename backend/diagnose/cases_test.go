@@ -70,6 +70,7 @@ var soundCases = []verdictCase{
 var linkCases = []verdictCase{
 	{"down", Failover, (*Scene).Stop, critical, list("critical minion-down"), list("not running")},
 	{"stopped", Failover, func(s *Scene) { s.Process.Daemon.Stopped = true }, critical, list("critical minion-unresponsive"), list("kill -CONT 4120")},
+	{"twice", Failover, func(s *Scene) { s.Process.Twins = []int{77} }, warning, list("warning minion-duplicate"), list("pid 4120", "Pid 77")},
 	{"hung", Failover, func(s *Scene) { s.Loop = &bus.Schedule{Answer: bus.Answer{Failure: bus.Timeout}} }, critical, list("critical minion-unresponsive"), nil},
 	{"hung on a closed ws stream", Failover + "transport: ws\n", func(s *Scene) { s.Attach().Loop = &bus.Schedule{Answer: bus.Answer{Failure: bus.Timeout}} }, critical, list("critical minion-unresponsive"), list("closes the connection", "restart")},
 	{"starting on ws", Failover + "transport: ws\n", func(s *Scene) {
@@ -121,6 +122,9 @@ var aliveCases = []verdictCase{
 
 var keyCases = []verdictCase{
 	{"pending on a standby", Failover, func(s *Scene) { s.Master(2).Rehearsal.Key = master.KeyPending }, warning, list("warning key-pending"), list("strand", "salt-key -a web01")},
+	{"deleted under a live link", Single, func(s *Scene) {
+		s.Master(1).Rehearsal.Key, s.RoundTrip = master.KeyPending, &bus.Answer{Failure: bus.Timeout}
+	}, critical, list("critical key-pending"), nil},
 	{"pending, from the log", Single, func(s *Scene) { s.Attach().Shallow(); s.Hold(PID, Address(1), 4506); s.Log(link.CodeKeyPending, "") }, critical, list("critical key-pending"), list("The log says")},
 	{"a rehearsal outweighs the log", Failover, func(s *Scene) { s.Attach().Log(link.CodeKeyPending, "") }, critical, list("critical not-connected"), nil},
 	{"rejected and gone", Single, func(s *Scene) { s.Stop(); s.Master(1).Rehearsal.Key = master.KeyRejected }, critical, list("critical key-rejected"), nil},

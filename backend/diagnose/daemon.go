@@ -67,6 +67,26 @@ func (s *scene) spinsOnClosedStream() bool {
 	return s.Config.Link.Transport == "ws" && !lookingUp && s.At.Sub(s.Process.Daemon.Started) > time.Minute
 }
 
+var minionDuplicate = rule{
+	Code:    link.CodeMinionDuplicate,
+	Meaning: "Two daemons run with one config, as after a start with the pid file gone. Both take every job, and the later one has the event bus, so saltlink moves neither.",
+	Seen:    "From the processes' titles, which Salt sets on Unix where Python has `setproctitle`.",
+	Cure:    "End the daemon that the service manager does not know, with its supervisor. Then `saltlink restart`, which gives the other its bus back.",
+	find: func(s *scene) []link.Finding {
+		if s.daemon() == nil || len(s.Process.Twins) == 0 {
+			return nil
+		}
+		evidence := s.daemonEvidence()
+		for _, pid := range s.Process.Twins {
+			evidence = append(evidence, fmt.Sprintf("Pid %d is a daemon with the config in %s too.", pid, s.Config.Dir))
+		}
+		return one(link.Finding{
+			Severity: link.Warning, Summary: "More than one daemon runs with this config, so a job may run twice.", Evidence: evidence,
+			Remedy: "End the one that the service manager does not know, with its supervisor, and then run `saltlink restart`.",
+		})
+	},
+}
+
 var notConnected = rule{
 	Code:    link.CodeNotConnected,
 	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. With active-active it is a warning for each master that answers and has no link.",

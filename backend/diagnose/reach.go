@@ -113,7 +113,8 @@ func (s *scene) quietLink(m masterScene) *link.Finding {
 		Remedy: "Either a firewall has dropped the idle connection or the master has stalled on it. " +
 			"`saltlink reconnect` cures the first; if other minions are deaf too, it is the second.",
 	}
-	lostTrip := answerOf(s.RoundTrip) == link.No
+	// A master that no longer accepts the key leaves the daemon's request unanswered too.
+	lostTrip := answerOf(s.RoundTrip) == link.No && s.keyOf(m) != link.KeyPending && s.keyOf(m) != link.KeyRejected
 	if lostTrip {
 		finding.Evidence = append(finding.Evidence, "A request over the daemon's own channel did not come back.")
 	}

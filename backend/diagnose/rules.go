@@ -35,7 +35,7 @@ func rules() []rule {
 		exitsOnMasterLoss, minionDown, minionUnresponsive,
 		transportMismatch, dnsFailure, masterMoved, masterUnreachable, masterUnresponsive,
 		notConnected, flapping, cannotTell,
-		configNotLoaded, aliveCheckOff, failbackInactive,
+		minionDuplicate, configNotLoaded, aliveCheckOff, failbackInactive,
 		leftoverAliveJobs, keepaliveDefault, logHidesFailovers,
 	}
 }

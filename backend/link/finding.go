@@ -39,6 +39,7 @@ const (
 	CodeExitsOnMasterLoss  Code = "exits-on-master-loss"
 	CodeMinionDown         Code = "minion-down"
 	CodeMinionUnresponsive Code = "minion-unresponsive"
+	CodeMinionDuplicate    Code = "minion-duplicate"
 	CodeStaleAddress       Code = "stale-address"
 	CodeWrongEnd           Code = "alive-check-wrong-end"
 	CodeWrongPort          Code = "alive-check-wrong-port"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"time"
 
@@ -35,9 +36,23 @@ func identityOf(seen link.Observation) master.Identity {
 	}
 }
 
-// rehearse signs in as the minion would. It needs the whole config: under a wrong id the master would file a new key.
+// idInDoubt tells that the config's id may not be the minion's. A daemon's bus is named after its id, unless it is on tcp.
+func idInDoubt(seen link.Observation) bool {
+	options := seen.Config.Link
+	switch {
+	case options.ID == "" || seen.Config.Denied:
+		return true
+	case seen.Process.Daemon == nil:
+		return seen.Config.Problem != nil
+	default:
+		_, err := os.Stat(busAddressOf(options).Pub)
+		return options.IPCMode != "tcp" && os.IsNotExist(err)
+	}
+}
+
+// rehearse signs in as the minion would. Under a wrong id the master would file a new key.
 func (o *Observer) rehearse(ctx context.Context, seen link.Observation, m link.MasterFacts) {
-	if seen.Config.Link.ID == "" || seen.Config.Denied || (seen.Config.Problem != nil && seen.Process.Daemon == nil) {
+	if idInDoubt(seen) {
 		return
 	}
 	rehearsal := master.Rehearse(ctx, targetOf(seen, m), identityOf(seen))

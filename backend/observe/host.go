@@ -102,6 +102,7 @@ func (o *Observer) findMinion(ctx context.Context, known process.Minion, loaded 
 	if known.Daemon != nil {
 		if daemon, alive := known.Daemon.Refresh(ctx); alive {
 			known.Daemon = &daemon
+			known.Twins = slices.DeleteFunc(slices.Clone(known.Twins), func(pid int) bool { return !process.Runs(ctx, pid) })
 			return known
 		}
 	}
@@ -118,7 +119,7 @@ func (o *Observer) scanMinion(ctx context.Context, loaded config.Config) process
 	return table.Minion(ctx, place)
 }
 
-// readTable reads the sockets, and lists the daemon's jobs anew when a socket has an owner that it has not met.
+// readTable reads the sockets, and lists the daemon's jobs and twins anew when a socket has an owner that it has not met.
 func (o *Observer) readTable(ctx context.Context, minion *process.Minion, loaded config.Config) sockets.Table {
 	if minion.Daemon == nil && !loaded.Found {
 		return sockets.Table{}
@@ -132,7 +133,9 @@ func (o *Observer) readTable(ctx context.Context, minion *process.Minion, loaded
 		}
 	}
 	if stranger && minion.Daemon != nil && o.bystander != nil {
-		minion.Jobs = o.scanMinion(ctx, loaded).Jobs
+		if now := o.scanMinion(ctx, loaded); pidOf(now) == pidOf(*minion) {
+			minion.Jobs, minion.Twins = now.Jobs, now.Twins
+		}
 	}
 	o.bystander = owners
 	return table

@@ -6,6 +6,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
+	"saltlink/probes/config"
 )
 
 // Bus returns the one subscription to the daemon's bus, or nil when there is none to subscribe to.
@@ -16,7 +17,7 @@ func (o *Observer) Bus() *bus.Client {
 	if daemon == nil || daemon.Foreign || (options.ID == "" && options.IPCMode != "tcp") {
 		return nil
 	}
-	address := bus.MinionAddress(options.ID, options.SockDir, options.HashType, options.IPCMode, options.TCPPubPort, options.TCPPullPort)
+	address := busAddressOf(options)
 	if o.bus == nil || address != o.busAddress {
 		o.unsubscribe()
 		client := bus.Open(address, bus.Options{SaltVersion: version})
@@ -33,6 +34,10 @@ func (o *Observer) Bus() *bus.Client {
 	}
 	o.bus.SetSaltVersion(version)
 	return o.bus
+}
+
+func busAddressOf(options config.Link) bus.Address {
+	return bus.MinionAddress(options.ID, options.SockDir, options.HashType, options.IPCMode, options.TCPPubPort, options.TCPPullPort)
 }
 
 func (o *Observer) unsubscribe() {

@@ -106,6 +106,20 @@ func TestOnlyADeepLookSignsInAndAPassiveOneAsksNothing(t *testing.T) {
 	}
 }
 
+func TestNoSignInIsRehearsedUnderAnIDThatTheDaemonLacks(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	if err := os.WriteFile(filepath.Join(s.minion.ConfigDir, "minion.d", "a.conf"), []byte("id: other\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	seen := s.Survey(t.Context())
+	s.rehearse(t.Context(), seen, seen.Masters[1])
+	// A bus on tcp tells nothing of the id.
+	if rehearsal := s.facts().Masters[1].Rehearsal; (rehearsal != nil) != (seen.Config.Link.IPCMode == "tcp") {
+		t.Errorf("got %+v", rehearsal)
+	}
+}
+
 func TestSilentMasterHoldsUpNoOtherAndIsSeenToReturn(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)

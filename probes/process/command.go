@@ -10,12 +10,15 @@ import (
 // maxWords bounds the work on a command line, which any user can make megabytes long.
 const maxWords = 64
 
+// loopTitle is the word that a daemon adds to its title once it runs its loop.
+const loopTitle = "MultiMinionProcessManager"
+
 var (
 	minionProgram = regexp.MustCompile(`^salt-minion(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
 	pythonProgram = regexp.MustCompile(`^(platform-)?python[0-9.]*w?(\.exe)?$`)
 	// Salt appends these to the title: the first to the daemon's, the second to that of its jobs and engines.
 	// Minion._thread_return is in neither: without multiprocessing, 3006.9 and 3007.1 add it to the daemon's own title.
-	daemonTitle = regexp.MustCompile(`^(MinionKeepAlive|KeepAlive|MultiMinionProcessManager|MinionProcessManager|MainProcess)$`)
+	daemonTitle = regexp.MustCompile(`^(MinionKeepAlive|KeepAlive|` + loopTitle + `|MinionProcessManager|MainProcess)$`)
 	childTitle  = regexp.MustCompile(`^ProcessPayload|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
 )
 

@@ -36,6 +36,8 @@ type Minion struct {
 	// Supervisor is the pid of the process that restarts the daemon, or 0.
 	Supervisor int   `json:"supervisor,omitempty"`
 	Jobs       []int `json:"jobs,omitempty"`
+	// Twins are other daemons with the same config directory. Only a title tells one from a job that has outlived its daemon.
+	Twins []int `json:"twins,omitempty"`
 	// Denied tells that a daemon may run where this user cannot see it.
 	Denied bool `json:"denied,omitempty"`
 	// Problem says why processes could not be listed.
@@ -92,10 +94,13 @@ func (t Table) Minion(ctx context.Context, place Place) Minion {
 	}
 	minion := Minion{Daemon: daemon}
 	for _, p := range family {
-		if p.PID == daemon.Parent {
+		switch {
+		case p.PID == daemon.Parent:
 			minion.Supervisor = p.PID
-		} else if p.Parent == daemon.PID {
+		case p.Parent == daemon.PID:
 			minion.Jobs = append(minion.Jobs, p.PID)
+		case p.PID != daemon.PID && p.Foreign == daemon.Foreign && !p.isChild() && slices.Contains(p.command, loopTitle):
+			minion.Twins = append(minion.Twins, p.PID)
 		}
 	}
 	return minion

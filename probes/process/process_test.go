@@ -89,6 +89,20 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 	}
 }
 
+func TestASecondDaemonIsToldFromAnOldJob(t *testing.T) {
+	member := func(pid, parent int, tail string) Process {
+		return Process{PID: pid, Parent: parent, command: parseCommand([]string{"python3 /usr/bin/salt-minion -d " + tail})}
+	}
+	family := []Process{
+		member(10, 1, loopTitle), member(11, 10, loopTitle), member(20, 1, loopTitle), member(21, 20, loopTitle+" ProcessPayload(jid=1)"),
+		member(30, 1, ""), member(40, 1, "-c /etc/salt2 "+loopTitle),
+	}
+	family[5].ConfigDir = "/etc/salt2"
+	if got := (Table{Processes: family}).Minion(t.Context(), Place{ConfigDir: "/etc/salt", DefaultDir: "/etc/salt"}); !slices.Equal(got.Twins, []int{20}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestADaemonHasTheConfigDirOfItsSupervisorsEnvironment(t *testing.T) {
 	plain, named := command{"salt-minion"}, command{"salt-minion", "-c", "/b"}
 	family := []Process{
