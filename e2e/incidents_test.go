@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -187,9 +188,12 @@ func TestLeftoverAliveJobs(t *testing.T) {
 
 	l.Step(t, "beside the real cause", func(t *testing.T) {
 		lab.Eventually(t, "it has been on both masters", func() bool { return l.Masters[0].Starts(minion) > 0 && l.Masters[1].Starts(minion) > 0 })
-		v := deepCheck(t, minion)
-		v.wantCause(t, "alive-check-wrong-port", "critical")
-		wantWords(t, v.run.Stdout, jobs...)
+		// Every check must name the cause. The failback job comes and goes as the minion flaps.
+		lab.Eventually(t, "a check shows all three jobs", func() bool {
+			v := deepCheck(t, minion)
+			v.wantCause(t, "alive-check-wrong-port", "critical")
+			return !slices.ContainsFunc(jobs, func(job string) bool { return !strings.Contains(v.run.Stdout, job) })
+		})
 	})
 	l.Step(t, "harmless by themselves", func(t *testing.T) {
 		minion.Reset(lab.MinionSpec{Options: lab.Options{"publish_port": 14505, "master_alive_interval": 1}})

@@ -15,7 +15,9 @@ import (
 func TestAMasterSeesItsMinionsAndDropsOldAddresses(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, func(t *testing.T, spec lab.Spec) {
 		spec.Masters = []lab.MasterSpec{{Options: lab.Options{"gather_job_timeout": 3}}}
-		spec.Minions = []lab.MinionSpec{{Mode: lab.Single}, {Mode: lab.Single, OwnHost: true}, {Mode: lab.Single, OwnHost: true, Stopped: true}}
+		// With no interval, 3006 would check the link every second after its first reconnect.
+		calm := lab.MinionSpec{Mode: lab.Single, Options: lab.Options{"master_alive_interval": lab.RareAliveCheck}}
+		spec.Minions = []lab.MinionSpec{calm, {Mode: lab.Single, OwnHost: true}, {Mode: lab.Single, OwnHost: true, Stopped: true}}
 		s := site{lab.Start(t, spec)}
 		master, roaming, bare, newcomer := s.Masters[0], s.Minions[0], s.Minions[1], s.Minions[2]
 		// Only this minion has saltlink on its PATH.

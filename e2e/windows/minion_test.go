@@ -4,6 +4,7 @@ package windows
 
 import (
 	"bytes"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -27,16 +28,16 @@ func TestWindowsMinion(t *testing.T) {
 			m.sameDaemon("check names the fault", (*machine).checkNamesTheFault)
 			m.sameDaemon("history lists the switches", (*machine).historyListsTheSwitches)
 			m.sameDaemon("fix stops it", (*machine).fixStopsIt)
-			m.sameDaemon("failover and failback", (*machine).failoverAndFailback)
-			m.sameDaemon("console", (*machine).consoleTakesKeys)
 			m.sameDaemon("undo brings it back", func(m *machine) {
 				if m.act("fix", wrongEnd, "--undo"); !bytes.Equal(m.read(m.winStatus()), faulty) {
 					m.t.Fatal("the file is not as it was")
 				}
 				m.waitFlapping()
 			})
+			m.step("restart", (*machine).restartGoesThroughTheService)
+			m.sameDaemon("failover and failback", (*machine).failoverAndFailback)
+			m.sameDaemon("console", (*machine).consoleTakesKeys)
 			if lab.Matrix() {
-				m.step("restart", (*machine).restartGoesThroughTheService)
 				m.sameDaemon("not elevated", (*machine).notElevated)
 			}
 		})
@@ -118,12 +119,21 @@ func (m *machine) fixStopsIt() {
 	}
 }
 
-func (m *machine) failoverAndFailback() {
-	if slices.Contains(m.check().AttachedTo, m.Masters[1].Name) {
-		m.move("failback", m.Masters[0])
+// restartGoesThroughTheService also makes the alive check rare. Under Wine it takes seconds, and would undo many a failback.
+func (m *machine) restartGoesThroughTheService() {
+	m.act("fix", wrongEnd)
+	m.writeCRLF(m.path(rootDir, "conf/minion.d/calm.conf"), fmt.Appendf(nil, "master_alive_interval: %d\n", lab.RareAliveCheck))
+	pid := m.pid()
+	m.wantWords(m.saltlink("restart", "--dry-run", "--accept", "restart"), "Restart-Service salt-minion")
+	if to := m.act("restart", "--accept", "restart"); to != m.Masters[0].Name || m.pid() == pid {
+		m.t.Errorf("on %s, pid %d and then %d", to, pid, m.pid())
 	}
-	m.move("failover", m.Masters[1])
-	m.move("failback", m.Masters[0])
+	m.Masters[0].WaitPing(m.Minion)
+}
+
+func (m *machine) failoverAndFailback() {
+	m.move("failover", m.Masters[0], m.Masters[1])
+	m.move("failback", m.Masters[1], m.Masters[0])
 	if !slices.ContainsFunc(m.history(), func(e event) bool { return e.Kind == "action" }) {
 		m.t.Error("the history has no action")
 	}
@@ -132,36 +142,14 @@ func (m *machine) failoverAndFailback() {
 	}
 }
 
-// move wants a success, and then a job back from the target. Under Wine an alive check takes seconds, and one that began
-// before the new link may drop it. That try does not count.
-func (m *machine) move(action string, target *lab.Master) {
+// move waits for a lull itself, since on Windows saltlink cannot see a request under way.
+func (m *machine) move(action string, from, to *lab.Master) {
 	m.t.Helper()
-	for range 12 {
-		run := m.saltlink(action, "--yes")
-		on, other := m.Masters[1-slices.Index(m.Masters, target)], target
-		lab.Eventually(m.t, "a job comes back", func() bool {
-			on, other = other, on
-			return on.Ping(m.Minion, aliveInterval*time.Second)
-		})
-		switch {
-		case on == target && run.Code == 0:
-			return
-		case on == target:
-			m.t.Fatalf("the minion answers %s: %v", on.Name, run)
-		}
-		m.t.Logf("Salt went back to %s: %v", on.Name, run)
+	from.AwaitLull()
+	if landed := m.act(action); landed != to.Name {
+		m.t.Fatalf("the %s led to %s", action, landed)
 	}
-	m.t.Fatalf("no %s lasted", action)
-}
-
-func (m *machine) restartGoesThroughTheService() {
-	m.fixStopsIt()
-	pid := m.pid()
-	m.wantWords(m.saltlink("restart", "--dry-run", "--accept", "restart"), "Restart-Service salt-minion")
-	if to := m.act("restart", "--accept", "restart"); to != m.Masters[0].Name || m.pid() == pid {
-		m.t.Errorf("on %s, pid %d and then %d", to, pid, m.pid())
-	}
-	m.Masters[0].WaitPing(m.Minion)
+	to.WaitPing(m.Minion)
 }
 
 // notElevated takes away what Windows keeps from such a user, since under Wine everyone is an administrator.
