@@ -75,6 +75,11 @@ type MinionSpec struct {
 	Stopped bool
 }
 
+// Everyday describes a failover minion with a usual alive interval, for measurements.
+func Everyday() MinionSpec {
+	return MinionSpec{Options: Options{"master_alive_interval": 30}}
+}
+
 // Masters describes n ordinary masters.
 func Masters(n int) []MasterSpec {
 	return make([]MasterSpec, n)

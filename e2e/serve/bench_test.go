@@ -11,7 +11,7 @@ import (
 
 // BenchmarkServeAtRest measures serve with all that it can do switched on, beside a healthy minion with three masters.
 func BenchmarkServeAtRest(b *testing.B) {
-	l := lab.Start(b, lab.Spec{Masters: lab.Masters(3)})
+	l := lab.Start(b, lab.Spec{Masters: lab.Masters(3), Minions: []lab.MinionSpec{lab.Everyday()}})
 	s := serve(b, l.Minion, "--guard", "--listen", "9845", "--textfile", l.Minion.Root+"/saltlink.prom")
 	const warmUp, span = 3 * time.Second, 20 * time.Second
 	time.Sleep(warmUp)
