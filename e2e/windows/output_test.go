@@ -83,8 +83,15 @@ func (m *machine) act(args ...string) string {
 	var document struct {
 		Results []struct{ Outcome, To string }
 	}
-	run := m.must(m.saltlink(append(args, "--yes", "--json")...))
-	if m.decode(run, &document); len(document.Results) != 1 || document.Results[0].Outcome != "succeeded" {
+	var run lab.Result
+	// Under Wine a rehearsal can run out of time. The action is then refused, and has changed nothing.
+	for range 5 {
+		if run = m.saltlink(append(args, "--yes", "--json")...); run.Code != 1 {
+			break
+		}
+		m.t.Log(run)
+	}
+	if m.decode(m.must(run), &document); len(document.Results) != 1 || document.Results[0].Outcome != "succeeded" {
 		m.t.Fatal(run)
 	}
 	return document.Results[0].To
