@@ -53,7 +53,7 @@ var configNotLoaded = rule{
 				file.Path, link.Join(file.LinkOptions), link.Span(file.Modified.Sub(s.Process.Daemon.Started))))
 		}
 		for _, job := range s.jobs() {
-			if every, set := job.Every.Duration(), s.Config.Link.AliveInterval; job.Name == "__master_alive_"+job.Master && !job.Leftover && every > 0 && (every-set).Abs() > time.Millisecond {
+			if every, set := job.Every.Duration(), s.Config.Link.AliveInterval; job.Name == aliveJobPrefix+job.Master && !job.Leftover && every > 0 && (every-set).Abs() > time.Millisecond {
 				finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s runs every %s, and master_alive_interval is now %s.", job.Name, job.Every, link.Span(set)))
 			}
 		}

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	failbackJob   = "__master_failback"
-	wipedByPillar = "3007.16 and 3008.4 drop the alive and failback jobs when the pillar is refreshed before a switch and again after it."
-	wipedEvidence = "The daemon's live schedule lacks the job. " + wipedByPillar
+	aliveJobPrefix = "__master_alive_"
+	failbackJob    = "__master_failback"
+	wipedByPillar  = "3007.16 and 3008.4 drop the alive and failback jobs when the pillar is refreshed before a switch and again after it."
+	wipedEvidence  = "The daemon's live schedule lacks the job. " + wipedByPillar
 )
 
 // aliveCheckRuns tells whether the daemon runs Salt's alive check. Releases before 3008 start one after a reconnect even with no interval.
@@ -31,7 +32,7 @@ func (s *scene) aliveJobExpected() bool {
 // currentAliveJob names the job of the minion's only link, or is empty.
 func (s *scene) currentAliveJob() string {
 	if links := s.attachment.Links; len(links) == 1 && links[0].Master != attach.Unlisted {
-		return "__master_alive_" + s.Masters[links[0].Master].SaltName()
+		return aliveJobPrefix + s.Masters[links[0].Master].SaltName()
 	}
 	return ""
 }
@@ -47,7 +48,11 @@ func (s *scene) switchedOff(name string) bool {
 // scheduleWiped tells that the link's jobs are gone for good.
 // Older releases may empty the schedule for a moment at each switch, so there an empty one proves nothing.
 func (s *scene) scheduleWiped() bool {
-	return s.Salt.Version.AtLeast(3007, 16) && s.aliveJobExpected() && s.currentAliveJob() != "" && s.jobs() != nil && len(s.jobs()) == 0
+	if !s.Salt.Version.AtLeast(3007, 16) || !s.aliveJobExpected() || s.currentAliveJob() == "" {
+		return false
+	}
+	jobs := s.jobs() // nil where the loop gave no listing
+	return jobs != nil && len(jobs) == 0
 }
 
 func switchedOffEvidence(name string) string {

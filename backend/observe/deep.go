@@ -44,9 +44,11 @@ func idInDoubt(seen link.Observation) bool {
 		return true
 	case seen.Process.Daemon == nil:
 		return seen.Config.Problem != nil
+	case options.IPCMode == "tcp":
+		return false
 	default:
 		_, err := os.Stat(busAddressOf(options).Pub)
-		return options.IPCMode != "tcp" && os.IsNotExist(err)
+		return os.IsNotExist(err)
 	}
 }
 
