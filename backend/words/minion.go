@@ -1,0 +1,73 @@
+package words
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"saltlink/backend/link"
+)
+
+// Remedy labels what a finding advises.
+const Remedy = "To do"
+
+type optionColumn = Column[link.Option]
+
+// The columns of a table of options.
+var (
+	OptionName   = optionColumn{"Option", func(o link.Option) Cell { return Cell{o.Name, Plain} }}
+	OptionValue  = optionColumn{"Value", func(o link.Option) Cell { return Cell{o.Value, Plain} }}
+	OptionSource = optionColumn{"Set in", func(o link.Option) Cell {
+		if o.Source == "" {
+			return Cell{"default", Muted}
+		}
+		return Cell{o.Source, Plain}
+	}}
+)
+
+// Minion names a minion in a line of text.
+func Minion(host, id string) string {
+	switch {
+	case id == "" && host == link.LocalHost:
+		return "this host"
+	case id == "" || id == host:
+		return host
+	case host == link.LocalHost:
+		return id
+	default:
+		return id + " on " + host
+	}
+}
+
+// Setup lists a minion's release, mode and transport, as far as they are known.
+func Setup(s link.Snapshot) []string {
+	return Present(Labelled("Salt ", s.SaltVersion), string(s.Mode), s.Transport)
+}
+
+// Process gives the daemon's pid and age, and is empty when none runs.
+func Process(s link.Snapshot) string {
+	switch {
+	case s.Daemon == nil:
+		return ""
+	case s.Daemon.Started.IsZero():
+		return fmt.Sprint("pid ", s.Daemon.PID)
+	default:
+		return fmt.Sprintf("pid %d, up for %s", s.Daemon.PID, Age(s.At.Sub(s.Daemon.Started)))
+	}
+}
+
+// Capitals writes a status, a severity or an outcome as it heads a line.
+func Capitals[T ~string](state T) string { return strings.ToUpper(string(state)) }
+
+// Labelled puts a label before a value, and is empty where the value is.
+func Labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + value
+}
+
+// Present leaves out the parts that are empty.
+func Present(parts ...string) []string {
+	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+}
