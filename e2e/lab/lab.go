@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // T is the part of testing.TB that a lab needs.
@@ -52,6 +53,7 @@ func Start(t T, spec Spec) *Lab {
 	needTools(t)
 	l := &Lab{Spec: spec, t: t, venv: Venv(t, spec.Release), names: map[string]string{}}
 	l.occupySlot()
+	began := time.Now()
 	t.Cleanup(l.showLogsOnFailure)
 	l.write(filepath.Join(l.BinDir(), "systemctl"), systemctlScript, 0o755)
 
@@ -65,6 +67,9 @@ func Start(t T, spec Spec) *Lab {
 	l.Minion = l.Minions[0]
 	l.client = l.startClient()
 	l.startDaemons()
+	// A test's own time includes its wait for a slot.
+	start := time.Since(began)
+	t.Cleanup(func() { t.Logf("lab: started in %.1f s, and ran for %.1f s", start.Seconds(), time.Since(began).Seconds()) })
 	return l
 }
 
