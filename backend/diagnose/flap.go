@@ -5,55 +5,36 @@ import (
 	"slices"
 	"time"
 
+	"saltlink/backend/flap"
 	"saltlink/backend/link"
 	"saltlink/probes/install"
 )
 
-const (
-	// flapLosses within flapWindow make a flap.
-	flapLosses = 3
-	flapWindow = 15 * time.Minute
-	// fastFlap is the period below which a flap loses jobs all the time.
-	fastFlap = 2 * time.Minute
-)
+// fastFlap is the period below which a flap loses jobs all the time.
+const fastFlap = 2 * time.Minute
 
-// flap is a run of losses that nobody asked for.
-type flap struct {
-	losses []*link.Event
-	// gaps are the times between them, shortest first, and period is their median.
-	gaps   []time.Duration
+// flapCauses is the advice on a flap, whether it goes on or a log shows it.
+const flapCauses = "Look for a master that restarts, a firewall's idle limit, or a second minion with this id."
+
+// liveFlap is a flap that goes on now.
+type liveFlap struct {
+	losses flap.Series
 	period time.Duration
 }
 
-func unforcedLoss(e *link.Event) bool {
-	return e.Kind == link.EventLost && e.Cause != link.CauseOperator && e.Cause != link.CauseGuard
-}
-
-// flapOf takes two or more losses, oldest first.
-func flapOf(losses []*link.Event) *flap {
-	gaps := make([]time.Duration, len(losses)-1)
-	for i := range gaps {
-		gaps[i] = losses[i+1].At.Sub(losses[i].At).Abs()
-	}
-	slices.Sort(gaps)
-	return &flap{losses, gaps, gaps[len(gaps)/2]}
-}
-
-func (f *flap) last() *link.Event { return f.losses[len(f.losses)-1] }
-
 // inStepWith tells whether most losses come one alive interval, and the time to reconnect, after the one before.
 // From 3008 on the job also runs as soon as a link is made, so there a loss may come at once.
-func (f *flap) inStepWith(interval time.Duration, release install.Version) bool {
+func (f *liveFlap) inStepWith(interval time.Duration, release install.Version) bool {
 	const reconnect = 4 * time.Second
-	inStep := slices.DeleteFunc(slices.Clone(f.gaps), func(gap time.Duration) bool {
+	inStep := slices.DeleteFunc(f.losses.Gaps(), func(gap time.Duration) bool {
 		atOnce := release.Major() >= 3008 && gap <= reconnect
 		return !atOnce && (gap < interval*3/4 || gap > interval*5/4+reconnect)
 	})
-	closed := slices.ContainsFunc(f.losses, func(e *link.Event) bool { return e.Cause == link.CauseClosedStream })
-	return interval > 0 && !closed && len(inStep)*4 >= len(f.gaps)*3
+	closed := slices.ContainsFunc(f.losses.Newest(), func(e *link.Event) bool { return e.Cause == link.CauseClosedStream })
+	return interval > 0 && !closed && len(inStep)*4 >= len(f.losses.Gaps())*3
 }
 
-func (f *flap) evidence() string {
+func (f *liveFlap) evidence() string {
 	if f == nil {
 		return ""
 	}
@@ -65,29 +46,20 @@ func startsAnHour(period time.Duration) string {
 	return fmt.Sprintf("That makes about %.0f start events an hour, and each may set off a highstate.", float64(time.Hour)/float64(max(period, time.Second)))
 }
 
-// currentFlap returns the flap that is going on now. One is over when it misses two beats, or when the alive check's file has been mended.
-func (s *scene) currentFlap() *flap {
+// currentFlap returns the flap that goes on now. A restart ends one, and so does a fix of the alive check's file.
+func (s *scene) currentFlap() *liveFlap {
 	if s.Process.Daemon == nil {
 		return nil
 	}
-	window := max(flapWindow, 4*s.Config.Link.AliveInterval)
-	since := slices.MaxFunc([]time.Time{s.At.Add(-window), s.past(s.Process.Daemon.Started), s.past(s.Check.Modified)}, time.Time.Compare)
-	var losses []*link.Event
-	for i := range s.Recent.Events {
-		if e := &s.Recent.Events[i]; unforcedLoss(e) && e.Cause != link.CauseFailback && !s.past(e.At).Before(since) {
-			losses = append(losses, e)
-		}
-	}
-	// The links of an active-active minion that fall together are one loss.
-	losses = slices.CompactFunc(losses, func(a, b *link.Event) bool { return a.From != b.From && b.At.Sub(a.At).Abs() < 300*time.Millisecond })
-	if len(losses) < flapLosses {
+	started, fixed := s.past(s.Process.Daemon.Started), s.past(s.Check.Modified)
+	losses := slices.DeleteFunc(flap.Losses(s.Recent.Events), func(e *link.Event) bool {
+		return s.past(e.At).IsZero() || e.At.Before(started) || e.At.Before(fixed)
+	})
+	// An alive check with a long interval drops the link too seldom for the usual window.
+	if losses = losses.Current(s.At, max(flap.Window, 4*s.Config.Link.AliveInterval)); losses == nil {
 		return nil
 	}
-	f := flapOf(losses)
-	if s.At.Sub(f.last().At) > f.period*5/2+5*time.Second {
-		return nil
-	}
-	return f
+	return &liveFlap{losses, losses.Period()}
 }
 
 var flapping = rule{
@@ -108,7 +80,36 @@ var flapping = rule{
 		return one(link.Finding{
 			Severity: severity, Summary: fmt.Sprintf("The minion loses its link about every %s.", link.Span(f.period)),
 			Evidence: []string{f.evidence(), startsAnHour(f.period)},
-			Remedy:   "See each loss in `saltlink history`. Look for a master that restarts, a firewall's idle limit, or a second minion with this id.",
+			Remedy:   "See each loss in `saltlink history`. " + flapCauses,
 		})
 	},
+}
+
+// pastFlapping finds the newest flap of a timeline, however long ago it was.
+func pastFlapping(events []link.Event) []link.Finding {
+	losses := flap.Losses(events).Latest(flap.Window)
+	if losses == nil {
+		return nil
+	}
+	f := link.Finding{
+		Code: link.CodeFlapping, Severity: link.Warning,
+		Summary: fmt.Sprintf("The minion lost its link %d times.", len(losses)),
+		Remedy:  "Run `saltlink check` on the minion, which finds a faulty alive check. " + flapCauses,
+	}
+	if first, last := losses[0].At, losses.Last().At; !first.IsZero() {
+		every := link.Span(losses.Period())
+		f.Summary = fmt.Sprintf("The minion lost its link %d times, about every %s.", len(losses), every)
+		f.Evidence = append(f.Evidence, "from "+first.Format(time.DateTime)+" to "+last.Format(time.DateTime))
+	}
+	byCheck := 0
+	for _, e := range losses {
+		if e.Cause == link.CauseAliveCheck {
+			byCheck++
+		}
+	}
+	if byCheck > 0 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%d of them came right after Salt's alive check", byCheck))
+	}
+	f.Evidence = append(f.Evidence, losses.Last().Sources...)
+	return one(f)
 }

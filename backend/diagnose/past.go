@@ -1,15 +1,10 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
-	"time"
 
 	"saltlink/backend/link"
 )
-
-// In a timeline, flapping is at least flapLosses losses in a row, each within pastFlapPause of the one before.
-const pastFlapPause = 5 * time.Minute
 
 // Past gives the findings of a timeline alone: the errors with which its log ends, and its latest spell of flapping.
 // None is critical, since a log cannot show that jobs are being lost now.
@@ -21,10 +16,7 @@ func Past(events []link.Event, complaints []link.Complaint) []link.Finding {
 	if loss, ok := pastOpenLoss(events); ok {
 		findings = append(findings, loss)
 	}
-	if spell := pastSpell(events); spell != nil {
-		findings = append(findings, pastFlapping(spell))
-	}
-	return findings
+	return append(findings, pastFlapping(events)...)
 }
 
 func pastComplaint(c link.Complaint) link.Finding {
@@ -65,55 +57,4 @@ func pastOpenLoss(events []link.Event) (link.Finding, bool) {
 		}
 	}
 	return link.Finding{}, false
-}
-
-// pastSpell returns the losses of the latest spell of flapping, oldest first, or nil.
-func pastSpell(events []link.Event) []*link.Event {
-	var spell []*link.Event
-	for i := range slices.Backward(events) {
-		e := &events[i]
-		if !unforcedLoss(e) {
-			continue
-		}
-		if len(spell) > 0 && spell[len(spell)-1].At.Sub(e.At).Abs() > pastFlapPause {
-			if len(spell) >= flapLosses {
-				break
-			}
-			spell = spell[:0]
-		}
-		spell = append(spell, e)
-	}
-	if len(spell) < flapLosses {
-		return nil
-	}
-	slices.Reverse(spell)
-	return spell
-}
-
-func pastFlapping(spell []*link.Event) link.Finding {
-	f := link.Finding{
-		Code: link.CodeFlapping, Severity: link.Warning,
-		Summary: fmt.Sprintf("The minion lost its link %d times.", len(spell)),
-		Remedy:  "Run saltlink check on the minion: it tells a faulty alive check from a faulty network.",
-	}
-	first, last := spell[0], spell[len(spell)-1]
-	if !first.At.IsZero() {
-		period := flapOf(spell).period
-		if period >= 3*time.Second {
-			period = period.Round(time.Second)
-		}
-		f.Summary = fmt.Sprintf("The minion lost its link %d times, about every %s.", len(spell), link.Span(period))
-		f.Evidence = append(f.Evidence, "from "+first.At.Format(time.DateTime)+" to "+last.At.Format(time.DateTime))
-	}
-	byCheck := 0
-	for _, e := range spell {
-		if e.Cause == link.CauseAliveCheck {
-			byCheck++
-		}
-	}
-	if byCheck > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%d of them came right after Salt's alive check", byCheck))
-	}
-	f.Evidence = append(f.Evidence, last.Sources...)
-	return f
 }

@@ -20,7 +20,7 @@ type scene struct {
 	// masters holds the configured masters, then any other that the daemon is attached to.
 	masters []masterScene
 	// flap is nil unless one is going on.
-	flap *flap
+	flap *liveFlap
 	// found holds the findings of the rules that have run.
 	found []link.Finding
 }

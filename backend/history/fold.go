@@ -5,17 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"saltlink/backend/flap"
 	"saltlink/backend/link"
 )
 
-const (
-	// minRounds is how often a pattern must occur to be folded.
-	minRounds = 3
-	// maxRound is the longest pattern: a loss and a failover at each of six masters.
-	maxRound = 12
-	// maxPause is the longest time between two events of a run. Those further apart are incidents of their own.
-	maxPause = time.Hour
-)
+// maxRound is the longest pattern: a loss and a failover at each of six masters.
+const maxRound = 12
 
 // Run is one line of a folded list: a single event, or a pattern of events that repeats.
 type Run struct {
@@ -36,27 +31,76 @@ func Fold(events []link.Event) []Run {
 }
 
 func firstRun(events []link.Event) Run {
-	beats := false
-	for round := 1; round <= maxRound && round*minRounds <= len(events); round++ {
+	for round := 1; round <= maxRound && round*flap.Least <= len(events); round++ {
 		if events[round-1].Kind == link.EventAction {
 			break
 		}
-		if beats = beats || events[round-1].Kind.IsSwitch() || events[round-1].Kind == link.EventStarted; !beats {
-			continue
-		}
-		length := round
-		for length < len(events) && sameFlap(&events[length], &events[length-round]) && within(events[length].At, events[length-1].At, maxPause) {
-			length++
-		}
-		// A loss that no link has followed keeps a line of its own.
-		for length > 0 && events[length-1].Kind == link.EventLost {
-			length--
-		}
-		if length >= round*minRounds {
+		if length := repeats(events, round); length >= round*flap.Least {
 			return Run{Events: events[:length], Rounds: length / round}
 		}
 	}
 	return Run{Events: events[:1], Rounds: 1}
+}
+
+// repeats counts the events that repeat the first round of them, for as long as they make a flap.
+func repeats(events []link.Event, round int) int {
+	counts := countedIn(events[:round])
+	if counts == nil {
+		return 0
+	}
+	newest := make(flap.Series, 0, flap.Least+1)
+	length := 0
+	for ; length < len(events); length++ {
+		e := &events[length]
+		if length >= round && (!sameFlap(e, &events[length-round]) || !within(e.At, events[length-1].At, flap.Window)) {
+			break
+		}
+		if counts(e.Kind) {
+			newest = slices.Delete(newest, 0, max(0, len(newest)-flap.Least)).Add(e)
+			if len(newest) >= flap.Least && !newest.EndsInFlap(flap.Window) {
+				break
+			}
+		}
+	}
+	// A loss that no link has followed keeps a line of its own.
+	for length > 0 && events[length-1].Kind == link.EventLost {
+		length--
+	}
+	return length
+}
+
+// countedIn picks the events by which a flap is counted: its starts, else its losses, else its switches.
+// It returns nil for events with no start and no switch.
+func countedIn(events []link.Event) func(link.EventKind) bool {
+	var lost, switched bool
+	for i := range events {
+		kind := events[i].Kind
+		if kind == link.EventStarted {
+			return func(k link.EventKind) bool { return k == link.EventStarted }
+		}
+		lost, switched = lost || kind == link.EventLost, switched || kind.IsSwitch()
+	}
+	switch {
+	case !switched:
+		return nil
+	case lost:
+		return func(k link.EventKind) bool { return k == link.EventLost }
+	default:
+		return link.EventKind.IsSwitch
+	}
+}
+
+// Flap lists the run's starts, or else its losses. Their number and their Period are those that the findings give.
+// It reads every event of the run, so keep the answer.
+func (r Run) Flap() flap.Series {
+	var series flap.Series
+	counts := countedIn(r.Events)
+	for i := range r.Events {
+		if counts != nil && counts(r.Events[i].Kind) {
+			series = series.Add(&r.Events[i])
+		}
+	}
+	return series
 }
 
 func sameFlap(a, b *link.Event) bool {
@@ -93,24 +137,22 @@ func (r Run) String() string {
 	if r.Rounds == 1 {
 		return Describe(r.Events[0])
 	}
-	last, beats := r.beat(), 0
-	var first time.Time
 	var masters []string
 	for i := range r.Events {
-		e := &r.Events[i]
-		if e.Kind == last.Kind || e.Kind.IsSwitch() && last.Kind.IsSwitch() {
-			beats, first = beats+1, earlier(first, e.At)
-		}
-		if e.To != "" && !slices.Contains(masters, e.To) {
-			masters = append(masters, e.To)
+		if to := r.Events[i].To; to != "" && !slices.Contains(masters, to) {
+			masters = append(masters, to)
 		}
 	}
-	text := fmt.Sprintf("%d times", beats)
+	last, series := r.beat(), r.Flap()
+	text := fmt.Sprintf("%d times", len(series))
 	if len(masters) > 0 {
-		text += link.AnswerOf(last.Kind.IsSwitch()).Word(" to ", ", connecting to ", "") + link.Join(masters)
+		if !last.Kind.IsSwitch() {
+			text += ", connecting"
+		}
+		text += " to " + link.Join(masters)
 	}
-	if !first.IsZero() {
-		text += fmt.Sprintf(", every %s until %s", link.Span(last.At.Sub(first)/time.Duration(beats-1)), last.At.Format(time.DateTime))
+	if !last.At.IsZero() {
+		text += fmt.Sprintf(", every %s until %s", link.Span(series.Period()), last.At.Format(time.DateTime))
 	}
 	return text + remarks(link.Event{Cause: last.Cause, Inferred: last.Inferred})
 }

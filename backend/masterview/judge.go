@@ -27,7 +27,7 @@ type facts struct {
 	service    sockets.Service
 	serviceErr error
 	bus        bus.Answer
-	starts     map[string]int
+	starts     map[string][]time.Time
 	listened   time.Duration
 	// answered are known to be connected, and pinged tells that all the others were asked too.
 	answered map[string]bool

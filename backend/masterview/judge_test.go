@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"saltlink/backend/flap"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
@@ -122,7 +123,8 @@ func TestFlappingTakesThreeStartsAndCalmTakesTime(t *testing.T) {
 		}
 		return text
 	}
-	if got := after(30*time.Second) + after(4*time.Minute+5*time.Second) + after(time.Hour); got != "b yes 6.0;a ? 4.0;b yes 0.7;a no 0.5;a no -;b no -;" {
+	got := after(30*time.Second) + after(4*time.Minute+5*time.Second) + after(flap.Window) + after(time.Hour)
+	if got != "b yes 6.0;a ? 4.0;b yes 0.7;a no 0.5;b yes 0.2;a no 0.1;a no -;b no -;" {
 		t.Error(got)
 	}
 	s.note(bus.Event{Kind: bus.Unsubscribed})

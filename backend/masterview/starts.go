@@ -5,15 +5,13 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/flap"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 )
 
 const (
-	// flapStarts within startWindow make a flap. One or two are a restart, or an operator's failover and failback.
-	flapStarts  = 3
-	startWindow = 10 * time.Minute
-	// calmAfter is how long fewer than that must hold to rule a flap out: three turns of two masters at an interval of 30 s.
+	// calmAfter is how long it takes to rule a flap out: three turns of two masters at an interval of 30 s.
 	calmAfter = 3 * time.Minute
 	// maxStarts bounds the memory that a storm can take. The oldest go first.
 	maxStarts = 1 << 18
@@ -54,27 +52,32 @@ func (s *starts) note(event bus.Event) {
 	}
 }
 
-// count gives each minion's starts, and the time that they fell in, which is 0 without a subscription.
-func (s *starts) count(now time.Time) (map[string]int, time.Duration) {
+// count gives the times of each minion's starts, and how long it listened for them, which is 0 without a subscription.
+func (s *starts) count(now time.Time) (map[string][]time.Time, time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.since.IsZero() {
 		return nil, 0
 	}
-	s.events = slices.DeleteFunc(s.events, func(e start) bool { return now.Sub(e.at) > startWindow })
-	counts := map[string]int{}
+	s.events = slices.DeleteFunc(s.events, func(e start) bool { return now.Sub(e.at) > flap.Window })
+	times := map[string][]time.Time{}
 	for _, e := range s.events {
-		counts[e.id]++
+		times[e.id] = append(times[e.id], e.at)
 	}
-	return counts, min(now.Sub(s.since), startWindow)
+	return times, min(now.Sub(s.since), flap.Window)
 }
 
-func (m *Minion) countStarts(count int, listened time.Duration) {
+// countStarts takes each start for a loss. A master misses the starts at other masters, so a pause ends no flap here.
+func (m *Minion) countStarts(times []time.Time, listened time.Duration) {
 	if listened <= 0 {
 		return
 	}
-	m.Starts, m.PerMinute = &count, new(float64(count)/listened.Minutes())
-	if count >= flapStarts || listened >= calmAfter {
-		m.Flapping = link.AnswerOf(count >= flapStarts)
+	m.Starts, m.PerMinute = new(len(times)), new(float64(len(times))/listened.Minutes())
+	var newest flap.Series
+	for _, at := range times[max(0, len(times)-flap.Least):] {
+		newest = newest.Add(&link.Event{Kind: link.EventStarted, At: at})
+	}
+	if flaps := newest.EndsInFlap(flap.Window); flaps || listened >= calmAfter {
+		m.Flapping = link.AnswerOf(flaps)
 	}
 }
