@@ -24,7 +24,7 @@ RELEASES := 3006.9 3008.4
 ALL_RELEASES := $(RELEASES) 3006.29 3007.1 3007.16
 
 .DELETE_ON_ERROR:
-.PHONY: build run install uninstall dist docs clean test test-short test-matrix test-windows soak bench fuzz lint cross
+.PHONY: build run install uninstall dist docs clean test test-short test-matrix test-windows soak bench fuzz lint api cross
 
 # install asks for the file, so that `make && sudo make install` needs no Go under sudo.
 build $(PROGRAM): $(SOURCES)
@@ -92,6 +92,9 @@ lint:
 	bin/golangci-lint run
 	GOOS=windows bin/golangci-lint run
 	$(GO) vet ./...
+
+api:
+	scripts/api
 
 cross:
 	for os in linux windows darwin freebsd; do CGO_ENABLED=0 GOOS=$$os $(GO) build ./... || exit; done
