@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"saltlink/backend/link"
 	"saltlink/demo"
@@ -91,23 +90,6 @@ func TestPerformanceDataCountsOnlyWhatIsKnownToWork(t *testing.T) {
 	frozen := link.Snapshot{AttachedTo: []string{"m1"}, Masters: []link.Master{{Name: "m1", State: link.DeadLink, Answers: link.No}, {Name: "m2"}}}
 	if got, want := performanceData(frozen), " | attached=0;;;0 switches=0;;;0 'ping_m1'=U 'ping_m2'=U"; got != want {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestWatchPassesOverTheGapOfASwitch(t *testing.T) {
-	var verdicts settled
-	for _, step := range []struct {
-		millis   int64
-		attached bool
-		news     bool
-	}{{0, true, true}, {100, false, false}, {120, true, false}, {200, false, false}, {1300, false, true}, {1400, true, true}} {
-		s := link.Snapshot{At: time.UnixMilli(step.millis), Status: link.StatusOK}
-		if !step.attached {
-			s.Status, s.Findings = link.StatusCritical, []link.Finding{{Code: link.CodeNotConnected}}
-		}
-		if verdicts.isNews(s) != step.news {
-			t.Errorf("%+v", step)
-		}
 	}
 }
 

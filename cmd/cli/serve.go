@@ -2,17 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"saltlink/backend/guard"
 	"saltlink/backend/link"
-	"saltlink/backend/local"
-	"saltlink/backend/metrics"
-	"saltlink/backend/store"
+	"saltlink/backend/serve"
 )
 
 func (a *app) serveCommands() []*cobra.Command {
@@ -25,55 +20,26 @@ func (a *app) serveCommands() []*cobra.Command {
 			"The log goes to standard error as key=value lines or, with --json, to standard output as JSON lines.",
 		Example: "  saltlink serve --listen 9845\n  saltlink serve --guard --dry-run",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := flags.check(a, cmd); err != nil {
-				return err
-			}
-			return a.serve(cmd.Context(), flags, a.streamLog())
-		},
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), cmd, flags, a.streamLog()) },
 	}
 	flags.add(command)
 	command.AddCommand(a.serviceCommands(flags)...)
 	return []*cobra.Command{command}
 }
 
-func (a *app) serve(ctx context.Context, flags *serveFlags, log *slog.Logger) error {
-	options := a.localOptions()
-	options.Pace, options.ReadOnly = flags.pace, !flags.guarding
-	if options.StateDir == "" {
-		options.StateDir = store.DefaultDir()
-	}
-	if err := store.Prepare(options.StateDir); err != nil {
-		return fmt.Errorf("the history cannot be kept: %w", err)
-	}
-	figures := metrics.New(Version)
-	stopOutlets, err := openOutlets(flags, figures, log)
-	if err != nil {
+func (a *app) serve(ctx context.Context, cmd *cobra.Command, flags *serveFlags, log *slog.Logger) error {
+	if err := flags.check(a, cmd); err != nil {
 		return err
 	}
-	host := local.Open(options)
-	minions := host.Minions(ctx)
-	log.Info("started", "version", Version, "minions", len(minions), "state_dir", options.StateDir, "guard", flags.guarding)
-
-	var work sync.WaitGroup
-	for _, minion := range minions {
-		counts, updates := figures.Add(), minion.Watch(ctx)
-		work.Go(func() { record(updates, counts, log) })
-		if flags.guarding {
-			work.Go(func() { guard.Run(ctx, minion, flags.guardSettings(), log, counts) })
-		}
-	}
-	work.Wait()
-	err = host.Close()
-	stopOutlets()
-	log.Info("stopped")
-	return err
+	flags.Host = a.localOptions()
+	flags.Host.Pace = flags.pace
+	return serve.Run(ctx, flags.Options, log)
 }
 
-func record(updates <-chan link.Update, counts *metrics.Minion, log *slog.Logger) {
-	story := narrator{log: log}
-	for update := range updates {
-		counts.Update(update)
-		story.tell(update)
+// streamLog is serve's log on the standard streams.
+func (a *app) streamLog() *slog.Logger {
+	if a.json {
+		return slog.New(slog.NewJSONHandler(a.stdout, nil)).With("schema", link.Schema)
 	}
+	return slog.New(slog.NewTextHandler(a.stderr, nil))
 }

@@ -25,12 +25,8 @@ func (a *app) serviceEntry(flags *serveFlags) *cobra.Command {
 		}
 		defer events.Close()
 		log := slog.New(slog.NewTextHandler(eventWriter{events}, nil))
-		return svc.Run(serviceName, windowsService{log: log, run: func(ctx context.Context) error {
-			if err := flags.check(a, cmd); err != nil {
-				return err
-			}
-			return a.serve(ctx, flags, log)
-		}})
+		run := func(ctx context.Context) error { return a.serve(ctx, cmd, flags, log) }
+		return svc.Run(serviceName, windowsService{run, log})
 	}}
 }
 

@@ -12,55 +12,51 @@ import (
 
 	"saltlink/backend/guard"
 	"saltlink/backend/observe"
+	"saltlink/backend/serve"
 )
 
 type serveFlags struct {
-	listen, textfile string
-	pace             observe.Pace
-	guarding         bool
-	guard            guard.Settings
+	serve.Options
+	pace observe.Pace
 	// guardOnly are the flags that mean nothing without --guard.
 	guardOnly *pflag.FlagSet
 }
 
 func newServeFlags() *serveFlags {
 	pace := observe.FleetPace()
-	return &serveFlags{pace: pace, guard: guard.Defaults(pace.Tries, pace.Timeout), guardOnly: pflag.NewFlagSet("guard", pflag.ContinueOnError)}
+	return &serveFlags{
+		Options: serve.Options{Guard: guard.Defaults(pace.Tries, pace.Timeout)},
+		pace:    pace, guardOnly: pflag.NewFlagSet("guard", pflag.ContinueOnError),
+	}
 }
 
 func (f *serveFlags) add(command *cobra.Command) {
 	flags := command.PersistentFlags()
-	flags.StringVar(&f.listen, "listen", "", "serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
-	flags.StringVar(&f.textfile, "textfile", "", "keep the metrics in `FILE`.prom, for node_exporter's textfile collector")
+	flags.StringVar(&f.Listen, "listen", "", "serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
+	flags.StringVar(&f.Textfile, "textfile", "", "keep the metrics in `FILE`.prom, for node_exporter's textfile collector")
 	flags.DurationVar(&f.pace.Probe, "probe-every", f.pace.Probe, "the `TIME` between greetings to each master")
 	flags.DurationVar(&f.pace.Ping, "ping-every", f.pace.Ping, "the `TIME` between Salt pings to each master, which occupy a worker")
 	flags.DurationVar(&f.pace.Timeout, "probe-timeout", f.pace.Timeout, "the `TIME` that a master may take to answer")
 	flags.IntVar(&f.pace.Tries, "misses", f.pace.Tries, "a master is silent after `N` unanswered probes in a row, sent within one time-out")
-	flags.BoolVar(&f.guarding, "guard", false, "reconnect, fail over and fail back where Salt would not")
+	flags.BoolVar(&f.Guarding, "guard", false, "reconnect, fail over and fail back where Salt would not")
 
 	only := f.guardOnly
-	only.BoolVar(&f.guard.DryRun, "dry-run", false, "only record what the guard would do")
-	only.IntVar(&f.guard.Limit, "max-actions", f.guard.Limit, "the guard takes at most `N` actions in any hour")
-	only.DurationVar(&f.guard.CoolDown, "cool-down", f.guard.CoolDown, "the `TIME` before the guard repeats an action, or follows one that failed")
-	only.DurationVar(&f.guard.Spread, "spread", f.guard.Spread, "the longest random `TIME` that the guard waits before a rescue")
-	only.DurationVar(&f.guard.Stall, "stalled-after", f.guard.Stall, "the `TIME` that the guard bears with a master that shows life and answers no ping")
-	only.DurationVar(&f.guard.FailbackAfter, "failback-after", f.guard.FailbackAfter, "the `TIME` that the first master must be well; up to as much again is added at random")
+	only.BoolVar(&f.Guard.DryRun, "dry-run", false, "only record what the guard would do")
+	only.IntVar(&f.Guard.Limit, "max-actions", f.Guard.Limit, "the guard takes at most `N` actions in any hour")
+	only.DurationVar(&f.Guard.CoolDown, "cool-down", f.Guard.CoolDown, "the `TIME` before the guard repeats an action, or follows one that failed")
+	only.DurationVar(&f.Guard.Spread, "spread", f.Guard.Spread, "the longest random `TIME` that the guard waits before a rescue")
+	only.DurationVar(&f.Guard.Stall, "stalled-after", f.Guard.Stall, "the `TIME` that the guard bears with a master that shows life and answers no ping")
+	only.DurationVar(&f.Guard.FailbackAfter, "failback-after", f.Guard.FailbackAfter, "the `TIME` that the first master must be well; up to as much again is added at random")
 	flags.AddFlagSet(only)
-}
-
-func (f *serveFlags) guardSettings() guard.Settings {
-	settings := f.guard
-	settings.Misses, settings.Timeout = f.pace.Tries, f.pace.Timeout
-	return settings
 }
 
 const maxMisses = 10
 
-// check refuses flags that contradict each other, or that would harm a master.
+// check refuses flags that contradict each other, or that would harm a master. It completes the address.
 func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
 	var idle string
 	f.guardOnly.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && !f.guarding {
+		if flag.Changed && !f.Guarding {
 			idle = flag.Name
 		}
 	})
@@ -69,16 +65,17 @@ func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
 		return usagef("serve watches the host that it runs on: start it there")
 	case idle != "":
 		return usagef("--%s needs --guard", idle)
-	case f.guarding && a.readOnly:
+	case f.Guarding && a.readOnly:
 		return usagef("--read-only forbids what --guard does; --guard --dry-run only records")
 	case f.pace.Tries < 1 || f.pace.Tries > maxMisses:
 		return usagef("--misses must be from 1 to %d, not %d", maxMisses, f.pace.Tries)
-	case f.guard.Limit < 1:
-		return usagef("--max-actions must be at least 1, not %d", f.guard.Limit)
-	case changed("textfile") && filepath.Ext(f.textfile) != ".prom":
-		return usagef("--textfile must end in .prom, or node_exporter will not read it: %q", f.textfile)
+	case f.Guard.Limit < 1:
+		return usagef("--max-actions must be at least 1, not %d", f.Guard.Limit)
+	case changed("textfile") && filepath.Ext(f.Textfile) != ".prom":
+		return usagef("--textfile must end in .prom, or node_exporter will not read it: %q", f.Textfile)
 	case changed("listen"):
-		if _, err := listenAddress(f.listen); err != nil {
+		var err error
+		if f.Listen, err = listenAddress(f.Listen); err != nil {
 			return err
 		}
 	}
@@ -92,14 +89,14 @@ func (f *serveFlags) checkTimes() error {
 		value, least time.Duration
 	}{
 		{"probe-every", f.pace.Probe, f.pace.Sockets}, {"ping-every", f.pace.Ping, time.Second}, {"probe-timeout", f.pace.Timeout, time.Second},
-		{"cool-down", f.guard.CoolDown, 0}, {"spread", f.guard.Spread, 0}, {"stalled-after", f.guard.Stall, 0}, {"failback-after", f.guard.FailbackAfter, 0},
+		{"cool-down", f.Guard.CoolDown, 0}, {"spread", f.Guard.Spread, 0}, {"stalled-after", f.Guard.Stall, 0}, {"failback-after", f.Guard.FailbackAfter, 0},
 	} {
 		if setting.value < setting.least || setting.value > longest {
 			return usagef("--%s must be from %v to 24h, not %v", setting.name, setting.least, setting.value)
 		}
 	}
-	if f.guard.CoolDown > time.Hour {
-		return usagef("--cool-down must be at most 1h, not %v; --max-actions limits the hour", f.guard.CoolDown)
+	if f.Guard.CoolDown > time.Hour {
+		return usagef("--cool-down must be at most 1h, not %v; --max-actions limits the hour", f.Guard.CoolDown)
 	}
 	return nil
 }

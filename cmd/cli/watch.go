@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"saltlink/backend/history"
 	"saltlink/backend/link"
+	"saltlink/backend/serve"
 )
 
 func (a *app) watchCommand() *cobra.Command {
@@ -57,12 +57,12 @@ func (a *app) watch(ctx context.Context, hosts []link.Host) error {
 }
 
 func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printing *sync.Mutex) error {
-	var verdicts settled
+	var verdicts serve.Statuses
 	told := map[string]bool{}
 	for update := range minion.Watch(ctx) {
 		printing.Lock()
 		s := update.Snapshot
-		if verdicts.isNews(s) {
+		if verdicts.IsNews(s) {
 			a.warn("%s is %s: %s", nameOf(s.Host, s.ID), s.Status, s.Summary)
 		}
 		for _, note := range s.Notes {
@@ -78,30 +78,6 @@ func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printi
 		}
 	}
 	return nil
-}
-
-// settled follows a minion's status, and passes over the instant on no master that every switch has.
-type settled struct {
-	told, latest link.Status
-	since        time.Time
-}
-
-func (v *settled) isNews(s link.Snapshot) bool {
-	if s.Status != v.latest {
-		v.latest, v.since = s.Status, s.At
-	}
-	probing := slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.State == link.Probing })
-	passing := len(s.Findings) > 0 && s.Findings[0].Code == link.CodeNotConnected && s.At.Sub(v.since) < time.Second
-	if s.Status == v.told || probing || awaitsAnswers(s) || passing {
-		return false
-	}
-	v.told = s.Status
-	return true
-}
-
-// awaitsAnswers tells that the status is unknown only because answers are still out: no finding explains it.
-func awaitsAnswers(s link.Snapshot) bool {
-	return s.Status == link.StatusUnknown && (len(s.Findings) == 0 || s.Summary != s.Findings[0].Summary)
 }
 
 func (a *app) printEvents(update link.Update, named bool) error {

@@ -1,4 +1,4 @@
-package cli
+package serve
 
 import (
 	"context"
@@ -22,14 +22,13 @@ const (
 	maxClients = 32
 )
 
-// openOutlets starts what the flags ask for to carry the metrics out. What cannot start is an error, and not just a line in the log.
-func openOutlets(flags *serveFlags, figures *metrics.Metrics, log *slog.Logger) (stop func(), err error) {
+// export starts to offer the metrics. What cannot start is an error, and not just a line in the log.
+func export(o Options, figures *metrics.Metrics, log *slog.Logger) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var work sync.WaitGroup
 	stop = func() { cancel(); work.Wait() }
-	if flags.listen != "" {
-		address, _ := listenAddress(flags.listen) // It has been checked.
-		listener, err := net.Listen("tcp", address)
+	if o.Listen != "" {
+		listener, err := net.Listen("tcp", o.Listen)
 		if err != nil {
 			stop()
 			return nil, fmt.Errorf("the metrics cannot be served: %w", err)
@@ -37,12 +36,12 @@ func openOutlets(flags *serveFlags, figures *metrics.Metrics, log *slog.Logger) 
 		log.Info("listening", "url", "http://"+listener.Addr().String()+"/metrics")
 		work.Go(func() { serveMetrics(ctx, listener, figures, log) })
 	}
-	if flags.textfile != "" {
-		if err := figures.WriteFile(flags.textfile); err != nil {
+	if o.Textfile != "" {
+		if err := figures.WriteFile(o.Textfile); err != nil {
 			stop()
-			return nil, fmt.Errorf("the metrics cannot be written to %s: %w", flags.textfile, err)
+			return nil, fmt.Errorf("the metrics cannot be written to %s: %w", o.Textfile, err)
 		}
-		work.Go(func() { keepTextfile(ctx, flags.textfile, figures, log) })
+		work.Go(func() { keepTextfile(ctx, o.Textfile, figures, log) })
 	}
 	return stop, nil
 }
