@@ -156,8 +156,12 @@ func TestOnePlanForAll(t *testing.T) {
 func TestMastersTellDownFromCutOff(t *testing.T) {
 	var masters Masters
 	for i := range 40 {
+		state := link.Attached
+		if i == 7 {
+			state = link.DeadLink
+		}
 		masters.Add(&link.Snapshot{ID: fmt.Sprintf("web%02d", i), Masters: []link.Master{
-			{Name: []string{"m1", "M1"}[i%2], Answers: link.AnswerOf(i != 7), State: link.MasterState(link.AnswerOf(i != 7).Word("attached", "dead link", ""))},
+			{Name: []string{"m1", "M1"}[i%2], Answers: link.AnswerOf(i != 7), State: state},
 			{Name: "m2", Answers: link.No}, {Name: "m3", Answers: link.AnswerOf(i >= 10)}, {Name: "m4", Answers: link.Yes}, {Name: "m5"},
 		}})
 	}
@@ -172,4 +176,68 @@ func TestMastersTellDownFromCutOff(t *testing.T) {
 	}; !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}
+}
+
+// distant is a minion whose record takes a while to reach, and which gives up when its context ends.
+type distant struct {
+	link.Minion
+	delay    time.Duration
+	recorded bool
+}
+
+func (d *distant) Apply(ctx context.Context, plan link.Plan, _ link.Consent, _ func(link.Step)) link.Result {
+	select {
+	case <-time.After(d.delay):
+		d.recorded = true
+	case <-ctx.Done():
+	}
+	return plan.Result(link.Refused, "No.")
+}
+
+func TestAnInterruptedRunStillRecordsItsRefusals(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, hung, start := &distant{delay: time.Second}, &distant{delay: time.Hour}, time.Now()
+		ctx, interrupt := context.WithCancel(t.Context())
+		interrupt()
+		Plan{Members: []Member{{Minion: near}, {Minion: hung}}}.Run(ctx, link.Consent{}, Pace{}, nil)
+		if !near.recorded || time.Since(start) != 3*time.Second {
+			t.Errorf("recorded: %v, after %v", near.recorded, time.Since(start))
+		}
+	})
+}
+
+func TestAskingForConsent(t *testing.T) {
+	const must, may = link.RiskWillFailBack, link.RiskRestart
+	for _, c := range []struct {
+		minions     int
+		given, want link.Consent
+		typed       []string
+	}{
+		{1, confirmed, confirmed, nil},
+		{0, link.Consent{}, link.Consent{}, nil},
+		{1, link.Consent{}, link.Consent{}, []string{"y"}},
+		{1, link.Consent{}, consenting(true, must), []string{" Will-Fail-Back\n", "", "YES"}},
+		{1, consenting(false, must), consenting(false, must, may), []string{"restart", ""}},
+		{2, consenting(false, must, may), consenting(false, must, may), []string{"y"}},
+		{2, consenting(false, must, may), consenting(true, must, may), []string{"failover 2"}},
+	} {
+		all, typed := stubs(c.minions), c.typed
+		for _, s := range all {
+			s.plan.Risks = []link.Risk{{Name: must}, {Name: may, Optional: true}}
+		}
+		got := prepare(all).Ask(c.given, func(question string) (answer string) {
+			if len(typed) == 0 {
+				t.Fatalf("after %q it also asked %q", c.typed, question)
+			}
+			answer, typed = typed[0], typed[1:]
+			return answer
+		})
+		if len(typed) > 0 || got.Confirmed != c.want.Confirmed || !slices.Equal(got.Accept, c.want.Accept) {
+			t.Errorf("%q gave %+v with %q unread, want %+v", c.typed, got, typed, c.want)
+		}
+	}
+}
+
+func consenting(confirmed bool, risks ...link.RiskName) link.Consent {
+	return link.Consent{Confirmed: confirmed, Accept: risks}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -60,12 +59,17 @@ func (p Plan) Ready() []link.Plan {
 	return slices.DeleteFunc(p.Plans(), func(plan link.Plan) bool { return plan.Refusal != nil })
 }
 
-// Phrase is what the operator types to confirm the plan. It holds the count, so that it cannot be typed from habit.
-func (p Plan) Phrase() string { return fmt.Sprint(p.Request.Action, " ", len(p.Ready())) }
-
-// Confirms tells whether the typed text is the phrase, in any spacing or letter case.
-func (p Plan) Confirms(typed string) bool {
-	return strings.EqualFold(strings.Join(strings.Fields(typed), " "), p.Phrase())
+// Split parts the minions that can go ahead from those whose plan is refused.
+func (p Plan) Split() (ready, refused Plan) {
+	ready.Request, refused.Request = p.Request, p.Request
+	for _, member := range p.Members {
+		if member.Plan.Refusal == nil {
+			ready.Members = append(ready.Members, member)
+		} else {
+			refused.Members = append(refused.Members, member)
+		}
+	}
+	return ready, refused
 }
 
 // Risks lists each risk once, with whom it arises for. It is optional only if it is so for all of them.
@@ -101,7 +105,8 @@ type Group struct {
 func (p Plan) Groups() []Group {
 	var groups []Group
 	places := map[string]int{}
-	for _, plan := range p.Plans() {
+	ready, refused := p.Split()
+	for _, plan := range append(ready.Plans(), refused.Plans()...) {
 		key := fmt.Sprint(plan.Title(), plan.Route, plan.Change)
 		if plan.Refusal != nil {
 			key = plan.Refusal.String()
@@ -111,9 +116,7 @@ func (p Plan) Groups() []Group {
 		}
 		groups[places[key]].Names = append(groups[places[key]].Names, Name(plan.Host, plan.ID))
 	}
-	refused := func(g Group) bool { return g.Plan.Refusal != nil }
-	ready := slices.DeleteFunc(slices.Clone(groups), refused)
-	return append(ready, slices.DeleteFunc(groups, func(g Group) bool { return !refused(g) })...)
+	return groups
 }
 
 // Rehearsed gives the results of a dry run: for each minion, whether the plan would go ahead once confirmed.

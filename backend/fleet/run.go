@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,9 @@ import (
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 )
+
+// recordGrace is how long the refusals of a run that was stopped may still take to reach the history.
+const recordGrace = 3 * time.Second
 
 // Pace is how fast a plan goes through its minions.
 type Pace struct {
@@ -22,6 +26,12 @@ type Pace struct {
 // DefaultPace moves a tenth of the minions at a time, and at most ten.
 func DefaultPace(minions int) Pace {
 	return Pace{Batch: min(10, max(1, minions/10)), Pause: 2 * time.Second}
+}
+
+// For gives a pace with no batch size the default one for that many minions.
+func (p Pace) For(minions int) Pace {
+	p.Batch = cmp.Or(p.Batch, DefaultPace(minions).Batch)
+	return p
 }
 
 // Describe says how that many minions will be gone through.
@@ -69,12 +79,19 @@ func (p Plan) Run(ctx context.Context, consent link.Consent, pace Pace, progress
 			refused = append(refused, i)
 		}
 	}
-	// Applying a refused plan only records the refusal, which the others need not wait for.
 	var recording sync.WaitGroup
-	recording.Go(func() { sideBySide(len(refused), atOnce, func(i int) { r.apply(ctx, refused[i]) }) })
+	recording.Go(func() { r.record(ctx, refused) }) // The others need not wait for it.
 	r.batches(ctx, slices.Collect(slices.Chunk(going, max(1, pace.Batch))), pace.Pause)
 	recording.Wait()
 	return r.results
+}
+
+// record applies refused plans, which only records them. It outlasts ctx, whose end may be why they are refused.
+func (r *run) record(ctx context.Context, refused []int) {
+	grace, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(recordGrace, end) })()
+	sideBySide(len(refused), atOnce, func(i int) { r.apply(grace, refused[i]) })
 }
 
 func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration) {
