@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,37 +17,34 @@ const actionExits = "\n\nExit codes: 0 succeeded; 1 refused, nothing changed; 2 
 
 // consentFlags are the operator's answers, given ahead.
 type consentFlags struct {
-	dryRun, yes bool
-	accept      []string
-	batch       int
-	pause       time.Duration
+	dryRun bool
+	accept []string
+	pace   fleet.Pace
+	// consent is whole once read has run.
+	consent link.Consent
 }
 
 func (f *consentFlags) add(command *cobra.Command) {
-	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the plan, and change nothing")
-	command.Flags().BoolVar(&f.yes, "yes", false, "skip the question; this accepts no risk")
-	command.Flags().StringSliceVar(&f.accept, "accept", nil, "accept the named `RISK`; repeatable: "+link.Join(texts(link.RiskNames())))
-	command.Flags().IntVar(&f.batch, "batch", 0, "act on `N` minions at a time (default: a tenth of them, and at most 10)")
-	command.Flags().DurationVar(&f.pause, "pause", fleet.DefaultPace(0).Pause, "the `TIME` to rest between batches")
-	_ = command.RegisterFlagCompletionFunc("accept", cobra.FixedCompletions(texts(link.RiskNames()), cobra.ShellCompDirectiveNoFileComp))
+	flags, risks := command.Flags(), texts(link.RiskNames())
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and change nothing")
+	flags.BoolVar(&f.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
+	flags.StringSliceVar(&f.accept, "accept", nil, "accept the named `RISK`; repeatable: "+link.Join(risks))
+	flags.IntVar(&f.pace.Batch, "batch", 0, "act on `N` minions at a time (default: a tenth of them, and at most 10)")
+	flags.DurationVar(&f.pace.Pause, "pause", fleet.DefaultPace(0).Pause, "the `TIME` to rest between batches")
+	_ = command.RegisterFlagCompletionFunc("accept", cobra.FixedCompletions(risks, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (f *consentFlags) consent() (link.Consent, error) {
-	consent := link.Consent{Confirmed: f.yes}
-	if f.batch < 0 || f.pause < 0 {
-		return consent, usagef("--batch and --pause cannot be negative")
+func (f *consentFlags) read() error {
+	if f.pace.Batch < 0 || f.pace.Pause < 0 {
+		return usagef("--batch and --pause cannot be negative")
 	}
 	for _, name := range f.accept {
 		if !slices.Contains(link.RiskNames(), link.RiskName(name)) {
-			return consent, usagef("there is no risk %q; the risks are %s", name, link.Join(texts(link.RiskNames())))
+			return usagef("there is no risk %q; the risks are %s", name, link.Join(texts(link.RiskNames())))
 		}
-		consent.Accept = append(consent.Accept, link.RiskName(name))
+		f.consent.Accept = append(f.consent.Accept, link.RiskName(name))
 	}
-	return consent, nil
-}
-
-func (f *consentFlags) pace(minions int) fleet.Pace {
-	return fleet.Pace{Batch: cmp.Or(f.batch, fleet.DefaultPace(minions).Batch), Pause: f.pause}
+	return nil
 }
 
 func texts[T ~string](values []T) []string {
@@ -85,7 +80,12 @@ func (a *app) actionCommand(action link.Action, short, long string) (*cobra.Comm
 					return usagef("--%s is empty", name)
 				}
 			}
-			return a.act(cmd.Context(), *request, flags)
+			if err := flags.read(); err != nil {
+				return err
+			}
+			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
+				return a.carryOut(cmd.Context(), fleet.Prepare(cmd.Context(), minions, *request), flags)
+			})
 		},
 	}
 	flags.add(command)

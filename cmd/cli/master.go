@@ -3,15 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
+	"saltlink/backend/words"
 	"saltlink/cmd/keeper"
 	"saltlink/tui/master"
 )
@@ -80,32 +78,6 @@ func (a *app) printMaster(ctx context.Context, m *masterview.Master, ping bool, 
 			masterview.View
 		}{link.Schema, view})
 	}
-	return writeMaster(a.stdout, view)
-}
-
-func writeMaster(out io.Writer, view masterview.View) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, view.Summary())
-	if len(view.Minions) > 0 && view.Running != link.No {
-		fmt.Fprint(table, "\n  MINION\tLINK\tADDRESS\tHEARD\tSTARTS/MIN\tEVIDENCE\n")
-		for _, m := range view.Minions {
-			state, _ := m.State()
-			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\n", m.ID, state, m.Place(), m.Heard, m.Rate(), m.Why)
-		}
-	}
-	section := func(title string, lines []string) {
-		if len(lines) > 0 {
-			fmt.Fprintf(table, "\n%s\n  %s\n", title, strings.Join(lines, "\n  "))
-		}
-	}
-	var dead []string
-	for _, socket := range view.Dead {
-		dead = append(dead, socket.String())
-	}
-	section("Sockets that no longer answer (`saltlink master drop` ends them):", dead)
-	section("Pending keys:", view.Pending)
-	section("Denied keys (another key is on file for the id):", view.Denied)
-	section("Rejected keys:", view.Rejected)
-	section("Notes:", view.Notes)
-	return table.Flush()
+	_, err := fmt.Fprint(a.stdout, words.MasterView(view))
+	return err
 }

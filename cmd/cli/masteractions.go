@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
+	"saltlink/backend/words"
 )
 
 func (a *app) drainCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func (a *app) drainCommand() *cobra.Command {
 			"TARGET is a glob, a list with commas, or a compound expression." + actionExits,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, err := flags.consent(); err != nil {
+			if err := flags.read(); err != nil {
 				return err
 			}
 			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error { return a.drain(ctx, m, args[0], to, flags) })
@@ -130,10 +130,7 @@ func (a *app) drop(ctx context.Context, master *masterview.Master, order dropOrd
 	plan := fleet.Plan{Request: link.Request{Action: masterview.Drop}}
 	for _, d := range droppings {
 		plan.Members = append(plan.Members, fleet.Member{Plan: d.Plan})
-		fmt.Fprintf(a.messages(), "%s no longer answers:\n  - %s\n", d.Host, strings.Join(d.Steps, "\n  - "))
-		for _, risk := range d.Risks {
-			fmt.Fprintf(a.messages(), "  Risk %s: %s\n", risk.Name, risk.Why)
-		}
+		fmt.Fprint(a.messages(), words.Drop(d.Plan))
 	}
 	if order.dryRun {
 		return a.printResults(plan.Rehearsed(order.consent), plan.Plans())

@@ -1,0 +1,73 @@
+package words
+
+import (
+	"fmt"
+	"strings"
+
+	"saltlink/backend/fleet"
+	"saltlink/backend/link"
+)
+
+// Plan says once what is the same for several minions. Where none can go ahead, the results give the refusals.
+func Plan(plan fleet.Plan, consent link.Consent, pace fleet.Pace) string {
+	ready, refused := plan.Split()
+	if len(ready.Members) == 0 {
+		return ""
+	}
+	var text string
+	for _, group := range ready.Groups() {
+		text += groupPlan(group)
+	}
+	text += risks(plan.Risks(), consent)
+	if count := len(refused.Members); count > 0 {
+		text += link.Count(count, "minion is", "minions are") + " left out:\n"
+	}
+	for _, group := range refused.Groups() {
+		text += fmt.Sprintf("  %s: %s\n", fleet.Some(group.Names), group.Plan.Refusal.Reason)
+	}
+	if count := len(ready.Members); count > 1 {
+		text += pace.Describe(count) + "\n"
+	}
+	return text
+}
+
+// Group counts the minions that share a plan, and says what it does.
+func Group(group fleet.Group) string {
+	return link.Count(len(group.Names), "minion", "minions") + ": " + group.Plan.Title()
+}
+
+func groupPlan(group fleet.Group) string {
+	plan, names := group.Plan, group.Names
+	text := Minion(plan.Host, plan.ID) + ": " + plan.Title() + "\n"
+	if len(names) > 1 {
+		text = fmt.Sprintf("%s\n  %s\n  As rehearsed on %s:\n", Group(group), strings.Join(names, " "), names[0])
+	}
+	text += steps(plan)
+	if plan.Change != nil {
+		text += fmt.Sprintf("\n    %s\n    %s\n\n", plan.Change.Path, strings.Join(plan.Change.Diff, "\n    "))
+	}
+	return text
+}
+
+// Drop is the plan to end a master's sockets to one address.
+func Drop(plan link.Plan) string {
+	return plan.Host + " no longer answers:\n" + steps(plan) + risks(plan.Risks, link.Consent{})
+}
+
+func steps(plan link.Plan) (text string) {
+	for _, step := range plan.Steps {
+		text += "  - " + step + "\n"
+	}
+	return text
+}
+
+func risks(all []link.Risk, consent link.Consent) (text string) {
+	for _, risk := range all {
+		name := string(risk.Name)
+		if consent.Accepts(risk.Name) {
+			name += " (accepted)"
+		}
+		text += "  Risk " + name + ": " + risk.Why + "\n"
+	}
+	return text
+}
