@@ -76,12 +76,13 @@ func TestKilledMaster(t *testing.T) {
 }
 
 func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{lab.NewWS}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetup(t, lab.NewWS, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 1}})
 		minion, first := l.Minion, l.Masters[0]
 		minion.RunAsService()
 		first.Kill()
-		lab.Throughout(t, time.Minute, "it does not fail over", func() bool { return l.Masters[1].Starts(minion) == 0 })
+		span := lab.Pick(5*time.Second, time.Minute)
+		lab.Throughout(t, span, "it does not fail over", func() bool { return l.Masters[1].Starts(minion) == 0 })
 		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "over ws", "restart")
 
 		first.Start()

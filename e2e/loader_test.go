@@ -141,6 +141,9 @@ func loaderCases(t *testing.T) (dirs []string) {
 		dirs = append(dirs, dir)
 	}
 	samples, _ := filepath.Glob("../probes/config/testdata/samples/*")
+	if len(samples) == 0 {
+		t.Fatal("found no samples")
+	}
 	for _, sample := range samples {
 		for name, save := range loaderSavings {
 			dir := filepath.Join(root, filepath.Base(sample)+"-"+name)

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -208,6 +209,10 @@ func (v verdict) has(code string) bool {
 
 func (v verdict) wantNo(t *testing.T, code string) verdict {
 	t.Helper()
+	// A code that does not exist is never found.
+	if page, err := os.ReadFile("../docs/findings.md"); !strings.Contains(string(page), "# "+code+"\n") {
+		t.Fatalf("the docs have no finding %s (%v)", code, err)
+	}
 	if v.has(code) {
 		t.Errorf("want no %s: %v", code, v.run)
 	}
@@ -248,7 +253,7 @@ func (f finding) wantWords(t *testing.T, words ...string) finding {
 func wantWords(t *testing.T, text string, words ...string) {
 	t.Helper()
 	for _, word := range words {
-		if !strings.Contains(strings.ToLower(text), strings.ToLower(word)) {
+		if word == "" || !strings.Contains(strings.ToLower(text), strings.ToLower(word)) {
 			t.Errorf("want %q in:\n%s", word, text)
 		}
 	}

@@ -19,7 +19,8 @@ func call(t *testing.T, master *lab.Master, minion *lab.Minion, function string,
 }
 
 func TestAScheduleThatIsSwitchedOff(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"}, func(t *testing.T, spec lab.Spec) {
+	setups := []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"}
+	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, leavingTheDead(spec))
 		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
 		call(t, first, minion, "schedule.disable")
@@ -37,7 +38,8 @@ func TestAScheduleThatIsSwitchedOff(t *testing.T) {
 }
 
 func TestAPillarRefreshThatEndsFailback(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{"3007.16-zeromq", lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
+	setups := []lab.Setup{lab.NewZeroMQ, "3007.16-zeromq"}
+	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 2, "auth_timeout": 2}})
 		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
 		call(t, first, minion, "saltutil.refresh_pillar", "wait=True")

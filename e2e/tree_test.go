@@ -24,8 +24,8 @@ func readTree(t *testing.T, root string) map[string]string {
 		files[path] = fmt.Sprintf("%v\n%s", info.Mode(), content)
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
+	if err != nil || len(files) == 0 {
+		t.Fatalf("%s has %d files: %v", root, len(files), err)
 	}
 	return files
 }

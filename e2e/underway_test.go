@@ -28,13 +28,13 @@ func TestTheSignInRaceIsToldOfEachRelease(t *testing.T) {
 
 func TestARequestUnderWayCanStrandTheMinion(t *testing.T) {
 	// On 3007.16 the same steps strand it too seldom for a test.
-	lab.OnSetups(t, nil, []lab.Setup{lab.OldZeroMQ}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		beat := lab.Options{"beat": lab.Options{"function": "test.ping", "seconds": 1}}
 		busy := lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2, "schedule": beat}}
 		l := startWith(t, spec, busy)
 		minion := l.Minion
 		minion.RunAsService()
-		// Which sign-in is answered first is chance.
+		// The minion's own sign-in is told by its lower port, which is not always right.
 		for try := 1; !strings.Contains(minion.Log(), "no attribute '_creds'"); try++ {
 			if try > 20 {
 				t.Fatal("Salt always signed in")
@@ -49,7 +49,8 @@ func TestARequestUnderWayCanStrandTheMinion(t *testing.T) {
 	})
 }
 
-// loseToASlowMaster kills the minion's master with a request unanswered, and has the next one take both sign-ins at once.
+// loseToASlowMaster kills the minion's master with a request unanswered.
+// The next one answers the sign-in of that request before the minion's own.
 func loseToASlowMaster(t *testing.T, l *lab.Lab) {
 	minion := l.Minion
 	from := minion.WaitAttached()
@@ -61,8 +62,17 @@ func loseToASlowMaster(t *testing.T, l *lab.Lab) {
 		return slices.ContainsFunc(requestSockets(l.MasterHost, "src", from), func(fields []string) bool { return fields[0] != "0" })
 	})
 	from.Kill()
-	lab.Eventually(t, "it signs in", func() bool { return len(requestSockets(minion.Host, "dst", to)) > 0 })
+	var ports []string
+	lab.Eventually(t, "it signs in twice", func() bool {
+		ports = requestPorts(minion, to)
+		return len(ports) > 1
+	})
+	release := holdAnswers(minion, slices.Min(ports))
 	to.Thaw()
+	lab.Eventually(t, "the later sign-in ends", func() bool {
+		return !slices.Contains(requestPorts(minion, to), slices.Max(ports))
+	})
+	release()
 	from.Start()
 	lab.Eventually(t, "the sign-ins end", func() bool { return to.Starts(minion) > starts || strings.Contains(minion.Log(), "_creds'") })
 }
@@ -75,23 +85,35 @@ func requestSockets(host *lab.Host, end string, master *lab.Master) (sockets [][
 	return sockets
 }
 
+// requestPorts gives the local port of each connection from the minion's host to the master's request port.
+func requestPorts(minion *lab.Minion, master *lab.Master) (ports []string) {
+	for _, socket := range requestSockets(minion.Host, "dst", master) {
+		_, port, _ := strings.Cut(socket[2], ":")
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+// holdAnswers keeps data from reaching these ports of the minion, and lets all else through. TCP sends it again later.
+func holdAnswers(minion *lab.Minion, ports ...string) (release func()) {
+	rule := "tcp dport { " + strings.Join(ports, ", ") + " } ip length > 52 drop"
+	minion.Host.Run("nft", "table inet hold { chain in { type filter hook input priority 0; "+rule+"; }; }")
+	return func() { minion.Host.Run("nft", "delete table inet hold") }
+}
+
 func TestAMoveWaitsForARequestUnderWay(t *testing.T) {
-	lab.OnSetups(t, nil, racing, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, racing, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		l.Binary()
 		m1.AwaitLull()
-		// The master's answers on the daemon's own channel are held back, and all else gets through.
-		for _, socket := range requestSockets(minion.Host, "dst", m1) {
-			_, port, _ := strings.Cut(socket[2], ":")
-			minion.Host.Run("nft", "table inet hold { chain in { type filter hook input priority 0; tcp dport "+port+" ip length > 52 drop; }; }")
-		}
+		release := holdAnswers(minion, requestPorts(minion, m1)...)
 		m1.WaitPing(minion)
 
 		ended := make(chan lab.Result, 1)
 		go func() { ended <- minion.Saltlink("failover", "--yes", "--json") }()
 		lab.Throughout(t, 3*time.Second, "the minion stays", func() bool { return m2.Starts(minion) == 0 })
-		minion.Host.Run("nft", "delete table inet hold")
+		release()
 		onlyOutcome(t, <-ended).want(t, "succeeded")
 		m2.WaitPing(minion)
 	})
@@ -99,9 +121,10 @@ func TestAMoveWaitsForARequestUnderWay(t *testing.T) {
 
 // A master that is only passed through is left at once, with the minion's first requests still under way.
 func TestAMasterOnTheWayCanBeReturnedTo(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{lab.OldTCP, "3006.29-tcp"}, func(t *testing.T, spec lab.Spec) {
+	setups := []lab.Setup{lab.OldTCP, "3006.29-tcp"}
+	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
-		for n := 0; n < 24; n += 2 {
+		for n := 0; n < lab.Pick(12, 24); n += 2 {
 			to := l.Masters[(n+2)%3]
 			wantMove(t, l.Minion, l.Masters[n%3], to, "failover", "--to", to.Entry, "--accept", "via-other-masters")
 		}

@@ -45,7 +45,7 @@ func TestMinionsAsPeopleRunThem(t *testing.T) {
 }
 
 func TestASecondDaemon(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		minion, master := l.Minion, l.Masters[0]
 		starts, pidFile := minion.Starts(), filepath.Join(minion.Root, "second.pid")
@@ -61,14 +61,17 @@ func TestASecondDaemon(t *testing.T) {
 			written, _ := os.ReadFile(trace)
 			return string(written) == "once\nonce\n"
 		})
-		second, _ := os.ReadFile(pidFile)
+		second, err := os.ReadFile(pidFile)
+		if len(second) == 0 {
+			t.Fatalf("the second daemon has no pid file: %v", err)
+		}
 		check(t, minion).wantCause(t, "minion-duplicate", "warning").wantWords(t, "Pid "+string(second))
 		wantWords(t, wantRefusal(t, minion, master, "failover", "--yes").Message, "More than one daemon")
 	})
 }
 
 func TestAnEditedIDIsNotShownToTheMasters(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		l.Minion.WriteConfig("minion.d/id.conf", "id: other\n")
 		keys := readTree(t, filepath.Join(l.Masters[0].ConfigDir, "pki"))

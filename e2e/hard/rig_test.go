@@ -69,6 +69,10 @@ func isolated(t *testing.T, test func()) {
 	output, err := again.CombinedOutput()
 	t.Logf("\n%s", output)
 	must(t, err)
+	// A run that skips the test, or matches none, ends well too.
+	if !bytes.Contains(output, []byte("--- PASS: "+t.Name()+" ")) {
+		t.Error("the test did not run")
+	}
 }
 
 func shell(t *testing.T, script string, args ...string) {

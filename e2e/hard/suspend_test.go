@@ -103,7 +103,7 @@ func TestAConsoleThatDoesNotRunCostsTheMinionNothing(t *testing.T) {
 			m := busyMinion{Minion: l.Minion, release: release, address: busOf(l.Minion.ConfigDir)}
 			m.client = bus.Open(m.address, bus.Options{SaltVersion: release})
 			defer m.client.Close()
-			t.Run("no console", func(t *testing.T) { m.growth(t) })
+			m.growth(t) // The first traffic makes any minion grow.
 			m.suspendConsole(t)
 			// This comes last, since Python keeps the memory, which would hide later growth.
 			t.Run("a plain subscriber that does not read", func(t *testing.T) {

@@ -41,15 +41,37 @@ func Main(m *testing.M) {
 }
 
 // OnSetups runs a scenario on the quick setups under `make test`, and on all under `make test-matrix`.
+// Lists with which either would leave the scenario out fail the test.
 func OnSetups(t *testing.T, quick, all []Setup, scenario func(t *testing.T, spec Spec)) {
+	t.Helper()
+	if len(quick) == 0 {
+		t.Fatal("a scenario needs a setup for `make test`, or it would pass there without running")
+	}
+	for _, setup := range quick {
+		if !slices.Contains(all, setup) {
+			t.Fatalf("the matrix lacks %s", setup)
+		}
+		if release := setup.spec().Release; release != Oldest && release != Newest {
+			t.Fatalf("`make test` does not install the release of %s", setup)
+		}
+	}
 	t.Parallel()
 	for _, setup := range Pick(quick, all) {
-		release, transport, _ := strings.Cut(string(setup), "-")
 		t.Run(string(setup), func(t *testing.T) {
 			t.Parallel()
-			scenario(t, Spec{Release: release, Transport: transport})
+			scenario(t, setup.spec())
 		})
 	}
+}
+
+func (s Setup) spec() Spec {
+	release, transport, _ := strings.Cut(string(s), "-")
+	return Spec{Release: release, Transport: transport}
+}
+
+// OnSetup is OnSetups for a scenario that holds on one setup only.
+func OnSetup(t *testing.T, only Setup, scenario func(t *testing.T, spec Spec)) {
+	OnSetups(t, []Setup{only}, []Setup{only}, scenario)
 }
 
 // OnEverySetup is OnSetups for a scenario that holds on every release and transport.

@@ -151,7 +151,8 @@ func wantOneAction(t *testing.T, minion *lab.Minion, action link.Action, evidenc
 }
 
 func TestGuardFollowsANameWhoseOldAddressIsDead(t *testing.T) {
-	lab.OnSetups(t, nil, []lab.Setup{lts + "-zeromq"}, func(t *testing.T, spec lab.Spec) {
+	setups := []lab.Setup{lab.OldZeroMQ, lts + "-zeromq"}
+	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		spec.Masters = lab.Masters(3)
 		l := startTwins(t, spec, lab.MinionSpec{Mode: lab.Single})
 		l.limit = 2 * rescueTime // The claim does not cover this fault, and Go keeps the hosts file for 5 s.
