@@ -12,57 +12,84 @@ import (
 	"saltlink/e2e/lab"
 )
 
-func TestCheckDescribesAHealthyMinion(t *testing.T) {
+// TestAnOrdinaryMinion runs in turn the scenarios that begin with a healthy minion on the first of two masters.
+func TestAnOrdinaryMinion(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
-		minion, current, standby := l.Minion, l.Masters[0], l.Masters[1]
-		wantUndisturbed(t, current, minion, func() {
-			signIns := standby.Events("salt/auth")
-			v := check(t, minion).wantHealthy(t, current)
-			got := []string{v.ID, v.SaltVersion, v.Transport, v.Mode}
-			if want := []string{minion.ID, spec.Release, spec.Transport, "failover"}; !slices.Equal(got, want) {
-				t.Errorf("want %v: %v", want, v.run)
-			}
-			alive := v.master(t, current).AliveCheck
-			wantField(t, v, "remote_end", alive.RemoteEnd, true)
-			wantField(t, v, "local_end", alive.LocalEnd, false)
-			if spec.Transport != "tcp" {
-				wantField(t, v, "salt", alive.Salt, true)
-			}
-			if v.master(t, standby).Key != nil || standby.Events("salt/auth") != signIns {
-				t.Errorf("a plain check must not rehearse the sign-in: %v", v.run)
-			}
-
-			deep := deepCheck(t, minion).wantHealthy(t, current)
-			for _, master := range l.Masters {
-				wantField(t, deep, "answers", deep.master(t, master).Answers, true)
-				wantField(t, deep, "key", deep.master(t, master).Key, "accepted")
-			}
-			wantWords(t, minion.Saltlink("check").Stdout, minion.ID, current.Name, standby.Name)
-			wantWords(t, minion.Saltlink("config").Stdout, "master_type", "failover", "minion:")
-		})
+		l.Step(t, "check describes it", func(t *testing.T) { wantDescription(t, l) })
+		l.Step(t, "it is frozen for a while", func(t *testing.T) { freezeMinion(t, l) })
+		l.Step(t, "a failover that would strand it is refused", func(t *testing.T) { spoilStandby(t, l) })
 	})
 }
 
-func TestCheckShowsEveryWayToNameAMaster(t *testing.T) {
-	t.Parallel()
-	// Salt's own tcp and ws masters cannot listen on one IPv6 address.
-	for addressing, setups := range map[lab.Addressing][]lab.Setup{lab.ByIPv4: lab.EverySetup, lab.ByIPv6: lab.EveryZeroMQ, lab.ByPort: lab.EverySetup} {
-		t.Run(string(addressing), func(t *testing.T) {
-			lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, setups, func(t *testing.T, spec lab.Spec) {
-				spec.Addressing = addressing
-				l := lab.Start(t, spec)
-				check(t, l.Minion).wantAttached(t, l.Masters[0]).wantNo(t, "not-connected")
+func wantDescription(t *testing.T, l *lab.Lab) {
+	minion, current, standby := l.Minion, l.Masters[0], l.Masters[1]
+	wantUndisturbed(t, current, minion, func() {
+		signIns := standby.Events("salt/auth")
+		v := check(t, minion).wantHealthy(t, current)
+		got := []string{v.ID, v.SaltVersion, v.Transport, v.Mode}
+		if want := []string{minion.ID, l.Spec.Release, l.Spec.Transport, "failover"}; !slices.Equal(got, want) {
+			t.Errorf("want %v: %v", want, v.run)
+		}
+		alive := v.master(t, current).AliveCheck
+		wantField(t, v, "remote_end", alive.RemoteEnd, true)
+		wantField(t, v, "local_end", alive.LocalEnd, false)
+		if l.Spec.Transport != "tcp" {
+			wantField(t, v, "salt", alive.Salt, true)
+		}
+		if v.master(t, standby).Key != nil || standby.Events("salt/auth") != signIns {
+			t.Errorf("a plain check must not rehearse the sign-in: %v", v.run)
+		}
 
-				l.Minion.Reset(lab.MinionSpec{Mode: lab.Single, Options: lab.Options{"master": l.Masters[1].Entry}})
-				l.Masters[1].WaitPing(l.Minion)
-				wantMode(t, deepCheck(t, l.Minion).wantHealthy(t, l.Masters[1]), lab.Single)
+		deep := deepCheck(t, minion).wantHealthy(t, current)
+		for _, master := range l.Masters {
+			wantField(t, deep, "answers", deep.master(t, master).Answers, true)
+			wantField(t, deep, "key", deep.master(t, master).Key, "accepted")
+		}
+		wantWords(t, minion.Saltlink("check").Stdout, minion.ID, current.Name, standby.Name)
+		wantWords(t, minion.Saltlink("config").Stdout, "master_type", "failover", "minion:")
+	})
+}
 
-				l.Minion.Reset(lab.MinionSpec{Mode: lab.ActiveActive})
-				wantMode(t, deepCheck(t, l.Minion).wantHealthy(t, l.Masters...), lab.ActiveActive)
-			})
-		})
-	}
+func TestMastersNamedByIPv4(t *testing.T) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+		wantOtherModes(t, startNamed(t, spec, lab.ByIPv4))
+	})
+}
+
+// Salt's own tcp and ws masters cannot listen on one IPv6 address.
+func TestMastersNamedByIPv6(t *testing.T) {
+	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := startNamed(t, spec, lab.ByIPv6)
+		wantMove(t, l.Minion, l.Masters[0], l.Masters[1], "failover")
+		wantMove(t, l.Minion, l.Masters[1], l.Masters[0], "failback")
+		wantOtherModes(t, l)
+	})
+}
+
+func TestMastersNamedByPortsOfOneAddress(t *testing.T) {
+	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := startNamed(t, spec, lab.ByPort)
+		wantWords(t, wantRefusal(t, l.Minion, l.Masters[0], "failover", "--yes").Message, "port")
+		wantOtherModes(t, l)
+	})
+}
+
+// startNamed starts a failover minion, which check must show on its first master.
+func startNamed(t *testing.T, spec lab.Spec, addressing lab.Addressing) *lab.Lab {
+	spec.Addressing = addressing
+	l := lab.Start(t, spec)
+	check(t, l.Minion).wantAttached(t, l.Masters[0]).wantNo(t, "not-connected")
+	return l
+}
+
+func wantOtherModes(t *testing.T, l *lab.Lab) {
+	l.Minion.Reset(lab.MinionSpec{Mode: lab.Single, Options: lab.Options{"master": l.Masters[1].Entry}})
+	l.Masters[1].WaitPing(l.Minion)
+	wantMode(t, deepCheck(t, l.Minion).wantHealthy(t, l.Masters[1]), lab.Single)
+
+	l.Minion.Reset(lab.MinionSpec{Mode: lab.ActiveActive})
+	wantMode(t, deepCheck(t, l.Minion).wantHealthy(t, l.Masters...), lab.ActiveActive)
 }
 
 func wantMode(t *testing.T, v verdict, mode lab.Mode) {
@@ -98,11 +125,8 @@ func TestCheckFindsEveryMinionOfItsHostAndNoOther(t *testing.T) {
 	check(t, alone, "-c", alone.ConfigDir).wantCause(t, "minion-down", "critical")
 }
 
-func TestAnOrdinaryUserIsToldWhatSudoWouldAdd(t *testing.T) {
-	t.Parallel()
-	lab.NeedRoot(t)
+func wantSudoAdvice(t *testing.T, l *lab.Lab) {
 	lab.NeedProgram(t, "setpriv", "util-linux")
-	l := lab.Start(t, lab.Spec{})
 	wantUndisturbed(t, l.Masters[0], l.Minion, func() {
 		v := onlyVerdict(t, l.Minion.SaltlinkAsUser("check", "--json")).wantStatus(t, "unknown")
 		v.wantFinding(t, "needs-privilege").wantWords(t, "sudo")
@@ -113,7 +137,7 @@ func TestAnOrdinaryUserIsToldWhatSudoWouldAdd(t *testing.T) {
 }
 
 func TestNoFalseAlarms(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldTCP, lab.NewZeroMQ, lab.NewWS}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, []lab.Setup{lab.OldTCP, lab.NewZeroMQ}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
 		first, second := l.Masters[0], l.Masters[1]
 		l.Step(t, "single", func(t *testing.T) {

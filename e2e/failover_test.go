@@ -36,7 +36,8 @@ func wantRefusal(t *testing.T, minion *lab.Minion, current *lab.Master, args ...
 }
 
 func TestMovesAmongThreeMasters(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.OldTCP, lab.NewZeroMQ, lab.NewTCP, lab.NewWS}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
+	quick := []lab.Setup{lab.OldZeroMQ, lab.NewTCP, lab.NewWS}
+	lab.OnSetups(t, quick, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
 		minion, m1, m2, m3 := l.Minion, l.Masters[0], l.Masters[1], l.Masters[2]
 		check(t, minion).wantHealthy(t, m1)
@@ -54,15 +55,6 @@ func TestMovesAmongThreeMasters(t *testing.T) {
 	})
 }
 
-func TestMovesBetweenIPv6Masters(t *testing.T) {
-	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		spec.Addressing = lab.ByIPv6
-		l := lab.Start(t, spec)
-		wantMove(t, l.Minion, l.Masters[0], l.Masters[1], "failover")
-		wantMove(t, l.Minion, l.Masters[1], l.Masters[0], "failback")
-	})
-}
-
 func TestManySwitchesInARow(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ, lab.NewTCP}, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
@@ -73,31 +65,29 @@ func TestManySwitchesInARow(t *testing.T) {
 	})
 }
 
-func TestFailoverThatWouldStrandTheMinionIsRefused(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
-		l := lab.Start(t, spec)
-		minion, current, next := l.Minion, l.Masters[0], l.Masters[1]
-		for _, c := range []struct {
-			name    string
-			arrange func()
-			finding string
-		}{
-			{"pending key", func() { next.SetKey(minion, lab.Pending) }, "key-pending"},
-			{"rejected key", func() { next.SetKey(minion, lab.Rejected) }, "key-rejected"},
-			{"foreign master key", func() { next.Reset(lab.MasterSpec{ForeignKey: true}) }, "master-key-mismatch"},
-			{"signing master", func() { next.Reset(lab.MasterSpec{Signing: true}) }, "signing-mismatch"},
-			{"frozen master", func() { next.Reset(lab.MasterSpec{}); next.Freeze() }, "master-unresponsive"},
-			{"dead master", next.Kill, "master-unreachable"},
-		} {
-			l.Step(t, c.name, func(t *testing.T) {
-				c.arrange()
-				deepCheck(t, minion).wantAttached(t, current).wantCause(t, c.finding, "warning").wantMaster(t, next)
-				// No risk that can be accepted covers a master that is known to be unsafe.
-				refusal := wantRefusal(t, minion, current, "failover", "--yes", "--accept", "via-other-masters")
-				wantWords(t, refusal.Message, next.Name)
-			})
-		}
-	})
+// spoilStandby makes the next master unsafe in one way after another, and leaves it dead.
+func spoilStandby(t *testing.T, l *lab.Lab) {
+	minion, current, next := l.Minion, l.Masters[0], l.Masters[1]
+	for _, c := range []struct {
+		name    string
+		arrange func()
+		finding string
+	}{
+		{"pending key", func() { next.SetKey(minion, lab.Pending) }, "key-pending"},
+		{"rejected key", func() { next.SetKey(minion, lab.Rejected) }, "key-rejected"},
+		{"foreign master key", func() { next.Reset(lab.MasterSpec{ForeignKey: true}) }, "master-key-mismatch"},
+		{"signing master", func() { next.Reset(lab.MasterSpec{Signing: true}) }, "signing-mismatch"},
+		{"frozen master", func() { next.Reset(lab.MasterSpec{}); next.Freeze() }, "master-unresponsive"},
+		{"dead master", next.Kill, "master-unreachable"},
+	} {
+		l.Step(t, c.name, func(t *testing.T) {
+			c.arrange()
+			deepCheck(t, minion).wantAttached(t, current).wantCause(t, c.finding, "warning").wantMaster(t, next)
+			// No risk that can be accepted covers a master that is known to be unsafe.
+			refusal := wantRefusal(t, minion, current, "failover", "--yes", "--accept", "via-other-masters")
+			wantWords(t, refusal.Message, next.Name)
+		})
+	}
 }
 
 func TestFailoverLooksBeyondADeadMaster(t *testing.T) {
@@ -139,6 +129,7 @@ func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
 	} {
 		l.Step(t, name, func(t *testing.T) { wantRefusal(t, minion, m1, args...) })
 	}
+	l.Step(t, "an ordinary user is told what sudo would add", func(t *testing.T) { wantSudoAdvice(t, l) })
 	l.Step(t, "dry run", func(t *testing.T) {
 		wantUndisturbed(t, m1, minion, func() {
 			run := minion.Saltlink("failover", "--dry-run", "--yes")
@@ -151,14 +142,6 @@ func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
 			wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, "failover")
 		})
 	}
-}
-
-func TestFailoverBetweenPortsOfOneAddressIsRefused(t *testing.T) {
-	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		spec.Addressing = lab.ByPort
-		l := lab.Start(t, spec)
-		wantWords(t, wantRefusal(t, l.Minion, l.Masters[0], "failover", "--yes").Message, "port")
-	})
 }
 
 func TestFailoverWarnsOfAnAutomaticFailback(t *testing.T) {

@@ -45,19 +45,16 @@ func wantRescueFrom(t *testing.T, spec lab.Spec, silence func(*lab.Master), code
 	deepCheck(t, minion).wantCause(t, code, "warning").wantMaster(t, silent)
 }
 
-func TestFrozenMinion(t *testing.T) {
-	lab.OnEverySetup(t, lab.OldTCP, func(t *testing.T, spec lab.Spec) {
-		l := lab.Start(t, spec)
-		minion, master := l.Minion, l.Masters[0]
-		wantUndisturbed(t, master, minion, func() {
-			minion.Freeze()
-			wantDeaf(t, master, minion)
-			deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical")
-			act(t, minion, "failover", "--yes").want(t, "refused")
-			minion.Thaw()
-		})
-		check(t, minion).wantHealthy(t, master)
+func freezeMinion(t *testing.T, l *lab.Lab) {
+	minion, master := l.Minion, l.Masters[0]
+	wantUndisturbed(t, master, minion, func() {
+		minion.Freeze()
+		wantDeaf(t, master, minion)
+		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical")
+		act(t, minion, "failover", "--yes").want(t, "refused")
+		minion.Thaw()
 	})
+	check(t, minion).wantHealthy(t, master)
 }
 
 func TestKilledMaster(t *testing.T) {
@@ -223,7 +220,7 @@ func TestNameThatLeadsElsewhere(t *testing.T) {
 }
 
 func TestTransportsThatDiffer(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		other := map[string]string{"zeromq": "tcp", "tcp": "zeromq", "ws": "zeromq"}[spec.Transport]
 		minionSpec := lab.MinionSpec{Mode: lab.Single, NoWait: true, Options: lab.Options{"transport": other, "log_level_logfile": "info"}}
 		l := startWith(t, spec, minionSpec, lab.MasterSpec{})

@@ -132,7 +132,7 @@ func TestWrongEndIsToldFromBehaviourAlone(t *testing.T) {
 var otherPublishPort = lab.MasterSpec{Options: lab.Options{"publish_port": 14505}}
 
 func TestMastersOnAnotherPublishPort(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, lab.EveryZeroMQ, func(t *testing.T, spec lab.Spec) {
+	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		options := lab.Options{"master_alive_interval": aliveInterval, "auth_timeout": 2, "auth_tries": 1, "acceptance_wait_time": 1}
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true, Options: options}, otherPublishPort, otherPublishPort)
 		minion, first, firewalled := l.Minion, l.Masters[0], l.Masters[1]
@@ -250,7 +250,7 @@ func TestLaterReleasesOutliveAMaster(t *testing.T) {
 }
 
 func TestChangedAddressLeavesTheMinionDeaf(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
 		minion := l.Minion
 		for mode, masters := range map[lab.Mode][]*lab.Master{lab.Single: l.Masters[:1], lab.ActiveActive: l.Masters, lab.Failover: nil} {

@@ -136,7 +136,8 @@ func watchForSocket(minion *lab.Minion, master *lab.Master) <-chan time.Time {
 }
 
 func TestAnOpenConsoleChangesNothing(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3007.16-tcp", lab.NewZeroMQ, lab.NewWS}, func(t *testing.T, spec lab.Spec) {
+	setups := []lab.Setup{lab.NewZeroMQ, lab.NewWS, "3007.16-tcp", lab.OldZeroMQ}
+	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.Pick(3, 30)}})
 		minion := l.Minion
 		logs := func() []string { return []string{minion.Log(), l.Masters[0].Log(), l.Masters[1].Log()} }

@@ -69,7 +69,9 @@ func Start(t T, spec Spec) *Lab {
 	l.startDaemons()
 	// A test's own time includes its wait for a slot.
 	start := time.Since(began)
-	t.Cleanup(func() { t.Logf("lab: started in %.1f s, and ran for %.1f s", start.Seconds(), time.Since(began).Seconds()) })
+	t.Cleanup(func() {
+		t.Logf("lab: started in %.1f s, and ran for %.1f s", start.Seconds(), time.Since(began).Seconds())
+	})
 	return l
 }
 
