@@ -24,20 +24,24 @@ type attempt struct {
 	err             error
 }
 
-// ended is nil for no attempt.
-func (a *attempt) ended() <-chan struct{} {
-	if a == nil {
-		return nil
-	}
-	return a.done
-}
-
+// wait gives a connection that stands even after ctx has ended, so that a cancelled action can be recorded.
 func (a *attempt) wait(ctx context.Context) (*session, error) {
 	select {
 	case <-a.done:
-		return a.session, a.err
 	case <-ctx.Done():
+	}
+	if !isClosed(a.done) {
 		return nil, ctx.Err()
+	}
+	return a.session, a.err
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
 
@@ -55,7 +56,7 @@ func (h *host) Minions(ctx context.Context) []link.Minion {
 	defer h.mu.Unlock()
 	if h.minions == nil {
 		for i := range max(1, int(h.found.Load())) {
-			h.minions = append(h.minions, &minion{h, i})
+			h.minions = append(h.minions, &minion{h, dispatch.Host(h.Name()), i})
 		}
 	}
 	return h.minions[:len(h.minions):len(h.minions)]
@@ -75,12 +76,8 @@ func (h *host) Close() error {
 	h.mu.Lock()
 	last := h.latest
 	h.mu.Unlock()
-	select {
-	case <-last.ended():
-		if last.session != nil {
-			last.session.close()
-		}
-	default:
+	if last != nil && isClosed(last.done) && last.session != nil {
+		last.session.close()
 	}
 	h.end(errClosed)
 	if last != nil {
@@ -133,9 +130,10 @@ func (h *host) connect(first bool) (*session, error) {
 		return nil, err
 	}
 	s := newSession(l.conn, h.Timeout)
-	setup := Setup{ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout}
+	opening := callOf(opOpen)
+	opening.Setup = Setup{ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout}
 	var dirs []string
-	err := s.ask(h.life, call{Op: opOpen, Setup: setup}, func(frame reply) { dirs = frame.ConfigDirs })
+	err := s.ask(h.life, opening, func(frame reply) { dirs = frame.ConfigDirs })
 	if err == nil && (len(dirs) == 0 || len(dirs) > maxMinions) {
 		err = errors.New("the saltlink there lists no minion, or too many")
 	}

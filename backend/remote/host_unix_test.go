@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
 
@@ -56,8 +57,8 @@ func newFarside(t *testing.T) *farside {
 unset XDG_CACHE_HOME XDG_RUNTIME_DIR; echo "$*" >>"$FAR/logins"; for command; do :; done; cd "$HOME"; . ./.profile; exec $command`, dir))
 	f.on(opBeat, `echo '@saltlink:frame {}'`)
 	f.on(opOpen, `answer '"done":true,"config_dirs":["/etc/salt"]'`)
-	f.on(opCheck, `answer '"done":true,"snapshot":{"host":"local","id":"web01","status":"ok"}'`)
-	f.on(opWatch, `answer '"update":{"snapshot":{"status":"ok"},"revision":1}'`)
+	f.on(dispatch.Check, `answer '"done":true,"snapshot":{"host":"local","id":"web01","status":"ok"}'`)
+	f.on(dispatch.Watch, `answer '"update":{"snapshot":{"status":"ok"},"revision":1}'`)
 	f.options = Options{SSH: []string{"sh", f.path("ssh")}, Dist: f.path("dist"), Timeout: time.Minute}
 	f.options.Progress = func(_, text string) { f.progress = append(f.progress, text) }
 	return f
@@ -82,7 +83,7 @@ func (f *farside) read(name string) string {
 	return string(content)
 }
 
-func (f *farside) on(op operation, script string) { f.write("on-"+string(op), script) }
+func (f *farside) on(op dispatch.Op, script string) { f.write("on-"+string(op), script) }
 
 func (f *farside) minion() link.Minion {
 	host := Open([]Target{{Name: "far", Host: "far"}}, f.options)[0]
@@ -226,9 +227,9 @@ func TestSilentHostIsWaitedForOnce(t *testing.T) {
 
 func TestFarSideIsNotBelieved(t *testing.T) {
 	f := newFarside(t)
-	f.on(opCheck, `answer '"done":true,"snapshot":{"host":"other","id":"we\u001b[2Jb01","status":"splendid"}'`)
-	f.on(opApply, `answer '"done":true,"result":{"outcome":"splendid"}'`)
-	f.on(opPlan, `answer '"done":tr'`)
+	f.on(dispatch.Check, `answer '"done":true,"snapshot":{"host":"other","id":"we\u001b[2Jb01","status":"splendid"}'`)
+	f.on(dispatch.Apply, `answer '"done":true,"result":{"outcome":"splendid"}'`)
+	f.on(dispatch.Plan, `answer '"done":tr'`)
 	minion := f.minion()
 	if s := minion.Check(t.Context(), link.Quick); s.Host != "far" || s.ID != "web01" || s.Status != link.StatusUnknown {
 		t.Errorf("%+v", s)
@@ -244,7 +245,7 @@ func TestFarSideIsNotBelieved(t *testing.T) {
 func TestArgumentsTravelOnlyInFrames(t *testing.T) {
 	f := newFarside(t)
 	f.options.ConfigDirs, f.options.ReadOnly = []string{"/etc/$(id) 'salt'"}, true
-	f.on(opApply, "exit 1")
+	f.on(dispatch.Apply, "exit 1")
 	result := f.minion().Apply(t.Context(), link.Plan{}, link.Consent{Confirmed: true}, nil)
 	calls := f.read("calls")
 	if !strings.Contains(calls, `["/etc/$(id) 'salt'"],"read_only":true`) || strings.Contains(calls, `"confirmed":true`) || result.Outcome != link.Refused {
@@ -257,7 +258,7 @@ func TestArgumentsTravelOnlyInFrames(t *testing.T) {
 
 func TestActionThatIsCutOffIsUnknownAndSentOnce(t *testing.T) {
 	f := newFarside(t)
-	f.on(opApply, `answer '"step":{"text":"Moving"}'; exit 255`)
+	f.on(dispatch.Apply, `answer '"step":{"text":"Moving"}'; exit 255`)
 	minion, steps := f.minion(), 0
 	result := minion.Apply(t.Context(), link.Plan{ID: "web01"}, link.Consent{Confirmed: true}, func(link.Step) { steps++ })
 	again := minion.Check(t.Context(), link.Quick)
@@ -268,7 +269,7 @@ func TestActionThatIsCutOffIsUnknownAndSentOnce(t *testing.T) {
 
 func TestCancelledActionStillReportsItsOutcome(t *testing.T) {
 	f := newFarside(t)
-	f.on(opApply, `answer '"step":{"text":"Moving"}'`)
+	f.on(dispatch.Apply, `answer '"step":{"text":"Moving"}'`)
 	f.on(opCancel, `answer '"done":true,"result":{"outcome":"succeeded"}'`)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

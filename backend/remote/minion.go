@@ -1,12 +1,11 @@
 package remote
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
-	"saltlink/backend/diagnose"
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
 
@@ -16,49 +15,37 @@ const maxSteps = 256
 // minion is one minion of a host, by its place in the host's list.
 type minion struct {
 	host  *host
+	far   dispatch.Host
 	index int
 }
 
-var errNoAnswer = errors.New("the saltlink there sent no answer")
-
-func (m *minion) ask(ctx context.Context, c call, take func(reply)) error {
+// ask returns the last reply's answer, with the pages of a history added up.
+func (m *minion) ask(ctx context.Context, q dispatch.Question) (answer dispatch.Answer, err error) {
 	s, err := m.host.session(ctx)
 	if err != nil {
-		return err
-	}
-	c.Minion = m.index
-	return s.ask(ctx, c, take)
-}
-
-// fetch makes a call that has one answer, which pick finds in the last reply.
-func fetch[T any](ctx context.Context, m *minion, c call, pick func(reply) *T) (answer T, err error) {
-	var found *T
-	if err := m.ask(ctx, c, func(frame reply) { found = pick(frame) }); err != nil {
 		return answer, err
 	}
-	if found == nil {
-		return answer, errNoAnswer
-	}
-	return *found, nil
+	var all link.History
+	err = s.ask(ctx, call{Question: q, Minion: m.index}, func(frame reply) {
+		page := frame.History
+		all.Events, all.Periods = append(all.Events, page.Events...), append(all.Periods, page.Periods...)
+		all.Findings, all.Notes = append(all.Findings, page.Findings...), append(all.Notes, page.Notes...)
+		all.Loading = all.Loading || page.Loading
+		answer, answer.History = frame.Answer, all
+	})
+	return answer, err
 }
 
 // Check looks once.
 func (m *minion) Check(ctx context.Context, depth link.Depth) link.Snapshot {
-	snapshot, err := fetch(ctx, m, call{Op: opCheck, Depth: depth}, func(frame reply) *link.Snapshot { return frame.Snapshot })
-	if err != nil {
-		return m.unreachable(err)
-	}
-	return m.adopt(snapshot)
-}
-
-func (m *minion) unreachable(err error) link.Snapshot {
-	return diagnose.Unreachable(m.host.Name(), err.Error(), time.Now())
+	return m.adopt(m.ask(ctx, dispatch.Question{Op: dispatch.Check, Depth: depth}))
 }
 
 // adopt makes a snapshot, which the far side took of its own host, read right here.
-func (m *minion) adopt(snapshot link.Snapshot) link.Snapshot {
-	if snapshot.Host = m.host.Name(); snapshot.Status.Rank() < 0 {
-		snapshot.Status = link.StatusUnknown
+func (m *minion) adopt(answer dispatch.Answer, err error) link.Snapshot {
+	snapshot := m.far.Snapshot(answer, err)
+	if err != nil {
+		return snapshot
 	}
 	snapshot.Findings = m.host.aimFindings(snapshot.Findings)
 	for i, finding := range snapshot.Findings {
@@ -74,38 +61,30 @@ func (m *minion) adopt(snapshot link.Snapshot) link.Snapshot {
 
 // Observe returns the facts of one look, or the one fact that the host cannot be reached.
 func (m *minion) Observe(ctx context.Context, depth link.Depth) (link.Observation, error) {
-	seen, err := fetch(ctx, m, call{Op: opObserve, Depth: depth}, func(frame reply) *link.Observation { return frame.Observation })
-	if err != nil {
-		seen = link.Observation{At: time.Now(), Unreachable: link.Clean(err.Error())}
-	}
-	seen.Host = m.host.Name()
-	return seen, ctx.Err()
+	return m.far.Observation(m.ask(ctx, dispatch.Question{Op: dispatch.Observe, Depth: depth})), ctx.Err()
 }
 
 // History returns the timeline.
 func (m *minion) History(ctx context.Context, query link.Query) (link.History, error) {
-	all := link.History{Events: []link.Event{}, Findings: []link.Finding{}, Periods: []link.Period{}}
-	err := m.ask(ctx, call{Op: opHistory, Query: query}, func(frame reply) {
-		if page := frame.History; page != nil {
-			all.Events, all.Periods = append(all.Events, page.Events...), append(all.Periods, page.Periods...)
-			all.Findings, all.Notes, all.Loading = append(all.Findings, m.host.aimFindings(page.Findings)...), append(all.Notes, page.Notes...), page.Loading
-		}
-	})
+	answer, err := m.ask(ctx, dispatch.Question{Op: dispatch.History, Query: query})
 	if err != nil {
-		return link.History{}, fmt.Errorf("%s: %w", m.host.Name(), err)
+		return link.History{}, fmt.Errorf("%s: %w", m.far, err)
 	}
-	return all, nil
+	past := answer.History
+	past.Events, past.Periods = link.List(past.Events), link.List(past.Periods)
+	past.Findings = link.List(m.host.aimFindings(past.Findings))
+	return past, nil
 }
 
 // Plan rehearses an action.
 func (m *minion) Plan(ctx context.Context, request link.Request) link.Plan {
-	plan, err := fetch(ctx, m, call{Op: opPlan, Request: request}, func(frame reply) *link.Plan { return frame.Plan })
+	answer, err := m.ask(ctx, dispatch.Question{Op: dispatch.Plan, Request: request})
+	plan, err := m.far.Plan(request, answer, err)
 	if err != nil {
-		plan.Refusal = &link.Refusal{Reason: m.unreachable(err).Summary}
+		plan.Refusal = &link.Refusal{Reason: m.far.Unreachable(err).Summary}
 	} else if plan.Refusal != nil {
 		plan.Refusal.Instead = m.host.aim(plan.Refusal.Instead)
 	}
-	plan.Host, plan.Request = m.host.Name(), link.Scrub(request)
 	return plan
 }
 
@@ -113,27 +92,21 @@ func (m *minion) Plan(ctx context.Context, request link.Request) link.Plan {
 func (m *minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
 	m.host.acting.RLock()
 	defer m.host.acting.RUnlock()
-	if m.host.ReadOnly {
-		// The far side was told too. With no consent, this holds even if it did not listen.
-		plan.Refusal, consent = &link.Refusal{Reason: "saltlink is read-only.", Instead: "Start it without --read-only to act."}, link.Consent{}
-	}
-	refusal := plan.Unconsented(consent)
+	order, refused := dispatch.Vet(ctx, plan, consent, m.host.ReadOnly)
 	s, err := m.host.session(ctx)
-	if refusal == nil && ctx.Err() != nil {
-		return plan.Result(link.Refused, "Cancelled before anything was changed.")
-	} else if refusal == nil && err != nil {
-		return plan.Result(link.Refused, "Nothing was sent. "+m.unreachable(err).Summary)
+	if refused == nil && err != nil {
+		return plan.Result(link.Refused, "Nothing was sent. "+m.far.Unreachable(err).Summary)
 	}
 	var result link.Result
 	if err == nil {
-		result, err = m.follow(ctx, s, call{Op: opApply, Minion: m.index, Plan: plan, Consent: consent}, progress)
+		result, err = m.follow(ctx, s, order, progress)
 	}
 	switch {
 	case err == nil:
 		result.Host, result.Message = m.host.Name(), m.host.aim(result.Message)
 		return result
-	case refusal != nil: // it was sent only to be recorded
-		return plan.Result(link.Refused, refusal.String())
+	case refused != nil:
+		return *refused
 	default:
 		return plan.Result(link.Unverified, link.Clean(fmt.Sprintf("The action was cut off: %v. If it had begun, it finishes on the host, whose history then has the outcome. "+
 			"It is not sent again: check the minion first.", err)))
@@ -141,7 +114,8 @@ func (m *minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 }
 
 // follow sends an action and passes on its steps, without holding up the connection.
-func (m *minion) follow(ctx context.Context, s *session, c call, progress func(link.Step)) (link.Result, error) {
+func (m *minion) follow(ctx context.Context, s *session, o dispatch.Order, progress func(link.Step)) (link.Result, error) {
+	c := call{Question: dispatch.Question{Op: dispatch.Apply}, Order: o, Minion: m.index}
 	var result *link.Result
 	var err error
 	steps := make(chan link.Step, maxSteps)
@@ -158,11 +132,8 @@ func (m *minion) follow(ctx context.Context, s *session, c call, progress func(l
 			progress(step)
 		}
 	}
-	if err != nil {
-		return link.Result{}, err
-	}
-	if result == nil || result.Outcome.Rank() < 0 {
-		return link.Result{}, errNoAnswer
+	if err != nil || result == nil || result.Outcome.Rank() < 0 {
+		return link.Result{}, cmp.Or(err, dispatch.ErrNoAnswer)
 	}
 	return *result, nil
 }

@@ -7,6 +7,7 @@ package remote
 import (
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
 
@@ -16,36 +17,27 @@ const Protocol = "saltlink protocol 1"
 // FarCommand is the hidden command that serves the protocol. With --protocol it prints Protocol and ends.
 const FarCommand = "far-side"
 
-// operation is what a call asks for.
-type operation string
-
+// The calls that keep a session going.
 const (
-	opOpen    operation = "open"
-	opCheck   operation = "check"
-	opWatch   operation = "watch"
-	opHistory operation = "history"
-	opObserve operation = "observe"
-	opPlan    operation = "plan"
-	opApply   operation = "apply"
+	opOpen dispatch.Op = "open"
 	// opCancel ends the call with the same id.
-	opCancel operation = "cancel"
+	opCancel dispatch.Op = "cancel"
 	// opBeat shows that the client is there, and is answered in kind.
-	opBeat operation = "beat"
+	opBeat dispatch.Op = "beat"
 )
 
 // call is a frame from the client.
 type call struct {
-	ID uint64    `json:"id,omitempty"`
-	Op operation `json:"op"`
+	ID uint64 `json:"id,omitempty"`
+	dispatch.Question
+	dispatch.Order
 	// Minion is a place in the list that the open call returned.
-	Minion  int          `json:"minion,omitempty"`
-	Setup   Setup        `json:"setup,omitzero"`
-	Depth   link.Depth   `json:"depth,omitempty"`
-	Query   link.Query   `json:"query,omitzero"`
-	Request link.Request `json:"request,omitzero"`
-	Plan    link.Plan    `json:"plan,omitzero"`
-	Consent link.Consent `json:"consent,omitzero"`
+	Minion int   `json:"minion,omitempty"`
+	Setup  Setup `json:"setup,omitzero"`
 }
+
+// callOf is a call that asks for no more than its Op.
+func callOf(op dispatch.Op) call { return call{Question: dispatch.Question{Op: op}} }
 
 // Setup is the first call of a session. What the operator typed travels here, and never through a shell.
 type Setup struct {
@@ -62,13 +54,9 @@ type reply struct {
 	Done  bool   `json:"done,omitempty"`
 	Error string `json:"error,omitempty"`
 
-	ConfigDirs  []string          `json:"config_dirs,omitempty"`
-	Snapshot    *link.Snapshot    `json:"snapshot,omitempty"`
-	Update      *link.Update      `json:"update,omitempty"`
-	Observation *link.Observation `json:"observation,omitempty"`
-	Plan        *link.Plan        `json:"plan,omitempty"`
-	Step        *link.Step        `json:"step,omitempty"`
-	Result      *link.Result      `json:"result,omitempty"`
-	// History comes in pages, whose lists add up.
-	History *link.History `json:"history,omitempty"`
+	ConfigDirs []string     `json:"config_dirs,omitempty"`
+	Update     *link.Update `json:"update,omitempty"`
+	Step       *link.Step   `json:"step,omitempty"`
+	// Its History comes in pages, whose lists add up.
+	dispatch.Answer
 }

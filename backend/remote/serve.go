@@ -124,14 +124,19 @@ func (s *server) take(ctx context.Context, c call) error {
 		}
 		own, cancel := context.WithCancel(ctx)
 		s.running[c.ID] = cancel
-		s.work.Go(func() { s.finish(ctx, c.ID, s.perform(own, c)) })
+		s.work.Go(func() {
+			last, err := s.perform(own, c)
+			s.finish(ctx, c.ID, last, err)
+		})
 	}
 	return nil
 }
 
-func (s *server) finish(ctx context.Context, id uint64, last reply) {
-	last.ID, last.Done = id, true
-	if err := s.send(ctx, last); err != nil {
+func (s *server) finish(ctx context.Context, id uint64, last reply, err error) {
+	if last.ID, last.Done = id, true; err == nil {
+		err = s.send(ctx, last)
+	}
+	if err != nil {
 		_ = s.send(ctx, reply{ID: id, Done: true, Error: err.Error()})
 	}
 	s.mu.Lock()

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
 
@@ -82,7 +83,9 @@ func frames[T call | reply](all ...T) []byte {
 	return lines
 }
 
-var opening = call{ID: 1, Op: opOpen, Setup: Setup{Silence: time.Minute}}
+func ask(op dispatch.Op) dispatch.Question { return dispatch.Question{Op: op} }
+
+var opening = call{ID: 1, Question: ask(opOpen), Setup: Setup{Silence: time.Minute}}
 
 // serve runs a server that is sent the calls. Its client neither reads nor hangs up until the test does.
 func serve(t *testing.T, host *busyHost, calls ...call) (hangUp func() error, replies *reader, ended chan error) {
@@ -98,7 +101,7 @@ func serve(t *testing.T, host *busyHost, calls ...call) (hangUp func() error, re
 func TestStalledClientHoldsNothingUpAndIsGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host, start := new(busyHost), time.Now()
-		_, _, ended := serve(t, host, opening, call{ID: 2, Op: opWatch}, call{ID: 3, Op: opApply})
+		_, _, ended := serve(t, host, opening, call{ID: 2, Question: ask(dispatch.Watch)}, call{ID: 3, Question: ask(dispatch.Apply)})
 		time.Sleep(30 * time.Second)
 		if host.updates.Load() > maxQueued+1 || host.actions.Load() != 1 {
 			t.Errorf("%d updates were taken, and %d actions finished", host.updates.Load(), host.actions.Load())
@@ -112,7 +115,7 @@ func TestStalledClientHoldsNothingUpAndIsGivenUp(t *testing.T) {
 func TestActionIsFinishedWhenTheClientHangsUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host := new(busyHost)
-		hangUp, _, ended := serve(t, host, opening, call{ID: 2, Op: opApply})
+		hangUp, _, ended := serve(t, host, opening, call{ID: 2, Question: ask(dispatch.Apply)})
 		_ = hangUp()
 		if err := <-ended; err != nil || host.actions.Load() != 1 {
 			t.Errorf("%v, with %d actions finished", err, host.actions.Load())
@@ -121,7 +124,7 @@ func TestActionIsFinishedWhenTheClientHangsUp(t *testing.T) {
 }
 
 func TestAnswersKeepToTheFrameLimit(t *testing.T) {
-	_, replies, _ := serve(t, new(busyHost), opening, call{ID: 2, Op: opHistory}, call{ID: 3, Op: opCheck}, call{ID: 4, Op: "dance"}, call{ID: 5, Op: opPlan, Minion: 1})
+	_, replies, _ := serve(t, new(busyHost), opening, call{ID: 2, Question: ask(dispatch.History)}, call{ID: 3, Question: ask(dispatch.Check)}, call{ID: 4, Question: ask("dance")}, call{ID: 5, Question: ask(dispatch.Plan), Minion: 1})
 	var events []link.Event
 	last := map[uint64]string{}
 	for len(last) < 5 {
@@ -129,9 +132,7 @@ func TestAnswersKeepToTheFrameLimit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if frame.History != nil {
-			events = append(events, frame.History.Events...)
-		}
+		events = append(events, frame.History.Events...)
 		if frame.Done {
 			last[frame.ID] = frame.Error
 		}
@@ -147,10 +148,10 @@ func TestAnswersKeepToTheFrameLimit(t *testing.T) {
 }
 
 func FuzzServe(f *testing.F) {
-	f.Add(frames(opening, call{ID: 2, Op: opWatch}, call{Op: opBeat}, call{ID: 2, Op: opCancel}, call{ID: 3, Op: opApply}, call{ID: 4, Op: opObserve}))
-	f.Add(frames(call{ID: 1, Op: opPlan}))
+	f.Add(frames(opening, call{ID: 2, Question: ask(dispatch.Watch)}, call{Question: ask(opBeat)}, call{ID: 2, Question: ask(opCancel)}, call{ID: 3, Question: ask(dispatch.Apply)}, call{ID: 4, Question: ask(dispatch.Observe)}))
+	f.Add(frames(call{ID: 1, Question: ask(dispatch.Plan)}))
 	f.Add(frames(opening, opening))
-	f.Add(frames(opening, call{ID: 2, Op: opWatch}, call{ID: 2, Op: opWatch, Minion: -1}))
+	f.Add(frames(opening, call{ID: 2, Question: ask(dispatch.Watch)}, call{ID: 2, Question: ask(dispatch.Watch), Minion: -1}))
 	f.Add([]byte("noise" + marker + "frame {\"op\":[}\n"))
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		// The bubble fails the test if the server hangs or leaves a goroutine.
@@ -186,9 +187,12 @@ func FuzzFrameSurvivesAWindowsShell(f *testing.F) {
 
 func FuzzReplies(f *testing.F) {
 	const hostile = "a\x1b]0;title\a\u009b2J"
-	f.Add(frames(reply{ID: 1, Snapshot: &link.Snapshot{ID: hostile, Blocked: map[link.Action]string{hostile: hostile}}}))
-	f.Add(frames(reply{ID: 1, History: &link.History{Events: []link.Event{{Sources: []string{hostile}}}}}, reply{ID: 1, Done: true}, reply{ID: 1, Done: true}))
-	f.Add(frames(reply{ID: 1, Observation: &link.Observation{OS: hostile}}, reply{ID: 1, Error: hostile}))
+	snapshot := &link.Snapshot{ID: hostile, Blocked: map[link.Action]string{hostile: hostile}}
+	past, done := link.History{Events: []link.Event{{Sources: []string{hostile}}}}, reply{ID: 1, Done: true}
+	answer := func(a dispatch.Answer) reply { return reply{ID: 1, Answer: a} }
+	f.Add(frames(answer(dispatch.Answer{Snapshot: snapshot})))
+	f.Add(frames(answer(dispatch.Answer{History: past}), done, done))
+	f.Add(frames(answer(dispatch.Answer{Observation: &link.Observation{OS: hostile}}), reply{ID: 1, Error: hostile}))
 	f.Fuzz(func(t *testing.T, received []byte) {
 		clean := func(text string) string {
 			if link.Clean(text) != text {
@@ -242,15 +246,5 @@ func TestBackoffGrowsAndIsForgiven(t *testing.T) {
 		if got := c.backoff(); got < c.want*3/4 || got > c.want*5/4 {
 			t.Errorf("%d strikes and %v: %v, want about %v", c.strikes, c.err, got, c.want)
 		}
-	}
-}
-
-func TestSlowReaderSkipsSnapshotsAndKeepsBoundedEvents(t *testing.T) {
-	updates := make(chan link.Update, 1)
-	for i := range 30 {
-		post(updates, link.Update{Revision: uint64(i), Events: make([]link.Event, 1000)})
-	}
-	if last := <-updates; last.Revision != 29 || len(last.Events) != maxBacklog+1000 {
-		t.Errorf("revision %d with %d events", last.Revision, len(last.Events))
 	}
 }

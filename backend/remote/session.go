@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
 
@@ -104,7 +105,7 @@ func (s *session) beat(timeout time.Duration) {
 			s.conn.cut(fmt.Errorf("the connection has been silent for %s", link.Span(timeout)))
 			return
 		}
-		go s.notify(call{Op: opBeat})
+		go s.notify(callOf(opBeat))
 	}
 }
 
@@ -122,14 +123,7 @@ func (s *session) write(line []byte) {
 	_, _ = s.conn.in.Write(line)
 }
 
-func (s *session) alive() bool {
-	select {
-	case <-s.over:
-		return false
-	default:
-		return true
-	}
-}
+func (s *session) alive() bool { return !isClosed(s.over) }
 
 // ask makes a call and hands each reply to take, which must not block. When ctx ends the call is cancelled.
 // The result of an action is waited for all the same, as the action may be past cancelling.
@@ -146,7 +140,7 @@ func (s *session) ask(ctx context.Context, c call, take func(reply)) error {
 	}
 	s.write(line)
 	var overdue <-chan time.Time
-	if c.Op != opWatch {
+	if c.Op != dispatch.Watch {
 		overdue = time.After(longestCall)
 	}
 	for cancelled := ctx.Done(); ; cancelled = nil {
@@ -161,8 +155,8 @@ func (s *session) ask(ctx context.Context, c call, take func(reply)) error {
 		case <-overdue:
 			return fmt.Errorf("no answer came within %s", link.Span(longestCall))
 		case <-cancelled:
-			go s.notify(call{ID: c.ID, Op: opCancel})
-			if c.Op != opApply {
+			go s.notify(call{ID: c.ID, Question: dispatch.Question{Op: opCancel}})
+			if c.Op != dispatch.Apply {
 				return ctx.Err()
 			}
 		}

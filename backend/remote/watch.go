@@ -3,14 +3,11 @@ package remote
 import (
 	"cmp"
 	"context"
-	"slices"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 )
-
-// maxBacklog bounds the events kept for a reader that has stalled.
-const maxBacklog = 10_000
 
 // Watch sends the far side's updates. When the connection drops it says so in an update, and connects again with backoff.
 func (m *minion) Watch(ctx context.Context) <-chan link.Update {
@@ -25,12 +22,12 @@ func (m *minion) Watch(ctx context.Context) <-chan link.Update {
 		for try := m.host.after(nil); ; try = m.after(try) {
 			err := m.watchOnce(ctx, try, func(update link.Update) {
 				revision = update.Revision
-				post(updates, update)
+				dispatch.Post(updates, update)
 			})
 			if ctx.Err() != nil {
 				return
 			}
-			post(updates, link.Update{Snapshot: m.unreachable(err), Revision: revision})
+			dispatch.Post(updates, link.Update{Snapshot: m.far.Unreachable(err), Revision: revision})
 			if !wait.For(ctx, try.backoff()) {
 				return
 			}
@@ -52,20 +49,13 @@ func (m *minion) watchOnce(ctx context.Context, try *attempt, take func(link.Upd
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.ask(ctx, call{Op: opWatch, Minion: m.index}, func(frame reply) {
+	watching := callOf(dispatch.Watch)
+	watching.Minion = m.index
+	return cmp.Or(s.ask(ctx, watching, func(frame reply) {
 		if update := frame.Update; update != nil {
-			// Each far process counts its revisions from the start.
-			take(link.Update{Snapshot: m.adopt(update.Snapshot), Events: update.Events, Revision: update.Revision + uint64(try.number)<<40})
+			update.Snapshot = m.adopt(dispatch.Answer{Snapshot: &update.Snapshot}, nil)
+			update.Revision += uint64(try.number) << 40 // Each far process counts from the start.
+			take(*update)
 		}
-	}), errNoAnswer)
-}
-
-// post replaces an update that the reader has not taken, keeping its events. It has one caller at a time, so it never waits.
-func post(updates chan link.Update, update link.Update) {
-	select {
-	case unread := <-updates:
-		update.Events = slices.Concat(unread.Events[max(0, len(unread.Events)-maxBacklog):], update.Events)
-	default:
-	}
-	updates <- update
+	}), dispatch.ErrNoAnswer)
 }

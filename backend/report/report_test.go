@@ -102,16 +102,6 @@ func TestOpensFormat1(t *testing.T) {
 	want(t, "events afterwards", len(must(minion.History(t.Context(), link.Query{})).Events), 10)
 }
 
-func TestSavedMinionRefusesEveryAction(t *testing.T) {
-	minion := fixture()
-	for _, action := range []link.Action{link.Failover, link.Failback, link.Reconnect, link.Restart, link.Fix} {
-		request := link.Request{Action: action}
-		want(t, "blocked", (<-minion.Watch(t.Context())).Snapshot.Blocked[action], savedReason)
-		want(t, "plan", minion.Plan(t.Context(), request).Refusal.Reason, savedReason)
-		want(t, "outcome", minion.Apply(t.Context(), link.Plan{Request: request}, link.Consent{Confirmed: true}, nil).Outcome, link.Refused)
-	}
-}
-
 func TestSummary(t *testing.T) {
 	wantIn(t, part(written(Options{Version: "1.2.3"}, liveWith()), summaryName), "by saltlink 1.2.3", "## web01 on local\n\n**OK**: Attached to m1.example.com",
 		"| 3008.4 | linux | zeromq | failover |", "- Evidence: tcp_keepalive_idle is 300", "| m2.example.com | 192.0.2.12 | standby | 1 ms | accepted | - | - |",

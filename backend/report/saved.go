@@ -80,9 +80,9 @@ func (m savedMinion) Observe(context.Context, link.Depth) (link.Observation, err
 
 func (m savedMinion) Plan(_ context.Context, request link.Request) link.Plan {
 	refusal := &link.Refusal{Reason: savedReason, Instead: "Run saltlink on the minion's host to act."}
-	return link.Plan{Request: request, Host: m.Snapshot.Host, ID: m.Snapshot.ID, Refusal: refusal}
+	return link.Plan{Request: link.Scrub(request), Host: m.Snapshot.Host, ID: m.Snapshot.ID, Refusal: refusal}
 }
 
 func (m savedMinion) Apply(_ context.Context, plan link.Plan, _ link.Consent, _ func(link.Step)) link.Result {
-	return plan.Result(link.Refused, savedReason)
+	return link.Scrub(plan.Result(link.Refused, savedReason))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"saltlink/backend/history"
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/saltcmd"
@@ -36,30 +37,46 @@ func (i *inbox) deliver(id, text string) {
 	}
 }
 
-// Apply publishes the order once, and waits for its outcome whatever becomes of ctx. A refusal made here is not in the minion's history.
+// Apply publishes the order once, and waits for its outcome whatever becomes of ctx.
 func (m *Minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
 	h := m.host
 	h.acting.RLock()
 	defer h.acting.RUnlock()
-	switch refusal := plan.Unconsented(consent); {
-	case h.options.ReadOnly:
-		return plan.Result(link.Refused, "saltlink is read-only. Start it without --read-only to act.")
-	case refusal != nil:
-		return plan.Result(link.Refused, refusal.String())
-	case ctx.Err() != nil || h.life.Err() != nil:
+	vetted, refused := dispatch.Vet(ctx, plan, consent, h.options.ReadOnly)
+	o := order{Order: vetted, Token: rand.Text(), Who: operator()}
+	o.Expires = time.Now().Add(time.Duration(m.ahead.Load()) + h.timing.silence/2)
+	switch {
+	case refused != nil:
+		m.record(o)
+		return *refused
+	case m.unlisted != nil || h.life.Err() != nil:
 		return plan.Result(link.Refused, "Cancelled before anything was changed.")
-	}
-	if progress == nil {
+	case progress == nil:
 		progress = func(link.Step) {}
 	}
-	expires := time.Now().Add(time.Duration(m.ahead.Load()) + h.timing.silence/2)
-	result := m.follow(order{Token: rand.Text(), Plan: plan, Consent: consent, Who: operator(), Expires: expires}, progress)
+	m.turn <- struct{}{}
+	<-m.turn
+	result := m.follow(o, progress)
 	if result.Outcome.Rank() < 0 {
 		result = plan.Result(link.Unverified, "The minion reported an outcome that this version does not know.")
 	}
 	m.actions.Add(1)
 	result.Host, result.ID = m.ID(), m.ID()
 	return result
+}
+
+// record sends a refused order in the background, so that the refusals of a fleet share one job and hold nothing up.
+// A minion whose last job failed is not waited for again.
+func (m *Minion) record(o order) {
+	if m.unlisted != nil || m.silent.Load() {
+		return
+	}
+	m.turn <- struct{}{}
+	m.host.recording.Go(func() {
+		_, _ = m.ask(m.host.life, dispatch.Question{Op: dispatch.Apply}, o) // The refusal stands either way.
+		m.actions.Add(1)
+		<-m.turn
+	})
 }
 
 // sign is what one job told of an order.
@@ -104,8 +121,8 @@ func (m *Minion) follow(o order, progress func(link.Step)) link.Result {
 
 // enquire sends the order, and from then on only asks about it.
 func (m *Minion) enquire(ctx context.Context, o order, signs chan<- sign) {
-	for op := opApply; ; op = opOutcome {
-		r, err := m.ask(ctx, question{Op: op}, o)
+	for op := dispatch.Apply; ; op = opOutcome {
+		r, err := m.ask(ctx, dispatch.Question{Op: op}, o)
 		if err == nil && r.Token != o.Token {
 			r, err = reply{}, errors.New("it answered about another action")
 		}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"saltlink/backend/fleet"
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 	"saltlink/probes/process"
 )
@@ -17,8 +19,8 @@ var (
 	confirmed = link.Consent{Confirmed: true}
 )
 
-func only(op operation) func(operation) bool {
-	return func(other operation) bool { return other == op }
+func only(op dispatch.Op) func(dispatch.Op) bool {
+	return func(other dispatch.Op) bool { return other == op }
 }
 
 func TestAnOutcomeSurvivesLostJobs(t *testing.T) {
@@ -29,21 +31,24 @@ func TestAnOutcomeSurvivesLostJobs(t *testing.T) {
 		applied int
 	}{
 		"nothing is lost":     {func(*standIn) {}, link.Succeeded, "moved", 1},
-		"the return is lost":  {func(m *standIn) { m.mute = only(opApply) }, link.Succeeded, "moved", 1},
-		"the minion has left": {func(m *standIn) { m.mute, m.deaf, m.sends = only(opApply), only(opOutcome), true }, link.Succeeded, "moved", 1},
+		"the return is lost":  {func(m *standIn) { m.mute = only(dispatch.Apply) }, link.Succeeded, "moved", 1},
+		"the minion has left": {func(m *standIn) { m.mute, m.deaf, m.sends = only(dispatch.Apply), only(opOutcome), true }, link.Succeeded, "moved", 1},
 		"left without a word": {func(m *standIn) { m.deaf = only(opOutcome) }, link.Unverified, "not sent again", 1},
-		"the order is lost":   {func(m *standIn) { m.deaf = only(opApply) }, link.Refused, "withdrawn", 0},
+		"the order is lost":   {func(m *standIn) { m.deaf = only(dispatch.Apply) }, link.Refused, "withdrawn", 0},
 	} {
 		inSite(t, 1, func(t *testing.T, s *site, minions []link.Minion) {
 			m := s.minions["web00"]
 			c.fault(m)
 			result := minions[0].Apply(t.Context(), minions[0].Plan(t.Context(), failover), confirmed, nil)
-			orders := s.published(opApply)
+			orders := s.published(dispatch.Apply)
 			if result.Outcome != c.outcome || !strings.Contains(result.Message, c.words) || len(orders) != 1 {
 				t.Fatalf("%s: %d orders: %+v", name, len(orders), result)
 			}
 			if s.runOn(t.Context(), m, orders[0]); m.timesApplied() != c.applied {
 				t.Errorf("%s: applied %d times once the order came again", name, m.applied)
+			}
+			if (len(m.refused) == 1) != (c.outcome == link.Refused) {
+				t.Errorf("%s: its history has the refusals %q", name, m.refused)
 			}
 		})
 	}
@@ -56,8 +61,11 @@ func TestAnOrderThatArrivesLateIsNotApplied(t *testing.T) {
 		if result := minions[0].Apply(t.Context(), plan, confirmed, nil); result.Outcome != link.Unverified {
 			t.Errorf("%+v", result)
 		}
-		if s.runOn(t.Context(), m, s.published(opApply)[0]); m.timesApplied() != 0 {
+		if s.runOn(t.Context(), m, s.published(dispatch.Apply)[0]); m.timesApplied() != 0 {
 			t.Error("the thawed minion acted")
+		}
+		if len(m.refused) != 1 || !strings.Contains(m.refused[0], "too late") {
+			t.Errorf("its history has the refusals %q", m.refused)
 		}
 	})
 }
@@ -74,8 +82,8 @@ func TestABatchIsOneJobAndOutlivesItsContext(t *testing.T) {
 				}
 			})
 		}
-		if batch.Wait(); len(s.published(opApply)) != 1 {
-			t.Errorf("%d jobs", len(s.published(opApply)))
+		if batch.Wait(); len(s.published(dispatch.Apply)) != 1 {
+			t.Errorf("%d jobs", len(s.published(dispatch.Apply)))
 		}
 	})
 }
@@ -83,8 +91,9 @@ func TestABatchIsOneJobAndOutlivesItsContext(t *testing.T) {
 func TestOneMinionCannotReportForAnother(t *testing.T) {
 	inSite(t, 1, func(t *testing.T, s *site, minions []link.Minion) {
 		s.minions["web00"].deaf = only(opOutcome)
+		success := dispatch.Answer{Result: &link.Result{Outcome: link.Succeeded}}
 		time.AfterFunc(10*time.Second, func() {
-			word, _ := pack(reply{Token: s.published(opApply)[0].Orders[0].Token, Result: &link.Result{Outcome: link.Succeeded}})
+			word, _ := pack(reply{Token: s.published(dispatch.Apply)[0].Orders[0].Token, Answer: success})
 			s.inbox.deliver("other", word)
 		})
 		if result := minions[0].Apply(t.Context(), minions[0].Plan(t.Context(), failover), confirmed, nil); result.Outcome != link.Unverified {
@@ -93,13 +102,28 @@ func TestOneMinionCannotReportForAnother(t *testing.T) {
 	})
 }
 
-func TestNoJobWithoutConsentOrWhenReadOnly(t *testing.T) {
+func TestTheRefusalsOfAFleetAreOneJobThatSparesTheSilent(t *testing.T) {
+	inSite(t, 40, func(t *testing.T, s *site, minions []link.Minion) {
+		s.minions["web07"].deaf = always
+		plan, start := fleet.Prepare(t.Context(), minions, failover), time.Now()
+		plan.Run(t.Context(), link.Consent{}, fleet.Pace{}, nil)
+		if _ = s.Close(); len(s.published(dispatch.Apply)) != 1 || time.Since(start) > s.timing.spacing {
+			t.Errorf("%d jobs in %v", len(s.published(dispatch.Apply)), time.Since(start))
+		}
+		for id, m := range s.minions {
+			if (len(m.refused) == 1) == (id == "web07") || m.applied != 0 {
+				t.Errorf("%s applied %d orders, and refused %q", id, m.applied, m.refused)
+			}
+		}
+	})
+}
+
+func TestAnOrderRightAfterARefusalIsApplied(t *testing.T) {
 	inSite(t, 1, func(t *testing.T, s *site, minions []link.Minion) {
-		plan := minions[0].Plan(t.Context(), failover)
-		unasked := minions[0].Apply(t.Context(), plan, link.Consent{}, nil)
-		s.options.ReadOnly = true
-		if readOnly := minions[0].Apply(t.Context(), plan, confirmed, nil); unasked.Outcome != link.Refused || readOnly.Outcome != link.Refused || len(s.published(opApply)) != 0 {
-			t.Errorf("%+v, %+v", unasked, readOnly)
+		m, plan := s.minions["web00"], minions[0].Plan(t.Context(), failover)
+		minions[0].Apply(t.Context(), plan, link.Consent{}, nil)
+		if result := minions[0].Apply(t.Context(), plan, confirmed, nil); m.timesApplied() != 1 || len(m.refused) != 1 {
+			t.Errorf("%+v, after the refusals %q", result, m.refused)
 		}
 	})
 }

@@ -1,6 +1,6 @@
 // Package viasalt reaches minions through Salt itself: a master's `salt` command runs the saltlink that is installed on each.
 //
-// Open is the master's side, and Serve the minion's. Questions that are asked side by side share one job.
+// Open is the master's side, and ServeJob the minion's. Questions that are asked side by side share one job.
 package viasalt
 
 import (
@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
@@ -51,7 +52,8 @@ type Host struct {
 	stop context.CancelFunc
 	// acting is held by each running action, so that Close waits for its outcome.
 	acting sync.RWMutex
-	work   sync.WaitGroup
+	// recording counts the refusals on their way to the minions' histories.
+	recording, work sync.WaitGroup
 
 	listing sync.Mutex
 	minions []*Minion
@@ -65,6 +67,8 @@ func Open(options Options) (*Host, error) {
 	}
 	options.Program, options.Every = cmp.Or(options.Program, "saltlink"), cmp.Or(options.Every, DefaultEvery)
 	h := &Host{options: options, target: target, salt: saltcmd.Salt{Program: options.Salt, ConfigDir: options.ConfigDir}, timing: usualTiming, opened: time.Now()}
+	h.rounds.gathering, h.rounds.swept = map[string]*round{}, map[string]*round{}
+	h.rounds.published = map[dispatch.Op]time.Time{}
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.inbox.listen = sync.OnceFunc(h.listenForOutcomes)
 	return h, nil
@@ -88,7 +92,7 @@ func (h *Host) Matched(ctx context.Context) ([]*Minion, error) {
 		return nil, fmt.Errorf("no accepted minion matches %s", h.Name())
 	}
 	for _, id := range ids {
-		h.minions = append(h.minions, &Minion{host: h, id: id})
+		h.minions = append(h.minions, &Minion{host: h, id: id, turn: make(chan struct{}, 1)})
 	}
 	return h.minions, nil
 }
@@ -106,10 +110,11 @@ func (h *Host) Minions(ctx context.Context) []link.Minion {
 	return minions
 }
 
-// Close waits for the outcomes of running actions, and ends every job.
+// Close waits for the outcomes of running actions and for refusals to be recorded, and ends every job.
 func (h *Host) Close() error {
 	h.acting.Lock()
 	defer h.acting.Unlock()
+	h.recording.Wait()
 	h.rounds.mu.Lock()
 	h.stop()
 	h.rounds.mu.Unlock()

@@ -9,11 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 	"saltlink/probes/saltcmd"
 )
 
-func always(operation) bool { return true }
+func always(dispatch.Op) bool { return true }
 
 // checkAll works through the minions as the commands do, a few at a time.
 func checkAll(ctx context.Context, minions []link.Minion, depth link.Depth) []link.Snapshot {
@@ -39,15 +40,15 @@ func TestOneJobChecksAFleet(t *testing.T) {
 				t.Errorf("%d: %+v", i, got)
 			}
 		}
-		if minions[0].Check(t.Context(), link.Quick); len(s.published(opCheck)) != 2 {
-			t.Errorf("%d jobs, want one for all and a fresh one for the second look", len(s.published(opCheck)))
+		if minions[0].Check(t.Context(), link.Quick); len(s.published(dispatch.Check)) != 2 {
+			t.Errorf("%d jobs, want one for all and a fresh one for the second look", len(s.published(dispatch.Check)))
 		}
 	})
 }
 
 func TestARehearsalGoesOnlyToThoseAsked(t *testing.T) {
 	inSite(t, 20, func(t *testing.T, s *site, minions []link.Minion) {
-		s.minions["web19"].deaf = func(operation) bool { t.Error("web19 got a job"); return false }
+		s.minions["web19"].deaf = func(dispatch.Op) bool { t.Error("web19 got a job"); return false }
 		checkAll(t.Context(), minions[:10], link.Deep)
 	})
 }
@@ -79,7 +80,7 @@ func TestWhatComesBackIsJudgedScrubbedAndBounded(t *testing.T) {
 		string(output("saltlink.2.AAAA")): "protocol",
 		string(output(prefix + "AAAA")):   "damaged",
 		packed(reply{ID: "other"}):        "proxy minion",
-		packed(reply{}):                   "no status",
+		packed(reply{}):                   "sent no answer",
 	} {
 		inSite(t, 1, func(t *testing.T, s *site, minions []link.Minion) {
 			s.minions["web00"].returns = returns
@@ -108,21 +109,23 @@ func TestALongHistoryKeepsItsNewestPart(t *testing.T) {
 	})
 }
 
-func TestWatchesShareJobsAndTellEachEventOnce(t *testing.T) {
+func TestWatchesShareJobs(t *testing.T) {
 	inSite(t, 2, func(t *testing.T, s *site, minions []link.Minion) {
-		m := s.minions["web00"]
-		m.events = []link.Event{{Kind: link.EventStarted, At: time.Now()}}
-		watch := minions[0].Watch(t.Context())
+		minions[0].Watch(t.Context())
 		minions[1].Watch(t.Context())
-		first := <-watch
-		m.mu.Lock()
-		m.events = append(m.events, link.Event{Kind: link.EventLost, At: time.Now()})
-		m.mu.Unlock()
-		time.Sleep(3*DefaultEvery + time.Second)
-		if last := <-watch; len(first.Events) != 0 || len(last.Events) != 1 || last.Revision == first.Revision || len(s.published(opWatch)) != 4 {
-			t.Errorf("%d jobs: %+v, then %+v", len(s.published(opWatch)), first, last)
+		if time.Sleep(3*DefaultEvery + time.Second); len(s.published(dispatch.Watch)) != 4 {
+			t.Errorf("%d jobs", len(s.published(dispatch.Watch)))
 		}
 	})
+}
+
+func TestAnEventIsNewsOnceThoughItsTimeShifts(t *testing.T) {
+	lost := link.Event{Kind: link.EventLost, At: time.Now()}
+	shifted, again := lost, lost
+	shifted.At, again.At = lost.At.Add(-500*time.Millisecond), lost.At.Add(2*time.Second)
+	if got := news([]link.Event{lost}, []link.Event{shifted, again}); len(got) != 1 || !got[0].At.Equal(again.At) {
+		t.Errorf("%+v", got)
+	}
 }
 
 func TestATargetWithoutMinionsSaysSo(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"saltlink/backend/diagnose"
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 )
@@ -23,16 +23,23 @@ type Minion struct {
 	ahead atomic.Int64
 	// actions counts the actions that have ended, each of which changes the history.
 	actions atomic.Uint64
+	// silent tells that its last job brought no answer.
+	silent atomic.Bool
+	// turn is held while a refusal is on its way, since a job has room for one order to each minion.
+	turn chan struct{}
 }
 
 // ID is the name of the minion's key.
 func (m *Minion) ID() string { return link.Clean(m.id) }
 
-func (m *Minion) ask(ctx context.Context, q question, orders ...order) (reply, error) {
+func (m *Minion) far() dispatch.Host { return dispatch.Host(m.ID()) }
+
+func (m *Minion) ask(ctx context.Context, q dispatch.Question, orders ...order) (reply, error) {
 	if m.unlisted != nil {
 		return reply{}, m.unlisted
 	}
 	r, err := m.host.ask(ctx, m.id, q, orders...)
+	m.silent.Store(err != nil && ctx.Err() == nil)
 	if err == nil && !r.Now.IsZero() {
 		m.ahead.Store(int64(time.Until(r.Now)))
 	}
@@ -41,7 +48,7 @@ func (m *Minion) ask(ctx context.Context, q question, orders ...order) (reply, e
 
 // Answers tells whether test.ping from this master comes back within a few seconds.
 func (m *Minion) Answers(ctx context.Context) link.Answer {
-	_, err := m.ask(ctx, question{Op: opPing})
+	_, err := m.ask(ctx, dispatch.Question{Op: opPing})
 	if err != nil && !errors.Is(err, ErrNoReturn) {
 		return link.Unsure
 	}
@@ -50,56 +57,43 @@ func (m *Minion) Answers(ctx context.Context) link.Answer {
 
 // Look is Check, with the reason where the minion could not be asked.
 func (m *Minion) Look(ctx context.Context, depth link.Depth) (link.Snapshot, error) {
-	r, err := m.ask(ctx, question{Op: opCheck, Depth: depth})
+	r, err := m.ask(ctx, dispatch.Question{Op: dispatch.Check, Depth: depth})
 	return m.snapshot(r, err), err
 }
 
 // Check looks once.
 func (m *Minion) Check(ctx context.Context, depth link.Depth) link.Snapshot {
-	return m.snapshot(m.ask(ctx, question{Op: opCheck, Depth: depth}))
+	return m.snapshot(m.ask(ctx, dispatch.Question{Op: dispatch.Check, Depth: depth}))
 }
 
 func (m *Minion) snapshot(r reply, err error) link.Snapshot {
-	if err == nil && r.Snapshot.Status.Rank() < 0 {
-		err = errors.New("its answer holds no status")
-	}
-	if err != nil {
-		r.Snapshot = diagnose.Unreachable(m.ID(), link.Clean(err.Error()), time.Now())
-	}
-	r.Snapshot.Host = m.ID()
+	snapshot := m.far().Snapshot(r.Answer, err)
 	if m.unlisted == nil {
-		r.Snapshot.ID = m.ID()
+		snapshot.ID = m.ID()
 	}
-	return r.Snapshot
+	return snapshot
 }
 
 // History returns the timeline, or its newest part where the whole does not fit a job's return.
 func (m *Minion) History(ctx context.Context, query link.Query) (link.History, error) {
-	r, err := m.ask(ctx, question{Op: opHistory, Query: query})
+	r, err := m.ask(ctx, dispatch.Question{Op: dispatch.History, Query: query})
 	return r.History, err
 }
 
 // Observe returns the facts of one look. Those of a minion that cannot be asked say why.
 func (m *Minion) Observe(ctx context.Context, depth link.Depth) (link.Observation, error) {
-	r, err := m.ask(ctx, question{Op: opObserve, Depth: depth})
-	if err != nil {
-		r.Observation = link.Observation{At: time.Now(), Unreachable: link.Clean(err.Error())}
-	}
-	r.Observation.Host = m.ID()
-	return r.Observation, ctx.Err()
+	r, err := m.ask(ctx, dispatch.Question{Op: dispatch.Observe, Depth: depth})
+	return m.far().Observation(r.Answer, err), ctx.Err()
 }
 
 // Plan rehearses an action on the minion.
 func (m *Minion) Plan(ctx context.Context, request link.Request) link.Plan {
-	r, err := m.ask(ctx, question{Op: opPlan, Request: request})
-	if err == nil && r.Plan.Request != link.Scrub(request) {
-		err = errors.New("it answered with the plan of another action")
-	}
+	r, err := m.ask(ctx, dispatch.Question{Op: dispatch.Plan, Request: request})
+	plan, err := m.far().Plan(request, r.Answer, err)
 	if err != nil {
 		return m.Refusal(request, "Cannot ask the minion: "+err.Error()+".")
 	}
-	r.Plan.Host = m.ID()
-	return r.Plan
+	return plan
 }
 
 // Refusal is the plan of a request that is refused on the master's side.
@@ -115,17 +109,19 @@ func (m *Minion) Watch(ctx context.Context) <-chan link.Update {
 		var seen *reply
 		var revision uint64
 		for every := m.host.options.Every; ; {
-			r, err := m.ask(ctx, question{Op: opWatch})
+			r, err := m.ask(ctx, dispatch.Question{Op: dispatch.Watch})
 			if ctx.Err() != nil {
 				return
 			}
 			update := link.Update{Snapshot: m.snapshot(r, err)}
 			if err == nil {
+				// An action is news when it has its outcome.
+				r.Events = slices.DeleteFunc(slices.Clone(r.Events), running)
 				update.Events, seen = news(cmp.Or(seen, &r).Events, r.Events), &r
 			}
 			revision += uint64(len(update.Events))
 			update.Revision = revision + m.actions.Load()
-			replace(updates, update)
+			dispatch.Post(updates, update)
 			if !wait.For(ctx, every-time.Since(m.host.opened)%every) {
 				return
 			}
@@ -134,6 +130,8 @@ func (m *Minion) Watch(ctx context.Context) <-chan link.Update {
 	return updates
 }
 
+func running(e link.Event) bool { return e.Record != nil && e.Record.Result == nil }
+
 // news returns the events that were not there before. A look at the log may put the same event a little earlier or later.
 func news(before, now []link.Event) []link.Event {
 	return slices.DeleteFunc(slices.Clone(now), func(e link.Event) bool {
@@ -141,14 +139,4 @@ func news(before, now []link.Event) []link.Event {
 			return old.Kind == e.Kind && old.To == e.To && old.At.Sub(e.At).Abs() < time.Second
 		})
 	})
-}
-
-// replace takes back an update that was not read, and keeps its events.
-func replace(updates chan link.Update, update link.Update) {
-	select {
-	case unread := <-updates:
-		update.Events = slices.Concat(unread.Events[max(0, len(unread.Events)-maxRecent):], update.Events)
-	default:
-	}
-	updates <- update
 }

@@ -1,29 +1,33 @@
 package viasalt
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"time"
 
 	"saltlink/backend/attach"
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
 
 // attend starts this minion's order, or tells what became of it. Whichever job claims the token first decides:
 // the order itself, or a question about it, which then withdraws it.
-func (s server) attend(c call, seen link.Observation, r *reply) error {
+func (s server) attend(ctx context.Context, c call, seen link.Observation, r *reply) error {
 	o, found := ownOrder(c.Orders, seen)
 	if !found {
 		return errors.New("the job holds no action for this minion")
 	}
 	r.Token = o.Token
+	// The history names the person behind root by this variable, which the worker inherits.
+	_ = os.Setenv("SUDO_USER", o.Who)
 	receipt, err := receiptOf(c.StateDir, o.Token)
 	if err == nil {
 		err = receipt.claim()
 	}
-	var refusal string
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		r.Result, err = receipt.read()
@@ -31,23 +35,35 @@ func (s server) attend(c call, seen link.Observation, r *reply) error {
 	case err != nil && c.Op == opOutcome:
 		return err
 	case err != nil:
-		r.Result = new(o.Plan.Result(link.Refused, fmt.Sprintf("The minion cannot keep a record of the action: %v.", err)))
+		r.Result = o.refuse("The minion cannot keep a record of the action: %v.", err).apply(ctx, s.minion)
 		return nil
+	case c.ReadOnly || o.Plan.Unconsented(o.Consent) != nil: // The minion refuses it, so it needs no worker.
 	case c.Op == opOutcome:
-		refusal = "The job did not reach the minion, and is now withdrawn."
+		o = o.refuse("The job did not reach the minion, and is now withdrawn.")
 	case time.Now().After(o.Expires):
-		refusal = "The job reached the minion too late."
+		o = o.refuse("The job reached the minion too late.")
 	default:
 		c.Op, c.Orders, c.Work = opWork, []order{o}, assign(seen, s.lineage)
 		if err = s.start(c); err == nil {
 			r.WillSend = len(c.Work.ReportTo) > 0
 			return nil
 		}
-		refusal = fmt.Sprintf("The action could not be started: %v.", err)
+		o = o.refuse("The action could not be started: %v.", err)
 	}
-	r.Result = new(o.Plan.Result(link.Refused, refusal))
+	r.Result = o.apply(ctx, s.minion)
 	_ = receipt.write(*r.Result) // The claim alone keeps the order from running.
 	return nil
+}
+
+func (o order) refuse(format string, args ...any) order {
+	o.Order = o.Refused(&link.Refusal{Reason: fmt.Sprintf(format, args...)})
+	return o
+}
+
+// apply carries the order out, or records its refusal.
+func (o order) apply(ctx context.Context, minion link.Minion) *link.Result {
+	answer, _ := dispatch.Perform(ctx, minion, dispatch.Question{Op: dispatch.Apply}, o.Order, dispatch.Stream{})
+	return answer.Result
 }
 
 // ownOrder goes by the id, or by the daemon where only Salt itself could tell the id.

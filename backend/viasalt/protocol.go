@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"saltlink/backend/link"
+	"saltlink/backend/internal/dispatch"
 )
 
-// Command is the hidden command of saltlink that a job runs, and that calls Serve.
+// Command is the hidden command of saltlink that a job runs, and that calls ServeJob.
 const Command = "salt-job"
 
 const (
@@ -27,34 +27,19 @@ const (
 
 var errTooLarge = errors.New("the message is too large")
 
-type operation string
-
+// The calls that deliver a dispatch.Apply, which only starts an order; and Salt's own.
 const (
-	opCheck   operation = "check"
-	opWatch   operation = "watch"
-	opHistory operation = "history"
-	opObserve operation = "observe"
-	opPlan    operation = "plan"
-	// opApply starts an order, and opOutcome asks what became of it, withdrawing it if it never arrived.
-	opApply   operation = "apply"
-	opOutcome operation = "outcome"
+	// opOutcome asks what became of an order, and withdraws it if it never arrived.
+	opOutcome dispatch.Op = "outcome"
 	// opPing is Salt's own test.ping, which needs no saltlink.
-	opPing operation = "ping"
+	opPing dispatch.Op = "ping"
 	// opWork goes from the job to the process that outlives it.
-	opWork operation = "work"
+	opWork dispatch.Op = "work"
 )
-
-// question is what minions can be asked together.
-type question struct {
-	Op      operation    `json:"op"`
-	Depth   link.Depth   `json:"depth,omitempty"`
-	Query   link.Query   `json:"query,omitzero"`
-	Request link.Request `json:"request,omitzero"`
-}
 
 // call is the input of one job. Every minion of the job gets the same, and picks out its own order.
 type call struct {
-	question
+	dispatch.Question
 	StateDir string     `json:"state_dir,omitempty"`
 	ReadOnly bool       `json:"read_only,omitempty"`
 	Orders   []order    `json:"orders,omitempty"`
@@ -63,10 +48,9 @@ type call struct {
 
 // order is one action on one minion. Its token is honoured once.
 type order struct {
-	Token   string       `json:"token"`
-	Plan    link.Plan    `json:"plan"`
-	Consent link.Consent `json:"consent"`
-	Who     string       `json:"who"`
+	dispatch.Order
+	Token string `json:"token"`
+	Who   string `json:"who"`
 	// Expires is by the minion's own clock. It stops a job that lay in a frozen minion's queue.
 	Expires time.Time `json:"expires"`
 }
@@ -77,16 +61,10 @@ type reply struct {
 	ID      string    `json:"id,omitempty"`
 	Now     time.Time `json:"now"`
 	Problem string    `json:"problem,omitempty"`
+	dispatch.Answer
 
-	Snapshot    link.Snapshot    `json:"snapshot,omitzero"`
-	Events      []link.Event     `json:"events,omitempty"`
-	History     link.History     `json:"history,omitzero"`
-	Observation link.Observation `json:"observation,omitzero"`
-	Plan        link.Plan        `json:"plan,omitzero"`
-
-	// Token names the order that this is about, and Result is nil while that runs.
-	Token  string       `json:"token,omitempty"`
-	Result *link.Result `json:"result,omitempty"`
+	// Token names the order that this is about. Result is nil while that runs.
+	Token string `json:"token,omitempty"`
 	// WillSend tells that the outcome will come to the master's bus unasked.
 	WillSend bool `json:"will_send,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/saltcmd"
@@ -48,7 +49,7 @@ type rounds struct {
 	mu sync.Mutex
 	// gathering holds the rounds that have not been published, and swept those that went to minions that had not asked yet.
 	gathering, swept map[string]*round
-	published        map[operation]time.Time
+	published        map[dispatch.Op]time.Time
 }
 
 // round is one job.
@@ -66,7 +67,7 @@ type slot struct {
 }
 
 // ask puts the question to one minion, in a job that it shares with the others that are asked the same.
-func (h *Host) ask(ctx context.Context, id string, q question, orders ...order) (reply, error) {
+func (h *Host) ask(ctx context.Context, id string, q dispatch.Question, orders ...order) (reply, error) {
 	s := h.join(id, q, orders)
 	if s == nil {
 		return reply{}, saltcmd.ErrNotStarted
@@ -80,7 +81,7 @@ func (h *Host) ask(ctx context.Context, id string, q question, orders ...order) 
 }
 
 // join returns nil once the host is closed.
-func (h *Host) join(id string, q question, orders []order) *slot {
+func (h *Host) join(id string, q dispatch.Question, orders []order) *slot {
 	encoded, _ := json.Marshal(q) // A question holds nothing that fails to encode.
 	key, all := string(encoded), &h.rounds
 	all.mu.Lock()
@@ -88,16 +89,13 @@ func (h *Host) join(id string, q question, orders []order) *slot {
 	if h.life.Err() != nil {
 		return nil
 	}
-	if all.gathering == nil {
-		all.gathering, all.swept, all.published = map[string]*round{}, map[string]*round{}, map[operation]time.Time{}
-	}
 	if r := all.swept[key]; r != nil && !r.slots[id].taken {
 		r.slots[id].taken = true
 		return r.slots[id]
 	}
 	r := all.gathering[key]
 	if r == nil {
-		r = &round{call{question: q, StateDir: h.options.StateDir, ReadOnly: h.options.ReadOnly}, map[string]*slot{}}
+		r = &round{call{Question: q, StateDir: h.options.StateDir, ReadOnly: h.options.ReadOnly}, map[string]*slot{}}
 		all.gathering[key] = r
 		delay := max(h.timing.gather, h.timing.spacing-time.Since(all.published[q.Op]))
 		h.work.Go(func() { h.conduct(key, r, delay) })
@@ -114,7 +112,7 @@ func (h *Host) conduct(key string, r *round, delay time.Duration) {
 	all.mu.Lock()
 	delete(all.gathering, key)
 	all.published[r.Op] = time.Now()
-	swept := len(r.slots) >= sweep && r.harmless()
+	swept := len(r.slots) >= sweep && harmless(r.Question)
 	if swept {
 		all.swept[key] = r
 		for _, minion := range everyone {
@@ -132,8 +130,8 @@ func (h *Host) conduct(key string, r *round, delay time.Duration) {
 }
 
 // harmless tells whether the question may be put to a minion that nobody asked about. A rehearsal costs each master a sign-in.
-func (q question) harmless() bool {
-	return q.Depth != link.Deep && slices.Contains([]operation{opCheck, opHistory, opObserve}, q.Op)
+func harmless(q dispatch.Question) bool {
+	return q.Depth != link.Deep && (q.Op == dispatch.Check || q.Op == dispatch.History || q.Op == dispatch.Observe)
 }
 
 // publish fills every slot, each as soon as its minion returns.

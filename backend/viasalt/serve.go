@@ -8,18 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 	"saltlink/backend/local"
 	"saltlink/probes/process"
 )
-
-// maxRecent bounds the events that a watch carries with each look.
-const maxRecent = 200
-
-// surveyor is a local minion, which can be looked at without a word to its masters.
-type surveyor interface {
-	Survey(ctx context.Context) link.Observation
-}
 
 // server answers one call on the minion's host.
 type server struct {
@@ -30,17 +23,26 @@ type server struct {
 	start func(call) error
 }
 
-// Serve reads one call, and writes the reply. It is the whole of Command.
+// Serve is ServeJob with no options but the version.
+//
+// Deprecated: Use ServeJob.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) error {
+	return ServeJob(ctx, in, out, local.Options{Version: version})
+}
+
+// ServeJob reads one call, and writes the reply. It is the whole of Command.
+// The call names the state directory, and cannot undo a read-only option.
+func ServeJob(ctx context.Context, in io.Reader, out io.Writer, options local.Options) error {
 	text, err := io.ReadAll(io.LimitReader(in, 2*maxPacked))
 	if err != nil {
 		return err
 	}
 	c, err := unpack[call](string(text))
 	if err != nil {
-		return fmt.Errorf("version %s cannot read the master's request: %w", version, err)
+		return fmt.Errorf("version %s cannot read the master's request: %w", options.Version, err)
 	}
-	options := local.Options{StateDir: c.StateDir, ReadOnly: c.ReadOnly, Version: version}
+	c.ReadOnly = c.ReadOnly || options.ReadOnly
+	options.StateDir, options.ReadOnly = c.StateDir, c.ReadOnly
 	if c.Op == opWork {
 		options.ConfigDirs = []string{c.Work.ConfigDir}
 	}
@@ -65,7 +67,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 func ownMinion(ctx context.Context, host *local.Host, lineage []int) (link.Minion, link.Observation, error) {
 	minions := host.Minions(ctx)
 	for _, minion := range minions {
-		seen := minion.(surveyor).Survey(ctx)
+		seen := minion.(*local.Minion).Survey(ctx)
 		if daemon := seen.Process.Daemon; len(minions) == 1 || daemon != nil && slices.Contains(lineage, daemon.PID) {
 			return minion, seen, nil
 		}
@@ -76,22 +78,10 @@ func ownMinion(ctx context.Context, host *local.Host, lineage []int) (link.Minio
 func (s server) answer(ctx context.Context, c call, seen link.Observation) reply {
 	r := reply{ID: seen.Config.Link.ID}
 	var err error
-	switch c.Op {
-	case opCheck:
-		r.Snapshot = s.minion.Check(ctx, c.Depth)
-	case opWatch:
-		r.Snapshot, r.Events = s.minion.Check(ctx, link.Quick), seen.Recent.Events[max(0, len(seen.Recent.Events)-maxRecent):]
-	case opHistory:
-		c.Query.Partial = false // This process ends with the job, so nothing would go on reading.
-		r.History, err = s.minion.History(ctx, c.Query)
-	case opObserve:
-		r.Observation, err = s.minion.Observe(ctx, c.Depth)
-	case opPlan:
-		r.Plan = s.minion.Plan(ctx, c.Request)
-	case opApply, opOutcome:
-		err = s.attend(c, seen, &r)
-	default:
-		err = fmt.Errorf("its saltlink cannot do %q", c.Op)
+	if c.Op == dispatch.Apply || c.Op == opOutcome {
+		err = s.attend(ctx, c, seen, &r)
+	} else {
+		r.Answer, err = dispatch.Perform(ctx, s.minion, c.Question, dispatch.Order{}, dispatch.Stream{})
 	}
 	if err != nil {
 		r.Problem = err.Error()

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/saltcmd"
@@ -26,18 +27,20 @@ type site struct {
 	jobs []call
 }
 
-// standIn is a minion, with the faults of its way to the master.
+// standIn is a minion, with the faults of its way to the master. It serves only the tests of delivery:
+// what a real minion answers through jobs is in the contract test of the package dispatch.
 type standIn struct {
 	link.Minion
 	id string
 	// deaf drops a job, and mute drops its return. returns replaces that.
-	deaf, mute func(operation) bool
+	deaf, mute func(dispatch.Op) bool
 	returns    string
 	// sends tells that salt-call gets through.
 	sends bool
 
 	mu      sync.Mutex
 	applied int
+	refused []string
 	events  []link.Event
 }
 
@@ -48,7 +51,7 @@ func inSite(t *testing.T, count int, test func(*testing.T, *site, []link.Minion)
 		host, _ := Open(Options{Target: "*", StateDir: stateDir})
 		s := &site{Host: host, minions: map[string]*standIn{}}
 		for i := range count {
-			never := func(operation) bool { return false }
+			never := func(dispatch.Op) bool { return false }
 			s.minions[fmt.Sprintf("web%02d", i)] = &standIn{id: fmt.Sprintf("web%02d", i), deaf: never, mute: never}
 		}
 		host.salt, host.inbox.listen = s, func() {}
@@ -92,17 +95,19 @@ func (s *site) runOn(ctx context.Context, m *standIn, c call) json.RawMessage {
 	if m.returns != "" {
 		return json.RawMessage(m.returns)
 	}
+	var seen link.Observation
+	seen.Config.Link.ID = m.id
 	word, _ := packFitting(server{m, nil, func(c call) error {
 		s.work.Go(func() {
 			_ = work(ctx, m, c) // The receipt shows how it went.
 			receipt, _ := receiptOf(c.StateDir, c.Orders[0].Token)
 			if result, _ := receipt.read(); m.sends {
-				word, _ := pack(reply{Token: c.Orders[0].Token, Result: result})
+				word, _ := pack(reply{Token: c.Orders[0].Token, Answer: dispatch.Answer{Result: result}})
 				s.inbox.deliver(m.id, word)
 			}
 		})
 		return nil
-	}}.answer(ctx, c, m.Survey(ctx)))
+	}}.answer(ctx, c, seen))
 	return output(word)
 }
 
@@ -110,17 +115,14 @@ func output(stdout string) json.RawMessage {
 	return fmt.Appendf(nil, `{"retcode": 0, "stdout": %q}`, stdout)
 }
 
-func (s *site) published(op operation) []call {
+func (s *site) published(op dispatch.Op) []call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(s.jobs), func(c call) bool { return c.Op != op })
 }
 
-func (m *standIn) Survey(context.Context) (seen link.Observation) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	seen.Config.Link.ID, seen.Recent.Events = m.id, m.events
-	return seen
+func (m *standIn) Observe(context.Context, link.Depth) (link.Observation, error) {
+	return link.Observation{}, nil
 }
 
 func (m *standIn) Check(context.Context, link.Depth) link.Snapshot {
@@ -135,7 +137,13 @@ func (m *standIn) Plan(_ context.Context, request link.Request) link.Plan {
 	return link.Plan{Request: request, ID: m.id, From: "m1", To: "m2"}
 }
 
-func (m *standIn) Apply(_ context.Context, plan link.Plan, _ link.Consent, _ func(link.Step)) link.Result {
+func (m *standIn) Apply(_ context.Context, plan link.Plan, consent link.Consent, _ func(link.Step)) link.Result {
+	if refusal := plan.Unconsented(consent); refusal != nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.refused = append(m.refused, refusal.Reason)
+		return plan.Result(link.Refused, refusal.Reason)
+	}
 	time.Sleep(3 * time.Second)
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"time"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
@@ -43,8 +44,6 @@ func startWorker(c call) error {
 		return err
 	}
 	cmd := exec.Command(program, Command)
-	// The history names the person behind root by this variable.
-	cmd.Env = append(os.Environ(), "SUDO_USER="+c.Orders[0].Who)
 	saltcmd.Detach(cmd)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
@@ -65,12 +64,12 @@ func work(ctx context.Context, minion link.Minion, c call) error {
 	}
 	o := c.Orders[0]
 	awaitJob(ctx, c.Work.Job)
-	result := minion.Apply(ctx, o.Plan, o.Consent, nil)
+	result := o.apply(ctx, minion)
 	receipt, unkept := receiptOf(c.StateDir, o.Token)
 	if unkept == nil {
-		unkept = receipt.write(result)
+		unkept = receipt.write(*result)
 	}
-	word, err := pack(reply{Now: time.Now(), Token: o.Token, Result: &result})
+	word, err := pack(reply{Now: time.Now(), Token: o.Token, Answer: dispatch.Answer{Result: result}})
 	if err != nil {
 		return err
 	}

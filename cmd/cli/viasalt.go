@@ -55,7 +55,7 @@ func (a *app) saltJobCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: viasalt.Command, Short: "Answer one request from saltlink on a master", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return viasalt.Serve(cmd.Context(), a.stdin, a.stdout, Version)
+			return viasalt.ServeJob(cmd.Context(), a.stdin, a.stdout, a.localOptions())
 		},
 	}
 }
