@@ -208,6 +208,7 @@ func (r *rig) saltlink(code int, args ...string) lab.Result {
 type document struct {
 	Minions []link.Snapshot
 	Results []link.Result
+	Plans   []link.Plan
 	Events  []link.Event
 }
 

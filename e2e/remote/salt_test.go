@@ -13,7 +13,7 @@ import (
 	"saltlink/e2e/terminal"
 )
 
-func TestRealSaltOverSSH(t *testing.T) {
+func TestRealSalt(t *testing.T) {
 	lab.OnEveryRelease(t, lab.OldZeroMQ, realSalt)
 }
 
@@ -48,6 +48,10 @@ func realSalt(t *testing.T, spec lab.Spec) {
 				t.Errorf("the record is %+v", last)
 			}
 		})
+	}
+
+	for _, p := range r.pairings() {
+		step("through Salt, "+p.name, func(t *testing.T) { r.releasedBuildThroughSalt(t, l, p) })
 	}
 
 	step("one dead host hides no other", func(t *testing.T) {
