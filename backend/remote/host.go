@@ -131,7 +131,9 @@ func (h *host) connect(first bool) (*session, error) {
 	}
 	s := newSession(l.conn, h.Timeout)
 	opening := callOf(opOpen)
-	opening.Setup = Setup{ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout}
+	opening.Setup = Setup{
+		ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout,
+	}
 	var dirs []string
 	err := s.ask(h.life, opening, func(frame reply) { dirs = frame.ConfigDirs })
 	if err == nil && (len(dirs) == 0 || len(dirs) > maxMinions) {

@@ -114,7 +114,7 @@ func (m *minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 }
 
 // follow sends an action and passes on its steps, without holding up the connection.
-func (m *minion) follow(ctx context.Context, s *session, o dispatch.Order, progress func(link.Step)) (link.Result, error) {
+func (m *minion) follow(ctx context.Context, s *session, o dispatch.Order, tell func(link.Step)) (link.Result, error) {
 	c := call{Question: dispatch.Question{Op: dispatch.Apply}, Order: o, Minion: m.index}
 	var result *link.Result
 	var err error
@@ -128,8 +128,8 @@ func (m *minion) follow(ctx context.Context, s *session, o dispatch.Order, progr
 		})
 	}()
 	for step := range steps {
-		if progress != nil {
-			progress(step)
+		if tell != nil {
+			tell(step)
 		}
 	}
 	if err != nil || result == nil || result.Outcome.Rank() < 0 {

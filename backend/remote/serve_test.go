@@ -83,9 +83,13 @@ func frames[T call | reply](all ...T) []byte {
 	return lines
 }
 
-func ask(op dispatch.Op) dispatch.Question { return dispatch.Question{Op: op} }
+func ask(id uint64, op dispatch.Op) call { return askOf(0, id, op) }
 
-var opening = call{ID: 1, Question: ask(opOpen), Setup: Setup{Silence: time.Minute}}
+func askOf(minion int, id uint64, op dispatch.Op) call {
+	return call{ID: id, Question: dispatch.Question{Op: op}, Minion: minion}
+}
+
+var opening = call{ID: 1, Question: dispatch.Question{Op: opOpen}, Setup: Setup{Silence: time.Minute}}
 
 // serve runs a server that is sent the calls. Its client neither reads nor hangs up until the test does.
 func serve(t *testing.T, host *busyHost, calls ...call) (hangUp func() error, replies *reader, ended chan error) {
@@ -101,7 +105,7 @@ func serve(t *testing.T, host *busyHost, calls ...call) (hangUp func() error, re
 func TestStalledClientHoldsNothingUpAndIsGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host, start := new(busyHost), time.Now()
-		_, _, ended := serve(t, host, opening, call{ID: 2, Question: ask(dispatch.Watch)}, call{ID: 3, Question: ask(dispatch.Apply)})
+		_, _, ended := serve(t, host, opening, ask(2, dispatch.Watch), ask(3, dispatch.Apply))
 		time.Sleep(30 * time.Second)
 		if host.updates.Load() > maxQueued+1 || host.actions.Load() != 1 {
 			t.Errorf("%d updates were taken, and %d actions finished", host.updates.Load(), host.actions.Load())
@@ -115,7 +119,7 @@ func TestStalledClientHoldsNothingUpAndIsGivenUp(t *testing.T) {
 func TestActionIsFinishedWhenTheClientHangsUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host := new(busyHost)
-		hangUp, _, ended := serve(t, host, opening, call{ID: 2, Question: ask(dispatch.Apply)})
+		hangUp, _, ended := serve(t, host, opening, ask(2, dispatch.Apply))
 		_ = hangUp()
 		if err := <-ended; err != nil || host.actions.Load() != 1 {
 			t.Errorf("%v, with %d actions finished", err, host.actions.Load())
@@ -124,7 +128,8 @@ func TestActionIsFinishedWhenTheClientHangsUp(t *testing.T) {
 }
 
 func TestAnswersKeepToTheFrameLimit(t *testing.T) {
-	_, replies, _ := serve(t, new(busyHost), opening, call{ID: 2, Question: ask(dispatch.History)}, call{ID: 3, Question: ask(dispatch.Check)}, call{ID: 4, Question: ask("dance")}, call{ID: 5, Question: ask(dispatch.Plan), Minion: 1})
+	_, replies, _ := serve(t, new(busyHost), opening,
+		ask(2, dispatch.History), ask(3, dispatch.Check), ask(4, "dance"), askOf(1, 5, dispatch.Plan))
 	var events []link.Event
 	last := map[uint64]string{}
 	for len(last) < 5 {
@@ -148,10 +153,11 @@ func TestAnswersKeepToTheFrameLimit(t *testing.T) {
 }
 
 func FuzzServe(f *testing.F) {
-	f.Add(frames(opening, call{ID: 2, Question: ask(dispatch.Watch)}, call{Question: ask(opBeat)}, call{ID: 2, Question: ask(opCancel)}, call{ID: 3, Question: ask(dispatch.Apply)}, call{ID: 4, Question: ask(dispatch.Observe)}))
-	f.Add(frames(call{ID: 1, Question: ask(dispatch.Plan)}))
+	f.Add(frames(opening, ask(2, dispatch.Watch), ask(0, opBeat), ask(2, opCancel),
+		ask(3, dispatch.Apply), ask(4, dispatch.Observe)))
+	f.Add(frames(ask(1, dispatch.Plan)))
 	f.Add(frames(opening, opening))
-	f.Add(frames(opening, call{ID: 2, Question: ask(dispatch.Watch)}, call{ID: 2, Question: ask(dispatch.Watch), Minion: -1}))
+	f.Add(frames(opening, ask(2, dispatch.Watch), askOf(-1, 2, dispatch.Watch)))
 	f.Add([]byte("noise" + marker + "frame {\"op\":[}\n"))
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		// The bubble fails the test if the server hangs or leaves a goroutine.

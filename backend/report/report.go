@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -63,9 +64,7 @@ func collect(ctx context.Context, minions []link.Minion, o Options) (document, e
 		Schema: link.Schema, Format: format, Created: time.Now().Truncate(time.Second),
 		Saltlink: o.Version, Platform: runtime.GOOS + "/" + runtime.GOARCH, Minions: make([]entry, len(minions)),
 	}
-	if o.Depth == "" {
-		o.Depth = link.Quick
-	}
+	o.Depth = cmp.Or(o.Depth, link.Quick)
 	var group errgroup.Group
 	group.SetLimit(atOnce)
 	for i, minion := range minions {

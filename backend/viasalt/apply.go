@@ -17,6 +17,14 @@ import (
 	"saltlink/probes/saltcmd"
 )
 
+const (
+	// askSoon and askLate are the waits before an outcome is asked for: one that must be fetched,
+	// and one that should come by itself.
+	askSoon, askLate = 2 * time.Second, 20 * time.Second
+	// An outcome counts as unknown after maxSilence with no sign of the action, and after longestAction in all.
+	maxSilence, longestAction = 2 * time.Minute, 15 * time.Minute
+)
+
 // inbox hands the outcomes on the master's bus to the actions that wait for them.
 type inbox struct {
 	listen func()
@@ -44,7 +52,7 @@ func (m *Minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	defer h.acting.RUnlock()
 	vetted, refused := dispatch.Vet(ctx, plan, consent, h.options.ReadOnly)
 	o := order{Order: vetted, Token: rand.Text(), Who: operator()}
-	o.Expires = time.Now().Add(time.Duration(m.ahead.Load()) + h.timing.silence/2)
+	o.Expires = time.Now().Add(time.Duration(m.ahead.Load()) + maxSilence/2)
 	switch {
 	case refused != nil:
 		m.record(o)
@@ -91,10 +99,10 @@ func (m *Minion) follow(o order, progress func(link.Step)) link.Result {
 	h.inbox.listen()
 	h.inbox.waiting.Store(waiter{m.id, o.Token}, outcomes)
 	defer h.inbox.waiting.Delete(waiter{m.id, o.Token})
-	ctx, cancel := context.WithTimeout(h.life, h.timing.longest)
+	ctx, cancel := context.WithTimeout(h.life, longestAction)
 	defer cancel()
 	h.work.Go(func() { m.enquire(ctx, o, signs) })
-	silence := time.NewTimer(h.timing.silence)
+	silence := time.NewTimer(maxSilence)
 	defer silence.Stop()
 	var last error
 	for first := true; ; first = false {
@@ -108,7 +116,7 @@ func (m *Minion) follow(o order, progress func(link.Step)) link.Result {
 			case s.Result != nil:
 				return *s.Result
 			case s.err == nil:
-				silence.Reset(h.timing.silence)
+				silence.Reset(maxSilence)
 				progress(link.Step{Text: "The action runs on the minion"})
 			}
 		case <-silence.C:
@@ -131,9 +139,9 @@ func (m *Minion) enquire(ctx context.Context, o order, signs chan<- sign) {
 		case <-ctx.Done():
 			return
 		}
-		pause := m.host.timing.askSoon
+		pause := askSoon
 		if r.WillSend {
-			pause = m.host.timing.askLate
+			pause = askLate
 		}
 		if !wait.For(ctx, pause) {
 			return

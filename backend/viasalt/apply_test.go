@@ -30,9 +30,11 @@ func TestAnOutcomeSurvivesLostJobs(t *testing.T) {
 		words   string
 		applied int
 	}{
-		"nothing is lost":     {func(*standIn) {}, link.Succeeded, "moved", 1},
-		"the return is lost":  {func(m *standIn) { m.mute = only(dispatch.Apply) }, link.Succeeded, "moved", 1},
-		"the minion has left": {func(m *standIn) { m.mute, m.deaf, m.sends = only(dispatch.Apply), only(opOutcome), true }, link.Succeeded, "moved", 1},
+		"nothing is lost":    {func(*standIn) {}, link.Succeeded, "moved", 1},
+		"the return is lost": {func(m *standIn) { m.mute = only(dispatch.Apply) }, link.Succeeded, "moved", 1},
+		"the minion has left": {func(m *standIn) {
+			m.mute, m.deaf, m.sends = only(dispatch.Apply), only(opOutcome), true
+		}, link.Succeeded, "moved", 1},
 		"left without a word": {func(m *standIn) { m.deaf = only(opOutcome) }, link.Unverified, "not sent again", 1},
 		"the order is lost":   {func(m *standIn) { m.deaf = only(dispatch.Apply) }, link.Refused, "withdrawn", 0},
 	} {
@@ -107,7 +109,7 @@ func TestTheRefusalsOfAFleetAreOneJobThatSparesTheSilent(t *testing.T) {
 		s.minions["web07"].deaf = always
 		plan, start := fleet.Prepare(t.Context(), minions, failover), time.Now()
 		plan.Run(t.Context(), link.Consent{}, fleet.Pace{}, nil)
-		if _ = s.Close(); len(s.published(dispatch.Apply)) != 1 || time.Since(start) > s.timing.spacing {
+		if _ = s.Close(); len(s.published(dispatch.Apply)) != 1 || time.Since(start) > spacing {
 			t.Errorf("%d jobs in %v", len(s.published(dispatch.Apply)), time.Since(start))
 		}
 		for id, m := range s.minions {

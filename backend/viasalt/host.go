@@ -43,7 +43,6 @@ type Host struct {
 	options Options
 	target  saltcmd.Target
 	salt    publisher
-	timing  timing
 	opened  time.Time
 	rounds  rounds
 	inbox   inbox
@@ -66,7 +65,8 @@ func Open(options Options) (*Host, error) {
 		return nil, err
 	}
 	options.Program, options.Every = cmp.Or(options.Program, "saltlink"), cmp.Or(options.Every, DefaultEvery)
-	h := &Host{options: options, target: target, salt: saltcmd.Salt{Program: options.Salt, ConfigDir: options.ConfigDir}, timing: usualTiming, opened: time.Now()}
+	h := &Host{options: options, target: target, opened: time.Now()}
+	h.salt = saltcmd.Salt{Program: options.Salt, ConfigDir: options.ConfigDir}
 	h.rounds.gathering, h.rounds.swept = map[string]*round{}, map[string]*round{}
 	h.rounds.published = map[dispatch.Op]time.Time{}
 	h.life, h.stop = context.WithCancel(context.Background())

@@ -128,6 +128,15 @@ func TestAnEventIsNewsOnceThoughItsTimeShifts(t *testing.T) {
 	}
 }
 
+func TestTwoActionsInOneSecondAreBothNews(t *testing.T) {
+	first := link.Event{Kind: link.EventAction, At: time.Now(), Record: new(link.Record)}
+	second := first
+	second.At = first.At.Add(time.Millisecond)
+	if got := news([]link.Event{first}, []link.Event{first, second}); len(got) != 1 || !got[0].At.Equal(second.At) {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestATargetWithoutMinionsSaysSo(t *testing.T) {
 	inSite(t, 0, func(t *testing.T, _ *site, minions []link.Minion) {
 		if got := minions[0].Check(t.Context(), link.Quick); !strings.Contains(got.Summary, "no accepted minion matches *") {

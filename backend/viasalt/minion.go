@@ -63,7 +63,8 @@ func (m *Minion) Look(ctx context.Context, depth link.Depth) (link.Snapshot, err
 
 // Check looks once.
 func (m *Minion) Check(ctx context.Context, depth link.Depth) link.Snapshot {
-	return m.snapshot(m.ask(ctx, dispatch.Question{Op: dispatch.Check, Depth: depth}))
+	snapshot, _ := m.Look(ctx, depth)
+	return snapshot
 }
 
 func (m *Minion) snapshot(r reply, err error) link.Snapshot {
@@ -132,11 +133,13 @@ func (m *Minion) Watch(ctx context.Context) <-chan link.Update {
 
 func running(e link.Event) bool { return e.Record != nil && e.Record.Result == nil }
 
-// news returns the events that were not there before. A look at the log may put the same event a little earlier or later.
+// news returns the events that were not there before.
+// A look at the log may put the same event a little earlier or later; an action's time is fixed.
 func news(before, now []link.Event) []link.Event {
 	return slices.DeleteFunc(slices.Clone(now), func(e link.Event) bool {
 		return slices.ContainsFunc(before, func(old link.Event) bool {
-			return old.Kind == e.Kind && old.To == e.To && old.At.Sub(e.At).Abs() < time.Second
+			shifted := e.Record == nil && old.At.Sub(e.At).Abs() < time.Second
+			return old.Kind == e.Kind && old.To == e.To && (shifted || old.At.Equal(e.At))
 		})
 	})
 }

@@ -16,23 +16,11 @@ import (
 	"saltlink/probes/saltcmd"
 )
 
-// timing holds the waits of the master's side.
-type timing struct {
-	// gather is how long a question waits for others to share its job, and spacing is the least time between two such jobs.
-	gather, spacing time.Duration
-	// askSoon and askLate are the waits before an outcome is asked for: one that must be fetched, and one that should come by itself.
-	askSoon, askLate time.Duration
-	// silence is how long an action may give no sign before its outcome counts as unknown, and longest is its limit with signs.
-	silence, longest time.Duration
-}
-
-var usualTiming = timing{
-	gather: 60 * time.Millisecond, spacing: time.Second,
-	askSoon: 2 * time.Second, askLate: 20 * time.Second,
-	silence: 2 * time.Minute, longest: 15 * time.Minute,
-}
-
 const (
+	// gather is how long a question waits for others to share its job.
+	gather = 60 * time.Millisecond
+	// spacing is the least time between two jobs of one kind.
+	spacing = time.Second
 	// sweep is how many minions must want the same look for the job to go to all: the caller is then working through the list.
 	sweep = 8
 	// shelfLife is how long after such a job its answers wait to be collected.
@@ -97,7 +85,7 @@ func (h *Host) join(id string, q dispatch.Question, orders []order) *slot {
 	if r == nil {
 		r = &round{call{Question: q, StateDir: h.options.StateDir, ReadOnly: h.options.ReadOnly}, map[string]*slot{}}
 		all.gathering[key] = r
-		delay := max(h.timing.gather, h.timing.spacing-time.Since(all.published[q.Op]))
+		delay := max(gather, spacing-time.Since(all.published[q.Op]))
 		h.work.Go(func() { h.conduct(key, r, delay) })
 	}
 	r.Orders = append(r.Orders, orders...)

@@ -48,7 +48,11 @@ func (a *app) hosts(ctx context.Context) ([]link.Host, error) {
 	case a.remote.sudo:
 		return nil, usagef("--sudo is for hosts named with -H or --hosts; here, run saltlink itself with sudo")
 	case a.via.given():
-		return a.viaSaltHosts()
+		host, err := a.openViaSalt(a.via.target)
+		if err != nil {
+			return nil, err
+		}
+		return []link.Host{host}, nil
 	default:
 		return []link.Host{local.Open(a.localOptions())}, nil
 	}

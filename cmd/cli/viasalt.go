@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"saltlink/backend/link"
 	"saltlink/backend/viasalt"
 )
 
@@ -27,14 +26,6 @@ func (f *viaSaltFlags) add(root *cobra.Command) {
 
 // given is true for an empty target too: an unset shell variable must not turn an action on this host's own minion.
 func (f *viaSaltFlags) given() bool { return f.changed("via-salt") }
-
-func (a *app) viaSaltHosts() ([]link.Host, error) {
-	host, err := a.openViaSalt(a.via.target)
-	if err != nil {
-		return nil, err
-	}
-	return []link.Host{host}, nil
-}
 
 func (a *app) openViaSalt(target string) (*viasalt.Host, error) {
 	if a.via.every < time.Second {

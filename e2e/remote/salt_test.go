@@ -3,6 +3,7 @@
 package remote
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,6 +54,13 @@ func realSalt(t *testing.T, spec lab.Spec) {
 	for _, p := range r.pairings() {
 		step("through Salt, "+p.name, func(t *testing.T) { r.releasedBuildThroughSalt(t, l, p) })
 	}
+
+	step("through Salt, a read-only wrapper holds", func(*testing.T) {
+		r.write("wrapper", "#!/bin/sh\nexec "+r.binary+` --read-only "$@"`)
+		r.must(os.Chmod(r.path("wrapper"), 0o755))
+		via := []string{"--via-salt", minion.ID, "--via-program", r.path("wrapper"), "--salt", l.Program("salt")}
+		r.want(r.saltlink(1, append(via, "-c", m1.ConfigDir, "failover", "--yes")...).Stdout, "read-only")
+	})
 
 	step("one dead host hides no other", func(t *testing.T) {
 		seen := r.json(3, "check", "-H", "dead", "-H", "web").Minions

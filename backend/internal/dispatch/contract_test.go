@@ -89,7 +89,10 @@ func TestAWatchTellsOfAMove(t *testing.T) {
 				return slices.Equal(got.AttachedTo, []string{m2}) && slices.ContainsFunc(events, switchTo(m2)) &&
 					slices.ContainsFunc(events, actionThat(link.Succeeded))
 			})
-			if after.Revision == before.Revision || count(events, switchTo(m2)) != 1 || count(events, isAction) != 1 {
+			// A later action shows that the watch has looked again, and repeats nothing.
+			minion.Apply(ctx, minion.Plan(ctx, failover), link.Consent{}, nil)
+			until("the refusal", func(link.Snapshot) bool { return count(events, actionThat(link.Refused)) > 0 })
+			if after.Revision == before.Revision || count(events, switchTo(m2)) != 1 || count(events, isAction) != 2 {
 				t.Errorf("revision %d, then %d, with the events %+v", before.Revision, after.Revision, events)
 			}
 		}
@@ -154,11 +157,15 @@ func TestReadOnlyRefusesAPlanFromElsewhere(t *testing.T) {
 			t.Fatal(plan.Refusal)
 		}
 		plan.From += escape
+		why := "read-only"
+		if s.saved {
+			why = "saved report"
+		}
 		for _, a := range []access{{nearReadOnly: true}, {farReadOnly: true}} {
 			minion, leave := s.reach(a)
 			blocked := minion.Check(t.Context(), link.Quick).Blocked
 			for _, action := range []link.Action{link.Failover, link.Failback, link.Reconnect, link.Restart, link.Fix} {
-				if !strings.Contains(blocked[action], "read-only") && !strings.Contains(blocked[action], "saved report") {
+				if !strings.Contains(blocked[action], why) {
 					t.Errorf("%+v: %s is blocked by %q", a, action, blocked[action])
 				}
 			}

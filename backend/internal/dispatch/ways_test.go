@@ -126,7 +126,8 @@ func (s *site) local(a access) link.Host {
 
 func (s *site) overSSH(a access) link.Host {
 	return remote.Open([]remote.Target{{Name: "far", Host: "far"}}, remote.Options{
-		SSH: []string{filepath.Join(s.install(a), "ssh")}, StateDir: s.StateDir, ReadOnly: a.nearReadOnly, Timeout: patience,
+		SSH: []string{filepath.Join(s.install(a), "ssh")}, Timeout: patience,
+		StateDir: s.StateDir, ReadOnly: a.nearReadOnly,
 	})[0]
 }
 
