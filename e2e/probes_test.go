@@ -19,6 +19,7 @@ import (
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 )
 
 // onHost calls a probe with the sockets that it opens in the host's network namespace.
@@ -104,7 +105,7 @@ func TestProbesLeaveNoTrace(t *testing.T) {
 		l.Step(t, "the framing is found without an error", func(t *testing.T) { probeFraming(t, l) })
 		l.Step(t, "a round trip", func(t *testing.T) {
 			answer := probeBus(t, l.Minion.ConfigDir, spec.Release).RoundTrip(probeContext(t, lab.Patience), m.Name)
-			if answer.Answered != bus.AnswersRoundTrip(spec.Release) {
+			if answer.Answered != release.Of(spec.Release, spec.Transport).Has(release.AnswersRoundTrip) {
 				t.Errorf("%+v", answer)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
+	"saltlink/probes/release"
 )
 
 const (
@@ -205,7 +206,7 @@ func (s situation) addFailbackRisk(d *draft, target int) {
 		return
 	}
 	delay := "about " + link.Span(s.Config.Link.FailbackInterval)
-	if s.Salt.Version.Major() >= 3008 {
+	if s.SaltHas(release.RunsNewJobsAtOnce) {
 		delay = "seconds, since this release does not wait for master_failback_interval"
 	}
 	d.risk(link.RiskWillFailBack, fmt.Sprintf("master_failback is on, so the minion will return to %s by itself within %s.", first.Entry, delay))

@@ -8,6 +8,7 @@ import (
 	"saltlink/backend/diagnose"
 	"saltlink/backend/link"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 )
 
 // fate is what becomes of a minion that tries a master.
@@ -62,13 +63,15 @@ func (s situation) prospectOf(index int) prospect {
 	}
 }
 
-// passing is the prospect of a master that gives no answer. Over ws a sign-in has no time-out, and one that fails is never given up.
-// Over tcp, from 3007 on, the time-out starts only once a connection is made. An unknown release is taken for one of those.
+// passing is the prospect of a master that gives no answer.
 func (s situation) passing(usual fate, why string) prospect {
-	transport, release := s.Config.Link.Transport, s.Salt.Version.Major()
-	dialsForEver := transport == "tcp" && usual == passes && (release == 0 || release >= 3007)
-	if s.Mode() == link.ModeFailover && (transport == "ws" || dialsForEver) {
-		return prospect{fate: strands, why: why + ", and over " + transport + " the minion would never go on to another"}
+	hangs := release.WaitsForEver
+	if usual == passes {
+		hangs = release.DialsForEver
+	}
+	if s.Mode() == link.ModeFailover && s.SaltHas(hangs) {
+		why += ", and over " + s.Config.Link.Transport + " the minion would never go on to another"
+		return prospect{fate: strands, why: why}
 	}
 	return prospect{fate: usual, why: why}
 }
@@ -117,9 +120,10 @@ func (s situation) keyProspect(m link.MasterFacts, r master.Rehearsal) (prospect
 	}
 }
 
-// startsAliveJob tells whether the daemon schedules its alive and failback jobs after a switch. Before 3008 it does so even with no interval.
+// startsAliveJob tells whether the daemon schedules its alive and failback jobs after a switch.
 func (s situation) startsAliveJob() bool {
-	return s.Config.Link.Transport != "tcp" && (s.Config.Link.AliveInterval > 0 || s.Salt.Version.Major() < 3008)
+	return !s.SaltHas(release.RunsNoAliveJob) &&
+		(s.Config.Link.AliveInterval > 0 || s.SaltHas(release.StartsAliveJobUnasked))
 }
 
 func (p prospect) refusal() *link.Refusal {

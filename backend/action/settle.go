@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/probes/release"
 	"saltlink/probes/sockets"
 )
 
@@ -18,9 +19,9 @@ const (
 )
 
 // needsLull tells that harm can come of leaving a master with a request under way, which then signs in by itself at the next one.
-// That sign-in may overtake the minion's own. On 3006 over tcp its key is also kept for the old master, which leaves the minion deaf on its return.
+// That sign-in may overtake the minion's own.
 func (s situation) needsLull() bool {
-	return s.Salt.SignInRace && s.Mode() == link.ModeFailover || s.Config.Link.Transport == "tcp" && s.Salt.Version.Major() <= 3006
+	return s.Salt.SignInRace && s.Mode() == link.ModeFailover || s.SaltHas(release.MixesUpSessions)
 }
 
 // warnOfRace names what waiting cannot prevent. It is no risk to accept, since a minion on a dead link takes no jobs as it is.

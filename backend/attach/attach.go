@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/probes/release"
 	"saltlink/probes/sockets"
 )
 
@@ -54,13 +55,13 @@ func Of(o link.Observation) Attachment {
 	}
 	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(b.weight, a.weight), byAge(a.Socket, b.Socket)) })
 	if mode := o.Mode(); mode == link.ModeSingle || mode == link.ModeFailover {
-		return oneOf(pairs, o.Config.Link.Transport == "tcp")
+		return oneOf(pairs, o.SaltHas(release.KeepsOldSockets))
 	}
 	return Attachment{Known: true, Links: distinct(pairs)}
 }
 
 // oneOf takes the likeliest pair, unless another master is as likely. Two names for one request port are one master.
-// Over tcp, 3006.9 keeps all its sockets to a master that it was told to leave, so there the younger of two full sets is the link.
+// Where Salt keeps its sockets to a master that it has left, the younger of two full sets is the link.
 func oneOf(pairs []pair, leaks bool) Attachment {
 	links := distinct(pairs)
 	if len(links) == 0 {

@@ -10,6 +10,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 )
 
 var staleAddress = rule{
@@ -104,8 +105,7 @@ func (s *scene) movedAndLost(m masterScene, finding *link.Finding) *link.Finding
 		finding.Summary = fmt.Sprintf("%s now leads to %s, while the minion keeps trying %s.", m.name, m.Addresses[0], old)
 		return finding
 	}
-	// Without an alive job, zeromq redials the address that it was given for ever, and Salt never learns of it.
-	stuck := s.adrift() && s.Loop != nil && s.Loop.Listed && s.Config.Link.Transport == "zeromq" && !s.aliveCheckRuns()
+	stuck := s.adrift() && s.Loop != nil && s.Loop.Listed && s.SaltHas(release.RedialsOldAddress) && !s.aliveCheckRuns()
 	if !stuck || slices.ContainsFunc(s.found, func(f link.Finding) bool { return f.Severity == link.Critical }) {
 		return nil
 	}

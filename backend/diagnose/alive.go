@@ -9,6 +9,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/install"
+	"saltlink/probes/release"
 )
 
 const fixedReleases = "Salt 3006.10 and 3007.2 have the fix."
@@ -54,7 +55,7 @@ func (s *scene) neverConnected() bool { return s.Loop != nil && s.Loop.Answered 
 
 func (s *scene) wrongEndInBehaviour() []link.Finding {
 	f, live := s.flap, s.mastersWhere(masterScene.live)
-	if f == nil || len(live) == 0 || !s.aliveCheckRuns() || !f.inStepWith(s.Config.Link.AliveInterval, s.Salt.Version) || len(s.EditedFiles()) > 0 {
+	if f == nil || len(live) == 0 || !s.aliveCheckRuns() || !f.inStepWith(s.Config.Link.AliveInterval, s.SaltHas(release.RunsNewJobsAtOnce)) || len(s.EditedFiles()) > 0 {
 		return nil
 	}
 	if s.anySocketAt(live[0], remoteEnd) != link.Yes || s.has(link.CodeWrongPort) {
@@ -70,9 +71,9 @@ func (s *scene) wrongEndInBehaviour() []link.Finding {
 	})
 }
 
-// beat is how often the alive job runs. One with no interval runs on every pass of the scheduler, and from 3008 on each new one runs at once.
+// beat is how often the alive job runs. One with no interval runs on every pass of the scheduler.
 func (s *scene) beat() time.Duration {
-	if s.flap != nil && s.Salt.Version.Major() >= 3008 {
+	if s.flap != nil && s.SaltHas(release.RunsNewJobsAtOnce) {
 		return s.flap.period
 	}
 	return max(s.Config.Link.AliveInterval, time.Second)

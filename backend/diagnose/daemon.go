@@ -8,6 +8,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 	"saltlink/probes/sockets"
 )
 
@@ -64,7 +65,7 @@ var minionUnresponsive = rule{
 // Only its start and the lookup of a name block its loop otherwise.
 func (s *scene) spinsOnClosedStream() bool {
 	lookingUp := slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.failed(master.NoSuchName, master.LookupTimeout) })
-	return s.Config.Link.Transport == "ws" && !lookingUp && s.At.Sub(s.Process.Daemon.Started) > time.Minute
+	return s.SaltHas(release.SpinsOnClose) && !lookingUp && s.At.Sub(s.Process.Daemon.Started) > time.Minute
 }
 
 var minionDuplicate = rule{

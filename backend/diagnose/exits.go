@@ -1,9 +1,11 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"saltlink/backend/link"
+	"saltlink/probes/release"
 )
 
 var exitsOnMasterLoss = rule{
@@ -17,17 +19,23 @@ var exitsOnMasterLoss = rule{
 	config: true,
 	find: func(s *scene) []link.Finding {
 		options := s.Config.Link
-		notices := options.Transport == "tcp" || options.AliveInterval > 0 || s.Salt.Version.Major() >= 3008
+		notices := options.AliveInterval > 0 || s.SaltHas(release.NoticesClose)
 		// With the daemon gone its release may be unknown, and with it the default.
 		limited := options.MasterTries != nil && *options.MasterTries > 0
 		if !s.usesMasters() || !notices || (!limited && (options.MasterTries != nil || s.Salt.Version != "")) {
 			return nil
 		}
-		finding := link.Finding{Evidence: []string{s.setting("master_tries"), s.setting(link.AnswerOf(options.Transport == "tcp").Word("transport", "master_alive_interval", ""))}}
+		finding := link.Finding{Evidence: []string{s.setting("master_tries"), s.setting("master_alive_interval")}}
+		if s.SaltHas(release.RunsNoAliveJob) {
+			finding.Evidence[1] = s.setting("transport")
+		}
 		if !limited {
 			finding.Evidence[0] = "master_tries is unset, which on Salt 3006 means 1. The installed release could not be found out."
 		}
-		surely := link.AnswerOf(s.Salt.Version.Major() == 3006).Word("will", "may", "")
+		surely := "may"
+		if s.SaltHas(release.ExitsAfterTries) {
+			surely = "will"
+		}
 		switch lost, evidence := s.lostBeforeExit(); {
 		case s.down() && lost != "":
 			finding.Severity, finding.Summary = link.Critical, fmt.Sprintf("The minion is not running: it exits when it cannot get %s back.", lost)
@@ -68,5 +76,5 @@ func (s *scene) nameFor(logged string) string {
 			return m.name
 		}
 	}
-	return link.AnswerOf(logged == "").Word("a master", logged, "")
+	return cmp.Or(logged, "a master")
 }

@@ -7,7 +7,6 @@ import (
 
 	"saltlink/backend/flap"
 	"saltlink/backend/link"
-	"saltlink/probes/install"
 )
 
 // fastFlap is the period below which a flap loses jobs all the time.
@@ -23,11 +22,11 @@ type liveFlap struct {
 }
 
 // inStepWith tells whether most losses come one alive interval, and the time to reconnect, after the one before.
-// From 3008 on the job also runs as soon as a link is made, so there a loss may come at once.
-func (f *liveFlap) inStepWith(interval time.Duration, release install.Version) bool {
+// Where the job also runs as soon as a link is made, a loss may come at once.
+func (f *liveFlap) inStepWith(interval time.Duration, runsAtOnce bool) bool {
 	const reconnect = 4 * time.Second
 	inStep := slices.DeleteFunc(f.losses.Gaps(), func(gap time.Duration) bool {
-		atOnce := release.Major() >= 3008 && gap <= reconnect
+		atOnce := runsAtOnce && gap <= reconnect
 		return !atOnce && (gap < interval*3/4 || gap > interval*5/4+reconnect)
 	})
 	closed := slices.ContainsFunc(f.losses.Newest(), func(e *link.Event) bool { return e.Cause == link.CauseClosedStream })

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/probes/release"
 )
 
 var aliveCheckOff = rule{
@@ -17,7 +18,7 @@ var aliveCheckOff = rule{
 	Hides:  []link.Code{link.CodeFailbackInactive},
 	config: true,
 	find: func(s *scene) []link.Finding {
-		if !s.configRead() || s.mode != link.ModeFailover || s.Config.Link.Transport == "tcp" {
+		if !s.configRead() || s.mode != link.ModeFailover || s.SaltHas(release.RunsNoAliveJob) {
 			return nil
 		}
 		finding := link.Finding{
@@ -60,7 +61,7 @@ var failbackInactive = rule{
 			finding.Summary = "master_failback does nothing: without master_type: failover the minion is on all its masters at once."
 			finding.Evidence = append(finding.Evidence, s.setting("master_type"))
 			finding.Remedy = "Set master_type: failover and a master_alive_interval for one link at a time, or remove master_failback."
-		case s.mode == link.ModeFailover && s.Config.Link.Transport == "tcp":
+		case s.mode == link.ModeFailover && s.SaltHas(release.RunsNoAliveJob):
 			finding.Summary = "The minion will never fail back by itself: Salt runs no failback job over tcp."
 			finding.Evidence, finding.Remedy = append(finding.Evidence, s.setting("transport")), failBackByHand
 		case s.awayFromFirst() && s.switchedOff(failbackJob):
@@ -87,7 +88,7 @@ var keepaliveDefault = rule{
 	config:  true,
 	find: func(s *scene) []link.Finding {
 		keepalive := s.Config.Link.Keepalive
-		if !s.usesMasters() || s.Config.Link.Transport == "ws" || (keepalive.On && keepalive.Idle > 0 && keepalive.Idle < saltsKeepaliveIdle) {
+		if !s.usesMasters() || s.SaltHas(release.IgnoresKeepalive) || (keepalive.On && keepalive.Idle > 0 && keepalive.Idle < saltsKeepaliveIdle) {
 			return nil
 		}
 		summary := "With keepalive off, Salt never notices a link that dies in silence."

@@ -7,6 +7,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
+	"saltlink/probes/release"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 	wipedEvidence  = "The daemon's live schedule lacks the job. " + wipedByPillar
 )
 
-// aliveCheckRuns tells whether the daemon runs Salt's alive check. Releases before 3008 start one after a reconnect even with no interval.
+// aliveCheckRuns tells whether the daemon runs Salt's alive check. Some releases start one after a reconnect even with no interval.
 func (s *scene) aliveCheckRuns() bool {
 	if s.switchedOff(s.currentAliveJob()) || s.scheduleWiped() {
 		return false
@@ -25,7 +26,7 @@ func (s *scene) aliveCheckRuns() bool {
 }
 
 func (s *scene) aliveJobExpected() bool {
-	configured := s.Config.Link.AliveInterval > 0 && s.Config.Link.Transport != "tcp"
+	configured := s.Config.Link.AliveInterval > 0 && !s.SaltHas(release.RunsNoAliveJob)
 	return configured && (s.Loop == nil || !s.Loop.Listed || len(s.EditedFiles("master_alive_interval")) == 0)
 }
 
@@ -48,7 +49,7 @@ func (s *scene) switchedOff(name string) bool {
 // scheduleWiped tells that the link's jobs are gone for good.
 // Older releases may empty the schedule for a moment at each switch, so there an empty one proves nothing.
 func (s *scene) scheduleWiped() bool {
-	if !s.Salt.Version.AtLeast(3007, 16) || !s.aliveJobExpected() || s.currentAliveJob() == "" {
+	if !s.SaltHas(release.DropsJobsWithPillar) || !s.aliveJobExpected() || s.currentAliveJob() == "" {
 		return false
 	}
 	jobs := s.jobs() // nil where the loop gave no listing

@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/probes/config"
+	"saltlink/probes/release"
 )
 
 var configSuspect = rule{
@@ -61,7 +62,7 @@ func misread(name string, value config.Value) (fault, remedy string) {
 		return fmt.Sprintf("is %s, which is no number to Salt", value), "Write a number, with no quotes and no unit."
 	case want != config.Null && want != config.List && (value.Kind == config.List || value.Kind == config.Map):
 		return "takes one value, and has several", "Write the value on the key's line, and check the indentation of the lines below."
-	case name == "transport" && !slices.Contains([]string{"zeromq", "tcp", "ws", "detect"}, value.Text):
+	case name == "transport" && !release.IsTransport(value.Text):
 		return fmt.Sprintf("is %s, which Salt does not have", value), "Write zeromq, tcp or ws, in lower case."
 	default:
 		return "", ""

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
-	"saltlink/probes/install"
+	"saltlink/probes/release"
 )
 
 // sighting is one minion as its job found it.
@@ -40,7 +40,7 @@ func (s sighting) plan(ctx context.Context, to string) link.Plan {
 	case plan.Refusal != nil:
 	case s.isThis(plan.To):
 		plan.Refusal = &link.Refusal{Reason: plan.To + " is this master under another name.", Instead: "Name another with --to."}
-	case s.failback(plan) != "" && failsBackAtOnce(s.SaltVersion):
+	case s.failback(plan) != "" && release.Of(s.SaltVersion, s.Transport).Has(release.RunsNewJobsAtOnce):
 		plan.Refusal = &link.Refusal{
 			Reason:  "master_failback would bring it back at once: Salt " + s.SaltVersion + " does not wait for the interval first.",
 			Instead: "Stop this master, and it fails over by itself; or turn master_failback off.",
@@ -48,9 +48,6 @@ func (s sighting) plan(ctx context.Context, to string) link.Plan {
 	}
 	return plan
 }
-
-// failsBackAtOnce tells whether the release runs a newly scheduled job without waiting for its interval.
-func failsBackAtOnce(version string) bool { return install.Version(version).Major() >= 3008 }
 
 // isThis tells whether an entry of the minion's list leads to this master: it has the address and port of the entry
 // that the job came through, or one of the master's own.

@@ -6,6 +6,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/probes/config"
+	"saltlink/probes/release"
 )
 
 // A cure sets options in the drop-in.
@@ -61,8 +62,8 @@ func publishPort(target Target, _ config.Link) ([]setting, *link.Refusal) {
 func aliveInterval(target Target, now config.Link) ([]setting, *link.Refusal) {
 	other := slices.IndexFunc(target.Masters, func(m link.Master) bool { return m.PublishPort != 0 && m.PublishPort != now.PublishPort })
 	switch {
-	case now.Transport == "tcp":
-		return nil, refuse("", "Salt runs no alive check over tcp, whatever the interval.")
+	case release.Of(target.Installation.SaltVersion, now.Transport).Has(release.RunsNoAliveJob):
+		return nil, refuse("", "Salt runs no alive check over %s, whatever the interval.", now.Transport)
 	case now.AliveInterval > 0:
 		return nil, refuse("", "The alive check is on already, every %s.", link.Span(now.AliveInterval))
 	case target.Check == link.CheckLocalEnd:

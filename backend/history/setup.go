@@ -6,6 +6,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/probes/config"
+	"saltlink/probes/release"
 )
 
 // A setup is what the config and the resolver add to the marks. Its zero value suits a log from elsewhere.
@@ -45,7 +46,8 @@ func (s setup) activeActive() bool { return len(s.link.Masters) > 1 && s.link.Ma
 
 // failsBackTo tells whether Salt would return to this master by itself.
 func (s setup) failsBackTo(name string) bool {
-	return s.link.Failback && s.link.Transport != "tcp" && s.link.AliveInterval > 0 && s.isFirst(name)
+	hasJob := !release.Of("", s.link.Transport).Has(release.RunsNoAliveJob)
+	return s.link.Failback && hasJob && s.link.AliveInterval > 0 && s.isFirst(name)
 }
 
 func (s setup) isFirst(name string) bool {

@@ -10,6 +10,7 @@ import (
 	"saltlink/probes/install"
 	"saltlink/probes/master"
 	"saltlink/probes/process"
+	"saltlink/probes/release"
 	"saltlink/probes/sockets"
 )
 
@@ -95,6 +96,11 @@ func (o Observation) Mode() Mode {
 	default:
 		return ModeActiveActive
 	}
+}
+
+// SaltHas tells whether this minion's release and transport have the trait.
+func (o Observation) SaltHas(trait release.Traits) bool {
+	return release.Of(string(o.Salt.Version), o.Config.Link.Transport).Has(trait)
 }
 
 // Ahead tells a time that lies in the future, and so was read before the clock was set back.

@@ -10,8 +10,8 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
-	"saltlink/probes/bus"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 )
 
 const (
@@ -99,7 +99,7 @@ func (o *Observer) roundTrip(ctx context.Context) {
 	if held := heldAt(seen, before.Links[0]).Probe; held != nil && !held.Answered {
 		sound = false
 	}
-	if !sound || !bus.AnswersRoundTrip(string(seen.Salt.Version)) || len(seen.EditedFiles("master")) > 0 {
+	if !sound || !seen.SaltHas(release.AnswersRoundTrip) || len(seen.EditedFiles("master")) > 0 {
 		return
 	}
 	answer := client.RoundTrip(ctx, m.SaltName())

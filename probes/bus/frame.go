@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"saltlink/probes/internal/wire"
+	"saltlink/probes/release"
 )
 
 // framing says whether a length precedes each message. Releases differ, and so may the two directions of one bus.
@@ -48,10 +49,10 @@ type message struct {
 }
 
 func knownFraming(version string) framing {
-	switch r := wire.ParseRelease(version); {
-	case r.UpTo(3006, 9), r.UpTo(3007, 1):
+	switch traits := release.Of(version, ""); {
+	case traits.Has(release.ReadsBareFrames):
 		return bare
-	case r.From(3006, 29), r.From(3007, 16), r.From(3008, 4):
+	case traits.Has(release.ReadsLengthFrames):
 		return prefixed
 	}
 	return unknownFraming

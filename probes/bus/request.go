@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltlink/probes/internal/wire"
+	"saltlink/probes/release"
 )
 
 // Disconnect tells the minion that its link to master (named without a port) is lost. An error is a *SendError.
@@ -41,9 +42,10 @@ func (c *Client) deliver(ctx context.Context, tag, master string) error {
 }
 
 // AnswersRoundTrip reports whether a release is known to answer RoundTrip.
+//
+// Deprecated: ask package release for the trait.
 func AnswersRoundTrip(version string) bool {
-	r := wire.ParseRelease(version)
-	return r.From(3006, 29) || r.From(3008, 4)
+	return release.Of(version, "").Has(release.AnswersRoundTrip)
 }
 
 // RoundTrip sends a harmless request to the current master over the daemon's own signed-in channel.
@@ -51,7 +53,7 @@ func AnswersRoundTrip(version string) bool {
 // The minion logs an error if master is not its current one, and an active-active minion does so for each of its others.
 // On a dead link the request waits ahead of job returns, so it is for a user's request, not for polling.
 func (c *Client) RoundTrip(ctx context.Context, master string) Answer {
-	if !AnswersRoundTrip(c.saltVersion()) {
+	if !release.Of(c.saltVersion(), "").Has(release.AnswersRoundTrip) {
 		return Answer{Failure: Unsupported, Detail: "this Salt release does not answer a round trip"}
 	}
 	answer := Answer{Failure: Timeout, Detail: "no answer came over the daemon's own channel"}

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"saltlink/probes/release"
 )
 
 // ScheduleFile is the drop-in that the minion itself rewrites.
@@ -19,7 +21,7 @@ func LoadWith(dir string, in Installation, overlay map[string][]byte) Config {
 	in.OS = cmp.Or(in.OS, runtime.GOOS)
 	r := resolve(newLoader(dir, overlay), "minion", defaults("minion", in))
 	r.checkChoice("master_type", "str", "failover", "distributed", "func", "disable")
-	if in.checksAlgorithms() {
+	if !in.has(release.LacksAlgorithms) {
 		r.checkChoice("encryption_algorithm", "OAEP-SHA1", "OAEP-SHA224")
 		r.checkChoice("signing_algorithm", "PKCS1v15-SHA1", "PKCS1v15-SHA224")
 	}

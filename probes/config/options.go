@@ -1,9 +1,10 @@
 package config
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
+
+	"saltlink/probes/release"
 )
 
 // An option is a key whose value may leave this package.
@@ -127,25 +128,17 @@ func defaults(role string, in Installation) map[string]Value {
 	return values
 }
 
-func (in Installation) release() (major, minor int) {
-	_, _ = fmt.Sscanf(in.SaltVersion, "%d.%d", &major, &minor)
-	return major, minor
+func (in Installation) has(trait release.Traits) bool {
+	return release.Of(in.SaltVersion, "").Has(trait)
 }
 
 // defaultTries gives the default of master_tries. When the release does not settle it, that is the newest release's.
 func (in Installation) defaultTries() (tries int, known bool) {
-	major, minor := in.release()
 	switch {
 	case in.OS == "windows":
 		return -1, true
-	case in.OS == "darwin", major > 0 && major < 3007, major == 3007 && minor <= 1:
+	case in.OS == "darwin", in.has(release.TriesOnce):
 		return 1, true
 	}
-	return -1, major > 3007 || major == 3007 && minor >= 16
-}
-
-// checksAlgorithms tells whether the release has the two algorithm options.
-func (in Installation) checksAlgorithms() bool {
-	major, minor := in.release()
-	return major == 0 || major > 3007 || major == 3007 && minor > 1 || major == 3006 && minor >= 9
+	return -1, in.has(release.TriesForEver)
 }

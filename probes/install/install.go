@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"saltlink/probes/release"
 )
 
 // maxFileSize is far above that of any of Salt's modules.
@@ -28,26 +29,22 @@ type Salt struct {
 // Version is a release, such as 3006.9. It is empty when unknown.
 type Version string
 
-var (
-	versionNumber = regexp.MustCompile(`^([0-9]+)(?:\.([0-9]+))?[0-9A-Za-z.+-]*$`)
-	packageFolder = regexp.MustCompile(`^salt-([0-9][0-9A-Za-z.+]*?)(-py[0-9.]+)?\.(dist|egg)-info$`)
-)
+var packageFolder = regexp.MustCompile(`^salt-([0-9][0-9A-Za-z.+]*?)(-py[0-9.]+)?\.(dist|egg)-info$`)
 
 // Major returns the 3006 of 3006.9, or 0.
-func (v Version) Major() int { return v.numbers()[0] }
-
-// AtLeast is false for an unknown release.
-func (v Version) AtLeast(major, minor int) bool {
-	return slices.Compare(v.numbers(), []int{major, minor}) >= 0
+//
+// Deprecated: ask package release for a trait.
+func (v Version) Major() int {
+	major, _ := release.Parse(string(v))
+	return major
 }
 
-func (v Version) numbers() []int {
-	numbers := make([]int, 2)
-	if match := versionNumber.FindStringSubmatch(string(v)); match != nil {
-		numbers[0], _ = strconv.Atoi(match[1])
-		numbers[1], _ = strconv.Atoi(match[2])
-	}
-	return numbers
+// AtLeast is false for an unknown release.
+//
+// Deprecated: ask package release for a trait.
+func (v Version) AtLeast(major, minor int) bool {
+	ownMajor, ownMinor := release.Parse(string(v))
+	return ownMajor > major || ownMajor == major && ownMinor >= minor
 }
 
 // Find looks beside each program, and then under each root, for the first installation.
@@ -104,7 +101,8 @@ func packageDirs(prefix string, programs []string) []string {
 }
 
 func readVersion(dir string) Version {
-	if text, err := readText(filepath.Join(dir, "_version.txt")); err == nil && versionNumber.MatchString(strings.TrimSpace(text)) {
+	text, _ := readText(filepath.Join(dir, "_version.txt"))
+	if major, _ := release.Parse(strings.TrimSpace(text)); major != 0 {
 		return Version(strings.TrimSpace(text))
 	}
 	siblings, _ := os.ReadDir(filepath.Dir(dir))

@@ -32,7 +32,7 @@ func TestEachLayoutGivesItsRelease(t *testing.T) {
 		},
 	} {
 		salt := Find([]string{filepath.Join(tree(t, files), program)}, nil)
-		if salt.Version != "3006.9" || salt.Version.Major() != 3006 {
+		if salt.Version != "3006.9" {
 			t.Errorf("%s: got %+v", program, salt)
 		}
 	}

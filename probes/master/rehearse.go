@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"saltlink/probes/internal/wire"
+	"saltlink/probes/release"
 )
 
 // minion is an Identity with its defaults filled in and its public keys read.
@@ -88,14 +89,11 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 
 // keyAsSent matters to the byte: an older master files a pending key that differs by a newline as denied.
 func (m minion) keyAsSent() string {
-	if r := wire.ParseRelease(m.SaltVersion); r.UpTo(3006, lastRawKey) || r.Major > 0 && r.Major < 3006 {
+	if release.Of(m.SaltVersion, "").Has(release.SendsKeyAsIs) {
 		return m.own.text
 	}
 	return cleanKey(m.own.text)
 }
-
-// lastRawKey is the last 3006 release whose minion sends its key file as it is.
-const lastRawKey = 6
 
 func (m minion) judge(r reply, v verdict, out *Rehearsal) {
 	switch {

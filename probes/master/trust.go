@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"saltlink/probes/internal/wire"
+	"saltlink/probes/release"
 )
 
 // trust makes the minion's own tests of a master that has accepted it.
@@ -49,7 +49,7 @@ func (m minion) trust(r reply, v verdict, offered publicKey) (Trust, string) {
 // sameKey compares as the minion's release does: some clean only their own copy.
 func (m minion) sameKey(offered publicKey) bool {
 	shown := cleanKey(offered.text)
-	if r := wire.ParseRelease(m.SaltVersion); !m.OpenMode && (r.From(3006, lastRawKey+1) && r.UpTo(3006, 9) || r.UpTo(3007, 1)) {
+	if !m.OpenMode && release.Of(m.SaltVersion, "").Has(release.ComparesKeyAsIs) {
 		shown = offered.text
 	}
 	return m.cached.rsa != nil && shown == cleanKey(m.cached.text)

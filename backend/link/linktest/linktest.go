@@ -14,6 +14,7 @@ import (
 	"saltlink/probes/install"
 	"saltlink/probes/master"
 	"saltlink/probes/process"
+	"saltlink/probes/release"
 	"saltlink/probes/sockets"
 )
 
@@ -43,16 +44,16 @@ func Address(n int) netip.Addr { return netip.AddrFrom4([4]byte{192, 0, 2, byte(
 var Own = netip.MustParseAddr("192.0.2.100")
 
 // New is a deep look at a daemon with that config and release, whose masters all answer and accept it. It has no link yet.
-func New(release, minion string) *Scene {
+func New(version, minion string) *Scene {
 	now, dir := time.Now(), filepath.Join(string(filepath.Separator), "nowhere", "salt")
-	loaded := config.LoadWith(dir, config.Installation{SaltVersion: release, OS: "linux"}, map[string][]byte{"minion": []byte("id: web01\n" + minion)})
+	loaded := config.LoadWith(dir, config.Installation{SaltVersion: version, OS: "linux"}, map[string][]byte{"minion": []byte("id: web01\n" + minion)})
 	for i := range loaded.Files {
 		loaded.Files[i].Modified = now.Add(-48 * time.Hour)
 	}
 	s := &Scene{lastPort: 40000, Observation: link.Observation{
 		At: now, Host: link.LocalHost, OS: "linux", Config: loaded,
 		Process: process.Minion{Daemon: &process.Process{PID: PID, Started: now.Add(-24 * time.Hour)}},
-		Salt:    install.Salt{Version: install.Version(release)}, Check: install.Check{Method: install.RemoteEnd},
+		Salt:    install.Salt{Version: install.Version(version)}, Check: install.Check{Method: install.RemoteEnd},
 		Sockets: sockets.Table{Read: true, Addresses: []netip.Addr{Own}},
 		Loop:    &bus.Schedule{Answer: bus.Answer{Answered: true}, Listed: true},
 	}}
@@ -105,7 +106,7 @@ func (s *Scene) Attach(masters ...int) *Scene {
 		m := s.Master(n)
 		s.Hold(PID, m.Addresses[0], max(m.PublishPort, 4505))
 		s.Hold(PID, m.Addresses[0], m.RequestPort)
-		if every := s.Config.Link.AliveInterval; every > 0 && s.Config.Link.Transport != "tcp" {
+		if every := s.Config.Link.AliveInterval; every > 0 && !s.SaltHas(release.RunsNoAliveJob) {
 			loop.Jobs = append(loop.Jobs, bus.Job{Name: "__master_alive_" + m.Host, Function: "status.master", Master: m.Host, Seconds: every.Seconds()})
 		}
 	}

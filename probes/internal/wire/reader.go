@@ -1,4 +1,4 @@
-// Package wire holds what the bus and master probes share: a streaming msgpack reader, release numbers and socket errors.
+// Package wire holds what the bus and master probes share: a streaming msgpack reader and socket errors.
 package wire
 
 import (

@@ -55,14 +55,6 @@ func TestRefusesWhatCannotFit(t *testing.T) {
 	}
 }
 
-func TestParseRelease(t *testing.T) {
-	for version, want := range map[string]Release{"3006.9": {3006, 9}, "3007.1+42.gabc": {3007, 1}, "3008.0rc1": {}, "2019.2.8": {2019, 2}, "": {}} {
-		if got := ParseRelease(version); got != want {
-			t.Errorf("%q is %v, want %v", version, got, want)
-		}
-	}
-}
-
 // The library is the judge of where a value ends.
 func FuzzReader(f *testing.F) {
 	f.Add(Pack(Fields{"head": Fields{"mid": 1}, "body": []byte("text"), "when": -1.5}))

@@ -1,0 +1,81 @@
+package release
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// A row holds from its release up to that of the next row.
+type row struct {
+	major, minor    int
+	traits, overTCP Traits
+}
+
+// What all releases of a series have.
+const (
+	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
+	in3007 = StartsAliveJobUnasked
+	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce
+)
+
+// releases is in order. The first row is for an unknown release, of which it assumes what is safest.
+var releases = []row{
+	{0, 0, StartsAliveJobUnasked, MixesUpSessions | DialsForEver},
+	{1, 0, StartsAliveJobUnasked | TriesOnce | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
+
+	{3006, 0, in3006 | ReadsBareFrames | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
+	{3006, 7, in3006 | ReadsBareFrames | LacksAlgorithms | ComparesKeyAsIs, MixesUpSessions},
+	{3006, 9, in3006 | ReadsBareFrames | ComparesKeyAsIs, MixesUpSessions},
+	{3006, 10, in3006, MixesUpSessions},
+	{3006, 29, in3006 | ReadsLengthFrames | AnswersRoundTrip, MixesUpSessions},
+
+	{3007, 0, in3007 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, DialsForEver},
+	{3007, 2, in3007, DialsForEver},
+	{3007, 16, in3007 | ReadsLengthFrames | TriesForEver | DropsJobsWithPillar, DialsForEver},
+
+	{3008, 0, in3008, DialsForEver},
+	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},
+
+	{3009, 0, in3008, DialsForEver},
+}
+
+// transports holds each value that Salt takes for its option transport, with what that adds on every release.
+var transports = map[string]Traits{
+	"zeromq": RedialsOldAddress,
+	"tcp":    RunsNoAliveJob | NoticesClose | KeepsOldSockets,
+	"ws":     SpinsOnClose | IgnoresKeepalive | DialsForEver | WaitsForEver,
+	"detect": 0,
+}
+
+// Of gives the traits of a release, such as 3006.9, over a transport. Either may be empty.
+func Of(version, transport string) Traits {
+	major, minor := Parse(version)
+	var found row
+	for _, r := range releases {
+		if slices.Compare([]int{r.major, r.minor}, []int{major, minor}) <= 0 {
+			found = r
+		}
+	}
+	if transport == "tcp" {
+		found.traits |= found.overTCP
+	}
+	return found.traits | transports[transport]
+}
+
+// IsTransport tells whether Salt has a transport of that name.
+func IsTransport(name string) bool {
+	_, found := transports[name]
+	return found
+}
+
+var versionPattern = regexp.MustCompile(`^v?([0-9]{1,4})(?:\.([0-9]{1,4}))?(?:[A-Za-z.+-][0-9A-Za-z.+-]*)?$`)
+
+// Parse gives the 3006 and the 9 of 3006.9, or zeros. A candidate or a local build counts as its release.
+func Parse(version string) (major, minor int) {
+	if match := versionPattern.FindStringSubmatch(version); match != nil {
+		major, _ = strconv.Atoi(match[1])
+		minor, _ = strconv.Atoi(match[2])
+	}
+	return major, minor
+}
