@@ -96,11 +96,11 @@ func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, leavingTheDead(spec))
 		term := openConsole(t, l.Minion)
-		waitShownOn(term, l.Masters[0])
 
 		var delays []time.Duration
-		for n := range lab.Pick(1, 9) {
-			from, to := l.Masters[n%2], l.Masters[(n+1)%2]
+		from, to := l.Masters[0], l.Masters[1]
+		for range lab.Pick(1, 9) {
+			waitShownOn(term, from)
 			opened := watchForSocket(l.Minion, to)
 			from.Kill()
 			at := <-opened
@@ -108,6 +108,13 @@ func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
 			delays = append(delays, time.Since(at).Round(time.Millisecond))
 			from.Start()
 			to.WaitPing(l.Minion)
+			if spec.Release == lab.Oldest && spec.Transport == "tcp" {
+				// This one can be deaf when it returns to a master that it has lost, so it begins anew.
+				l.Minion.Start()
+				from.WaitPing(l.Minion)
+				continue
+			}
+			from, to = to, from
 		}
 		slices.Sort(delays)
 		t.Logf("from the new socket to the screen: %v", delays)
