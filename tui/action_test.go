@@ -1,9 +1,14 @@
 package tui
 
 import (
+	"context"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -145,7 +150,95 @@ func TestQuittingInTheMiddleOfAnActionAsksFirst(t *testing.T) {
 	d.keys("ctrl+c tab enter")
 	d.until("the quit", func() bool { return d.quit })
 	var printed strings.Builder
-	if err := d.close(&printed); err != nil || printed.String() != "failover of web01: unknown: Cut off.\n" {
+	want := "Fail over web01: waiting for the outcome. Press Ctrl+C to leave at once.\nUNKNOWN  web01: Cut off.\n"
+	if err := d.close(t.Context(), &printed); err != nil || printed.String() != want {
 		t.Errorf("on exit: %q, %v", printed.String(), err)
+	}
+}
+
+// quitDuringARestart leaves the console while a restart of 200 s is under way, on a clock that skips waits.
+func quitDuringARestart(t *testing.T, check func(*testing.T, *desk)) {
+	synctest.Test(t, func(t *testing.T) {
+		minion := newStandIn(flapping(), eventful())
+		minion.takes = 200 * time.Second
+		d := watch(t, minion).play("R", "[ Restart ]", "tab enter", "Waiting for it to attach", "ctrl+c tab enter")
+		d.until("the quit", func() bool { return d.quit })
+		check(t, d)
+		time.Sleep(minion.takes) // The action and the console's timers must end within the test.
+	})
+}
+
+func TestQuittingWaitsForAsLongAsTheActionTakes(t *testing.T) {
+	quitDuringARestart(t, func(t *testing.T, d *desk) {
+		var printed strings.Builder
+		err := d.close(t.Context(), &printed)
+		want := "Restart web01: waiting for the outcome. Press Ctrl+C to leave at once.\n" +
+			"SUCCEEDED  web01: The minion is on m2.example.com.\n"
+		if err != nil || printed.String() != want {
+			t.Errorf("on exit: %q, %v", printed.String(), err)
+		}
+	})
+}
+
+func TestAnInterruptEndsTheWaitUnlessItEndedTheConsole(t *testing.T) {
+	for after, want := range map[time.Duration]error{time.Second: ErrAbandoned, 0: nil} {
+		quitDuringARestart(t, func(t *testing.T, d *desk) {
+			ctx, cancel := context.WithTimeout(t.Context(), after)
+			defer cancel()
+			start := time.Now()
+			if err := d.close(ctx, io.Discard); !errors.Is(err, want) || want != nil && time.Since(start) != after {
+				t.Errorf("interrupted after %v, it left after %v with %v", after, time.Since(start), err)
+			}
+		})
+	}
+}
+
+func TestOneMinionOfAFleetNeedsNoPhrase(t *testing.T) {
+	d, _ := refusing(t, 2, "[ Fail over ]")
+	d.play("right enter", "1 succeeded, 2 refused")
+}
+
+// refusing opens a fleet of three, of which the first few refuse a failover, and plans one on all.
+func refusing(t testing.TB, count int, planned string) (*desk, []*standIn) {
+	d, minions := fleetOf(t, 3)
+	for _, minion := range minions[:count] {
+		minion.set(func() { minion.plan = refusedPlan })
+	}
+	return d.play("a f", planned), minions
+}
+
+func TestEachRefusalInAFleetIsRecordedOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		refusing int
+		planned  string
+		then     []string
+	}{
+		"all refuse":             {3, "REFUSED", []string{"esc"}},
+		"the rest are cancelled": {1, "[ Fail over ]", []string{"esc", "Nothing was changed"}},
+		"the console quits":      {1, "[ Fail over ]", []string{"ctrl+c"}},
+		"the rest go ahead": {
+			1, "[ Fail over ]", []string{"+ right enter failover space 2 enter", "2 succeeded, 1 refused"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, minions := refusing(t, c.refusing, c.planned)
+			if err := d.play(c.then...).close(t.Context(), io.Discard); err != nil {
+				t.Fatal(err)
+			}
+			for _, minion := range minions[:c.refusing] {
+				wantConsents(t, minion, link.Consent{})
+			}
+		})
+	}
+}
+
+func TestARefusalIsRecordedThoughTheConsoleQuitsAtOnce(t *testing.T) {
+	for range 50 {
+		minion := newStandIn(flapping(), eventful())
+		minion.plan = refusedPlan
+		if err := watch(t, minion).play("f", "REFUSED").close(t.Context(), io.Discard); err != nil {
+			t.Fatal(err)
+		}
+		wantConsents(t, minion, link.Consent{})
 	}
 }

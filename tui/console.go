@@ -8,11 +8,13 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/backend/masterview"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
 	"saltlink/tui/fleet"
+	"saltlink/tui/internal/masterscreen"
 	"saltlink/tui/minion"
 	"saltlink/tui/widget"
 )
@@ -34,14 +36,15 @@ type console struct {
 
 	fleet   *fleet.Screen
 	minion  *minion.Screen
+	master  *masterscreen.Screen
 	dialogs []widget.Dialog
 
 	window draw.Size
 	theme  int
 	notice draw.Line
-	// frozenAt is zero while the screen goes on, and held is the batch that came since.
+	// frozenAt is zero while the screen goes on, and held is the news that came since.
 	frozenAt time.Time
-	held     *feed.Batch
+	held     tea.Msg
 }
 
 func newConsole(ctx context.Context, options Options, now func() time.Time, terminal io.Writer) *console {
@@ -49,11 +52,17 @@ func newConsole(ctx context.Context, options Options, now func() time.Time, term
 	c := &console{ctx: ctx, cancel: cancel, options: options, now: now, terminal: terminal, feed: feed.New(now)}
 	c.notice = draw.Text(themes.Accent, options.Greeting)
 	c.fleet = fleet.New(ctx, options.Hosts, &c.runner, c.enter)
+	if options.Master != nil {
+		c.master = masterscreen.New(ctx, *options.Master)
+	}
 	return c
 }
 
-// Init asks every host for its minions.
+// Init asks every host for its minions, or the master for its view.
 func (c *console) Init() tea.Cmd {
+	if c.master != nil {
+		return tea.Batch(c.master.Init(), c.tick())
+	}
 	return tea.Batch(c.feed.List(c.ctx, c.options.Hosts), c.feed.Next(c.ctx), c.tick())
 }
 
@@ -80,7 +89,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = c.feed.Resume(c.ctx)
 	case feed.Listed:
 		cmd = c.listed(msg)
-	case feed.Batch:
+	case feed.Batch, masterview.View:
 		cmd = c.receive(msg)
 	default:
 		cmd = c.broadcast(msg)
@@ -96,13 +105,17 @@ func (c *console) listed(listed feed.Listed) tea.Cmd {
 	return cmd
 }
 
-// receive passes a batch on and asks for the next. A frozen console holds it and stops asking.
-func (c *console) receive(batch feed.Batch) tea.Cmd {
-	if !c.frozenAt.IsZero() {
-		c.held = &batch
+// receive passes news on and asks for the next. A frozen console holds it and stops asking.
+func (c *console) receive(news tea.Msg) tea.Cmd {
+	switch {
+	case !c.frozenAt.IsZero():
+		c.held = news
 		return nil
+	case c.master != nil:
+		return c.broadcast(news)
+	default:
+		return tea.Batch(c.broadcast(news), c.feed.Next(c.ctx))
 	}
-	return tea.Batch(c.broadcast(batch), c.feed.Next(c.ctx))
 }
 
 // enter opens the screen of one minion.
@@ -114,11 +127,19 @@ func (c *console) enter(entry *feed.Entry) widget.Effect {
 	return c.minion.Update(feed.Batch{})
 }
 
+// home is the screen that the console opens on, and that goes on behind a minion's.
+func (c *console) home() widget.Screen {
+	if c.master != nil {
+		return c.master
+	}
+	return c.fleet
+}
+
 func (c *console) screen() widget.Screen {
 	if c.minion != nil {
 		return c.minion
 	}
-	return c.fleet
+	return c.home()
 }
 
 // top returns the part that has the keyboard.
@@ -130,7 +151,7 @@ func (c *console) top() widget.Part {
 }
 
 func (c *console) broadcast(msg tea.Msg) tea.Cmd {
-	cmds := []tea.Cmd{c.apply(c.fleet.Update(msg))}
+	cmds := []tea.Cmd{c.apply(c.home().Update(msg))}
 	if c.minion != nil {
 		cmds = append(cmds, c.apply(c.minion.Update(msg)))
 	}

@@ -26,8 +26,13 @@ func (c *console) View() string {
 func (c *console) lines() []draw.Line {
 	width, now := c.window.Width, c.now()
 	if c.cramped() {
-		return draw.Wrap(themes.Warning, fmt.Sprintf("The window is %dx%d, and saltlink needs %dx%d. Enlarge it, or press q and run saltlink check.",
-			width, c.window.Height, smallest.Width, smallest.Height), width)
+		instead := "run saltlink check"
+		if c.master != nil {
+			instead = "add --for 10s"
+		}
+		text := fmt.Sprintf("The window is %dx%d, and saltlink needs %dx%d. Enlarge it, or press q and %s.",
+			width, c.window.Height, smallest.Width, smallest.Height, instead)
+		return draw.Wrap(themes.Warning, text, width)
 	}
 	status := c.status(c.top().Hints())
 	area := draw.Size{Width: width, Height: c.window.Height - 2 - len(status)}

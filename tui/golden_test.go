@@ -65,30 +65,45 @@ func fleetAfter(turns ...string) func(testing.TB) *desk {
 	}
 }
 
+func fleetPlan(turns ...string) func(testing.TB) *desk {
+	return func(t testing.TB) *desk {
+		d, _ := refusing(t, 1, "[ Fail over ]")
+		return d.play(turns...)
+	}
+}
+
+func fromMaster(turns ...string) func(testing.TB) *desk {
+	return func(t testing.TB) *desk { return openMaster(t, Master{}).play(turns...) }
+}
+
 var refusedPlan = link.Plan{From: m1, To: m2, Refusal: &link.Refusal{
 	Reason: "The minion's key is pending on " + m2 + ", where it would be stranded.", Instead: "Run salt-key -a web01 there first.",
 }}
 
 var screens = map[string]func(testing.TB) *desk{
-	"healthy":         func(t testing.TB) *desk { return watch(t, newStandIn(healthy(), flaps(0, m1))) },
-	"link":            after(link.Plan{}),
-	"finding":         after(link.Plan{}, "enter"),
-	"master":          after(link.Plan{}, "jjj enter"),
-	"sockets":         after(link.Plan{}, "2"),
-	"history":         after(link.Plan{}, "3 j"),
-	"event":           after(link.Plan{}, "3 enter"),
-	"config":          after(link.Plan{}, "4"),
-	"help":            after(link.Plan{}, "?"),
-	"deep":            after(link.Plan{}, "d", "Sign-in"),
-	"failover":        after(riskyPlan(), "f", "[ Fail over ]", "tab"),
-	"fix":             after(fixPlan(), "x", "[ Fix ]"),
-	"refused":         after(refusedPlan, "f", "REFUSED"),
-	"succeeded":       after(failoverPlan(), "f", "[ Fail over ]", "tab enter", "SUCCEEDED"),
-	"hostile-link":    hostileAfter(),
-	"hostile-sockets": hostileAfter("2"),
-	"hostile-history": hostileAfter("3"),
-	"hostile-dialog":  hostileAfter("f", "[ Fail over ]"),
-	"fleet":           fleetAfter("space"),
+	"healthy":          func(t testing.TB) *desk { return watch(t, newStandIn(healthy(), flaps(0, m1))) },
+	"link":             after(link.Plan{}),
+	"finding":          after(link.Plan{}, "enter"),
+	"master":           after(link.Plan{}, "jjj enter"),
+	"sockets":          after(link.Plan{}, "2"),
+	"history":          after(link.Plan{}, "3 j"),
+	"event":            after(link.Plan{}, "3 enter"),
+	"config":           after(link.Plan{}, "4"),
+	"help":             after(link.Plan{}, "?"),
+	"deep":             after(link.Plan{}, "d", "Sign-in"),
+	"failover":         after(riskyPlan(), "f", "[ Fail over ]", "tab"),
+	"fix":              after(fixPlan(), "x", "[ Fix ]"),
+	"refused":          after(refusedPlan, "f", "REFUSED"),
+	"succeeded":        after(failoverPlan(), "f", "[ Fail over ]", "tab enter", "SUCCEEDED"),
+	"hostile-link":     hostileAfter(),
+	"hostile-sockets":  hostileAfter("2"),
+	"hostile-history":  hostileAfter("3"),
+	"hostile-dialog":   hostileAfter("f", "[ Fail over ]"),
+	"fleet":            fleetAfter("space"),
+	"fleet-plan":       fleetPlan(),
+	"fleet-results":    fleetPlan("+ right enter failover space 2 enter", "[ Close ]"),
+	"from-master":      fromMaster(),
+	"from-master-help": fromMaster("?"),
 	"ascii": func(t testing.TB) *desk {
 		d := after(link.Plan{})(t)
 		d.options.Themes = themes.Cycle(must(themes.Load("")), themes.Terminal{ASCII: true})

@@ -22,6 +22,8 @@ type standIn struct {
 	watching atomic.Int32
 	// hold, where set, keeps Apply running until it is closed.
 	hold chan struct{}
+	// takes is how long Apply runs whatever becomes of its context, as a real action does once it has begun.
+	takes time.Duration
 
 	mutex    sync.Mutex
 	snapshot link.Snapshot
@@ -35,9 +37,7 @@ type standIn struct {
 }
 
 func newStandIn(snapshot link.Snapshot, history link.History) *standIn {
-	plan := failoverPlan()
-	plan.Host, plan.ID = snapshot.Host, snapshot.ID
-	m := &standIn{updates: make(chan link.Update, 16), history: history, plan: plan, outcome: link.Succeeded}
+	m := &standIn{updates: make(chan link.Update, 16), history: history, plan: failoverPlan(), outcome: link.Succeeded}
 	m.send(snapshot)
 	return m
 }
@@ -94,7 +94,8 @@ func (*standIn) Observe(context.Context, link.Depth) (link.Observation, error) {
 
 func (m *standIn) Plan(ctx context.Context, request link.Request) (plan link.Plan) {
 	m.set(func() { plan, m.requests = m.plan, append(m.requests, request) })
-	plan.Request, plan.ID = request, m.Check(ctx, link.Quick).ID
+	snapshot := m.Check(ctx, link.Quick)
+	plan.Request, plan.Host, plan.ID = request, snapshot.Host, snapshot.ID
 	return plan
 }
 
@@ -107,6 +108,7 @@ func (m *standIn) Apply(ctx context.Context, plan link.Plan, consent link.Consen
 		progress(link.Step{Text: "Telling the minion to leave " + plan.From})
 		progress(link.Step{Text: "Waiting for it to attach to " + plan.To})
 	}
+	time.Sleep(m.takes)
 	if m.hold != nil {
 		select {
 		case <-m.hold:

@@ -11,11 +11,15 @@ import (
 )
 
 // helpPage lists every key, after the whole reason for each that is blocked now.
-func helpPage(hints []widget.Hint) *widget.Page {
+func (c *console) helpPage() *widget.Page {
 	const keyWidth = 16
+	hints, groups, terms := c.screen().Hints(), keys.Groups(), legend
+	if c.master != nil {
+		groups, terms = masterKeys, nil
+	}
 	return &widget.Page{Title: "Keys", Body: func(width int) []draw.Line {
 		lines := draw.Section("Blocked now", draw.Bullets(reasons(hints), width))
-		for _, group := range keys.Groups() {
+		for _, group := range groups {
 			var rows []draw.Line
 			for _, binding := range group.Bindings {
 				names := draw.Strong(strings.Join(binding.Names(), " ")).Fit(keyWidth)
@@ -23,8 +27,20 @@ func helpPage(hints []widget.Hint) *widget.Page {
 			}
 			lines = slices.Concat(lines, draw.Section(group.Title, rows))
 		}
-		return append(lines[1:], draw.Section("Reading the screen", draw.Fields(width, legend...))...)
+		return append(lines[1:], draw.Section("Reading the screen", draw.Fields(width, terms...))...)
 	}}
+}
+
+var masterKeys = []keys.Group{
+	{Title: "Look", Bindings: []keys.Binding{
+		{Binding: keys.Check.Binding, Does: "Ping every minion"},
+		{Binding: keys.Open.Binding, Does: "Show the selected minion, and all sockets, keys and notes"},
+		{Binding: keys.Filter.Binding, Does: "Filter the minions"},
+		keys.Faults,
+		{Binding: keys.Back.Binding, Does: "Close, or show all minions"},
+	}},
+	{Title: "The console", Bindings: []keys.Binding{keys.Quit, keys.Interrupt, keys.Freeze, keys.Theme, keys.Help}},
+	{Title: "Move", Bindings: []keys.Binding{keys.Up, keys.Down, keys.PageUp, keys.PageDown, keys.Top, keys.Bottom}},
 }
 
 var legend = [][2]string{

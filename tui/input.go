@@ -53,6 +53,8 @@ func (c *console) press(pressed tea.KeyMsg) tea.Cmd {
 
 func (c *console) suspend() tea.Cmd {
 	switch {
+	case c.master != nil: // A stopped process cannot drain the master's bus.
+		return c.apply(widget.Say(themes.Warning, "The view from a master cannot be suspended."))
 	case !c.suspends:
 		return c.apply(widget.Say(themes.Warning, "There is no shell with job control to go back to."))
 	case c.busy():
@@ -83,7 +85,7 @@ func (c *console) quit() tea.Cmd {
 func (c *console) command(pressed tea.KeyMsg) tea.Cmd {
 	switch {
 	case keys.Help.Is(pressed):
-		return c.apply(widget.Effect{Open: helpPage(c.screen().Hints())})
+		return c.apply(widget.Effect{Open: c.helpPage()})
 	case keys.Theme.Is(pressed):
 		c.theme = (c.theme + 1) % len(c.options.Themes)
 		return c.apply(widget.Say(themes.Text, "Theme: "+c.options.Themes[c.theme].Name))
@@ -106,7 +108,7 @@ func (c *console) thaw() tea.Cmd {
 	if c.frozenAt, c.held = (time.Time{}), nil; held == nil {
 		return nil
 	}
-	return c.receive(*held)
+	return c.receive(held)
 }
 
 // copyText asks the terminal to put text on the clipboard (OSC 52), which works over ssh too. It gets no answer.

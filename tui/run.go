@@ -10,16 +10,24 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
+	"saltlink/tui/action"
 	"saltlink/tui/display"
+	"saltlink/tui/internal/masterscreen"
 )
 
-// patience is how long an action that was cut off may take to record its end.
-const patience = 15 * time.Second
+// ErrAbandoned means that the operator would not wait for an action. Closing its host would still wait for it.
+var ErrAbandoned = errors.New("an action was still under way and its outcome is unknown; run saltlink check")
+
+// Master is a Salt master to show the view from.
+type Master = masterscreen.Master
 
 // Options says what the console shows, and how.
 type Options struct {
 	Hosts []link.Host
+	// Master, where set, is shown in place of the hosts.
+	Master *Master
 	// Themes holds at least one. The console starts with the first, and a key goes through them.
 	Themes []themes.Theme
 	// Label marks a console that is not on a real, live minion.
@@ -33,22 +41,29 @@ type Options struct {
 }
 
 // Run shows the console on the terminal until the operator quits or ctx ends. Signals are the caller's to handle.
+// It then waits for an action that is under way, unless ctx ends during that wait.
 func Run(ctx context.Context, options Options) error {
 	console := newConsole(ctx, options, time.Now, os.Stdout)
 	console.suspends = underJobControl()
 	err := display.Run(ctx, console)
-	return errors.Join(err, console.close(os.Stderr))
+	return errors.Join(err, console.close(ctx, os.Stderr))
 }
 
 // close ends the watches, and reports what became of an action that was still under way.
-func (c *console) close(out io.Writer) error {
+func (c *console) close(ctx context.Context, out io.Writer) error {
 	c.cancel()
-	late, ended := c.runner.Close(patience)
-	for _, result := range late {
-		_, _ = fmt.Fprintln(out, link.Clean(fmt.Sprintf("%s of %s: %s: %s", result.Action, result.ID, result.Outcome, result.Message)))
+	if ctx.Err() != nil { // The signal that ended the console lets the action end safely. The next one kills.
+		ctx = context.WithoutCancel(ctx)
 	}
-	if !ended {
-		return errors.New("an action was still under way and its outcome is unknown; run saltlink check")
+	for _, dialog := range c.dialogs {
+		if acting, ok := dialog.(*action.Dialog); ok && acting.Busy() {
+			fmt.Fprintf(out, "%s: waiting for the outcome. Press Ctrl+C to leave at once.\n", link.Clean(acting.Title()))
+		}
 	}
+	late, ended := c.runner.Wait(ctx)
+	if !ended && c.busy() {
+		return ErrAbandoned
+	}
+	fmt.Fprint(out, words.Results(link.Scrub(late), false))
 	return nil
 }

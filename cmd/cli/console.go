@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -42,11 +43,7 @@ func (f *consoleFlags) add(root *cobra.Command) {
 
 // themes returns the chosen theme and then the others, ready for this terminal.
 func (f *consoleFlags) themes() ([]themes.Theme, error) {
-	name := f.theme
-	if name == "" {
-		name = os.Getenv("SALTLINK_THEME")
-	}
-	palette, err := themes.Load(name)
+	palette, err := themes.Load(cmp.Or(f.theme, os.Getenv("SALTLINK_THEME")))
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -66,8 +63,10 @@ func (a *app) consoleOrCheck(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer closeAll(hosts)
-	return a.console(ctx, hosts, consoleOptions{})
+	if err = a.console(ctx, hosts, consoleOptions{}); !errors.Is(err, tui.ErrAbandoned) {
+		closeAll(hosts)
+	}
+	return err
 }
 
 // console shows the hosts or, where no console can be drawn, prints what check prints.

@@ -11,7 +11,7 @@ import (
 	"saltlink/backend/masterview"
 	"saltlink/backend/words"
 	"saltlink/cmd/keeper"
-	"saltlink/tui/master"
+	"saltlink/tui"
 )
 
 func (a *app) masterCommands() []*cobra.Command {
@@ -61,7 +61,7 @@ func (a *app) watchMaster(ctx context.Context, m *masterview.Master, ping bool) 
 		return err
 	}
 	defer keeper.Start()()
-	return master.Run(ctx, master.Options{Look: m.Look, Ping: m.Ping, PingFirst: ping, Themes: looks})
+	return tui.Run(ctx, tui.Options{Master: &tui.Master{Look: m.Look, Ping: m.Ping, PingFirst: ping}, Themes: looks})
 }
 
 // printMaster prints what it has seen so far when it is interrupted.

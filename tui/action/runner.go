@@ -31,6 +31,16 @@ func (r *Runner) Run(ctx context.Context, work func() []link.Result) []link.Resu
 	return results
 }
 
+// background does work that has no result to show. Once it returns, Wait waits for that work.
+func (r *Runner) background(work func()) {
+	if r.begin() {
+		go func() {
+			defer r.running.Done()
+			work()
+		}()
+	}
+}
+
 func (r *Runner) begin() bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -40,9 +50,9 @@ func (r *Runner) begin() bool {
 	return !r.closed
 }
 
-// Close waits for the actions under way, and returns the results that came too late for the screen.
-// It tells whether all of them ended within the patience.
-func (r *Runner) Close(patience time.Duration) (late []link.Result, ended bool) {
+// Wait lets the actions under way end, each by its own deadlines, and begins no more. It returns the results
+// that came too late for the screen, unless ctx ends first.
+func (r *Runner) Wait(ctx context.Context) (late []link.Result, ended bool) {
 	r.mutex.Lock()
 	r.closed = true
 	r.mutex.Unlock()
@@ -54,7 +64,16 @@ func (r *Runner) Close(patience time.Duration) (late []link.Result, ended bool) 
 	select {
 	case <-done:
 		return r.late, true
-	case <-time.After(patience):
+	case <-ctx.Done():
 		return nil, false
 	}
+}
+
+// Close is Wait with a time limit.
+//
+// Deprecated: Use Wait, since no limit suits every action.
+func (r *Runner) Close(patience time.Duration) (late []link.Result, ended bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return r.Wait(ctx)
 }

@@ -5,12 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"saltlink/backend/link"
 	"saltlink/themes"
 	"saltlink/tui/draw"
-	"saltlink/tui/keys"
 )
 
 // Verb names what a request does, as a button does.
@@ -110,21 +107,9 @@ func difference(change *link.Change, width int) []draw.Line {
 }
 
 func refusal(refused link.Refusal, width int) []draw.Line {
-	lines := draw.Hang(draw.Join(draw.Badge(link.Refused), draw.Space(1)), themes.Text, refused.Reason, width)
+	lines := badged(link.Refused, refused.Reason, width)
 	if refused.Instead != "" {
 		lines = append(lines, draw.Section("What to do instead", draw.Wrap(themes.Text, refused.Instead, width))...)
 	}
 	return append(lines, nil, draw.Muted("Nothing was changed."))
-}
-
-// RequestOf returns the request of a key that moves or restarts a minion.
-func RequestOf(pressed tea.KeyMsg) (link.Request, bool) {
-	for action, binding := range map[link.Action]keys.Binding{
-		link.Failover: keys.Failover, link.Failback: keys.Failback, link.Reconnect: keys.Reconnect, link.Restart: keys.Restart,
-	} {
-		if binding.Is(pressed) {
-			return link.Request{Action: action}, true
-		}
-	}
-	return link.Request{}, false
 }

@@ -24,10 +24,8 @@ func (s *Screen) act(entries []*feed.Entry, request link.Request) widget.Effect 
 		return widget.Effect{}
 	case entries[0].Minion == nil:
 		return widget.Say(themes.Warning, entries[0].Name()+" is still being reached.")
-	case len(entries) == 1:
-		return action.Open(s.ctx, s.runner, entries[0], request)
 	default:
-		return openBatch(s.ctx, s.runner, entries, request)
+		return action.OpenAll(s.ctx, s.runner, entries, request)
 	}
 }
 

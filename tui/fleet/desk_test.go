@@ -34,7 +34,7 @@ func (s *stub) Name() string   { return s.id }
 func (s *stub) Status() string { return s.status }
 
 func (s *stub) Plan(_ context.Context, request link.Request) link.Plan {
-	return link.Plan{Request: request, ID: s.id, From: "m1", To: "m2", Risks: s.risks}
+	return link.Plan{Request: request, Host: s.id, ID: s.id, From: "m1", To: "m2", Risks: s.risks}
 }
 
 func (s *stub) Apply(_ context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
