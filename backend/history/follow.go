@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"saltlink/backend/history/internal/source/logs"
 	"saltlink/probes/saltlog"
 )
 
@@ -26,7 +27,7 @@ func (t *Timeline) Follow(ctx context.Context) {
 	}()
 	ticker := time.NewTicker(followPause)
 	defer ticker.Stop()
-	var f following
+	var f follower
 	for since := t.now().Add(-recentTime); t.refresh(ctx, since) == nil; since = (time.Time{}) {
 		fill, save := t.step(&f)
 		if fill {
@@ -43,28 +44,28 @@ func (t *Timeline) Follow(ctx context.Context) {
 	}
 }
 
-type following struct {
+type follower struct {
 	// filled is the log's end for which a backfill has begun.
-	filled  *logState
+	filled  *logs.Log
 	grownAt time.Time
 	saved   uint64
 	failed  bool
 }
 
 // step does the bookkeeping of one round, and says what I/O is due.
-func (t *Timeline) step(f *following) (fill, save bool) {
+func (t *Timeline) step(f *follower) (fill, save bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if now := time.Now(); now.Sub(f.grownAt) > growPause {
 		f.grownAt, f.failed = now, false
-		t.live.changes++
+		t.live.Changes++
 		t.trim()
 		t.announce()
 	}
-	if t.told.waiting {
+	if t.reported.waiting {
 		t.signal()
 	}
-	fill = t.log.reach == saltlog.End && f.filled != t.log
+	fill = t.log.Reach == saltlog.End && f.filled != t.log
 	if fill {
 		f.filled = t.log
 	}

@@ -1,20 +1,34 @@
 // Package history makes one timeline of a minion's link from its log, its event bus, the socket table,
 // operators' actions, and what earlier runs have stored.
+//
+// Under internal, source reads each of them into entries, merge makes events of the entries, and summary sums those up.
 package history
 
 import (
-	"crypto/rand"
 	"maps"
 	"net/netip"
 	"reflect"
 	"sync"
 	"time"
 
+	"saltlink/backend/history/internal/source"
+	"saltlink/backend/history/internal/source/live"
+	"saltlink/backend/history/internal/source/logs"
+	"saltlink/backend/history/internal/source/stored"
 	"saltlink/backend/link"
-	"saltlink/backend/store"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
-	"saltlink/probes/saltlog"
+)
+
+type (
+	// Sighting is one look at the process list and the socket table.
+	Sighting = source.Sighting
+	// Link is the daemon's connection to a master's publish port.
+	Link = source.Link
+	// Particulars are a part of a stored entry.
+	//
+	// Deprecated: No function takes or returns them.
+	Particulars = source.Particulars
 )
 
 // Options say whose timeline it is.
@@ -31,47 +45,52 @@ type Timeline struct {
 	now     func() time.Time
 	opened  time.Time
 	changed chan struct{}
-	// reading and filling are locks that a context can give up on: for reading what is new, and for reading the whole log.
+	// reading and filling are locks that a context can give up on: for reading what is new, and the whole log.
 	reading, filling chan struct{}
 	saving           sync.Mutex
 
 	mu        sync.Mutex
-	setup     setup
-	live      watcher
-	log       *logState
-	archive   archive
+	masters   source.Masters
+	live      *live.Watcher
+	log       *logs.Log
+	archive   *stored.Archive
 	followers int
 	// acted means that an action is on record, so that what is seen after it is worth saving too.
-	acted bool
-	told  told
-	cache window
+	acted    bool
+	reported reported
+	cache    recentPast
 	// revision is raised by announce when changes has moved on.
 	revision, changes uint64
 }
 
 // Open returns the timeline of a minion. It reads and writes nothing yet.
 func Open(options Options) *Timeline {
-	return &Timeline{
+	t := &Timeline{
 		now: time.Now, opened: time.Now().Round(0), changed: make(chan struct{}, 1), revision: 1,
 		reading: make(chan struct{}, 1), filling: make(chan struct{}, 1),
-		archive: archive{store: store.At(options.StateDir), minion: options.Key, marks: map[string]*mark{}},
-		log:     newLogState(options.Config, saltlog.End, nil),
-		setup:   setup{link: options.Config.Link},
-		live:    watcher{run: rand.Text()[:12], stays: map[string]*mark{}},
-		told:    told{events: map[string]time.Time{}},
+		masters: source.Masters{Config: options.Config.Link}, log: logs.End(options.Config), live: live.New(),
+		reported: reported{events: map[string]time.Time{}},
 	}
+	t.archive = stored.Open(options.StateDir, options.Key, t.locked)
+	return t
+}
+
+func (t *Timeline) locked(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
 }
 
 // Configure takes a config that was read anew.
 func (t *Timeline) Configure(c config.Config) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !sameLog(t.log.config.Link, c.Link) {
-		t.log = newLogState(c, saltlog.End, nil)
+	if !t.log.Is(c.Link) {
+		t.log = logs.End(c)
 	}
-	if !reflect.DeepEqual(t.setup.link, c.Link) {
-		t.setup.link = c.Link
-		t.live.changes++
+	if !reflect.DeepEqual(t.masters.Config, c.Link) {
+		t.masters.Config = c.Link
+		t.live.Changes++
 	}
 	t.announce()
 }
@@ -82,17 +101,17 @@ func (t *Timeline) Saw(sighting Sighting) {
 	defer t.mu.Unlock()
 	// The monotonic reading stands still while the host sleeps, which would hide that nobody watched.
 	sighting.At = sighting.At.Round(0)
-	if sighting.At.Before(t.live.last.At) {
+	if sighting.At.Before(t.live.Last.At) {
 		t.rewind(sighting.At)
 	}
 	addresses := map[netip.Addr]string{}
-	maps.Copy(addresses, t.setup.addresses)
+	maps.Copy(addresses, t.masters.Addresses)
 	maps.Copy(addresses, sighting.Addresses)
-	if !maps.Equal(addresses, t.setup.addresses) {
-		t.setup.addresses = addresses
-		t.live.changes++
+	if !maps.Equal(addresses, t.masters.Addresses) {
+		t.masters.Addresses = addresses
+		t.live.Changes++
 	}
-	t.live.saw(sighting, t.setup.activeActive())
+	t.live.Saw(sighting, t.masters.ActiveActive())
 	t.announce()
 }
 
@@ -100,7 +119,7 @@ func (t *Timeline) Saw(sighting Sighting) {
 func (t *Timeline) Heard(event bus.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.live.heard(event, t.setup)
+	t.live.Heard(event, t.masters)
 	t.announce()
 }
 
@@ -109,7 +128,7 @@ func (t *Timeline) Found(findings []link.Finding) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.followers > 0 {
-		t.live.found(findings, t.now())
+		t.live.Found(findings, t.now())
 		t.announce()
 	}
 }
@@ -126,7 +145,7 @@ func (t *Timeline) Changed() <-chan struct{} { return t.changed }
 
 // announce raises the revision if anything has changed. The caller holds mu.
 func (t *Timeline) announce() {
-	if changes := t.live.changes + t.log.story.changes + t.archive.changes; changes != t.changes {
+	if changes := t.live.Changes + t.log.Changes + t.archive.Changes; changes != t.changes {
 		t.changes = changes
 		t.revision++
 		t.signal()
@@ -144,7 +163,7 @@ func (t *Timeline) signal() {
 func (t *Timeline) Notes() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return link.Scrub(t.archive.notes())
+	return link.Scrub(t.archive.Notes())
 }
 
 // Close saves what was seen after an action, or could not be saved with it. After mere looks it writes nothing.

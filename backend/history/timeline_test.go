@@ -16,6 +16,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"saltlink/backend/history/internal/source"
+	"saltlink/backend/history/internal/source/logs"
 	"saltlink/backend/link"
 	"saltlink/backend/store"
 	"saltlink/probes/bus"
@@ -84,7 +86,7 @@ func (s *scene) follow(timeline *Timeline) func() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { timeline.Follow(ctx) })
-	for filled := false; !filled; timeline.locked(func() { filled = bool(timeline.log.reach) }) {
+	for filled := false; !filled; timeline.locked(func() { filled = bool(timeline.log.Reach) }) {
 		<-timeline.Changed()
 	}
 	return func() { s.history(timeline); cancel(); running.Wait() }
@@ -101,7 +103,7 @@ func (s *scene) infoFailover(seconds float64, from, to string) {
 		logLine(s.at(seconds+0.6), daemon, "Minion is ready to receive requests!"))
 }
 
-func TestOneEventFromManyWitnesses(t *testing.T) {
+func TestOneEventFromManySources(t *testing.T) {
 	for _, level := range []string{"warning", "info"} {
 		s := newScene(t)
 		console, service := s.open(), s.open()
@@ -128,8 +130,8 @@ func TestOneEventFromManyWitnesses(t *testing.T) {
 			want(t, level+": events", outline(h.Events), "started; lost m1; failover m1>m2")
 			want(t, level+": inferred", h.Events[2].Inferred, false)
 			evidence := strings.Join(append(h.Events[1].Sources, h.Events[2].Sources...), "\n")
-			for _, witness := range []string{"event bus", "socket table", "[7]"} {
-				want(t, level+": cites "+witness, strings.Contains(evidence, witness), true)
+			for _, origin := range []string{"event bus", "socket table", "[7]"} {
+				want(t, level+": cites "+origin, strings.Contains(evidence, origin), true)
 			}
 		}
 	}
@@ -353,9 +355,9 @@ func TestEndFirstThenTheRest(t *testing.T) {
 	want(t, "recent", outline(timeline.Recent(t.Context()).Events), "lost m2; failover m2>m1")
 	before := timeline.Revision()
 	want(t, "all", outline(s.history(timeline).Events), "lost m1; failover m1>m2; lost m2; failover m2>m1")
-	want(t, "marks kept with no follower", len(timeline.log.story.marks), 1)
+	want(t, "entries kept with no follower", len(timeline.log.Entries), 1)
 	s.follow(timeline)()
-	want(t, "marks kept for a follower", len(timeline.log.story.marks), 2)
+	want(t, "entries kept for a follower", len(timeline.log.Entries), 2)
 	want(t, "revision moved", timeline.Revision() > before, true)
 }
 
@@ -375,7 +377,10 @@ func TestTextOfEverySourceIsScrubbed(t *testing.T) {
 	s := newScene(t)
 	s.options.Config.Link.Masters[1].Entry = "m2" + escape
 	s.infoFailover(1, "m1", "m2")
-	body := must(json.Marshal(mark{Key: "other/1", Witness: "other", Kind: link.EventFinding, At: s.at(2), Particulars: &Particulars{Detail: "stored" + escape}}))
+	body := must(json.Marshal(source.Entry{
+		Key: "other/1", Source: "other", Kind: link.EventFinding, At: s.at(2),
+		Particulars: &source.Particulars{Detail: "stored" + escape},
+	}))
 	must(0, store.At(s.options.StateDir).Write(t.Context(), s.options.Key, []store.Row{{Key: "other/1", At: s.now(), Body: body}}))
 	timeline := s.open()
 	must(timeline.Begin(link.Record{Who: "alice" + escape}))
@@ -477,19 +482,18 @@ func TestMinionRestartingInALoop(t *testing.T) {
 	want(t, "line", strings.HasPrefix(fmt.Sprint(runs[0].Kind(), " ", runs[0]), "started 300 times, every 5 s until"), true)
 }
 
-func TestALongRunForgetsOldMarksOfTheLog(t *testing.T) {
+func TestALongRunForgetsOldEntriesOfTheLog(t *testing.T) {
 	s := newScene(t)
 	timeline := s.open()
 	s.follow(timeline)()
 	var log strings.Builder
-	for i := range 2*sourcedMarks + 2 {
+	for i := range 2*logs.KeepsLines + 2 {
 		log.WriteString(hops(s.at(float64(i)/10), daemon, []string{"12 12", "21 21"}[i%2]))
 	}
 	s.log(log.String())
-	want(t, "switches", Total(s.history(timeline)).Switches, 2*sourcedMarks+2)
+	want(t, "switches", Total(s.history(timeline)).Switches, 2*logs.KeepsLines+2)
 	timeline.locked(timeline.trim)
-	want(t, "marks kept", len(timeline.log.story.marks), sourcedMarks)
-	want(t, "keys kept", len(timeline.log.story.keys), sourcedMarks)
+	want(t, "entries kept", len(timeline.log.Entries), logs.KeepsLines)
 }
 
 func TestOperatorThroughSudoAndSSH(t *testing.T) {
@@ -507,11 +511,11 @@ func TestStoreKnowsWhichOfTheRepeatedHourItWas(t *testing.T) {
 	second := time.Date(2025, 10, 26, 1, 30, 0, 0, time.UTC).In(must(Zone("Europe/Berlin")))
 	s.log(hops(second, daemon, "12 12"))
 	// With its offset, the line reads as it did to a run that was following the log.
-	seen := newStory()
+	seen := logs.NewReader()
 	must(saltlog.Read(t.Context(), []saltlog.Input{{Reader: strings.NewReader(hops(second, daemon, "12 12"))}},
-		saltlog.Options{Zone: must(Zone("+01:00"))}, seen.nextPart, seen.read))
+		saltlog.Options{Zone: must(Zone("+01:00"))}, seen.NextPart, seen.Read))
 	timeline := s.open()
-	timeline.archive.marks[seen.marks[0].Key] = seen.marks[0]
+	timeline.archive.Entries[seen.Entries[0].Key] = seen.Entries[0]
 	events := must(timeline.History(t.Context(), link.Query{Zone: "Europe/Berlin"})).Events
 	want(t, "events", outline(events), "lost m1; failover m1>m2")
 	want(t, "time", events[0].At.UTC(), second.UTC())

@@ -7,13 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"saltlink/backend/diagnose"
+	"saltlink/backend/history/internal/merge"
+	"saltlink/backend/history/internal/source"
+	"saltlink/backend/history/internal/source/logs"
+	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
 )
 
 const (
-	// Recent covers recentTime, but at least the log's last few marks and at most maxRecent of each witness.
+	// Recent covers recentTime, but at least the log's last few entries and at most maxRecent of each source.
 	recentTime = time.Hour
 	minRecent  = 8
 	maxRecent  = 1000
@@ -21,56 +24,56 @@ const (
 	sourcedEvents = 20
 )
 
-// A window is the merged recent past, as of a revision.
-type window struct {
-	revision   uint64
-	at         time.Time
-	happenings []*happening
-	events     []link.Event
+// recentPast holds the merged events of Recent, as of a revision.
+type recentPast struct {
+	revision uint64
+	at       time.Time
+	merged   []*merge.Event
+	events   []link.Event
 }
 
-// gather returns the marks of every witness that reach past since, at most limit of each, scrubbed and free to be changed.
-// It uses up a log that is not the timeline's own, and copies all else. The caller holds mu.
-func (t *Timeline) gather(log *story, since time.Time, limit int) []*mark {
-	marks := make([]*mark, 0, len(log.newest(limit)))
+// gather returns the entries of every source that reach past since, at most limit of each, scrubbed and free to be
+// changed. It uses up a log that is not the timeline's own, and copies all else. The caller holds mu.
+func (t *Timeline) gather(log *logs.Log, since time.Time, limit int) []*source.Entry {
+	entries := make([]*source.Entry, 0, len(log.Newest(limit)))
 	own := map[string]bool{} // those that the store has too
-	for _, l := range []*ledger{&log.ledger, &t.live.ledger} {
-		newest := l.newest(limit)
-		if len(newest) < len(l.marks) {
-			since = later(since, newest[0].Since)
+	for _, l := range []*source.List{&log.List, &t.live.List} {
+		newest := l.Newest(limit)
+		if len(newest) < len(l.Entries) {
+			since = when.Later(since, newest[0].Since)
 		}
-		for i, m := range newest {
-			if !m.last().Before(since) || i >= len(newest)-minRecent && !m.At.IsZero() {
-				if l == &t.log.story.ledger || l == &t.live.ledger {
-					m = new(*m)
+		for i, e := range newest {
+			if !e.Last().Before(since) || i >= len(newest)-minRecent && !e.At.IsZero() {
+				if log == t.log || l == &t.live.List {
+					e = new(*e)
 				}
-				marks = append(marks, t.update(m))
-				if t.archive.marks[m.Key] != nil {
-					own[m.Key] = true
+				entries = append(entries, t.archive.Complete(e, t.masters))
+				if t.archive.Entries[e.Key] != nil {
+					own[e.Key] = true
 				}
 			}
 		}
 	}
-	mine := len(marks)
-	for key, m := range t.archive.marks {
-		if !own[key] && m.Witness != t.live.run && !m.last().Before(since) {
-			marks = append(marks, t.setup.rename(new(*m)))
+	mine := len(entries)
+	for key, e := range t.archive.Entries {
+		if !own[key] && e.Source != t.live.Run && !e.Last().Before(since) {
+			entries = append(entries, t.masters.Rename(new(*e)))
 		}
 	}
-	slices.SortFunc(marks[mine:], func(a, b *mark) int { return strings.Compare(a.Key, b.Key) })
-	return marks
+	slices.SortFunc(entries[mine:], func(a, b *source.Entry) int { return strings.Compare(a.Key, b.Key) })
+	return entries
 }
 
-// recent returns the window, made anew if it is out of date. The caller holds mu.
-func (t *Timeline) recent() *window {
+// recent returns the recent past, made anew if it is out of date. The caller holds mu.
+func (t *Timeline) recent() *recentPast {
 	now := t.now()
-	if t.cache.revision != t.revision || !within(now, t.cache.at, time.Minute) {
-		all := merge(t.gather(t.log.story, now.Add(-recentTime), maxRecent), t.setup)
-		events := inOrder(eventsOf(agreed(all)))
+	if t.cache.revision != t.revision || !when.Within(now, t.cache.at, time.Minute) {
+		all := merge.Entries(t.gather(t.log, now.Add(-recentTime), maxRecent), t.masters)
+		events := merge.InOrder(merge.Timeline(all))
 		for i := range max(0, len(events)-sourcedEvents) {
 			events[i].Sources = nil
 		}
-		t.cache = window{t.revision, now, all, events}
+		t.cache = recentPast{t.revision, now, all, events}
 	}
 	return &t.cache
 }
@@ -81,8 +84,10 @@ func (t *Timeline) Recent(ctx context.Context) link.Recent {
 	err := t.refresh(ctx, t.now().Add(-recentTime))
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	recent := link.Scrub(link.Recent{Log: t.log.name, Problem: t.log.problem, Complaints: t.log.story.standing(t.live.last, t.setup)})
-	if err != nil && !t.log.polled {
+	recent := link.Scrub(link.Recent{
+		Log: t.log.Name, Problem: t.log.Problem, Complaints: t.log.Complaints(t.live.Last, t.masters),
+	})
+	if err != nil && !t.log.Polled {
 		recent.Problem = "the log could not be read in time"
 	}
 	recent.Events = slices.Clip(t.recent().events)
@@ -98,45 +103,36 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 	t.mu.Lock()
 	if log == nil {
 		log = t.log
-	} else if log.problem == "" {
-		log.story.confirm(t.live.last, t.setup)
+	} else if log.Problem == "" {
+		log.Confirm(t.live.Last, t.masters)
 	}
-	marks, names, end := t.gather(log.story, time.Time{}, math.MaxInt), t.setup, t.now()
-	complaints := log.story.standing(t.live.last, names)
-	history := link.History{Loading: log.reach == saltlog.End, Notes: slices.Concat(log.notes, log.story.notes(), t.archive.notes())}
-	if log.problem != "" {
-		history.Notes = append(history.Notes, "The minion's log cannot be read: "+log.problem+".")
+	entries, masters, end := t.gather(log, time.Time{}, math.MaxInt), t.masters, t.now()
+	complaints, loading := log.Complaints(t.live.Last, masters), log.Reach == saltlog.End
+	notes := append(log.Notes(), t.archive.Notes()...)
+	if log.Problem != "" {
+		notes = append(notes, "The minion's log cannot be read: "+log.Problem+".")
 	}
-	if within(end, t.live.linksAt, blindAfter) {
-		end = t.live.linksAt
+	if when.Within(end, t.live.LinksAt, source.BlindAfter) {
+		end = t.live.LinksAt
 	}
 	t.mu.Unlock()
 
-	forgetKeys(marks)
-	all := merge(marks, names)
-	spans := spansOf(marks)
-	for _, h := range all {
-		spans = appendLag(appendGap(spans, h.mark), h)
-	}
-	history.Periods = periodsOf(spans, firstTime(marks), end)
-	history.Events = inOrder(eventsOf(agreed(all)))
-	history = Narrow(history, query)
-	history.Findings = link.Scrub(diagnose.Past(history.Events, complaintsWithin(complaints, query)))
-	history.Notes = link.Scrub(history.Notes)
-	return history, nil
+	history := sumUp(entries, merge.Entries(entries, masters), end)
+	history.Events, history.Loading, history.Notes = merge.InOrder(history.Events), loading, notes
+	return answer(history, complaints, query), nil
 }
 
-// readFor reads what a query needs. It returns a log of its own for another time zone, and where nothing follows the log:
-// a long history is then not held twice.
-func (t *Timeline) readFor(ctx context.Context, query link.Query) (*logState, error) {
-	var current *logState
+// readFor reads what a query needs. It returns a log of its own for another time zone, and where nothing follows
+// the log: a long history is then not held twice.
+func (t *Timeline) readFor(ctx context.Context, query link.Query) (*logs.Log, error) {
+	var current *logs.Log
 	var followed bool
 	t.locked(func() { current, followed = t.log, t.followers > 0 })
-	options, err := logOptions(current.config.Link, query.Zone)
+	zone, err := zoneOf(query)
 	if err != nil {
 		return nil, err
 	}
-	apart := options.Zone != nil || !followed && current.reach == saltlog.End
+	apart := zone != nil || !followed && current.Reach == saltlog.End
 	if !apart && !query.Partial {
 		if err := t.backfill(ctx); err != nil {
 			return nil, err
@@ -145,5 +141,5 @@ func (t *Timeline) readFor(ctx context.Context, query link.Query) (*logState, er
 	if err := t.refresh(ctx, time.Time{}); err != nil || !apart {
 		return nil, err
 	}
-	return readWhole(ctx, current.config, options.Zone)
+	return logs.Whole(ctx, current.Config, zone)
 }

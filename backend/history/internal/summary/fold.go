@@ -1,4 +1,4 @@
-package history
+package summary
 
 import (
 	"fmt"
@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"saltlink/backend/flap"
+	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 )
 
 // maxRound is the longest pattern: a loss and a failover at each of six masters.
@@ -52,7 +54,7 @@ func repeats(events []link.Event, round int) int {
 	length := 0
 	for ; length < len(events); length++ {
 		e := &events[length]
-		if length >= round && (!sameFlap(e, &events[length-round]) || !within(e.At, events[length-1].At, flap.Window)) {
+		if length >= round && (!sameEvent(e, &events[length-round]) || !when.Within(e.At, events[length-1].At, flap.Window)) {
 			break
 		}
 		if counts(e.Kind) {
@@ -103,7 +105,7 @@ func (r Run) Flap() flap.Series {
 	return series
 }
 
-func sameFlap(a, b *link.Event) bool {
+func sameEvent(a, b *link.Event) bool {
 	return a.Kind == b.Kind && a.From == b.From && a.To == b.To && a.Cause == b.Cause && a.Code == b.Code
 }
 
@@ -135,7 +137,7 @@ func (r Run) Kind() link.EventKind { return r.beat().Kind }
 // String says in a few words what happened, without the time and the kind.
 func (r Run) String() string {
 	if r.Rounds == 1 {
-		return Describe(r.Events[0])
+		return words.Event(r.Events[0])
 	}
 	var masters []string
 	for i := range r.Events {
@@ -154,5 +156,5 @@ func (r Run) String() string {
 	if !last.At.IsZero() {
 		text += fmt.Sprintf(", every %s until %s", link.Span(series.Period()), last.At.Format(time.DateTime))
 	}
-	return text + remarks(link.Event{Cause: last.Cause, Inferred: last.Inferred})
+	return text + words.Remarks(link.Event{Cause: last.Cause, Inferred: last.Inferred})
 }

@@ -1,4 +1,4 @@
-package history
+package summary
 
 import (
 	"cmp"

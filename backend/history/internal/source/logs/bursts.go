@@ -1,10 +1,12 @@
-package history
+package logs
 
 import (
 	"slices"
 	"strings"
 	"time"
 
+	"saltlink/backend/history/internal/source"
+	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
 )
@@ -33,9 +35,9 @@ type bursts struct {
 	failback   bool
 }
 
-func (p *process) addressChanged(e saltlog.Entry) {
-	b := &p.bursts
-	if len(p.losses) > 0 && b.current == nil {
+func (w *writer) addressChanged(e saltlog.Entry) {
+	b := &w.bursts
+	if len(w.losses) > 0 && b.current == nil {
 		return
 	}
 	if e.Cut {
@@ -44,14 +46,15 @@ func (p *process) addressChanged(e saltlog.Entry) {
 		}
 	}
 	switch {
-	case b.lone != nil && b.lone.Master == e.Master && within(b.lone.At, e.At, burstTime):
-		p.beginBurst(*b.lone)
-		p.goOn(e)
-	case b.lone == nil && b.current != nil && b.current.move.From == e.Master && !b.current.move.Detoured && within(b.lastAt, e.At, burstTime):
-		p.goOn(e)
+	case b.lone != nil && b.lone.Master == e.Master && when.Within(b.lone.At, e.At, burstTime):
+		w.beginBurst(*b.lone)
+		w.goOn(e)
+	case b.lone == nil && b.current != nil && b.current.move.From == e.Master && !b.current.move.Detoured &&
+		when.Within(b.lastAt, e.At, burstTime):
+		w.goOn(e)
 	default:
-		p.settle()
-		b.lone = new(e) // &e would put every entry on the heap
+		w.settle()
+		b.lone = new(e) // &e would put every line on the heap
 	}
 }
 
@@ -66,82 +69,85 @@ func (b *bursts) complete(cut string) string {
 	if slices.Contains(known, cut) {
 		return cut
 	}
-	if known = slices.DeleteFunc(known, func(address string) bool { return !strings.HasPrefix(address, cut) }); len(known) == 1 {
+	known = slices.DeleteFunc(known, func(address string) bool { return !strings.HasPrefix(address, cut) })
+	if len(known) == 1 {
 		return known[0]
 	}
 	return ""
 }
 
-func (p *process) beginBurst(e saltlog.Entry) {
-	b := &p.bursts
+func (w *writer) beginBurst(e saltlog.Entry) {
+	b := &w.bursts
 	// Only a daemon that thinks itself connected begins a switch.
-	p.prove(e.Master)
-	p.leave(e.Master, e.At)
+	w.prove(e.Master)
+	w.leave(e.Master, e.At)
 	if b.current == nil {
 		b.home = e.Master
-	} else if order := append(b.targets, b.current.move.From); len(order) > 1 { //nolint:gocritic // targets is replaced below
+	} else if order := append(slices.Clip(b.targets), b.current.move.From); len(order) > 1 {
 		b.next = order[max(0, slices.IndexFunc(order, func(address string) bool { return address != e.Master }))]
 	}
 	b.failback = e.To == b.home && b.next != b.home
-	move := p.note(e, mark{Kind: link.EventLost, Left: e.At, From: e.Master, Inferred: true, Guessed: true, Leaving: []string{e.Line()}})
-	b.lone, b.current, b.targets, b.tried = nil, &loss{move: move, moving: true, target: e.Master, triedAt: e.At}, []string{e.To}, nil
-	p.losses = []*loss{b.current}
+	move := w.note(e, lossAt(e))
+	move.Inferred, move.Guessed = true, true
+	b.current = &loss{move: move, moving: true, target: e.Master, triedAt: e.At}
+	b.lone, b.targets, b.tried = nil, []string{e.To}, nil
+	w.losses = []*loss{b.current}
 }
 
-func (p *process) goOn(e saltlog.Entry) {
-	b := &p.bursts
+func (w *writer) goOn(e saltlog.Entry) {
+	b := &w.bursts
 	b.lastAt = e.At
-	b.current.move.Leaving = addLine(b.current.move.Leaving, e)
-	if !slices.Contains(b.targets, e.To) && len(b.targets) < maxProcesses {
+	b.current.move.LossLines = addLine(b.current.move.LossLines, e)
+	if !slices.Contains(b.targets, e.To) && len(b.targets) < maxListed {
 		b.targets = append(b.targets, e.To)
-		p.fail()
+		w.fail()
 		return
 	}
 	b.tried = nil
-	p.try(e)
+	w.try(e)
 	if b.failback {
-		markFailback(b.current.move)
+		b.current.move.MakeFailback()
 	}
 }
 
 // settle takes a lone line for a further attempt, if it goes on from the address that was tried last.
-func (p *process) settle() {
-	b := &p.bursts
+func (w *writer) settle() {
+	b := &w.bursts
 	e := b.lone
 	if b.lone = nil; e == nil || b.current == nil || e.Master != b.current.target {
 		return
 	}
-	if len(p.losses) > 0 || within(b.current.triedAt, e.At, attemptTime) {
+	if len(w.losses) > 0 || when.Within(b.current.triedAt, e.At, attemptTime) {
 		b.current.move.Detoured = true
-		b.current.move.Leaving = addLine(b.current.move.Leaving, *e)
-		p.try(*e)
+		b.current.move.LossLines = addLine(b.current.move.LossLines, *e)
+		w.try(*e)
 	}
 }
 
 // try notes an attempt. The first at another master counts as a success until something says otherwise.
-func (p *process) try(e saltlog.Entry) {
-	b := &p.bursts
-	p.fail()
+func (w *writer) try(e saltlog.Entry) {
+	b := &w.bursts
+	w.fail()
 	b.current.target, b.current.triedAt = e.To, e.At
 	if e.To == b.current.move.From || slices.Contains(b.tried, e.To) || len(b.tried) > len(b.targets) {
 		return
 	}
 	b.tried = append(b.tried, e.To)
-	b.current.move.Sources = b.current.move.Leaving
-	p.arrive(b.current, e.To, e.At)
+	b.current.move.Lines = b.current.move.LossLines
+	w.arrive(b.current, e.To, e.At)
 }
 
 // fail turns the latest inferred switch back into a loss.
-func (p *process) fail() {
-	move := p.bursts.current.move
-	move.Kind, move.To, move.At, move.Sources = link.EventLost, "", move.Left, nil
-	p.stays, p.losses = nil, []*loss{p.bursts.current}
-	p.story.changes++
+func (w *writer) fail() {
+	move := w.bursts.current.move
+	move.Kind, move.To, move.At, move.Lines = link.EventLost, "", move.Left, nil
+	w.stays, w.losses = nil, []*loss{w.bursts.current}
+	w.reader.Changes++
 }
 
 // refused takes an error as the failure of the attempt that it follows.
-func (p *process) refused(e saltlog.Entry) {
-	l := p.bursts.current
+func (w *writer) refused(e saltlog.Entry) {
+	l := w.bursts.current
 	limit := refusalTime
 	if e.Kind == saltlog.NoMasterLeft {
 		limit = attemptTime
@@ -149,10 +155,10 @@ func (p *process) refused(e saltlog.Entry) {
 	if l == nil || e.Kind == saltlog.DNSFailure || e.Kind == saltlog.ConnectFailed && e.Master != l.target {
 		return
 	}
-	if len(p.losses) == 0 && !within(l.triedAt, e.At, limit) {
+	if len(w.losses) == 0 && !when.Within(l.triedAt, e.At, limit) {
 		return
 	}
-	p.fail()
+	w.fail()
 	if e.Kind == saltlog.KeyPending {
 		l.triedAt, l.move.Detoured = e.At.Add(e.Wait), true
 		if e.At.IsZero() {
@@ -161,27 +167,28 @@ func (p *process) refused(e saltlog.Entry) {
 	}
 }
 
-// confirm takes the sight of the daemon on a master as proof of what its last lines only suggest.
-func (s *story) confirm(sighting Sighting, names setup) {
-	p := s.writer(sighting.PID)
-	if p == nil || p.lastAt.Before(sighting.Started.Add(-slack)) || !p.lastAt.Before(sighting.At) {
+// Confirm takes the sight of the daemon on a master as proof of what its last lines only suggest.
+func (r *Reader) Confirm(sighting source.Sighting, masters source.Masters) {
+	w := r.withPID(sighting.PID)
+	if w == nil || w.lastAt.Before(sighting.Started.Add(-source.Slack)) || !w.lastAt.Before(sighting.At) {
 		return
 	}
 	for _, l := range sighting.Links {
 		if l.Dead {
 			continue
 		}
-		if b := p.bursts; b.current != nil && b.lone == nil && len(p.losses) > 0 && names.name(b.current.target) == l.Master {
-			b.current.triedAt, b.current.move.Sources = earlier(b.current.triedAt, sighting.At), b.current.move.Leaving
-			p.prove(b.current.target)
+		open := w.bursts.current
+		if open != nil && w.bursts.lone == nil && len(w.losses) > 0 && masters.Name(open.target) == l.Master {
+			open.triedAt, open.move.Lines = when.Earlier(open.triedAt, sighting.At), open.move.LossLines
+			w.prove(open.target)
 		}
-		for _, stay := range p.stays {
-			if stay.To == "" && len(p.stays) == 1 && len(sighting.Links) == 1 && !names.activeActive() {
+		for _, stay := range w.stays {
+			if stay.To == "" && len(w.stays) == 1 && len(sighting.Links) == 1 && !masters.ActiveActive() {
 				stay.To = l.Master
-				s.changes++
+				r.Changes++
 			}
-			if names.rename(new(*stay)).To == l.Master {
-				stay.Held = later(stay.Held, sighting.At)
+			if masters.Rename(new(*stay)).To == l.Master {
+				stay.Held = when.Later(stay.Held, sighting.At)
 			}
 		}
 	}

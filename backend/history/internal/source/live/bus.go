@@ -1,0 +1,121 @@
+package live
+
+import (
+	"net"
+	"slices"
+	"time"
+
+	"saltlink/backend/history/internal/source"
+	"saltlink/backend/history/internal/when"
+	"saltlink/backend/link"
+	"saltlink/probes/bus"
+)
+
+const (
+	// triggerLife is how long a bus event waits for the socket table to show its effect.
+	triggerLife = 20 * time.Second
+	// noticeTime is how much later than the socket's end Salt must react for the end to have been the cause.
+	noticeTime = time.Second
+)
+
+// triggers are the bus events that set a move off. They make no event while the socket table can be seen,
+// because the minion ignores many: those that name another master, and all while it is stranded.
+type triggers struct {
+	pending []bus.Event
+	// failback is the latest move that a failback event explained.
+	failback *source.Entry
+	// faultyCheck means that a finding blames Salt's alive check.
+	faultyCheck bool
+}
+
+// Heard takes an event from the bus.
+func (w *Watcher) Heard(event bus.Event, masters source.Masters) {
+	switch event.Kind {
+	case bus.Disconnected, bus.Failback:
+		w.triggers.pending = slices.DeleteFunc(w.triggers.pending, func(e bus.Event) bool {
+			return !when.Within(e.At, event.At, triggerLife) || e.Kind == event.Kind && e.Master == event.Master
+		})
+		w.triggers.pending = append(w.triggers.pending, event)
+		for _, e := range w.Newest(8) {
+			late := e.Kind == link.EventLost && slices.Contains(w.losses, e) || !event.At.After(e.At)
+			if e.IsMove() && len(e.LossLines) == 1 && late && w.triggers.explain(e) {
+				w.Changes++
+			}
+		}
+	case bus.Connected:
+		if !w.Last.LinksKnown {
+			w.heardArrival(event, masters)
+		}
+	default:
+	}
+}
+
+// heardArrival makes a switch from bus events alone.
+func (w *Watcher) heardArrival(event bus.Event, masters source.Masters) {
+	if len(w.triggers.pending) == 0 {
+		return
+	}
+	trigger := w.triggers.pending[len(w.triggers.pending)-1]
+	move := source.Entry{
+		Since: trigger.At, Left: event.At, At: event.At, To: masters.Name(event.Master), Lines: lineOf(event),
+	}
+	if trigger.Kind == bus.Disconnected {
+		move.From = masters.Name(trigger.Master)
+	}
+	move.Kind = source.SwitchKind(move.From, move.To)
+	if w.triggers.explain(&move) {
+		w.Note(move)
+	}
+	w.triggers.pending = nil
+}
+
+// explain gives a move the time and cause of the bus event that set it off, if there is one.
+func (t *triggers) explain(move *source.Entry) bool {
+	index := slices.IndexFunc(t.pending, func(e bus.Event) bool {
+		return !e.At.Before(move.Since.Add(-triggerLife)) && (e.Kind == bus.Failback || isHostOf(e.Master, move.From))
+	})
+	if index < 0 {
+		return false
+	}
+	event := t.pending[index]
+	t.pending = slices.Delete(t.pending, index, index+1)
+	move.Cause = t.cause(event, move)
+	move.Left, move.Since, move.Guessed = when.Earlier(move.Left, event.At), when.Earlier(move.Since, event.At), false
+	move.LossLines = append(lineOf(event), move.LossLines...)
+	if move.Kind == link.EventLost {
+		move.At = move.Left
+	}
+	if event.Kind == bus.Failback {
+		t.failback = move
+		move.MakeFailback()
+	}
+	return true
+}
+
+func (t *triggers) cause(event bus.Event, move *source.Entry) link.Cause {
+	switch {
+	case event.Own:
+		return link.CauseOperator
+	case event.Kind == bus.Failback:
+		return link.CauseFailback
+	case event.At.Sub(move.Left) > noticeTime:
+		return link.CauseClosedStream
+	case t.faultyCheck:
+		return link.CauseAliveCheck
+	default:
+		return ""
+	}
+}
+
+func lineOf(event bus.Event) []string {
+	return []string{"event bus: __master_" + string(event.Kind) + " " + event.Master}
+}
+
+// isHostOf tells whether host, which has no port, is the host of a master's entry.
+func isHostOf(host, entry string) bool {
+	if host == entry || "["+host+"]" == entry {
+		return true
+	}
+	entryHost, _, err := net.SplitHostPort(entry)
+	return err == nil && entryHost == host
+}

@@ -1,0 +1,65 @@
+package live
+
+import (
+	"maps"
+	"time"
+
+	"saltlink/backend/history/internal/source"
+	"saltlink/backend/history/internal/when"
+	"saltlink/backend/link"
+)
+
+const (
+	// SettleTime is how long a finding must hold, and how long an event that may yet be corrected is held back.
+	SettleTime = 2 * time.Second
+	// relapseTime is how soon a finding must come back to be the same one. Many vanish for the moment of a switch.
+	relapseTime = time.Minute
+)
+
+// A finding is remembered while it holds, and for a moment after.
+type finding struct {
+	since, seen time.Time
+	// inherited means that it was there at the first look.
+	inherited bool
+	// entry is nil until it has held for SettleTime: a look in the middle of a switch finds things that mean nothing.
+	entry *source.Entry
+}
+
+// Found takes the findings of a look, and notes each new one above info.
+func (w *Watcher) Found(findings []link.Finding, at time.Time) {
+	first := w.findings == nil
+	if first {
+		w.findings = map[string]*finding{}
+	}
+	w.triggers.faultyCheck = false
+	standing := map[string]bool{}
+	for _, f := range findings {
+		if f.Severity == link.Info {
+			continue
+		}
+		if f.Code == link.CodeWrongEnd || f.Code == link.CodeWrongPort {
+			w.triggers.faultyCheck = true
+		}
+		id := string(f.Code) + " " + f.Master
+		if w.findings[id] == nil {
+			w.findings[id] = &finding{since: at, inherited: first}
+		}
+		known := w.findings[id]
+		known.seen, standing[id] = at, true
+		if known.entry == nil && !when.Within(at, known.since, SettleTime) {
+			known.entry = w.Note(source.Entry{
+				Kind: link.EventFinding, At: known.since, From: f.Master, Lines: f.Evidence, Guessed: known.inherited,
+				Particulars: &source.Particulars{Code: f.Code, Detail: f.Summary},
+			})
+		}
+		if known.entry != nil {
+			known.entry.Held = at
+		}
+	}
+	maps.DeleteFunc(w.findings, func(id string, known *finding) bool {
+		if known.entry != nil {
+			known.entry.Ended = !standing[id]
+		}
+		return !standing[id] && (known.entry == nil || !when.Within(at, known.seen, relapseTime))
+	})
+}
