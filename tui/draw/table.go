@@ -2,6 +2,7 @@ package draw
 
 import (
 	"slices"
+	"strings"
 
 	"saltlink/themes"
 )
@@ -52,7 +53,7 @@ func (t Table) Lines(width, selected int) []Line {
 	widths := t.widths(width)
 	titles := make([]Line, len(t.Columns))
 	for i, column := range t.Columns {
-		titles[i] = Muted(column.Title)
+		titles[i] = Muted(strings.ToUpper(column.Title))
 	}
 	lines := []Line{t.row(titles, widths, gapIn(width), false)}
 	for i, cells := range t.Rows {

@@ -1,12 +1,14 @@
 package draw
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 )
 
@@ -35,31 +37,31 @@ func State[T link.Status | link.Severity | link.Outcome | link.MasterState](stat
 
 // Badge writes a state in capitals on its tone.
 func Badge[T link.Status | link.Severity | link.Outcome](state T) Line {
-	return Text(Tone(state).Badge(), " "+strings.ToUpper(string(state))+" ")
+	return Text(Tone(state).Badge(), " "+words.Capitals(state)+" ")
 }
 
-// Dotted joins the words that are not empty with the separator.
-func Dotted(words ...string) string {
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "+themes.Separator+" ")
+// Cell writes a cell in its tone.
+func Cell(cell words.Cell) Line {
+	return Text([...]themes.Role{
+		words.Plain: themes.Text, words.Muted: themes.Muted, words.Good: themes.Good,
+		words.Warning: themes.Warning, words.Critical: themes.Critical,
+	}[cell.Tone], cell.Text)
 }
 
-// Age writes how long ago something was, to the second.
-func Age(age time.Duration) string { return link.Span(age.Truncate(time.Second)) }
-
-// Moment writes a time in the zone of now, with its date if that is another day.
-func Moment(at, now time.Time) string {
-	at = at.In(now.Location())
-	switch {
-	case at.IsZero():
-		return "no time"
-	case at.Year() != now.Year():
-		return at.Format(time.DateTime)
-	case at.YearDay() != now.YearDay():
-		return at.Format("Jan 02 15:04:05")
-	default:
-		return at.Format(time.TimeOnly)
-	}
+// Dotted joins the parts that are not empty with the separator.
+func Dotted(parts ...string) string {
+	return strings.Join(words.Present(parts...), " "+themes.Separator+" ")
 }
+
+// Age writes how long ago something was.
+//
+// Deprecated: Use [words.Age].
+func Age(age time.Duration) string { return words.Age(age) }
+
+// Moment writes a time in the zone of now.
+//
+// Deprecated: Use [words.Moment].
+func Moment(at, now time.Time) string { return words.Moment(at, now) }
 
 // Names maps the names of masters to shorter ones.
 type Names map[string]string
@@ -90,12 +92,7 @@ func firstLabel(name string) string {
 }
 
 // Of returns the short form of a name, or the name.
-func (n Names) Of(name string) string {
-	if short := n[name]; short != "" {
-		return short
-	}
-	return name
-}
+func (n Names) Of(name string) string { return cmp.Or(n[name], name) }
 
 // barLimits are the upper ends of a sparkline's steps. The scale is fixed, so that masters compare and jitter lies flat.
 var barLimits = []time.Duration{

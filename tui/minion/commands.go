@@ -6,6 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
@@ -66,7 +67,7 @@ func (s *Screen) checked(msg checked) widget.Effect {
 	if !msg.snapshot.At.Before(s.entry.Snapshot.At) {
 		s.entry = s.entry.With(msg.snapshot, s.options.Now())
 	}
-	at := draw.Moment(msg.snapshot.At, msg.snapshot.At)
+	at := words.Moment(msg.snapshot.At, msg.snapshot.At)
 	return widget.Effect{Notice: draw.Join(draw.Plain("Checked at "+at+": "), draw.State(msg.snapshot.Status))}
 }
 

@@ -9,14 +9,19 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/widget"
 )
 
 var (
-	optionColumns = []draw.Column{{Title: "OPTION", Shrink: 18}, {Title: "VALUE"}, {Title: "SET IN", Shrink: 12, Name: true}}
-	jobColumns    = []draw.Column{{Title: "JOB", Shrink: 20, Name: true}, {Title: "EVERY"}, {Title: "STATE", Shrink: 10}}
+	optionColumns = []draw.Column{
+		{Title: words.OptionName.Title, Shrink: 18},
+		{Title: words.OptionValue.Title},
+		{Title: words.OptionSource.Title, Shrink: 12, Name: true},
+	}
+	jobColumns = []draw.Column{{Title: "JOB", Shrink: 20, Name: true}, {Title: "EVERY"}, {Title: "STATE", Shrink: 10}}
 )
 
 // configView lists the link options with their sources, and the link's jobs in the live schedule.
@@ -78,9 +83,9 @@ func optionTable(list []link.Option, width int) (table draw.Table, starts []int)
 		names, sources = max(names, len(option.Name)), max(sources, min(len(option.Source), longestSource))
 	}
 	for _, option := range list {
-		name, role, source := draw.Plain(option.Name), themes.Strong, draw.Plain(option.Source)
+		name, role, source := draw.Plain(option.Name), themes.Strong, draw.Cell(words.OptionSource.Of(option))
 		if option.Source == "" {
-			name, role, source = draw.Muted(option.Name), themes.Text, draw.Muted("default")
+			name, role = draw.Muted(option.Name), themes.Text
 		}
 		starts = append(starts, len(table.Rows))
 		for _, value := range valueLines(role, option.Value, max(width-frame-names-sources, leastValue)) {
@@ -122,7 +127,10 @@ func (v *configView) page(s scene) *widget.Page {
 	}
 	option := list[v.cursor.Index]
 	return &widget.Page{Title: option.Name, Body: func(width int) []draw.Line {
-		return draw.Fields(width, [2]string{"Value", option.Value}, [2]string{"Set in", cmp.Or(option.Source, "no file: this is Salt's default")},
-			[2]string{"Directory", s.Snapshot.ConfigDir})
+		return draw.Fields(width, fields{
+			{words.OptionValue.Title, option.Value},
+			{words.OptionSource.Title, cmp.Or(option.Source, "no file: this is Salt's default")},
+			{"Directory", s.Snapshot.ConfigDir},
+		}...)
 	}}
 }

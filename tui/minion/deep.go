@@ -8,6 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
@@ -16,7 +17,8 @@ import (
 )
 
 var deepColumns = []draw.Column{
-	{Title: "MASTER", Shrink: 8, Name: true}, {Title: "ANSWERS"}, {Title: "MINION'S KEY"}, {Title: "MASTER'S KEY"},
+	{Title: words.MasterName.Title, Shrink: 8, Name: true},
+	{Title: "ANSWERS"}, {Title: "MINION'S KEY"}, {Title: "MASTER'S KEY"},
 }
 
 // deepDialog runs a deep check, and keeps its result in sight while the screen behind goes on.
@@ -63,7 +65,7 @@ func deepLines(snapshot link.Snapshot, width int) []draw.Line {
 		})
 	}
 	lines := slices.Concat(
-		draw.Hang(draw.Join(draw.Badge(snapshot.Status), draw.Space(1)), themes.Strong, snapshot.Summary, width),
+		headline(draw.Badge(snapshot.Status), snapshot.Summary, width),
 		draw.Section("Sign-in", table.Lines(width, -1)), draw.Section("The daemon", daemonFields(snapshot, width)))
 	for _, finding := range snapshot.Findings {
 		if finding.Severity != link.Info {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/keys"
@@ -69,18 +70,18 @@ func findingPage(finding link.Finding) *widget.Page {
 
 func explain(finding link.Finding, width int) []draw.Line {
 	lines := slices.Concat(
-		draw.Hang(draw.Join(draw.Badge(finding.Severity), draw.Space(1)), themes.Strong, finding.Summary, width),
+		headline(draw.Badge(finding.Severity), finding.Summary, width),
 		draw.Section("Evidence", draw.Bullets(finding.Evidence, width)))
 	if finding.Remedy == "" {
 		return lines
 	}
-	return append(lines, draw.Section("Remedy", draw.Wrap(themes.Text, finding.Remedy, width))...)
+	return append(lines, draw.Section(words.Remedy, draw.Wrap(themes.Text, finding.Remedy, width))...)
 }
 
 func verdictPage(snapshot link.Snapshot) *widget.Page {
 	return &widget.Page{Title: cmp.Or(snapshot.ID, snapshot.Host), Body: func(width int) []draw.Line {
 		return slices.Concat(
-			draw.Hang(draw.Join(draw.Badge(snapshot.Status), draw.Space(1)), themes.Strong, snapshot.Summary, width),
+			headline(draw.Badge(snapshot.Status), snapshot.Summary, width),
 			draw.Section("The daemon", daemonFields(snapshot, width)),
 			draw.Section("Limits of this look", draw.Bullets(snapshot.Notes, width)))
 	}}
@@ -91,15 +92,12 @@ func daemonFields(snapshot link.Snapshot, width int) []draw.Line {
 	if daemon == nil {
 		return nil
 	}
-	process := fmt.Sprintf("pid %d", daemon.PID)
-	if !daemon.Started.IsZero() {
-		process += ", up for " + draw.Age(snapshot.At.Sub(daemon.Started))
-	}
-	return draw.Fields(width,
-		[2]string{"Process", process},
-		[2]string{"Its loop", daemon.Answers.Word("answers in "+daemon.Reply.String(), "does not answer", "unknown")},
-		[2]string{"Round trip", daemon.RoundTrip.Word("came back over its own channel", "did not come back", "")},
-		[2]string{"Alive check", aliveCheck(snapshot)})
+	return draw.Fields(width, fields{
+		{"Process", words.Process(snapshot)},
+		{"Its loop", daemon.Answers.Word("answers in "+daemon.Reply.String(), "does not answer", "unknown")},
+		{"Round trip", daemon.RoundTrip.Word("came back over its own channel", "did not come back", "")},
+		{"Alive check", aliveCheck(snapshot)},
+	}...)
 }
 
 func aliveCheck(snapshot link.Snapshot) string {

@@ -8,6 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
@@ -97,7 +98,7 @@ func (v *historyView) lanes(s scene, area draw.Size) []draw.Line {
 	}
 	since, unknown := "", ""
 	if periods := s.timeline.Periods; len(periods) > 0 {
-		since = " since " + draw.Moment(periods[0].Start, s.Snapshot.At)
+		since = " since " + words.Moment(periods[0].Start, s.Snapshot.At)
 	}
 	if blind := s.timeline.Totals.Unknown; blind.Duration() >= time.Second {
 		unknown = blind.String() + " unknown"
@@ -147,9 +148,10 @@ func eventLines(event link.Event, now time.Time, width int) []draw.Line {
 	if event.Inferred {
 		inferred = "from indirect signs in the log"
 	}
-	lines := draw.Fields(width, [2]string{"At", at}, [2]string{"From", event.From}, [2]string{"To", event.To},
-		[2]string{"Cause", string(event.Cause)}, [2]string{"Gap", gap}, [2]string{"Inferred", inferred},
-		[2]string{"Finding", string(event.Code)}, [2]string{"Detail", event.Detail})
+	lines := draw.Fields(width, fields{
+		{"At", at}, {"From", event.From}, {"To", event.To}, {"Cause", string(event.Cause)}, {"Gap", gap},
+		{"Inferred", inferred}, {"Finding", string(event.Code)}, {"Detail", event.Detail},
+	}...)
 	return slices.Concat(lines, recordLines(event.Record, width), draw.Section("Sources", draw.Bullets(event.Sources, width)))
 }
 
@@ -164,8 +166,12 @@ func recordLines(record *link.Record, width int) []draw.Line {
 	for i, risk := range record.Consent.Accept {
 		accepted[i] = string(risk)
 	}
-	return slices.Concat(
-		draw.Section("Action", draw.Fields(width, [2]string{"Who", record.Who}, [2]string{"Accepted", link.Join(accepted)}, [2]string{"Outcome", outcome})),
+	who := words.Actor(*record)
+	if who != record.Who {
+		who += words.Labelled(", as ", record.Who)
+	}
+	facts := fields{{"Who", who}, {"Accepted", link.Join(accepted)}, {"Outcome", outcome}}
+	return slices.Concat(draw.Section("Action", draw.Fields(width, facts...)),
 		draw.Section("Plan", draw.Bullets(record.Plan.Steps, width)), action.Diff(record.Plan.Change, width),
 		draw.Section("What the guard saw", draw.Bullets(record.Consent.Evidence, width)))
 }

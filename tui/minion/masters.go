@@ -2,10 +2,12 @@ package minion
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/widget"
@@ -15,19 +17,10 @@ import (
 const mastersFrame = 2
 
 const (
-	addressColumn, linkColumn, sparkColumn = 1, 2, 4
-	shortestSpark, longestSpark            = 6, 40
-	checksTitle, checksTitleRoom           = "alive check says", 23
+	addressColumn                = 1
+	shortestSpark, longestSpark  = 6, 40
+	checksTitle, checksTitleRoom = "alive check says", 23
 )
-
-var masterColumns = []draw.Column{
-	{Title: "MASTER", Shrink: len("192.168.100.100"), Name: true},
-	{Title: "ADDRESS", Drop: 2},
-	{Title: "LINK", Least: 9},
-	{Title: "ANSWERS", Least: 10},
-	{Title: "PINGS", Least: shortestSpark, Drop: 1},
-	{Title: "SALT"}, {Title: "CORRECT"}, {Title: "FAULTY"},
-}
 
 func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Line {
 	if area.Height <= mastersFrame {
@@ -36,7 +29,7 @@ func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Lin
 	all := s.Snapshot.Masters
 	if v.masters.Index = selected; selected < 0 {
 		// With more masters than rows, the one that matters is the attached one.
-		v.masters.Index = slices.IndexFunc(all, func(m link.Master) bool { return slices.Contains(s.Snapshot.AttachedTo, m.Name) })
+		v.masters.Index = slices.IndexFunc(all, words.Linked)
 	}
 	from, to := v.masters.Window(len(all), area.Height-mastersFrame)
 	table := masterTable(s, all, area.Width-1)
@@ -52,18 +45,27 @@ func shownOf(from, to, count int) draw.Line {
 	if to-from == count {
 		return nil
 	}
-	return draw.Muted(strconv.Itoa(from+1) + "-" + strconv.Itoa(to) + " of " + strconv.Itoa(count))
+	return draw.Muted(fmt.Sprintf("%d-%d of %d", from+1, to, count))
 }
 
 // masterTable uses whole names where they fit, and gives the sparklines the room that is left.
 func masterTable(s scene, masters []link.Master, width int) draw.Table {
+	checks := words.AliveChecks(s.Snapshot.Check)
 	build := func(names draw.Names, spark int) draw.Table {
-		table := draw.Table{Columns: slices.Clone(masterColumns)}
-		table.Columns[sparkColumn].Least = spark
+		table := draw.Table{Columns: []draw.Column{
+			{Title: words.MasterName.Title, Shrink: len("192.168.100.100"), Name: true},
+			{Title: words.MasterAddress.Title, Drop: 2},
+			{Title: words.MasterLink.Title, Least: 9},
+			{Title: "ANSWERS", Least: 10},
+			{Title: "PINGS", Least: spark, Drop: 1},
+		}}
+		for _, check := range checks {
+			table.Columns = append(table.Columns, draw.Column{Title: check.Title})
+		}
 		for _, master := range masters {
-			cells := append(masterCells(master, names, spark), checkCells(master, s.Snapshot.Check)...)
-			if s.Stale && master.State == link.Attached {
-				cells[linkColumn] = draw.Plain("was attached")
+			cells := append(masterCells(master, names, s.Stale), draw.Sparkline(master.Pings, spark))
+			for _, check := range checks {
+				cells = append(cells, draw.Cell(check.Of(master)))
 			}
 			table.Rows = append(table.Rows, s.faded(cells))
 		}
@@ -79,26 +81,15 @@ func masterTable(s scene, masters []link.Master, width int) draw.Table {
 	return build(names, min(shortestSpark+max(build(names, shortestSpark).Spare(width), 0), longestSpark))
 }
 
-func masterCells(master link.Master, names draw.Names, spark int) []draw.Line {
-	name := draw.Plain(names.Of(master.Name))
-	if isLinked(master) {
+func masterCells(master link.Master, names draw.Names, stale bool) []draw.Line {
+	name, state := draw.Plain(names.Of(master.Name)), draw.State(master.State)
+	if words.Linked(master) {
 		name = name.As(themes.Strong)
 	}
-	return []draw.Line{name, draw.Muted(cmp.Or(master.Address, "-")), draw.State(master.State), answers(master), draw.Sparkline(master.Pings, spark)}
-}
-
-func isLinked(master link.Master) bool {
-	return master.State == link.Attached || master.State == link.DeadLink
-}
-
-func checkCells(master link.Master, installed link.CheckKind) []draw.Line {
-	checks, linked := master.AliveCheck, isLinked(master)
-	faulty := alive(checks.LocalEnd, linked)
-	// The faulty test calls every sound link lost. That must alarm nobody whose Salt does not run it.
-	if installed != link.CheckLocalEnd && linked && checks.LocalEnd == link.No {
-		faulty = draw.Muted("(lost)")
+	if stale && master.State == link.Attached {
+		state = draw.Plain("was attached")
 	}
-	return []draw.Line{alive(checks.Salt, linked), alive(checks.RemoteEnd, linked), faulty}
+	return []draw.Line{name, draw.Cell(words.MasterAddress.Of(master)), state, answers(master)}
 }
 
 func answers(master link.Master) draw.Line {
@@ -112,22 +103,6 @@ func answers(master link.Master) draw.Line {
 	}
 }
 
-// alive writes what one test says. That it finds no link to a standby is no news.
-func alive(says link.Answer, linked bool) draw.Line {
-	switch {
-	case says == link.Unsure:
-		return draw.Muted("?")
-	case says == link.Yes && linked:
-		return draw.Text(themes.Good, "up")
-	case says == link.Yes:
-		return draw.Text(themes.Warning, "up")
-	case linked:
-		return draw.Text(themes.Critical, "lost")
-	default:
-		return draw.Muted("-")
-	}
-}
-
 func masterPage(master link.Master, s scene) *widget.Page {
 	port, checks := "", master.AliveCheck
 	if master.PublishPort != 0 {
@@ -135,17 +110,20 @@ func masterPage(master link.Master, s scene) *widget.Page {
 	}
 	word := func(says link.Answer) string { return says.Word("up", "no link", "unknown") }
 	return &widget.Page{Title: master.Name, Body: func(width int) []draw.Line {
-		return slices.Concat(draw.Fields(width,
-			[2]string{"Link", draw.Dotted(string(master.State), s.staleness().String())},
-			[2]string{"Address", master.Address}, [2]string{"Publish port", port},
-			[2]string{"Answers", draw.Dotted(master.Answers.Word("yes", "no", "unknown"), master.Problem)},
-			[2]string{"Times", draw.Dotted("lookup "+master.Lookup.String(), "connect "+master.Connect.String(), "ping "+master.Ping.String())},
-			[2]string{"Minion's key", cmp.Or(string(master.Key), "unknown until a deep check")},
-			[2]string{"Master's key", master.Trusted.Word("the minion accepts it", "the minion would refuse it", "unknown until a deep check")},
-		), draw.Section("Alive check", draw.Fields(width,
-			[2]string{"Salt", word(checks.Salt) + ": what this installation's check says (" + aliveCheck(s.Snapshot) + ")"},
-			[2]string{"Correct", word(checks.RemoteEnd) + ": the test on the remote end of the daemon's own sockets"},
-			[2]string{"Faulty", word(checks.LocalEnd) + ": the test of some Windows releases, on the local end"},
-		)))
+		const unknown = "unknown until a deep check"
+		return append(draw.Fields(width, fields{
+			{"Link", draw.Dotted(string(master.State), s.staleness().String())},
+			{"Address", master.Address},
+			{"Publish port", port},
+			{"Answers", draw.Dotted(master.Answers.Word("yes", "no", "unknown"), master.Problem)},
+			{"Times", draw.Dotted(
+				"lookup "+master.Lookup.String(), "connect "+master.Connect.String(), "ping "+master.Ping.String())},
+			{"Minion's key", cmp.Or(string(master.Key), unknown)},
+			{"Master's key", master.Trusted.Word("the minion accepts it", "the minion would refuse it", unknown)},
+		}...), draw.Section("Alive check", draw.Fields(width, fields{
+			{"Salt", word(checks.Salt) + ": what this installation's check says (" + aliveCheck(s.Snapshot) + ")"},
+			{"Correct", word(checks.RemoteEnd) + ": the test on the remote end of the daemon's own sockets"},
+			{"Faulty", word(checks.LocalEnd) + ": the test of some Windows releases, on the local end"},
+		}...))...)
 	}}
 }

@@ -6,6 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
@@ -31,6 +32,9 @@ type scene struct {
 	now time.Time
 }
 
+// fields are the labels and values of a page.
+type fields [][2]string
+
 func masterNames(snapshot link.Snapshot) []string {
 	names := make([]string, len(snapshot.Masters))
 	for i, master := range snapshot.Masters {
@@ -52,7 +56,7 @@ func (s scene) staleness() draw.Line {
 	if !s.Stale {
 		return nil
 	}
-	return draw.Text(themes.Warning, "stale: as seen "+draw.Age(s.now.Sub(s.Seen))+" ago")
+	return draw.Text(themes.Warning, "stale: as seen "+words.Age(s.now.Sub(s.Seen))+" ago")
 }
 
 // faded mutes a row that is stale, so that an old "attached" does not pass for a present one.
@@ -67,6 +71,11 @@ func (s scene) faded(cells []draw.Line) []draw.Line {
 
 func heading(title string, note draw.Line, width int) draw.Line {
 	return draw.Rule(draw.Strong(title), note, width)
+}
+
+// headline is a sentence behind the badge of its status or severity.
+func headline(badge draw.Line, summary string, width int) []draw.Line {
+	return draw.Hang(draw.Join(badge, draw.Space(1)), themes.Strong, summary, width)
 }
 
 // remark is a sentence where a table would be.

@@ -11,6 +11,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
@@ -95,20 +96,18 @@ func (s *Screen) press(pressed tea.KeyMsg) widget.Effect {
 
 // Title names the minion.
 func (s *Screen) Title() draw.Line {
-	snapshot, host, version := s.entry.Snapshot, "", ""
+	snapshot, host := s.entry.Snapshot, ""
 	if snapshot.Host != link.LocalHost && snapshot.Host != s.entry.Name() {
 		host = "on " + snapshot.Host
 	}
-	if snapshot.SaltVersion != "" {
-		version = "Salt " + snapshot.SaltVersion
-	}
-	return draw.Spaced(2, draw.Strong(s.entry.Name()), draw.Muted(draw.Dotted(host, version, string(snapshot.Mode), snapshot.Transport, snapshot.OS)))
+	facts := draw.Dotted(host, draw.Dotted(words.Setup(snapshot)...), snapshot.OS)
+	return draw.Spaced(2, draw.Strong(s.entry.Name()), draw.Muted(facts))
 }
 
 // Freshness gives the age of the data.
 func (s *Screen) Freshness(now time.Time) draw.Line {
 	if s.entry.Stale {
-		return draw.Text(themes.Warning, "stale "+draw.Age(now.Sub(s.entry.Seen)))
+		return draw.Text(themes.Warning, "stale "+words.Age(now.Sub(s.entry.Seen)))
 	}
 	return widget.Freshness(s.entry.Received, now)
 }

@@ -8,6 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/widget"
@@ -73,7 +74,7 @@ func socketCells(socket link.Socket) []draw.Line {
 	}
 	return append(cells, draw.Plain(health.RTT.String()),
 		alarming(health.SendQueue+health.ReceiveQueue, fmt.Sprintf("%d/%d", health.SendQueue, health.ReceiveQueue)),
-		alarming(health.Retransmits, fmt.Sprint(health.Retransmits)), draw.Plain(draw.Age(health.LastData.Duration())))
+		alarming(health.Retransmits, fmt.Sprint(health.Retransmits)), draw.Plain(words.Age(health.LastData.Duration())))
 }
 
 func alarming(count uint32, text string) draw.Line {
@@ -92,22 +93,27 @@ func socketFields(socket link.Socket, width int) []draw.Line {
 		role = socket.Role + " port"
 	}
 	if h := socket.Health; h != nil {
-		health = draw.Dotted("rtt "+h.RTT.String(), "last data "+draw.Age(h.LastData.Duration())+" ago",
+		health = draw.Dotted("rtt "+h.RTT.String(), "last data "+words.Age(h.LastData.Duration())+" ago",
 			link.Count(int(h.Retransmits), "retransmit", "retransmits"))
 		queues = fmt.Sprintf("%d B to send, %d B to read", h.SendQueue, h.ReceiveQueue)
 	}
-	return draw.Fields(width, [2]string{"Master", draw.Dotted(socket.Master, role)},
-		[2]string{"Socket", draw.Dotted(socket.State, "owned by "+owner)}, [2]string{"Health", health}, [2]string{"Queues", queues})
+	return draw.Fields(width, fields{
+		{"Master", draw.Dotted(socket.Master, role)}, {"Socket", draw.Dotted(socket.State, "owned by "+owner)},
+		{"Health", health}, {"Queues", queues},
+	}...)
 }
 
 func (v *socketsView) page(s scene) *widget.Page {
 	if v.cursor.Index >= len(s.Snapshot.Sockets) {
 		return nil
 	}
-	socket := s.Snapshot.Sockets[v.cursor.Index]
+	socket, why := s.Snapshot.Sockets[v.cursor.Index], "Why it does not count"
+	if socket.Counts {
+		why = "Why it counts"
+	}
+	ends := fields{{"Local", socket.Local.String()}, {"Remote", socket.Remote.String()}}
 	return &widget.Page{Title: "Socket", Body: func(width int) []draw.Line {
-		return slices.Concat(
-			draw.Fields(width, [2]string{"Local", socket.Local.String()}, [2]string{"Remote", socket.Remote.String()}), socketFields(socket, width),
-			draw.Section(link.AnswerOf(socket.Counts).Word("Why it counts", "Why it does not count", ""), draw.Wrap(themes.Text, socket.Why, width)))
+		return slices.Concat(draw.Fields(width, ends...), socketFields(socket, width),
+			draw.Section(why, draw.Wrap(themes.Text, socket.Why, width)))
 	}}
 }

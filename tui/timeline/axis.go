@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 )
@@ -12,7 +13,7 @@ import (
 func (c Chart) axis(g grid) draw.Line {
 	left, right := "-"+link.Span(c.Span), "now"
 	if end := time.Unix(0, g.start+g.step*int64(g.cells)); end.Before(c.Now) {
-		left, right = draw.Moment(time.Unix(0, g.start), c.Now), draw.Moment(end, c.Now)
+		left, right = words.Moment(time.Unix(0, g.start), c.Now), words.Moment(end, c.Now)
 	}
 	middle := c.legend(g)
 	at := (g.cells - middle.Width()) / 2

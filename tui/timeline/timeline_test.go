@@ -77,3 +77,15 @@ func TestUndoIsForTheLatestFixThatStands(t *testing.T) {
 		t.Errorf("got %+v, want none", got)
 	}
 }
+
+func TestAnActionIsCreditedToWhoDecidedOnIt(t *testing.T) {
+	for guard, want := range map[bool]string{false: "by root", true: "by the guard"} {
+		plan := link.Plan{Request: link.Request{Action: link.Failover}}
+		record := link.Record{Who: "root", Plan: plan, Result: new(plan.Result(link.Succeeded, ""))}
+		record.Consent.Guard = guard
+		cells := Cells(link.Event{Kind: link.EventAction, Record: &record}, nil, time.Now())
+		if got := cells[3].String(); got != "failover succeeded · "+want {
+			t.Errorf("got %q, want it %s", got, want)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 )
@@ -18,35 +19,10 @@ var Columns = []draw.Column{
 
 // Cells writes an event as a row of a table.
 func Cells(event link.Event, names draw.Names, now time.Time) []draw.Line {
-	cause, gap, inferred := "", "", ""
-	if string(event.Cause) != string(event.Kind) {
-		cause = string(event.Cause)
-	}
-	if event.Gap > 0 {
-		gap = "gap " + event.Gap.String()
-	}
-	if event.Inferred {
-		inferred = "inferred"
-	}
 	return []draw.Line{
-		draw.Muted(draw.Moment(event.At, now)), draw.Text(tone(event), string(event.Kind)),
-		draw.Plain(route(names.Of(event.From), names.Of(event.To))),
-		draw.Plain(draw.Dotted(cause, detail(event), gap, inferred)),
+		draw.Muted(words.Moment(event.At, now)), draw.Text(tone(event), string(event.Kind)),
+		draw.Plain(route(names.Of(event.From), names.Of(event.To))), draw.Plain(draw.Dotted(words.Why(event)...)),
 	}
-}
-
-// detail puts first what a narrow window must not cut off: a finding's code, and an action's outcome.
-func detail(event link.Event) string {
-	record := event.Record
-	if record == nil || record.Result == nil {
-		return draw.Dotted(string(event.Code), event.Detail)
-	}
-	request := record.Plan.Request
-	what := string(request.Action)
-	if request.Undo {
-		what = "undo"
-	}
-	return draw.Dotted(what+" "+string(record.Result.Outcome), string(request.Code), "by "+record.Who)
 }
 
 // Cells writes the row for a table: its one event, or what its flaps have in common.
@@ -65,13 +41,8 @@ func (r Row) Cells(names draw.Names, now time.Time) []draw.Line {
 		}
 	}
 	slices.Sort(masters)
-	cells[1], cells[2] = draw.Text(themes.Warning, r.Count()), nil
-	for _, master := range slices.DeleteFunc(slices.Compact(masters), func(name string) bool { return name == "" }) {
-		if len(cells[2]) > 0 {
-			master = " " + themes.Swap + " " + master
-		}
-		cells[2] = draw.Join(cells[2], draw.Plain(master))
-	}
+	cells[1] = draw.Text(themes.Warning, r.Count())
+	cells[2] = draw.Plain(strings.Join(words.Present(slices.Compact(masters)...), " "+themes.Swap+" "))
 	cells[3] = draw.Plain(draw.Dotted(string(cause), r.beat(now)))
 	return cells
 }
@@ -90,20 +61,17 @@ func (r Row) beat(now time.Time) string {
 		return ""
 	}
 	every := r.Last().At.Sub(since) / time.Duration(max(cmp.Or(r.Starts, r.Switches)-1, 1))
-	return "every " + link.Span(every) + " since " + draw.Moment(since, now)
+	return "every " + link.Span(every) + " since " + words.Moment(since, now)
 }
 
-// route writes where a minion went from and to.
+// route drops what long names share, since a cut in the middle would take the arrow.
 func route(from, to string) string {
-	if from == "" || to == "" || from == to {
-		return cmp.Or(to, from)
-	}
-	// Long names that differ only at the end would lose the arrow to the cut in the middle.
 	const longest = len("192.168.100.100")
-	if cut := strings.LastIndexAny(to, "-_"); len(to) > longest && cut > 0 && strings.HasPrefix(from, to[:cut+1]) {
+	cut := strings.LastIndexAny(to, "-_")
+	if from != to && len(to) > longest && cut > 0 && strings.HasPrefix(from, to[:cut+1]) {
 		to = themes.Ellipsis + to[cut+1:]
 	}
-	return from + " " + themes.Arrow + " " + to
+	return words.Route(from, themes.Arrow, to)
 }
 
 func tone(event link.Event) themes.Role {
