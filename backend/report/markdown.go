@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 )
 
 var escaper = strings.NewReplacer(
@@ -34,13 +35,23 @@ func (p *page) line(markup string, texts ...string) {
 	fmt.Fprintf(p, markup+"\n", args...)
 }
 
-func (p *page) table(headings ...string) {
-	p.WriteString("\n| " + strings.Join(headings, " | ") + " |\n" + strings.Repeat("|---", len(headings)) + "|\n")
+// table writes nothing where there are no rows.
+func (p *page) table(table words.Table) {
+	if len(table) < 2 {
+		return
+	}
+	p.WriteString("\n| " + strings.Join(table[0], " | ") + " |\n" + strings.Repeat("|---", len(table[0])) + "|\n")
+	for _, row := range table[1:] {
+		for _, cell := range row {
+			p.WriteString("| " + escape(cmp.Or(cell, "-")) + " ")
+		}
+		p.WriteString("|\n")
+	}
 }
 
-func (p *page) row(cells ...string) {
-	for _, cell := range cells {
-		p.WriteString("| " + escape(cmp.Or(cell, "-")) + " ")
+func (p *page) section(title string, table words.Table) {
+	if len(table) > 1 {
+		p.line("\n### " + title)
+		p.table(table)
 	}
-	p.WriteString("|\n")
 }
