@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/term"
 
 	"saltlink/backend/link"
 	"saltlink/backend/local"
@@ -85,22 +82,4 @@ func each[T, R any](items []T, work func(T) R) []R {
 	}
 	_ = group.Wait()
 	return results
-}
-
-// printJSON writes one document.
-func (a *app) printJSON(document any) error {
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
-}
-
-// warn writes one line on standard error.
-func (a *app) warn(format string, args ...any) {
-	fmt.Fprintln(a.stderr, "saltlink:", link.Clean(fmt.Sprintf(format, args...)))
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

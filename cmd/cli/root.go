@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"syscall"
 
@@ -51,14 +50,19 @@ func Main(args []string) int {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	out := &output{to: a.stdout}
+	a.stdout = out
 	root := a.root()
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
+	if cause := out.err.Load(); cause != nil {
+		err = a.afterLostOutput(err, *cause)
+	}
 	var code exit
 	switch {
-	case err == nil || isClosedPipe(err):
+	case err == nil:
 		return 0
 	case errors.As(err, &code):
 		return int(code)
@@ -70,12 +74,6 @@ func (a *app) run(ctx context.Context, args []string) int {
 		a.warn("%v", err)
 		return exitTrouble
 	}
-}
-
-// isClosedPipe tells that the reader of the output has had enough, which is no failure.
-func isClosedPipe(err error) bool {
-	const brokenPipe, pipeClosing = syscall.Errno(109), syscall.Errno(232)
-	return errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, pipeClosing))
 }
 
 // Root returns the tree of commands, for the generators of the manual.
