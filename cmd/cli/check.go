@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"saltlink/backend/link"
+	"saltlink/backend/printout"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -37,18 +38,13 @@ func (a *app) check(ctx context.Context, minions []link.Minion, depth link.Depth
 		return exit(exitUnknown)
 	}
 	if a.json {
-		// The exit code is the verdict, whether or not anyone reads the text.
 		_ = a.printJSON(struct {
 			Schema  int             `json:"schema"`
 			Minions []link.Snapshot `json:"minions"`
 		}{link.Schema, snapshots})
 	} else {
-		writeCheck(a.stdout, snapshots)
+		printout.Check(a.stdout, snapshots)
 	}
 	codes := []link.Status{link.StatusOK, link.StatusWarning, link.StatusCritical, link.StatusUnknown}
-	return exit(slices.Index(codes, worst(snapshots).Status))
-}
-
-func worst(snapshots []link.Snapshot) link.Snapshot {
-	return slices.MaxFunc(snapshots, func(a, b link.Snapshot) int { return a.Status.Rank() - b.Status.Rank() })
+	return exit(slices.Index(codes, printout.Worst(snapshots).Status))
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"saltlink/backend/link"
+	"saltlink/backend/printout"
 	"saltlink/demo"
 )
 
@@ -86,13 +87,6 @@ func TestCheckIsAMonitoringPlugin(t *testing.T) {
 	runLine(t, "check", "-c", t.TempDir()).want(t, 3, "SALTLINK UNKNOWN", "no-minion")
 }
 
-func TestPerformanceDataCountsOnlyWhatIsKnownToWork(t *testing.T) {
-	frozen := link.Snapshot{AttachedTo: []string{"m1"}, Masters: []link.Master{{Name: "m1", State: link.DeadLink, Answers: link.No}, {Name: "m2"}}}
-	if got, want := performanceData(frozen), " | attached=0;;;0 switches=0;;;0 'ping_m1'=U 'ping_m2'=U"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestAnActionNeedsConsentAndKeepsJSONClean(t *testing.T) {
 	_, run := onStandIn(t, "healthy")
 	run("failover").want(t, 1, "--yes")
@@ -111,7 +105,7 @@ func TestAnActionNeedsConsentAndKeepsJSONClean(t *testing.T) {
 
 func TestAmongSeveralHostsAnUnreadConfigNamesItsOwn(t *testing.T) {
 	var stderr bytes.Buffer
-	err := (&app{stderr: &stderr}).printConfigs([]configDocument{{Host: "web01"}, {Host: "web02", Unread: "There is no minion config."}}, false)
+	err := (&app{stdout: &stderr, stderr: &stderr}).printConfigs([]printout.Config{{Host: "web01"}, {Host: "web02", Unread: "There is no minion config."}}, false)
 	if want := "saltlink: web02: There is no minion config.\n"; !errors.Is(err, exit(exitTrouble)) || stderr.String() != want {
 		t.Errorf("got %v and %q", err, &stderr)
 	}

@@ -12,6 +12,8 @@ import (
 
 	"saltlink/backend/history"
 	"saltlink/backend/link"
+	"saltlink/backend/printout"
+	"saltlink/backend/words"
 	"saltlink/probes/config"
 	"saltlink/probes/saltlog"
 )
@@ -54,17 +56,10 @@ func (q *queryFlags) query() (query link.Query, zone *time.Location, err error) 
 	return query, zone, nil
 }
 
-// A timeline is the history of one minion, or of saved logs. It has a host only where there are several.
-type timeline struct {
-	host, id string
-	link.History
-	err error
-}
-
 func (a *app) historyCommand() *cobra.Command {
 	var flags queryFlags
 	var logs []string
-	var style timelineStyle
+	var sources bool
 	command := &cobra.Command{
 		Use:   "history",
 		Short: "Show when the minion moved, from where to where, and why",
@@ -88,39 +83,59 @@ func (a *app) historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			style.zone = zone
-			return a.printTimelines(timelines, style)
+			return a.printTimelines(timelines, zone, sources)
 		},
 	}
 	flags.add(command)
 	command.Flags().StringArrayVar(&logs, "log", nil, "read just this log `FILE`; repeatable, and - is standard input")
-	command.Flags().BoolVar(&style.sources, "sources", false, "show every event on its own line, with the lines that it came from")
+	command.Flags().BoolVar(&sources, "sources", false, "show every event on its own line, with the lines that it came from")
 	return command
 }
 
-func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (timelines []timeline, err error) {
+// printTimelines writes what could be read, and fails if that is not all.
+func (a *app) printTimelines(timelines []printout.Timeline, zone *time.Location, sources bool) (err error) {
+	if a.json {
+		printout.TimelinesJSON(a.stdout, timelines)
+	} else {
+		printout.Timelines(a.stdout, timelines, zone, sources)
+	}
+	for _, t := range timelines {
+		for _, problem := range t.Problems() {
+			if t.Host != "" {
+				problem = words.Minion(t.Host, t.ID) + ": " + problem
+			}
+			a.warn("%s", problem)
+		}
+		if t.Err != nil {
+			err = exit(exitTrouble)
+		}
+	}
+	return err
+}
+
+func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (all []printout.Timeline, err error) {
 	// A long history is live data, and the collector's usual headroom would double it.
 	debug.SetGCPercent(40)
 	ctx, done := a.showProgress(ctx)
 	defer done()
 	if len(logs) > 0 {
 		// A read from a terminal or a pipe cannot be cancelled, only left behind.
-		read := make(chan timeline, 1)
+		read := make(chan printout.Timeline, 1)
 		go func() {
 			past, err := a.readLogs(ctx, logs, query)
-			read <- timeline{History: past, err: err}
+			read <- printout.Timeline{History: past, Err: err}
 		}()
 		select {
 		case t := <-read:
-			timelines = append(timelines, t)
+			all = append(all, t)
 		case <-ctx.Done():
 		}
 	} else {
 		err = a.withMinions(ctx, func(minions []link.Minion) error {
-			timelines = each(minions, func(minion link.Minion) (t timeline) {
-				if t.History, t.err = minion.History(ctx, query); len(minions) > 1 {
+			all = each(minions, func(minion link.Minion) (t printout.Timeline) {
+				if t.History, t.Err = minion.History(ctx, query); len(minions) > 1 {
 					snapshot := minion.Check(ctx, link.Passive)
-					t.host, t.id = snapshot.Host, snapshot.ID
+					t.Host, t.ID = snapshot.Host, snapshot.ID
 				}
 				return t
 			})
@@ -130,10 +145,10 @@ func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (t
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted")
 	}
-	if len(timelines) == 1 && err == nil {
-		err = timelines[0].err
+	if len(all) == 1 && err == nil {
+		err = all[0].Err
 	}
-	return timelines, err
+	return all, err
 }
 
 func (a *app) readLogs(ctx context.Context, paths []string, query link.Query) (link.History, error) {

@@ -60,8 +60,8 @@ func (a *app) report(ctx context.Context, path string, minions []link.Minion, op
 			Path   string `json:"path"`
 		}{link.Schema, link.Clean(path)})
 	default:
-		_, err = fmt.Fprintln(a.stdout, link.Clean(path))
-		return err
+		fmt.Fprintln(a.stdout, link.Clean(path))
+		return nil
 	}
 }
 

@@ -2,16 +2,15 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"saltlink/backend/history"
 	"saltlink/backend/link"
+	"saltlink/backend/printout"
 	"saltlink/backend/serve"
+	"saltlink/backend/words"
 )
 
 func (a *app) watchCommand() *cobra.Command {
@@ -63,7 +62,7 @@ func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printi
 		printing.Lock()
 		s := update.Snapshot
 		if verdicts.IsNews(s) {
-			a.warn("%s is %s: %s", nameOf(s.Host, s.ID), s.Status, s.Summary)
+			a.warn("%s is %s: %s", words.Minion(s.Host, s.ID), s.Status, s.Summary)
 		}
 		for _, note := range s.Notes {
 			if !told[note] {
@@ -82,12 +81,9 @@ func (a *app) follow(ctx context.Context, minion link.Minion, named bool, printi
 
 func (a *app) printEvents(update link.Update, named bool) error {
 	for _, event := range update.Events {
-		line := fmt.Sprintf("%s  %-9s  %s", event.At.Local().Format(time.DateTime), event.Kind, history.Describe(event))
-		if named {
-			line += "  [" + nameOf(update.Snapshot.Host, update.Snapshot.ID) + "]"
-		}
+		line := printout.Event(update.Snapshot, event, named)
 		if a.json {
-			line = eventJSON(update.Snapshot, event)
+			line = printout.EventJSON(update.Snapshot, event)
 		}
 		if _, err := fmt.Fprintln(a.stdout, line); err != nil {
 			return err
@@ -96,14 +92,4 @@ func (a *app) printEvents(update link.Update, named bool) error {
 	return nil
 }
 
-// eventJSON is the event's object, with the schema and the minion in front.
-func eventJSON(s link.Snapshot, event link.Event) string {
-	// Neither value can fail to encode.
-	head, _ := json.Marshal(struct {
-		Schema int    `json:"schema"`
-		Host   string `json:"host"`
-		ID     string `json:"id,omitempty"`
-	}{link.Schema, s.Host, s.ID})
-	body, _ := json.Marshal(event)
-	return string(head[:len(head)-1]) + "," + string(body[1:])
-}
+func nameOf(host, id string) string { return words.Minion(host, id) }
