@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"saltlink/backend/history"
 	"saltlink/backend/link"
@@ -22,6 +23,9 @@ type Row struct {
 	history.Run
 	// Switches and Starts count those among the events.
 	Switches, Starts int
+
+	flaps  int
+	period time.Duration
 }
 
 // Last returns the row's newest event.
@@ -40,7 +44,8 @@ func (t *Timeline) List(filter string) *List {
 	runs := history.Fold(events)
 	list := &List{Matches: len(events), rows: make([]Row, len(runs))}
 	for i, run := range runs {
-		list.rows[i] = Row{run, history.Total(link.History{Events: run.Events}).Switches, run.Starts()}
+		flap, switches := run.Flap(), history.Total(link.History{Events: run.Events}).Switches
+		list.rows[i] = Row{run, switches, run.Starts(), len(flap), flap.Period()}
 	}
 	return list
 }

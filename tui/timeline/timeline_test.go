@@ -89,3 +89,20 @@ func TestAnActionIsCreditedToWhoDecidedOnIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAFoldHasTheCountAndPeriodOfItsFlap(t *testing.T) {
+	var events []link.Event
+	start := time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
+	// Both links of an active-active minion fall every 30 s, but for one pause.
+	for _, second := range []time.Duration{0, 30, 60, 600, 630, 660} {
+		at := start.Add(second * time.Second)
+		events = append(events,
+			link.Event{At: at, Kind: link.EventLost, From: "m1"}, link.Event{At: at, Kind: link.EventLost, From: "m2"},
+			link.Event{At: at.Add(time.Second), Kind: link.EventReconnect, From: "m1", To: "m1"},
+			link.Event{At: at.Add(time.Second), Kind: link.EventReconnect, From: "m2", To: "m2"})
+	}
+	got := draw.Spaced(1, New(link.History{Events: events}).List("").Row(0).Cells(nil, start)...).String()
+	if want := "12:11:01 6 flaps m1 ↔ m2 every 30 s since 12:00:00"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

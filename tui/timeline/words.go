@@ -43,7 +43,11 @@ func (r Row) Cells(names draw.Names, now time.Time) []draw.Line {
 	slices.Sort(masters)
 	cells[1] = draw.Text(themes.Warning, r.Count())
 	cells[2] = draw.Plain(strings.Join(words.Present(slices.Compact(masters)...), " "+themes.Swap+" "))
-	cells[3] = draw.Plain(draw.Dotted(string(cause), r.beat(now)))
+	every := ""
+	if since := r.Events[0].At; !since.IsZero() {
+		every = "every " + link.Span(r.period) + " since " + words.Moment(since, now)
+	}
+	cells[3] = draw.Plain(draw.Dotted(string(cause), every))
 	return cells
 }
 
@@ -52,16 +56,7 @@ func (r Row) Count() string {
 	if r.Starts > 0 {
 		return link.Count(r.Starts, "start", "starts")
 	}
-	return link.Count(r.Switches, "flap", "flaps")
-}
-
-func (r Row) beat(now time.Time) string {
-	since := r.Events[0].At
-	if since.IsZero() {
-		return ""
-	}
-	every := r.Last().At.Sub(since) / time.Duration(max(cmp.Or(r.Starts, r.Switches)-1, 1))
-	return "every " + link.Span(every) + " since " + words.Moment(since, now)
+	return link.Count(r.flaps, "flap", "flaps")
 }
 
 // route drops what long names share, since a cut in the middle would take the arrow.
