@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/keys"
@@ -60,7 +61,7 @@ func (c *console) title() draw.Line {
 func (c *console) freshness() draw.Line {
 	switch {
 	case !c.frozenAt.IsZero():
-		return draw.Text(themes.WarningBadge, " frozen "+draw.Age(c.now().Sub(c.frozenAt))+" ")
+		return draw.Text(themes.WarningBadge, " frozen "+words.Age(c.now().Sub(c.frozenAt))+" ")
 	case !c.options.Recorded:
 		return c.screen().Freshness(c.now())
 	case c.minion != nil && !c.minion.Taken().IsZero():

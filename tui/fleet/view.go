@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 )
@@ -62,10 +62,7 @@ func (s *Screen) verdict(area draw.Size) []draw.Line {
 	if selected == nil || selected.Waiting() {
 		return nil
 	}
-	name := selected.name
-	if host := selected.Snapshot.Host; host != link.LocalHost && host != name {
-		name += " on " + host
-	}
+	name := words.Minion(selected.Snapshot.Host, selected.Snapshot.ID)
 	lead := draw.Join(draw.Space(draw.Gutter), draw.Text(draw.Tone(selected.Snapshot.Status), name).CutMiddle(area.Width/3), draw.Plain(": "))
 	return draw.Clip(draw.Hang(lead, themes.Text, selected.Snapshot.Summary, area.Width-2), 1+min(area.Height/20, 1))
 }

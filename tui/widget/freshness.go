@@ -3,6 +3,7 @@ package widget
 import (
 	"time"
 
+	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 )
@@ -16,8 +17,8 @@ func Freshness(received, now time.Time) draw.Line {
 	case received.IsZero():
 		return draw.Muted("looking")
 	case age > silence:
-		return draw.Text(themes.Warning, "no news for "+draw.Age(age))
+		return draw.Text(themes.Warning, "no news for "+words.Age(age))
 	default:
-		return draw.Join(draw.Text(themes.Good, themes.Live), draw.Muted(" live "+draw.Age(age)))
+		return draw.Join(draw.Text(themes.Good, themes.Live), draw.Muted(" live "+words.Age(age)))
 	}
 }
