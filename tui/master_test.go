@@ -20,7 +20,9 @@ func crowdedMaster() masterview.View {
 		At: noon, Running: link.Yes, Interface: "0.0.0.0", PublishPort: 4505, Transport: "zeromq",
 		Pending: []string{"newcomer"}, Notes: []string{strings.Repeat("word ", 150) + "the-end"},
 		Minions: []masterview.Minion{{ID: "restless", Flapping: link.Yes, PerMinute: new(9.5)}},
-		Dead:    []masterview.Socket{{Role: "publish", Remote: netip.MustParseAddrPort("192.0.2.7:40000"), Unanswered: 4}},
+		Dead: []masterview.Socket{
+			{Role: "publish", Remote: netip.MustParseAddrPort("192.0.2.7:40000"), Unanswered: 4},
+		},
 	}
 	for i := range 500 {
 		view.Minions = append(view.Minions,

@@ -57,7 +57,7 @@ func (c *console) close(ctx context.Context, out io.Writer) error {
 	}
 	for _, dialog := range c.dialogs {
 		if acting, ok := dialog.(*action.Dialog); ok && acting.Busy() {
-			fmt.Fprintf(out, "%s: waiting for the outcome. Press Ctrl+C to leave at once.\n", link.Clean(acting.Title()))
+			fmt.Fprintln(out, link.Clean(acting.Title())+": waiting for the outcome. Press Ctrl+C to leave at once.")
 		}
 	}
 	late, ended := c.runner.Wait(ctx)

@@ -68,7 +68,8 @@ func TestProgressNamesTheMinionOnlyAmongSeveral(t *testing.T) {
 
 func TestADryRunClaimsNoSuccess(t *testing.T) {
 	results := []link.Result{
-		{Host: "web1", Outcome: link.Succeeded, Message: "Fine."}, {Host: "web2", Outcome: link.Refused, Message: "No."},
+		{Host: "web1", Outcome: link.Succeeded, Message: "Fine."},
+		{Host: "web2", Outcome: link.Refused, Message: "No."},
 	}
 	wantText(t, Results(results, false), "SUCCEEDED  web1: Fine.\nREFUSED  web2: No.\n1 succeeded, 1 refused\n")
 	wantText(t, Results(results, true), "web1: Fine.\nREFUSED  web2: No.\n")

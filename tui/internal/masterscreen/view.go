@@ -106,7 +106,9 @@ func (s *Screen) details(width int) []draw.Line {
 		if m.Starts != nil {
 			starts = fmt.Sprintf("%s in %s", link.Count(*m.Starts, "start event", "start events"), s.view.Listened)
 		}
-		fields := [][2]string{{"Minion", m.ID}, {"Link", state + ": " + m.Why}, {"Address", m.Place()}, {"Starts", starts}}
+		fields := [][2]string{
+			{"Minion", m.ID}, {"Link", state + ": " + m.Why}, {"Address", m.Place()}, {"Starts", starts},
+		}
 		lines = append(draw.Fields(width, fields...), nil)
 	}
 	return append(lines, s.troubles(width)...)
