@@ -1,15 +1,14 @@
 package serve
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"slices"
 	"time"
 
-	"saltlink/backend/history"
 	"saltlink/backend/link"
 	"saltlink/backend/metrics"
+	"saltlink/backend/words"
 )
 
 // statusHold keeps a passing status out of the log, where it would read as an outage.
@@ -23,11 +22,11 @@ func record(updates <-chan link.Update, counts *metrics.Minion, log *slog.Logger
 		counts.Update(update)
 		s := update.Snapshot
 		say := func(level slog.Level, message string, fields ...any) {
-			log.With("minion", cmp.Or(s.ID, "this host")).Log(context.Background(), level, message, fields...)
+			log.With("minion", words.Minion(s.Host, s.ID)).Log(context.Background(), level, message, fields...)
 		}
 		for _, event := range update.Events {
 			say(levelOfEvent(event), "event", "kind", event.Kind, "at", event.At,
-				"from", event.From, "to", event.To, "cause", event.Cause, "text", history.Describe(event))
+				"from", event.From, "to", event.To, "cause", event.Cause, "text", words.Event(event))
 		}
 		if statuses.IsNews(s) {
 			say(levelOfStatus(s.Status), "status", "status", s.Status, "summary", s.Summary)
