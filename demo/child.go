@@ -12,36 +12,28 @@ import (
 	"time"
 
 	"saltlink/demo/internal/standin"
+	"saltlink/probes/role"
 )
 
 const (
-	roleVariable = "SALTLINK_DEMO_ROLE"
-	roleJanitor  = "janitor"
-	roleMinion   = "minion"
-
-	okPrefix     = "ok "
+	okReply      = "ok"
 	childTimeout = 2 * time.Minute
 )
 
-// A child is this very program, started again. It takes over here, so that any program or test that imports the demo can be one.
+var minionRole = role.Role{Name: "saltlink-demo-minion", Variable: "SALTLINK_DEMO_ROLE"}
+
 func init() {
-	var err error
-	switch os.Getenv(roleVariable) {
-	case roleJanitor:
-		err = runJanitor()
-	case roleMinion:
-		err = runMinion(os.Args[1:])
-	default:
+	if minionRole.Value() == "" {
 		return
 	}
-	if err != nil {
+	if err := runMinion(os.Args[1:]); err != nil {
 		fmt.Println(strings.ReplaceAll(err.Error(), "\n", "; "))
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-// runMinion takes the arguments of salt-minion, and lives until its input ends.
+// runMinion takes the arguments of salt-minion, and lives until its input ends, as it does however the parent dies.
 func runMinion(args []string) error {
 	if len(args) != 3 {
 		return errors.New("usage: ROOT/bin/salt-minion -c DIR")
@@ -50,8 +42,8 @@ func runMinion(args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(okPrefix)
-	for orders, frozen := bufio.NewScanner(os.Stdin), false; orders.Scan(); fmt.Println(okPrefix) {
+	fmt.Println(okReply)
+	for orders, frozen := bufio.NewScanner(os.Stdin), false; orders.Scan(); fmt.Println(okReply) {
 		switch freeze := orders.Text() == "freeze"; {
 		case freeze && !frozen:
 			minion.Freeze()
@@ -70,49 +62,46 @@ type child struct {
 	replies *bufio.Reader
 }
 
-// spawn starts a child, and returns its first reply.
-func spawn(role string, args ...string) (*child, string, error) {
+// spawn starts a minion, and waits for its first reply.
+func spawn(args ...string) (*child, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	c := &child{cmd: exec.Command(self, args...)}
-	c.cmd.Env = append(os.Environ(), roleVariable+"="+role, "GOMAXPROCS=1")
+	c.cmd.Args[0], c.cmd.Env = minionRole.Name, append(os.Environ(), minionRole.Env("minion")...)
 	c.cmd.SysProcAttr = detached()
 	if c.orders, err = c.cmd.StdinPipe(); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	output, err := c.cmd.StdoutPipe()
 	if err == nil {
 		c.replies, err = bufio.NewReader(output), c.cmd.Start()
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	reply, err := c.reply()
-	if err != nil {
+	if err := c.reply(); err != nil {
 		_ = c.end()
-		return nil, "", fmt.Errorf("the demo's %s did not start: %w", role, err)
+		return nil, fmt.Errorf("the demo's minion did not start: %w", err)
 	}
-	return c, reply, nil
+	return c, nil
 }
 
-func (c *child) reply() (string, error) {
+func (c *child) reply() error {
 	defer time.AfterFunc(childTimeout, func() { _ = c.cmd.Process.Kill() }).Stop()
 	line, err := c.replies.ReadString('\n')
-	reply, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), okPrefix)
-	if err == nil && !ok {
-		err = errors.New(reply)
+	if reply := strings.TrimSuffix(line, "\n"); err == nil && reply != okReply {
+		return errors.New(reply)
 	}
-	return reply, err
+	return err
 }
 
 func (c *child) order(word string) error {
-	_, err := fmt.Fprintln(c.orders, word)
-	if err == nil {
-		_, err = c.reply()
+	if _, err := fmt.Fprintln(c.orders, word); err != nil {
+		return err
 	}
-	return err
+	return c.reply()
 }
 
 func (c *child) end() error {

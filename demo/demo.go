@@ -1,6 +1,6 @@
 // Package demo runs stand-in masters and minions on loopback, for the same probes and actions as real Salt.
 //
-// It needs no Salt and no root, and leaves nothing behind, even when its process is killed.
+// It needs no Salt and no root, and its minions end with its process. The next demo removes a killed one's files.
 package demo
 
 import (
@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -77,7 +78,7 @@ type Demo struct {
 	masterKey, minionKey standin.Key
 	// ports has a pair for each minion. They share a socket table, and must not count each other's links.
 	ports   []uint16
-	janitor *child
+	held    *os.File
 	life    context.Context
 	stop    context.CancelFunc
 	playing sync.WaitGroup
@@ -90,7 +91,7 @@ func Start(ctx context.Context, spec Spec) (*Demo, error) {
 		return nil, err
 	}
 	d := &Demo{Scenario: scenario, Minions: make([]*Minion, cmp.Or(spec.Minions, 1))}
-	if d.janitor, d.Dir, err = spawn(roleJanitor); err != nil {
+	if d.Dir, d.held, err = makeDir(); err != nil {
 		return nil, err
 	}
 	d.StateDir = filepath.Join(d.Dir, "state")
@@ -132,7 +133,8 @@ func (d *Demo) Close() error {
 	for _, m := range d.Masters {
 		m.Kill()
 	}
-	if err := d.janitor.end(); err != nil {
+	_ = d.held.Close()
+	if err := removeAll(d.Dir); err != nil {
 		return fmt.Errorf("%s may not have been removed: %w", d.Dir, err)
 	}
 	return nil

@@ -101,7 +101,7 @@ func TestBadSpecsAreNamed(t *testing.T) {
 	}
 }
 
-func TestTheNextDemoClearsUpAfterAKilledJanitor(t *testing.T) {
+func TestOnlyAnOrphanIsRemoved(t *testing.T) {
 	t.Parallel()
 	running := start(t, Spec{})
 	unmarked, err := os.MkdirTemp(filepath.Dir(running.Dir), dirPrefix)
@@ -109,21 +109,12 @@ func TestTheNextDemoClearsUpAfterAKilledJanitor(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer os.Remove(unmarked)
-	janitor, orphan, err := spawn(roleJanitor)
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = janitor.cmd.Process.Kill()
-	_ = janitor.cmd.Wait()
-
-	start(t, Spec{})
-	eventually(t, "the orphan goes", func() bool { return !exists(orphan) })
-	if removeOrphans(filepath.Dir(running.Dir)); !exists(running.Minions[0].ConfigDir) || !exists(unmarked) {
+	if start(t, Spec{}); !exists(running.Minions[0].ConfigDir) || !exists(unmarked) {
 		t.Error("a directory that is no orphan was removed")
 	}
 }
 
-func TestKilledDemoLeavesNothing(t *testing.T) {
+func TestAKilledDemosMinionEndsAndTheNextDemoRemovesItsFiles(t *testing.T) {
 	const victim = "SALTLINK_TEST_VICTIM"
 	if os.Getenv(victim) != "" {
 		fmt.Println(start(t, Spec{}).Minions[0].ConfigDir)
@@ -153,5 +144,8 @@ func TestKilledDemoLeavesNothing(t *testing.T) {
 	if _, err := minion.Read(make([]byte, 1)); os.IsTimeout(err) {
 		t.Error("the minion outlived its parent")
 	}
+	_ = cmd.Wait()
+	start(t, Spec{})
+	// A demo of another test may be the one that removes it.
 	eventually(t, "the directory goes", func() bool { return !exists(filepath.Dir(filepath.Dir(configDir))) })
 }

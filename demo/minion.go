@@ -106,7 +106,7 @@ func (m *Minion) Start() (err error) {
 	m.Kill()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.child, _, err = spawn(roleMinion, filepath.Join(m.root, "bin", "salt-minion"), "-c", m.ConfigDir)
+	m.child, err = spawn(filepath.Join(m.root, "bin", "salt-minion"), "-c", m.ConfigDir)
 	return err
 }
 

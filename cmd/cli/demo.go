@@ -23,7 +23,8 @@ func (a *app) demoCommands() []*cobra.Command {
 	var spec demo.Spec
 	var names []string
 	var long strings.Builder
-	long.WriteString("Open the console on stand-in masters and minions. It needs no Salt and no root, talks only to loopback, and leaves nothing behind.\n\nScenarios:")
+	long.WriteString("Open the console on stand-in masters and minions. It needs no Salt and no root, " +
+		"talks only to loopback, and removes its files when it ends.\n\nScenarios:")
 	for _, scenario := range demo.Scenarios() {
 		names = append(names, cobra.CompletionWithDesc(scenario.Name, scenario.Summary))
 		fmt.Fprintf(&long, "\n  %-14s %s", scenario.Name, scenario.Summary)

@@ -15,11 +15,14 @@ import (
 
 	"github.com/charmbracelet/x/term"
 	"golang.org/x/sys/unix"
+
+	"saltlink/probes/role"
 )
 
+// childRole's variable holds the terminal's modes.
+var childRole = role.Role{Name: "saltlink-keeper", Variable: "SALTLINK_KEEPER"}
+
 const (
-	// modesVariable holds the terminal's modes, and makes this program the child.
-	modesVariable = "SALTLINK_KEEPER"
 	// released is what the child reads when the console has restored the terminal itself. No crash report starts so.
 	released = 0
 	// leave ends bracketed paste and the alternate screen, and shows the cursor.
@@ -29,7 +32,7 @@ const (
 
 func init() {
 	var modes term.State
-	if text := os.Getenv(modesVariable); text != "" && json.Unmarshal([]byte(text), &modes) == nil {
+	if text := childRole.Value(); text != "" && json.Unmarshal([]byte(text), &modes) == nil {
 		keep(&modes)
 		os.Exit(0)
 	}
@@ -66,7 +69,7 @@ func spawn() (*exec.Cmd, *os.File, error) {
 	defer input.Close()
 	text, _ := json.Marshal(modes) // It holds only numbers.
 	child := &exec.Cmd{
-		Path: self, Args: []string{"saltlink-keeper"}, Env: []string{modesVariable + "=" + string(text), "GOMAXPROCS=1", "TERM=dumb"},
+		Path: self, Args: []string{childRole.Name}, Env: append(childRole.Env(string(text)), "TERM=dumb"),
 		Dir: "/", Stdin: input, Stdout: os.Stdout,
 		// In a session of its own, it gets none of the console's signals and may set the modes from the background.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -7,10 +7,13 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"saltlink/probes/role"
 )
 
+var childRole = role.Role{Name: "saltlink-watchdog", Variable: "SALTLINK_WATCHDOG"}
+
 const (
-	roleVariable = "SALTLINK_WATCHDOG"
 	// patience is how long the parent may be silent.
 	patience = 5 * time.Second
 	// control is the child's end of the socket pair: its standard input.
@@ -20,10 +23,9 @@ const (
 // An order names a connection. With a descriptor it means "guard this", and without one "forget it". Any order is a sign of life.
 type order [8]byte
 
-// The child takes over here, so that any program or test that imports the package can be one. The package's few imports
-// put this before the initialisation of the large libraries, which keeps the child small.
+// The package's few imports put this before the initialisation of the large libraries, which keeps the child small.
 func init() {
-	if os.Getenv(roleVariable) != "" {
+	if childRole.Value() != "" {
 		serve()
 		os.Exit(0)
 	}

@@ -92,8 +92,8 @@ func start() *child {
 		return nil
 	}
 	defer theirs.Close()
-	process, err := os.StartProcess(self, []string{"saltlink-watchdog"}, &os.ProcAttr{
-		Dir: "/", Env: []string{roleVariable + "=1", "GOMAXPROCS=1"}, Files: []*os.File{theirs},
+	process, err := os.StartProcess(self, []string{childRole.Name}, &os.ProcAttr{
+		Dir: "/", Env: childRole.Env("1"), Files: []*os.File{theirs},
 		Sys: &syscall.SysProcAttr{Setsid: true}, // Ctrl-Z stops a whole process group.
 	})
 	if err != nil {
