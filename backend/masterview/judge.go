@@ -1,7 +1,6 @@
 package masterview
 
 import (
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -60,7 +59,7 @@ func judge(f facts) View {
 			v.Dead = append(v.Dead, f.describe(s, claims))
 		}
 	}
-	v.Notes = f.notes(v, spare)
+	v.Notes = each(f.limits(v), func(limit link.Finding) string { return limit.Summary })
 	return v
 }
 
@@ -105,8 +104,12 @@ func (f facts) claims() map[netip.Addr][]string {
 }
 
 func (f facts) describe(s sockets.Served, claims map[netip.Addr][]string) Socket {
+	role := "request"
+	if f.publishes(s) {
+		role = "publish"
+	}
 	return Socket{
-		Local: s.Local, Remote: s.Remote, Role: link.AnswerOf(f.publishes(s)).Word("publish", "request", ""), Minions: link.List(claims[s.Remote.Addr()]),
+		Local: s.Local, Remote: s.Remote, Role: role, Minions: link.List(claims[s.Remote.Addr()]),
 		SendQueue: s.Health.SendQueue, Unanswered: s.Health.Unanswered, Heard: heard(s),
 	}
 }
@@ -116,24 +119,4 @@ func heard(s sockets.Served) link.Millis {
 		return 0
 	}
 	return link.Millis(max(s.Heard, time.Millisecond))
-}
-
-func (f facts) notes(v View, spare int) []string {
-	notes := []string{}
-	note := func(applies bool, format string, args ...any) {
-		if applies {
-			notes = append(notes, fmt.Sprintf(format, args...))
-		}
-	}
-	note(f.keysErr != nil, "The keys cannot be listed: %v.", f.keysErr)
-	note(f.serviceErr != nil, "The sockets cannot be read: %v.", f.serviceErr)
-	note(f.serviceErr == nil && v.Running == link.Unsure, "The master's bus is up and its port %d is not to be seen: it is starting, or in another network namespace.", v.PublishPort)
-	note(!f.bus.Answered && v.Running != link.No, "Start events cannot be counted: %s.", f.bus.Detail)
-	if v.Running == link.Yes {
-		note(spare > 0, "%s no minion's last known addresses: NAT, a changed address, salt-call, or a minion with no cached grains.", link.Count(spare, "publish socket fits", "publish sockets fit"))
-		note(!f.pinged, "An idle socket looks the same once its address has vanished. Only a ping tells.")
-		note(!sockets.CanDestroy, "This system does not tell which sockets go unanswered.")
-		note(f.listened > 0 && f.listened < calmAfter, "Start events were counted for %s. It takes %s to rule out a slow flap.", link.Span(f.listened), link.Span(calmAfter))
-	}
-	return notes
 }

@@ -41,21 +41,23 @@ func (f facts) place(claims map[netip.Addr][]string) (minions []Minion, spare in
 	}
 	addresses := slices.SortedFunc(maps.Keys(p.free), netip.Addr.Compare)
 	for _, address := range addresses {
-		p.seatAnswered(address)
+		p.matchAnswered(address)
 	}
 	for _, address := range addresses {
-		spare += p.seatOthers(address)
+		spare += p.matchOthers(address)
 	}
 	for _, m := range minions {
-		spare -= one(m.Answers == link.Yes && m.Address == nil)
+		if m.Answers == link.Yes && m.Address == nil {
+			spare--
+		}
 	}
 	spare = max(0, spare)
 	p.conclude(spare)
 	return minions, spare
 }
 
-// seatAnswered gives each minion that answered the liveliest socket at its address.
-func (p placing) seatAnswered(address netip.Addr) {
+// matchAnswered gives each minion that answered the liveliest socket at its address.
+func (p placing) matchAnswered(address netip.Addr) {
 	for _, id := range p.claims[address] {
 		if m, free := p.minions[id], p.free[address]; m.Answers == link.Yes && m.Address == nil && len(free) > 0 {
 			m.Address, m.Heard = &address, heard(free[len(free)-1])
@@ -64,8 +66,8 @@ func (p placing) seatAnswered(address netip.Addr) {
 	}
 }
 
-// seatOthers judges the remaining claimants of an address, and returns how many of its sockets they cannot account for.
-func (p placing) seatOthers(address netip.Addr) int {
+// matchOthers judges the remaining claimants of an address, and returns how many of its sockets they cannot account for.
+func (p placing) matchOthers(address netip.Addr) int {
 	free := p.free[address]
 	wanting := slices.DeleteFunc(slices.Clone(p.claims[address]), func(id string) bool {
 		return p.minions[id].Answers == link.Yes || p.minions[id].Connected == link.Yes

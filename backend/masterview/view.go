@@ -67,16 +67,13 @@ type Socket struct {
 
 // State is the minion's link in a word or two, with how much that matters.
 func (m Minion) State() (string, link.Status) {
-	switch {
-	case m.Flapping == link.Yes:
-		return "flapping", link.StatusCritical
-	case m.Connected == link.Unsure:
-		return "unknown", link.StatusUnknown
-	case m.Connected == link.No:
-		return "absent", link.StatusWarning
-	default:
-		return "connected", link.StatusOK
+	state, status := "connected", link.StatusOK
+	for _, r := range rules {
+		if r.has != nil && r.has(m) && r.status().Rank() > status.Rank() {
+			state, status = r.state, r.status()
+		}
 	}
+	return state, status
 }
 
 // Rate writes the start events a minute, or a dash.
@@ -109,32 +106,27 @@ func (s Socket) String() string {
 
 // Summary is the view in one line.
 func (v View) Summary() string {
-	if v.Running == link.No {
-		return fmt.Sprintf("The master is not running: nothing listens on port %d.", v.PublishPort)
+	if down := v.findings(notRunning); len(down) > 0 {
+		return down[0].Summary
 	}
-	var connected, unsure, flapping int
+	connected := 0
 	for _, m := range v.Minions {
-		connected, unsure, flapping = connected+one(m.Connected == link.Yes), unsure+one(m.Connected == link.Unsure), flapping+one(m.Flapping == link.Yes)
+		if m.Connected == link.Yes {
+			connected++
+		}
 	}
-	text := fmt.Sprintf("%d of %s connected", connected, link.Count(len(v.Minions), "accepted minion", "accepted minions"))
+	accepted := link.Count(len(v.Minions), "accepted minion", "accepted minions")
+	text := fmt.Sprintf("%d of %s connected", connected, accepted)
 	if v.Minions == nil {
 		text = "The accepted minions are not known"
 	}
-	add := func(count int, one, many string) {
-		if count > 0 {
-			text += ", " + link.Count(count, one, many)
+	for _, r := range rules {
+		if r.one == "" {
+			continue
+		}
+		if count := len(v.findings(r)); count > 0 {
+			text += ", " + link.Count(count, r.one, r.many)
 		}
 	}
-	add(unsure, "unknown", "unknown")
-	add(flapping, "flapping", "flapping")
-	add(len(v.Pending), "key pending", "keys pending")
-	add(len(v.Dead), "dead socket", "dead sockets")
 	return text + "."
-}
-
-func one(truth bool) int {
-	if truth {
-		return 1
-	}
-	return 0
 }
