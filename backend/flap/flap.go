@@ -23,7 +23,7 @@ type Series []*link.Event
 
 // Losses lists the losses among the events that no operator, guard or failback caused.
 func Losses(events []link.Event) Series {
-	var s Series
+	s := make(Series, 0, len(events)/2)
 	for i := range events {
 		e := &events[i]
 		asked := e.Cause == link.CauseOperator || e.Cause == link.CauseGuard || e.Cause == link.CauseFailback

@@ -6,7 +6,6 @@ import (
 	"time"
 	_ "time/tzdata" // Windows and small containers have no zone files.
 
-	"saltlink/backend/history/internal/merge"
 	"saltlink/backend/history/internal/source"
 	"saltlink/backend/history/internal/source/logs"
 	"saltlink/backend/history/internal/when"
@@ -35,7 +34,8 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 	for _, e := range entries {
 		end = when.Later(end, masters.Rename(e).Last())
 	}
-	history := sumUp(entries, merge.Each(entries), end) // The log's own order is right even where its clock went back.
+	forgetKeys(entries)
+	history := sumUp(entries, nil, end) // The log's own order is right even where its clock went back.
 	history.Notes = notes
 	return answer(history, complaints, query), nil
 }

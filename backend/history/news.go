@@ -27,7 +27,7 @@ func (t *Timeline) News() []link.Event {
 	maps.DeleteFunc(t.reported.events, func(_ string, at time.Time) bool { return now.Sub(at) > 2*recentTime })
 	var news []link.Event
 	for _, m := range t.recent().merged {
-		for _, event := range m.AppendTo(nil) {
+		for _, event := range merge.Append(nil, m.Entry) {
 			switch {
 			case event.At.Before(t.opened.Truncate(time.Second)) || event.Record != nil && event.Record.Result == nil:
 			case unsettled(m, event, now):
@@ -47,7 +47,7 @@ func (t *Timeline) rewind(now time.Time) {
 		return
 	}
 	for _, m := range t.recent().merged {
-		for _, event := range m.AppendTo(nil) {
+		for _, event := range merge.Append(nil, m.Entry) {
 			if event.At.Before(t.opened) {
 				t.reported.first(m, event, t.opened)
 			}

@@ -45,17 +45,24 @@ func outside(query link.Query, start, end time.Time) bool {
 	return !end.IsZero() && end.Before(query.Since) || !query.Until.IsZero() && start.After(query.Until)
 }
 
-// sumUp gives the periods and the events of the entries, up to end. It uses the entries up.
-func sumUp(entries []*source.Entry, merged []*merge.Event, end time.Time) link.History {
+// forgetKeys is for entries that will not be stored. A long history has megabytes of keys.
+func forgetKeys(entries []*source.Entry) {
 	for _, e := range entries {
-		e.Key = "" // A long history has megabytes of keys.
+		e.Key = ""
 	}
+}
+
+// sumUp gives the periods, up to end, and the events. Merged is nil for a log that is the only source.
+func sumUp(entries []*source.Entry, merged []*merge.Event, end time.Time) link.History {
 	count := len(entries)
 	makeRoom(count)
 	periods := summary.Periods(entries, merged, end)
+	if merged != nil {
+		entries = merge.Agreed(merged)
+	}
 	makeRoom(count)
 	defer makeRoom(count) // By then the entries are garbage.
-	return link.History{Periods: periods, Events: merge.Timeline(merged)}
+	return link.History{Periods: periods, Events: merge.Timeline(entries)}
 }
 
 // makeRoom hands garbage back to the system before a list as long as a long history is made.

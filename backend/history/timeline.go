@@ -71,7 +71,7 @@ func Open(options Options) *Timeline {
 		masters: source.Masters{Config: options.Config.Link}, log: logs.End(options.Config), live: live.New(),
 		reported: reported{events: map[string]time.Time{}},
 	}
-	t.archive = stored.Open(options.StateDir, options.Key, t.locked)
+	t.archive = stored.Open(options.StateDir, options.Key, &t.mu)
 	return t
 }
 

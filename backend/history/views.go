@@ -69,7 +69,7 @@ func (t *Timeline) recent() *recentPast {
 	now := t.now()
 	if t.cache.revision != t.revision || !when.Within(now, t.cache.at, time.Minute) {
 		all := merge.Entries(t.gather(t.log, now.Add(-recentTime), maxRecent), t.masters)
-		events := merge.InOrder(merge.Timeline(all))
+		events := merge.InOrder(merge.Timeline(merge.Agreed(all)))
 		for i := range max(0, len(events)-sourcedEvents) {
 			events[i].Sources = nil
 		}
@@ -117,6 +117,7 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 	}
 	t.mu.Unlock()
 
+	forgetKeys(entries)
 	history := sumUp(entries, merge.Entries(entries, masters), end)
 	history.Events, history.Loading, history.Notes = merge.InOrder(history.Events), loading, notes
 	return answer(history, complaints, query), nil

@@ -8,27 +8,27 @@ import (
 	"saltlink/backend/words"
 )
 
-// AppendTo adds what the event comes to in a timeline: a switch is a loss and an arrival, but a failback is no loss.
-func (m *Event) AppendTo(events []link.Event) []link.Event {
-	if m.IsMove() && m.Kind != link.EventFailback {
+// Append adds what an entry comes to in a timeline: a switch is a loss and an arrival, but a failback is no loss.
+func Append(events []link.Event, e *source.Entry) []link.Event {
+	if e.IsMove() && e.Kind != link.EventFailback {
 		events = append(events, link.Event{
-			At: m.Left, Kind: link.EventLost, From: m.From, Inferred: m.Inferred, Cause: m.Cause, Sources: m.LossLines,
+			At: e.Left, Kind: link.EventLost, From: e.From, Inferred: e.Inferred, Cause: e.Cause, Sources: e.LossLines,
 		})
 	}
-	if m.Kind == link.EventLost {
+	if e.Kind == link.EventLost {
 		return events
 	}
-	details := m.Details()
+	details := e.Details()
 	event := link.Event{
-		At: m.At, Kind: m.Kind, From: m.From, To: m.To, Inferred: m.Inferred,
-		Cause: m.Cause, Detail: details.Detail, Sources: m.Lines, Code: details.Code, Record: details.Record,
+		At: e.At, Kind: e.Kind, From: e.From, To: e.To, Inferred: e.Inferred,
+		Cause: e.Cause, Detail: details.Detail, Sources: e.Lines, Code: details.Code, Record: details.Record,
 	}
-	if m.HasGap() {
-		event.Gap = link.Millis(max(0, m.At.Sub(m.Left)))
+	if e.HasGap() {
+		event.Gap = link.Millis(max(0, e.At.Sub(e.Left)))
 	}
-	if m.Kind == link.EventFailback {
-		event.Sources = source.Union(m.LossLines, m.Lines)
-		if m.Cause == "" || m.Cause == link.CauseAliveCheck {
+	if e.Kind == link.EventFailback {
+		event.Sources = source.Union(e.LossLines, e.Lines)
+		if e.Cause == "" || e.Cause == link.CauseAliveCheck {
 			event.Cause = link.CauseFailback
 		}
 	}
@@ -38,17 +38,26 @@ func (m *Event) AppendTo(events []link.Event) []link.Event {
 	return append(events, event)
 }
 
-// Timeline lists what the events come to, in their order.
-func Timeline(all []*Event) []link.Event {
+// Agreed lists the one entry that each event comes to.
+func Agreed(all []*Event) []*source.Entry {
+	entries := make([]*source.Entry, len(all))
+	for i, m := range all {
+		entries[i] = m.Entry
+	}
+	return entries
+}
+
+// Timeline lists what the entries come to, in their order.
+func Timeline(all []*source.Entry) []link.Event {
 	count := len(all)
-	for _, m := range all {
-		if m.Kind == link.EventFailover || m.Kind == link.EventReconnect {
+	for _, e := range all {
+		if e.Kind == link.EventFailover || e.Kind == link.EventReconnect {
 			count++
 		}
 	}
 	events := make([]link.Event, 0, count)
-	for _, m := range all {
-		events = m.AppendTo(events)
+	for _, e := range all {
+		events = Append(events, e)
 	}
 	return events
 }

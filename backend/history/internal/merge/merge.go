@@ -24,7 +24,8 @@ type Event struct {
 // Entries groups the entries, which it sorts and may change, and returns the events in order of their beginning.
 func Entries(entries []*source.Entry, masters source.Masters) []*Event {
 	slices.SortStableFunc(entries, func(a, b *source.Entry) int { return a.Since.Compare(b.Since) })
-	var all, open []*Event
+	all := make([]*Event, 0, len(entries))
+	var open []*Event
 	findings := map[string]*Event{}
 	for _, e := range entries {
 		if e.Kind == source.Stay {
@@ -50,15 +51,6 @@ func Entries(entries []*source.Entry, masters source.Masters) []*Event {
 		m.agree(masters)
 	}
 	attribute(all)
-	return all
-}
-
-// Each makes an event of each entry, for a log that is the only source.
-func Each(entries []*source.Entry) []*Event {
-	all := make([]*Event, len(entries))
-	for i, e := range entries {
-		all[i] = &Event{Entry: e}
-	}
 	return all
 }
 

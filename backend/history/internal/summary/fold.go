@@ -95,7 +95,7 @@ func countedIn(events []link.Event) func(link.EventKind) bool {
 // Flap lists the run's starts, or else its losses. Their number and their Period are those that the findings give.
 // It reads every event of the run, so keep the answer.
 func (r Run) Flap() flap.Series {
-	var series flap.Series
+	series := make(flap.Series, 0, len(r.Events)/2)
 	counts := countedIn(r.Events)
 	for i := range r.Events {
 		if counts != nil && counts(r.Events[i].Kind) {

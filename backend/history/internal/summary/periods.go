@@ -11,13 +11,19 @@ import (
 	"saltlink/backend/link"
 )
 
-// Periods covers the time from the first entry to end. The events are those that the entries were merged into.
+// Periods covers the time from the first entry to end. The events are those that the entries were merged
+// into, and nil for a log that is the only source.
 func Periods(entries []*source.Entry, events []*merge.Event, end time.Time) []link.Period {
 	var start time.Time
 	for _, e := range entries {
 		start = when.Earlier(start, e.Began())
 	}
 	spans := spansOf(entries)
+	if events == nil {
+		for _, e := range entries {
+			spans = appendGap(spans, e)
+		}
+	}
 	for _, m := range events {
 		spans = appendLag(appendGap(spans, m.Entry), m)
 	}

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"saltlink/backend/history/internal/source"
@@ -41,7 +42,7 @@ func End(c config.Config) *Log { return &Log{Reader: NewReader(), Config: c, Rea
 // Whole reads all of the log that the config names. A nil zone is the one that fits the file.
 func Whole(ctx context.Context, c config.Config, zone *time.Location) (*Log, error) {
 	l := &Log{Reader: NewReader(), Config: c, Reach: saltlog.Whole, zone: zone}
-	l.Poll(ctx, func(change func()) { change() })
+	l.Poll(ctx, new(sync.Mutex))
 	l.filled = len(l.Entries)
 	return l, ctx.Err()
 }
@@ -70,13 +71,15 @@ func (l *Log) findInput() saltlog.Source {
 	return saltlog.File(c.Link.LogFile, options, l.Reach)
 }
 
-// Poll reads what is new. Whatever changes the state runs inside locked; one poll runs at a time.
-func (l *Log) Poll(ctx context.Context, locked func(func())) {
+// Poll reads what is new. Whatever changes the state holds mu; one poll runs at a time.
+func (l *Log) Poll(ctx context.Context, mu sync.Locker) {
 	if !l.Polled {
 		l.input = l.findInput()
 	}
 	if l.input == nil {
-		locked(func() { l.Polled, l.Problem = true, "the minion logs to no file" })
+		mu.Lock()
+		defer mu.Unlock()
+		l.Polled, l.Problem = true, "the minion logs to no file"
 		return
 	}
 	notes, err := l.input.Poll(ctx, func(e saltlog.Entry) {
@@ -85,15 +88,17 @@ func (l *Log) Poll(ctx context.Context, locked func(func())) {
 			e.At = time.Now().Round(0)
 			e.Stamp = e.At.Format(time.DateTime)
 		}
-		locked(func() { l.Read(e) })
+		mu.Lock()
+		defer mu.Unlock()
+		l.Read(e)
 	})
-	locked(func() {
-		l.Polled, l.Name, l.Problem, l.notes = true, l.input.Name(), "", source.Union(l.notes, notes)
-		if err != nil {
-			l.Problem = err.Error()
-		}
-		l.Settle(time.Now().Add(-burstTime))
-	})
+	mu.Lock()
+	defer mu.Unlock()
+	l.Polled, l.Name, l.Problem, l.notes = true, l.input.Name(), "", source.Union(l.notes, notes)
+	if err != nil {
+		l.Problem = err.Error()
+	}
+	l.Settle(time.Now().Add(-burstTime))
 }
 
 // Notes say what limits the entries.

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"saltlink/backend/history/internal/source"
@@ -24,8 +25,8 @@ const (
 	clockGrain = 2 * time.Second
 )
 
-// Archive is what the store holds of one minion. Load and Save do their I/O outside the caller's lock, and all else
-// inside it, through locked. The other methods need it held.
+// Archive is what the store holds of one minion. Load and Save take mu once their I/O is done.
+// For all else the caller holds it.
 type Archive struct {
 	// Entries are scrubbed, and never changed, only replaced.
 	Entries map[string]*source.Entry
@@ -33,7 +34,7 @@ type Archive struct {
 	Changes uint64
 	store   *store.Store
 	minion  string
-	locked  func(func())
+	mu      sync.Locker
 	// The store has been read from since on, up to position, at readAt, when its file's time was modified.
 	since, readAt, modified time.Time
 	position                int64
@@ -41,8 +42,8 @@ type Archive struct {
 }
 
 // Open returns the archive of a minion in the state directory. It reads nothing yet.
-func Open(dir, minion string, locked func(func())) *Archive {
-	return &Archive{Entries: map[string]*source.Entry{}, store: store.At(dir), minion: minion, locked: locked}
+func Open(dir, minion string, mu sync.Locker) *Archive {
+	return &Archive{Entries: map[string]*source.Entry{}, store: store.At(dir), minion: minion, mu: mu}
 }
 
 // Notes say why the store cannot be used.
@@ -80,15 +81,15 @@ func (a *Archive) Load(ctx context.Context, since time.Time) {
 	if err == nil {
 		a.readAt, a.modified = now, modified
 	}
-	a.locked(func() {
-		a.readErr = err
-		for _, e := range entries {
-			if old := a.Entries[e.Key]; old == nil || !tellSame(old, e) {
-				a.Changes++
-			}
-			a.Entries[e.Key] = e
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.readErr = err
+	for _, e := range entries {
+		if old := a.Entries[e.Key]; old == nil || !tellSame(old, e) {
+			a.Changes++
 		}
-	})
+		a.Entries[e.Key] = e
+	}
 }
 
 // Lacks tells whether the store does not have the entry, or has it in an older form.
@@ -147,13 +148,13 @@ func (a *Archive) Save(entries []*source.Entry) error {
 	ctx, cancel := context.WithTimeout(context.Background(), saveTime)
 	defer cancel()
 	err := a.store.Write(ctx, a.minion, rows)
-	a.locked(func() {
-		if a.writeErr = err; err == nil {
-			for _, e := range entries {
-				a.Entries[e.Key] = e
-			}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.writeErr = err; err == nil {
+		for _, e := range entries {
+			a.Entries[e.Key] = e
 		}
-	})
+	}
 	return err
 }
 

@@ -30,7 +30,7 @@ func (t *Timeline) refresh(ctx context.Context, since time.Time) error {
 		var log *logs.Log
 		var sighting Sighting
 		t.locked(func() { log, sighting = t.log, t.live.Last })
-		log.Poll(ctx, t.locked)
+		log.Poll(ctx, &t.mu)
 		t.archive.Load(ctx, since)
 		t.locked(func() {
 			if log.Problem == "" {
