@@ -10,6 +10,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 )
 
 const (
@@ -60,7 +61,7 @@ func misleads(cfg config.Config, dropIn string) bool {
 	if relative, err := filepath.Rel(cfg.Dir, dropIn); err == nil && filepath.IsLocal(relative) {
 		return false
 	}
-	return slices.ContainsFunc([]string{cfg.Dir, filepath.Join(cfg.Dir, "minion")}, func(path string) bool {
+	return slices.ContainsFunc([]string{cfg.Dir, filepath.Join(cfg.Dir, daemon.Minion.Role)}, func(path string) bool {
 		info, err := os.Lstat(path)
 		return err != nil || isForeign(info)
 	})
@@ -69,7 +70,7 @@ func misleads(cfg config.Config, dropIn string) bool {
 // removeCure works on a broken config too: taking our lines out cannot make it worse.
 func removeCure(target Target, code link.Code) (Edit, *link.Refusal) {
 	cfg := config.Load(target.ConfigDir, target.Installation)
-	for _, path := range append(dropInPaths(cfg), filepath.Join(cfg.Dir, "minion.d", dropInStem+".conf")) {
+	for _, path := range append(dropInPaths(cfg), filepath.Join(cfg.Dir, daemon.Minion.DropIns, dropInStem+".conf")) {
 		old, d, refusal := readDropIn(path)
 		if refusal != nil {
 			return Edit{}, refusal

@@ -13,6 +13,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 	"saltlink/probes/process"
 	"saltlink/probes/sockets"
 )
@@ -89,7 +90,7 @@ func defaultDir() string {
 
 // installedPrograms is where to look for Salt when no daemon shows the way.
 func installedPrograms() []string {
-	if path, err := exec.LookPath("salt-minion"); err == nil {
+	if path, err := exec.LookPath(daemon.Minion.Program); err == nil {
 		return []string{path}
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"saltlink/probes/daemon"
 )
 
 const idFile = "minion_id"
@@ -32,7 +34,7 @@ func (r *resolver) resolveID() {
 	if domain := r.text("append_domain"); !isAddress && !strings.HasSuffix(id, domain) && !strings.HasSuffix(id, ".") {
 		id += "." + domain
 	}
-	if r.role == "master" && !r.set["id"].value.Truthy() {
+	if r.kind == daemon.Master && !r.set["id"].value.Truthy() {
 		id += "_master"
 	}
 	r.values["id"] = text(id)

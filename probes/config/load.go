@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"saltlink/probes/daemon"
 	"saltlink/probes/release"
 )
 
@@ -19,7 +20,7 @@ func Load(dir string, in Installation) Config { return LoadWith(dir, in, nil) }
 // Their paths are absolute, or relative to dir.
 func LoadWith(dir string, in Installation, overlay map[string][]byte) Config {
 	in.OS = cmp.Or(in.OS, runtime.GOOS)
-	r := resolve(newLoader(dir, overlay), "minion", defaults("minion", in))
+	r := resolve(newLoader(dir, overlay), daemon.Minion, defaults(daemon.Minion, in))
 	r.checkChoice("master_type", "str", "failover", "distributed", "func", "disable")
 	if !in.has(release.LacksAlgorithms) {
 		r.checkChoice("encryption_algorithm", "OAEP-SHA1", "OAEP-SHA224")
@@ -103,7 +104,7 @@ func defaultLogFile(unknown []string, in Installation) string {
 	if slices.Contains(unknown, "log_file") {
 		return ""
 	}
-	return defaults("minion", in)["log_file"].Text
+	return defaults(daemon.Minion, in)["log_file"].Text
 }
 
 // applyMasterType makes the changes that the daemon makes when it first picks a master from a list.

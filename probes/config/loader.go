@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"saltlink/probes/daemon"
 )
 
 // A setting is a top-level value, and the places that gave it.
@@ -44,13 +46,13 @@ func newLoader(dir string, overlay map[string][]byte) *loader {
 }
 
 // stages reads the main file, then its drop-ins, then its includes. Each stage replaces the keys of those before.
-func (l *loader) stages(role string) (all settings, dropIns []string) {
-	main := filepath.Join(l.config.Dir, role)
+func (l *loader) stages(kind daemon.Kind) (all settings, dropIns []string) {
+	main := filepath.Join(l.config.Dir, kind.Role)
 	all = settings{}
 	if l.disk.exists(main) {
 		all = l.file(main, false)
 	}
-	dropIns = []string{role + ".d/*.conf"}
+	dropIns = []string{kind.DropIns + "/*.conf"}
 	if own, ok := all["default_include"]; ok {
 		dropIns = l.patterns(own)
 	}

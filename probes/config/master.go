@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+
+	"saltlink/probes/daemon"
 )
 
 // MasterConfig holds the few options of a Salt master that a view from it needs.
@@ -31,13 +33,13 @@ type MasterConfig struct {
 
 // LoadMaster reads the master config in dir.
 func LoadMaster(dir string) MasterConfig {
-	values := defaults("master", Installation{OS: runtime.GOOS})
+	values := defaults(daemon.Master, Installation{OS: runtime.GOOS})
 	values["interface"] = text("0.0.0.0")
 	values["ret_port"], values["publish_port"], values["tcp_master_pub_port"] = integer(4506), integer(4505), integer(4512)
 	l := newLoader(dir, nil)
 	// A master starts in spite of a drop-in that it cannot parse.
 	l.lenient = true
-	r := resolve(l, "master", values)
+	r := resolve(l, daemon.Master, values)
 	return MasterConfig{
 		Dir: r.config.Dir, Denied: r.config.Denied, Problem: cmp.Or(r.config.Problem, r.config.Limit),
 		Found: slices.ContainsFunc(r.config.Files, func(f File) bool { return filepath.Base(f.Path) != idFile }),

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"saltlink/probes/daemon"
 	"saltlink/probes/release"
 )
 
@@ -100,7 +101,7 @@ func isOption(name string) bool { return optionIndex(name) >= 0 }
 func isRead(name string) bool { return isOption(name) || slices.Contains(helperOptions, name) }
 
 // defaults gives the options of a minion or master that has no config.
-func defaults(role string, in Installation) map[string]Value {
+func defaults(kind daemon.Kind, in Installation) map[string]Value {
 	values := map[string]Value{
 		"minion_id_caching":   boolean(true),
 		"log_fmt_logfile":     text("%(asctime)s,%(msecs)03d [%(name)-17s:%(lineno)-4d][%(levelname)-8s][%(process)d] %(message)s"),
@@ -114,12 +115,12 @@ func defaults(role string, in Installation) map[string]Value {
 	root := defaultRoot()
 	under := func(parts ...string) Value { return text(filepath.Join(root, filepath.Join(parts...))) }
 	values["root_dir"] = text(root)
-	values["sock_dir"] = under("var/run/salt", role)
-	values["pki_dir"] = under(configSubdir(), "pki", role)
-	values["cachedir"] = under("var/cache/salt", role)
-	values["extension_modules"] = under("var/cache/salt", role, "extmods")
-	values["pidfile"] = under("var/run", "salt-"+role+".pid")
-	values["log_file"] = under("var/log/salt", role)
+	values["sock_dir"] = under("var/run/salt", kind.Role)
+	values["pki_dir"] = under(configSubdir(), "pki", kind.Role)
+	values["cachedir"] = under("var/cache/salt", kind.Role)
+	values["extension_modules"] = under("var/cache/salt", kind.Role, "extmods")
+	values["pidfile"] = under("var/run", kind.Program+".pid")
+	values["log_file"] = under("var/log/salt", kind.Role)
 	tries, _ := in.defaultTries()
 	values["master_tries"] = integer(tries)
 	if in.OS == "windows" {

@@ -31,7 +31,7 @@ func (r *resolver) applyLogDir() {
 	if dir == "" {
 		return
 	}
-	name := r.role
+	name := r.kind.Role
 	if own := r.set["log_file"].value; own.Truthy() {
 		name = own.Text
 	}

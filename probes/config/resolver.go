@@ -6,20 +6,22 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"saltlink/probes/daemon"
 )
 
 // A resolver lays the files' settings over the defaults, and makes the changes that Salt's loader makes.
 type resolver struct {
 	*loader
-	role    string
+	kind    daemon.Kind
 	set     settings
 	values  map[string]Value
 	dropIns []string
 }
 
-func resolve(l *loader, role string, values map[string]Value) *resolver {
-	r := &resolver{loader: l, role: role, values: values}
-	r.set, r.dropIns = l.stages(role)
+func resolve(l *loader, kind daemon.Kind, values map[string]Value) *resolver {
+	r := &resolver{loader: l, kind: kind, values: values}
+	r.set, r.dropIns = l.stages(kind)
 	r.config.Sources = map[string][]Source{}
 	for name, s := range r.set {
 		values[name] = s.value
@@ -35,7 +37,7 @@ func resolve(l *loader, role string, values map[string]Value) *resolver {
 	r.checkStrings()
 	r.applyLogDir()
 	r.resolveID()
-	if role == "minion" {
+	if kind == daemon.Minion {
 		r.appendID()
 	}
 	r.placePaths()

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"saltlink/probes/daemon"
 )
 
 // maxWords bounds the work on a command line, which any user can make megabytes long.
@@ -14,7 +16,7 @@ const maxWords = 64
 const loopTitle = "MultiMinionProcessManager"
 
 var (
-	minionProgram = regexp.MustCompile(`^salt-minion(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
+	minionProgram = regexp.MustCompile(`^` + daemon.Minion.Program + `(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
 	pythonProgram = regexp.MustCompile(`^(platform-)?python[0-9.]*w?(\.exe)?$`)
 	// Salt appends these to the title: the first to the daemon's, the second to that of its jobs and engines.
 	// Minion._thread_return is in neither: without multiprocessing, 3006.9 and 3007.1 add it to the daemon's own title.
@@ -44,7 +46,7 @@ func parseCommand(args []string) command {
 
 // ConfigDirIn returns the config directory that these arguments give a salt-minion, or nothing.
 func ConfigDirIn(args []string) string {
-	return parseCommand(append([]string{"salt-minion"}, args...)).configDir()
+	return parseCommand(append([]string{daemon.Minion.Program}, args...)).configDir()
 }
 
 func baseName(path string) string { return strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]) }
@@ -64,7 +66,7 @@ func (c command) runsMinion() bool {
 	if len(c) == 0 {
 		return false
 	}
-	if len(c) > 1 && c[1] == "minion" && strings.HasSuffix(c[0], "salt/run/run") {
+	if len(c) > 1 && c[1] == daemon.Minion.Role && strings.HasSuffix(c[0], "salt/run/run") {
 		return true // the single binary of the 3005 packages
 	}
 	if pythonProgram.MatchString(baseName(c[0])) {

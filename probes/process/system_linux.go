@@ -19,6 +19,7 @@ import (
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 
+	"saltlink/probes/daemon"
 	"saltlink/probes/internal/host"
 )
 
@@ -69,7 +70,7 @@ func mentionMinion(proc *os.File) (pids []int, err error) {
 			if host.Exhausted(err) {
 				return nil, err
 			}
-			if err == nil && bytes.Contains(start[:length], []byte("minion")) {
+			if err == nil && bytes.Contains(start[:length], []byte(daemon.Minion.Role)) {
 				pids = append(pids, pid)
 			}
 		}

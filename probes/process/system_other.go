@@ -11,6 +11,8 @@ import (
 	"time"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
+
+	"saltlink/probes/daemon"
 )
 
 func candidates(ctx context.Context) ([]int, error) {
@@ -18,7 +20,7 @@ func candidates(ctx context.Context) ([]int, error) {
 	var pids []int
 	for _, pid := range all {
 		line, _ := (&psprocess.Process{Pid: pid}).CmdlineWithContext(ctx)
-		if strings.Contains(strings.ToLower(line), "minion") {
+		if strings.Contains(strings.ToLower(line), daemon.Minion.Role) {
 			pids = append(pids, int(pid))
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
+
+	"saltlink/probes/daemon"
 )
 
 // surveyLife keeps a console, which asks after its daemon ten times a second, from listing every process as often.
@@ -71,7 +73,7 @@ func commandLine(ctx context.Context, pid int) (args command, hidden bool) {
 
 // serviceCommand reads what ssm.exe is set to run, which unlike Salt's own key every user may.
 func serviceCommand() command {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\salt-minion\Parameters`, registry.QUERY_VALUE)
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+daemon.Minion.Program+`\Parameters`, registry.QUERY_VALUE)
 	if err != nil {
 		return nil
 	}

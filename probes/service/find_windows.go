@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 	"golang.org/x/sys/windows/svc/mgr"
+
+	"saltlink/probes/daemon"
 )
 
 const (
@@ -110,7 +112,7 @@ const (
 // judge tells whether a service is a minion's at all, unlike the task scheduler or sshd which may have started one,
 // and whether the arguments that its wrapper keeps lead to the config in dir.
 func judge(name, dir string) (isMinion bool, fits verdict) {
-	isMinion = strings.Contains(strings.ToLower(name), "minion")
+	isMinion = strings.Contains(strings.ToLower(name), daemon.Minion.Role)
 	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+name+`\Parameters`, registry.QUERY_VALUE)
 	if err != nil {
 		return isMinion, unsure
@@ -120,7 +122,7 @@ func judge(name, dir string) (isMinion bool, fits verdict) {
 	parameters, _, _ := key.GetStringValue("AppParameters")
 	line, _ := registry.ExpandString(`"` + program + `" ` + parameters)
 	args, err := windows.DecomposeCommandLine(line)
-	if err != nil || !strings.Contains(strings.ToLower(line), "salt-minion") {
+	if err != nil || !strings.Contains(strings.ToLower(line), daemon.Minion.Program) {
 		return isMinion, unsure
 	}
 	environment, _, _ := key.GetStringsValue("AppEnvironmentExtra")

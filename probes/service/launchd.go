@@ -8,9 +8,9 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-)
 
-const usualLabel = "com.saltstack.salt.minion"
+	"saltlink/probes/daemon"
+)
 
 func findJob(ctx context.Context, m Minion) (Service, error) {
 	output, err := run(ctx, "launchctl", "list")
@@ -26,7 +26,7 @@ func findJob(ctx context.Context, m Minion) (Service, error) {
 			continue
 		}
 		pid, _ := strconv.Atoi(fields[0])
-		if label := fields[2]; m.is(pid) || m.PID == 0 && label == usualLabel && readsDir(m.ConfigDir, nil, nil) {
+		if label := fields[2]; m.is(pid) || m.PID == 0 && label == daemon.Minion.Label && readsDir(m.ConfigDir, nil, nil) {
 			return byCommand("launchd", label, "launchctl", "kickstart", "-k", "system/"+label), nil
 		}
 	}

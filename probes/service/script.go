@@ -10,15 +10,17 @@ import (
 	"path/filepath"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"saltlink/probes/daemon"
 )
 
 // A script is an init script, and the program that runs it.
 type script struct{ manager, program, path string }
 
 var scripts = []script{
-	{"OpenRC", "rc-service", "/etc/init.d/salt-minion"},
-	{"init", "service", "/etc/init.d/salt-minion"},
-	{"rc", "service", "/usr/local/etc/rc.d/salt_minion"},
+	{"OpenRC", "rc-service", "/etc/init.d/" + daemon.Minion.Program},
+	{"init", "service", "/etc/init.d/" + daemon.Minion.Program},
+	{"rc", "service", "/usr/local/etc/rc.d/" + daemon.Minion.RCScript},
 }
 
 func findScript(ctx context.Context, m Minion) (Service, error) {

@@ -13,14 +13,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-const usualUnit = "salt-minion.service"
+	"saltlink/probes/daemon"
+)
 
 var (
 	argvPattern   = regexp.MustCompile(`argv\[\]=(.*?) ;`)
-	minionProgram = regexp.MustCompile(`(^|/)(venv-)?salt-minion$`)
-	setsConfigDir = regexp.MustCompile(`(?m)^\s*SALT_(CONFIG_DIR|MINION_CONFIG)=`)
+	minionProgram = regexp.MustCompile(`(^|/)(venv-)?` + daemon.Minion.Program + `$`)
+	setsConfigDir = regexp.MustCompile(`(?m)^\s*(SALT_CONFIG_DIR|` + daemon.Minion.ConfigVariable + `)=`)
 )
 
 // A unit is what `systemctl show` says of one.
@@ -33,7 +33,7 @@ func findUnit(ctx context.Context, m Minion) (Service, error) {
 }
 
 func findUnitIn(ctx context.Context, m Minion, enclosing string) (Service, error) {
-	for _, name := range slices.Compact([]string{enclosing, usualUnit}) {
+	for _, name := range slices.Compact([]string{enclosing, daemon.Minion.Unit}) {
 		if name == "" {
 			continue
 		}
