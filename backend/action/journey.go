@@ -146,7 +146,7 @@ func (j *journey) await(ctx context.Context, before attach.Attachment, name stri
 	var since time.Time
 	old := slices.Concat(before.Links, before.Rivals)
 	arrived = poll(ctx, func() bool {
-		if seen = j.daemon.Glance(ctx); pidOf(seen) != j.pid() {
+		if seen = j.daemon.Look(ctx, link.Links); pidOf(seen) != j.pid() {
 			return true
 		}
 		now := attach.Of(seen)
@@ -164,7 +164,7 @@ func (j *journey) await(ctx context.Context, before attach.Attachment, name stri
 			since = time.Now()
 		}
 		landed = now.Links[index]
-		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) && holds(attach.Of(j.daemon.Glance(ctx)), landed)
+		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) && holds(attach.Of(j.daemon.Look(ctx, link.Links)), landed)
 	})
 	return landed, seen, arrived && pidOf(seen) == j.pid()
 }

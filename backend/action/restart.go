@@ -99,7 +99,7 @@ func (e *Engine) restart(ctx context.Context, s situation, managed service.Servi
 	saved := " The evidence is in " + report + "."
 	say("Running " + managed.Command)
 	if err := managed.Restart(ctx); err != nil {
-		return &ending{link.Failed, namesOf(attach.Of(e.Daemon.Glance(ctx))), fmt.Sprintf("The restart failed: %v.%s", err, saved)}
+		return &ending{link.Failed, namesOf(attach.Of(e.Daemon.Look(ctx, link.Links))), fmt.Sprintf("The restart failed: %v.%s", err, saved)}
 	}
 	say("Waiting for the minion")
 	end := e.verifyRestart(ctx, s)
@@ -132,7 +132,7 @@ func (e *Engine) awaitReturn(ctx context.Context, s situation) (on string, back 
 	defer cancel()
 	lastSeen := time.Now()
 	poll(ctx, func() bool {
-		seen := e.Daemon.Glance(ctx)
+		seen := e.Daemon.Look(ctx, link.Links)
 		if pidOf(seen) == 0 || pidOf(seen) == s.pid() {
 			return time.Since(lastSeen) > exitTime
 		}

@@ -45,7 +45,7 @@ func (j *journey) settle(ctx context.Context, links []attach.Link) {
 	defer cancel()
 	start := time.Now()
 	poll(ctx, func() bool {
-		table := j.daemon.Glance(ctx).Sockets.Sockets
+		table := j.daemon.Look(ctx, link.Links).Sockets.Sockets
 		return !slices.ContainsFunc(links, func(l attach.Link) bool {
 			if j.isDead(l) {
 				return false

@@ -38,10 +38,14 @@ const LocalHost = "local"
 // Depth says how far a look goes.
 type Depth string
 
-// The depths of a look.
+// The depths of a look. Each includes those before it.
 const (
+	// Links reads only the daemon and its sockets, which is quick enough to poll. It is for a minion on this host.
+	Links Depth = "links"
 	// Passive reads this host's files and tables, and sends nothing.
 	Passive Depth = "passive"
+	// Named also looks the masters' names up. It is for a minion on this host.
+	Named Depth = "named"
 	// Quick pings each master.
 	Quick Depth = "quick"
 	// Deep also rehearses the sign-in, which each master sees as an auth event.

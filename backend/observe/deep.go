@@ -103,7 +103,7 @@ func (o *Observer) roundTrip(ctx context.Context) {
 		return
 	}
 	answer := client.RoundTrip(ctx, m.SaltName())
-	if after := attach.Of(o.Glance(ctx)); after.Same(before) {
+	if after := attach.Of(o.Look(ctx, link.Links)); after.Same(before) {
 		o.update(func(seen *link.Observation) { seen.RoundTrip = &answer })
 	}
 }

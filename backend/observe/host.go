@@ -63,14 +63,6 @@ func (o *Observer) readHost(ctx context.Context) {
 	})
 }
 
-// Glance reads only the daemon and its sockets, which is quick enough to poll.
-func (o *Observer) Glance(ctx context.Context) link.Observation {
-	if !o.readSockets(ctx) {
-		o.readHost(ctx)
-	}
-	return o.facts()
-}
-
 // readSockets returns false, having changed nothing, unless the daemon is the one that was last seen.
 func (o *Observer) readSockets(ctx context.Context) bool {
 	o.host.Lock()

@@ -22,10 +22,16 @@ const (
 	pollEvery  = 25 * time.Millisecond
 )
 
-// Look runs every probe once and returns the facts.
+// Look reads as far as depth says, and returns the facts. From Quick on they have the recent history.
 func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation {
-	o.readHost(ctx)
-	if depth == link.Passive {
+	if depth != link.Links || !o.readSockets(ctx) {
+		o.readHost(ctx)
+	}
+	switch depth {
+	case link.Links, link.Passive:
+		return o.facts()
+	case link.Named:
+		o.resolveAll(ctx)
 		return o.facts()
 	}
 	// The time runs from here: a slow host must not use up what the daemon and the masters have to answer in.
@@ -40,12 +46,15 @@ func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation 
 	return o.Current(ctx)
 }
 
-// Survey reads the host and looks the masters' names up, and sends nothing to the minion or to a master.
-func (o *Observer) Survey(ctx context.Context) link.Observation {
-	o.readHost(ctx)
-	o.resolveAll(ctx)
-	return o.facts()
-}
+// Glance reads only the daemon and its sockets.
+//
+// Deprecated: use Look with link.Links.
+func (o *Observer) Glance(ctx context.Context) link.Observation { return o.Look(ctx, link.Links) }
+
+// Survey reads the host and looks the masters' names up.
+//
+// Deprecated: use Look with link.Named.
+func (o *Observer) Survey(ctx context.Context) link.Observation { return o.Look(ctx, link.Named) }
 
 func (o *Observer) resolveAll(ctx context.Context) {
 	var lookups sync.WaitGroup
@@ -117,7 +126,7 @@ func heldAt(seen link.Observation, l attach.Link) link.Probed {
 func (o *Observer) awaitLink(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, switchTime)
 	defer cancel()
-	for o.facts().Process.Daemon != nil && switching(o.Glance(ctx)) {
+	for o.facts().Process.Daemon != nil && switching(o.Look(ctx, link.Links)) {
 		if !wait.For(ctx, pollEvery) {
 			return
 		}

@@ -112,7 +112,7 @@ func TestNoSignInIsRehearsedUnderAnIDThatTheDaemonLacks(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(s.minion.ConfigDir, "minion.d", "a.conf"), []byte("id: other\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	seen := s.Survey(t.Context())
+	seen := s.Look(t.Context(), link.Named)
 	s.rehearse(t.Context(), seen, seen.Masters[1])
 	// A bus on tcp tells nothing of the id.
 	if rehearsal := s.facts().Masters[1].Rehearsal; (rehearsal != nil) != (seen.Config.Link.IPCMode == "tcp") {

@@ -55,7 +55,7 @@ func (w *watcher) round(name string, before link.Probed) question {
 		})
 		// The host may explain a new silence, by an address that it has lost. And data on the link tells a slow master from a dead one.
 		if !got.Answered && (before.Probe == nil || before.Probe.Answered || got.probes > 1) {
-			w.Glance(ctx)
+			w.Look(ctx, link.Links)
 		}
 		return got
 	}

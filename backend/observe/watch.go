@@ -103,7 +103,7 @@ func (w *watcher) read(ctx context.Context) {
 		w.readHost(ctx)
 	case w.socketsMayHaveChanged() || (w.pace.Table > 0 && due(w.tableAt, w.pace.Table)):
 		w.tableAt = time.Now()
-		w.Glance(ctx)
+		w.Look(ctx, link.Links)
 	}
 }
 
