@@ -2,6 +2,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +17,8 @@ import (
 
 // Daemon is the minion as an action meets it.
 type Daemon interface {
-	// Look runs every probe, and Glance reads only the daemon and its sockets.
 	Look(ctx context.Context, depth link.Depth) link.Observation
+	// Deprecated: the engine calls Look with link.Links.
 	Glance(ctx context.Context) link.Observation
 	// AwaitReady waits until a daemon with a new link takes jobs, and tells whether its loop answered.
 	AwaitReady(ctx context.Context) bool
@@ -47,7 +48,8 @@ var errBusy = errors.New("another action on this minion is running")
 // draft is a plan with the means to carry it out.
 type draft struct {
 	link.Plan
-	run func(ctx context.Context, consent link.Consent, say func(string)) link.Result
+	target link.Target
+	run    func(ctx context.Context, consent link.Consent, say func(string)) link.Result
 }
 
 // Plan rehearses an action and changes nothing.
@@ -60,12 +62,13 @@ func (e *Engine) Plan(ctx context.Context, request link.Request) link.Plan {
 	e.mu.Lock()
 	e.rehearsed = seen
 	e.mu.Unlock()
-	return link.Scrub(e.draft(ctx, seen, request).Plan)
+	return link.Scrub(link.Aim(seen.Target, e.draft(ctx, seen, request).Plan))
 }
 
 func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.Request) draft {
 	s := newSituation(seen)
 	d := draft{Plan: link.Plan{Request: request, Host: seen.Host, ID: s.snapshot.ID, From: strings.Join(s.snapshot.AttachedTo, ", "), PID: s.pid()}}
+	d.target = seen.Target
 	if d.Refusal = s.obstacle(request.Action, e.ReadOnly); d.Refusal != nil {
 		return d
 	}
@@ -103,7 +106,7 @@ func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	} else {
 		result = fresh.run(context.WithoutCancel(ctx), consent, say)
 	}
-	result = link.Scrub(result)
+	result = link.Scrub(link.Aim(fresh.target, result))
 	// Finish writes the whole record, and so makes up for a Begin that failed.
 	if err := intent.Finish(result); err != nil && unbegun != nil {
 		say("The action is not in the history: " + err.Error())
@@ -116,12 +119,12 @@ func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 func (e *Engine) admit(ctx context.Context, plan link.Plan, consent link.Consent) (fresh draft, unlock func(), refusal *link.Refusal) {
 	unlock = func() {}
 	if e.ReadOnly {
-		return fresh, unlock, readOnly()
+		return fresh, unlock, link.ReadOnlyRefusal()
 	}
 	if refusal = plan.Unconsented(consent); refusal != nil {
 		return fresh, unlock, refusal
 	}
-	now := e.Daemon.Glance(ctx)
+	now := e.Daemon.Look(ctx, link.Links)
 	release, err := lock(now.Config)
 	if err != nil {
 		return fresh, unlock, &link.Refusal{Reason: fmt.Sprintf("Cannot act now: %v.", err), Instead: "Look again when it has ended."}
@@ -143,7 +146,7 @@ func (e *Engine) lookAgain(ctx context.Context) link.Observation {
 	rehearsed := e.rehearsed
 	e.rehearsed = link.Observation{}
 	e.mu.Unlock()
-	if time.Since(rehearsed.At) < rehearsalFresh && sameLinks(rehearsed, e.Daemon.Glance(ctx)) {
+	if time.Since(rehearsed.At) < rehearsalFresh && sameLinks(rehearsed, e.Daemon.Look(ctx, link.Links)) {
 		return rehearsed
 	}
 	return e.Daemon.Look(ctx, link.Deep)
@@ -170,9 +173,4 @@ func overtaken(agreed, now link.Plan) *link.Refusal {
 	return &link.Refusal{Reason: "The plan is out of date: " + change + ".", Instead: "Look again, and make a new one."}
 }
 
-func orNone(masters string) string {
-	if masters == "" {
-		return "no master"
-	}
-	return masters
-}
+func orNone(masters string) string { return cmp.Or(masters, "no master") }

@@ -66,7 +66,8 @@ func (s situation) targetOf(request link.Request, on int) (int, *link.Refusal) {
 	}
 	switch {
 	case request.Action == link.Reconnect && target != on:
-		return target, &link.Refusal{Reason: "The minion has no link to " + request.To + ".", Instead: "`saltlink failover --to` moves it there."}
+		return target, &link.Refusal{Reason: "The minion has no link to " + request.To + ".",
+			Instead: "`saltlink failover --to " + link.ShellWord(request.To) + "` moves it there."}
 	case request.Action == link.Failover && target == on:
 		return target, &link.Refusal{Reason: "The minion is already on " + s.Masters[on].Entry + ".", Instead: "`saltlink reconnect` makes that link anew."}
 	case target == anyOther:

@@ -41,10 +41,6 @@ func refuse(format string, args ...any) *link.Refusal {
 	return &link.Refusal{Reason: fmt.Sprintf(format, args...)}
 }
 
-func readOnly() *link.Refusal {
-	return &link.Refusal{Reason: "saltlink is read-only.", Instead: "Start it without --read-only to act."}
-}
-
 // Blocked gives the reason for each action that cannot be planned, as far as that is known without a rehearsal.
 func Blocked(seen link.Observation, snapshot link.Snapshot, isReadOnly bool) map[link.Action]string {
 	s, blocked := situation{Observation: seen, snapshot: snapshot, attachment: attach.Of(seen)}, map[link.Action]string{}
@@ -58,7 +54,7 @@ func Blocked(seen link.Observation, snapshot link.Snapshot, isReadOnly bool) map
 
 func (s situation) obstacle(action link.Action, isReadOnly bool) *link.Refusal {
 	if isReadOnly {
-		return readOnly()
+		return link.ReadOnlyRefusal()
 	}
 	for _, code := range []link.Code{link.CodeNoMinion, link.CodeNeedsPrivilege} {
 		if finding, found := s.snapshot.Finding(code); found {

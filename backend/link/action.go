@@ -60,6 +60,11 @@ func (r Refusal) String() string {
 	return r.Reason + " " + r.Instead
 }
 
+// ReadOnlyRefusal is the refusal of every action under --read-only.
+func ReadOnlyRefusal() *Refusal {
+	return &Refusal{Reason: "saltlink is read-only.", Instead: "Start it without --read-only to act."}
+}
+
 // Change is an edit of one file.
 type Change struct {
 	Path string `json:"path"`

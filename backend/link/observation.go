@@ -21,6 +21,8 @@ type Observation struct {
 	OS   string    `json:"os"`
 	// Unreachable says why the host could not be asked. No other fact is then known.
 	Unreachable string `json:"unreachable,omitempty"`
+	// Target is how advice reaches this minion.
+	Target Target `json:"target,omitzero"`
 	// Searched says where a minion was looked for.
 	Searched []string `json:"searched,omitempty"`
 

@@ -17,6 +17,7 @@ import (
 // Minion is the minion of one config directory on this machine.
 type Minion struct {
 	options  Options
+	target   link.Target
 	timeline *history.Timeline
 	observer *observe.Observer
 	engine   *action.Engine
@@ -25,7 +26,7 @@ type Minion struct {
 }
 
 func newMinion(place observe.Place, options Options) *Minion {
-	m := &Minion{options: options, timeline: history.Open(history.Options{StateDir: options.StateDir, Key: place.ConfigDir})}
+	m := &Minion{options: options, target: place.Target, timeline: history.Open(history.Options{StateDir: options.StateDir, Key: place.ConfigDir})}
 	m.observer = observe.New(place, m.timeline)
 	m.engine = &action.Engine{Daemon: daemon{m.observer, m}, Timeline: m.timeline, ReadOnly: options.ReadOnly}
 	return m
@@ -49,21 +50,24 @@ func (m *Minion) Observe(ctx context.Context, depth link.Depth) (link.Observatio
 }
 
 // Survey returns what this host's own files and tables say, without a word to the minion or its masters.
+//
+// Deprecated: use Observe with link.Named.
 func (m *Minion) Survey(ctx context.Context) link.Observation {
-	return link.Scrub(m.observer.Survey(ctx))
+	return link.Scrub(m.observer.Look(ctx, link.Named))
 }
 
 // History returns the timeline.
 func (m *Minion) History(ctx context.Context, query link.Query) (link.History, error) {
 	if m.feed.running() {
-		return m.timeline.History(ctx, query)
+		past, err := m.timeline.History(ctx, query)
+		return link.Aim(m.target, past), err
 	}
-	seen := m.observer.Survey(ctx) // the timeline needs the daemon's pid and the masters' addresses
+	seen := m.observer.Look(ctx, link.Named) // the timeline needs the daemon's pid and the masters' addresses
 	past, err := m.timeline.History(ctx, query)
 	if err == nil && len(past.Events) == 0 && !seen.Config.Found && seen.Process.Daemon == nil {
 		err = errors.New(m.diagnose(seen).Summary + " To read a saved log, use saltlink history --log FILE")
 	}
-	return past, err
+	return link.Aim(m.target, past), err
 }
 
 // Plan rehearses an action.

@@ -21,6 +21,8 @@ import (
 // Place is where a minion is, or would be.
 type Place struct {
 	ConfigDir string
+	// Target has ConfigDir where a command needs -c to reach this minion, and no other.
+	Target link.Target
 	// Searched says where a minion was looked for.
 	Searched []string
 }
@@ -53,7 +55,8 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 	defer cancel()
 	sockets.WalkAhead(attach.DefaultPublishPort)
 	table := scan(ctx, false)
-	dirs, looked := table.ConfigDirs(defaultDir()), config.DefaultDirs()
+	running := table.ConfigDirs(defaultDir())
+	dirs, looked := running, config.DefaultDirs()
 	switch {
 	case len(configDirs) > 0:
 		dirs = slices.Clone(configDirs)
@@ -72,7 +75,11 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 	}
 	places := make([]Place, len(dirs))
 	for i, dir := range dirs {
+		others := slices.ContainsFunc(running, func(other string) bool { return other != dir })
 		places[i] = Place{ConfigDir: dir, Searched: searched}
+		if others || len(configDirs) > 0 && dir != defaultDir() {
+			places[i].Target.ConfigDir = dir
+		}
 	}
 	return places
 }

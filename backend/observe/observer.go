@@ -48,7 +48,7 @@ type Observer struct {
 func New(place Place, timeline *history.Timeline) *Observer {
 	return &Observer{
 		place: place, timeline: timeline, changed: make(chan struct{}, 1), heard: make(chan bus.Event, heardRoom),
-		seen: link.Observation{Host: link.LocalHost, OS: runtime.GOOS, Searched: place.Searched},
+		seen: link.Observation{Host: link.LocalHost, OS: runtime.GOOS, Target: place.Target, Searched: place.Searched},
 	}
 }
 

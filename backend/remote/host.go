@@ -3,6 +3,8 @@ package remote
 import (
 	"context"
 	"errors"
+	"net"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,7 +58,7 @@ func (h *host) Minions(ctx context.Context) []link.Minion {
 	defer h.mu.Unlock()
 	if h.minions == nil {
 		for i := range max(1, int(h.found.Load())) {
-			h.minions = append(h.minions, &minion{h, dispatch.Host(h.Name()), i})
+			h.minions = append(h.minions, &minion{h, h.far(), i})
 		}
 	}
 	return h.minions[:len(h.minions):len(h.minions)]
@@ -148,4 +150,19 @@ func (h *host) connect(first bool) (*session, error) {
 	}
 	h.found.Store(int32(len(dirs)))
 	return s, nil
+}
+
+// far names the host, and the flags that lead to it.
+func (h *host) far() dispatch.Host {
+	far := dispatch.Host{Host: h.Name(), SSH: h.target.Host, Sudo: h.Sudo || h.target.Sudo}
+	if h.target.Port != 0 {
+		far.SSH = net.JoinHostPort(far.SSH, strconv.Itoa(h.target.Port))
+	}
+	if h.target.User != "" {
+		far.SSH = h.target.User + "@" + far.SSH
+	}
+	if len(h.ConfigDirs) == 1 {
+		far.ConfigDir = h.ConfigDirs[0]
+	}
+	return far
 }

@@ -326,8 +326,9 @@ func TestSlowHostsHoldUpNoOther(t *testing.T) {
 
 func TestAdviceNamesTheHost(t *testing.T) {
 	h := newHost(Target{Host: "::1", User: "ops", Port: 22}, &shared{})
+	advice := link.Result{Message: "See `saltlink check`, `sudo saltlink restart` or `saltlink demo`."}
 	const want = "See `saltlink -H 'ops@[::1]:22' check`, `saltlink -H 'ops@[::1]:22' --sudo restart` or `saltlink demo`."
-	if got := h.aim(h.aim("See `saltlink check`, `sudo saltlink restart` or `saltlink demo`.")); got != want {
+	if got := h.far().Result(advice).Message; got != want {
 		t.Error(got)
 	}
 }

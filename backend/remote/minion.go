@@ -47,7 +47,6 @@ func (m *minion) adopt(answer dispatch.Answer, err error) link.Snapshot {
 	if err != nil {
 		return snapshot
 	}
-	snapshot.Findings = m.host.aimFindings(snapshot.Findings)
 	for i, finding := range snapshot.Findings {
 		if finding.Code == link.CodeNeedsPrivilege && snapshot.OS != "windows" {
 			snapshot.Findings[i].Remedy = "Add --sudo, or log in as root."
@@ -68,11 +67,11 @@ func (m *minion) Observe(ctx context.Context, depth link.Depth) (link.Observatio
 func (m *minion) History(ctx context.Context, query link.Query) (link.History, error) {
 	answer, err := m.ask(ctx, dispatch.Question{Op: dispatch.History, Query: query})
 	if err != nil {
-		return link.History{}, fmt.Errorf("%s: %w", m.far, err)
+		return link.History{}, fmt.Errorf("%s: %w", m.far.Host, err)
 	}
-	past := answer.History
+	past := m.far.History(answer)
 	past.Events, past.Periods = link.List(past.Events), link.List(past.Periods)
-	past.Findings = link.List(m.host.aimFindings(past.Findings))
+	past.Findings = link.List(past.Findings)
 	return past, nil
 }
 
@@ -82,8 +81,6 @@ func (m *minion) Plan(ctx context.Context, request link.Request) link.Plan {
 	plan, err := m.far.Plan(request, answer, err)
 	if err != nil {
 		plan.Refusal = &link.Refusal{Reason: m.far.Unreachable(err).Summary}
-	} else if plan.Refusal != nil {
-		plan.Refusal.Instead = m.host.aim(plan.Refusal.Instead)
 	}
 	return plan
 }
@@ -103,8 +100,7 @@ func (m *minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	}
 	switch {
 	case err == nil:
-		result.Host, result.Message = m.host.Name(), m.host.aim(result.Message)
-		return result
+		return m.far.Result(result)
 	case refused != nil:
 		return *refused
 	default:

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,8 +49,13 @@ func (h *savedHost) Close() error                          { return nil }
 
 type savedMinion struct{ *entry }
 
+// target keeps advice from being pasted on the host where the report is opened.
+func (m savedMinion) target() link.Target {
+	return link.Target{Host: cmp.Or(m.Snapshot.ID, "the minion")}
+}
+
 func (m savedMinion) Check(context.Context, link.Depth) link.Snapshot {
-	snapshot := m.Snapshot
+	snapshot := link.Aim(m.target(), m.Snapshot)
 	snapshot.Blocked = map[link.Action]string{}
 	for _, action := range []link.Action{link.Failover, link.Failback, link.Reconnect, link.Restart, link.Fix} {
 		snapshot.Blocked[action] = savedReason
@@ -67,7 +73,7 @@ func (m savedMinion) Watch(ctx context.Context) <-chan link.Update {
 func (m savedMinion) History(_ context.Context, query link.Query) (link.History, error) {
 	h := m.entry.History
 	h.Events, h.Periods, h.Loading = slices.Clone(h.Events), slices.Clone(h.Periods), false
-	return history.Narrow(h, query), nil
+	return link.Aim(m.target(), history.Narrow(h, query)), nil
 }
 
 func (m savedMinion) Observe(context.Context, link.Depth) (link.Observation, error) {
@@ -75,7 +81,7 @@ func (m savedMinion) Observe(context.Context, link.Depth) (link.Observation, err
 	if err := json.Unmarshal(m.Observation, &observation); err != nil || observation == nil {
 		return link.Observation{}, errors.Join(errors.New("the report has no observation of this minion that can be read"), err)
 	}
-	return link.Scrub(*observation), nil
+	return link.Scrub(link.Aim(m.target(), *observation)), nil
 }
 
 func (m savedMinion) Plan(_ context.Context, request link.Request) link.Plan {

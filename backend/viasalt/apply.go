@@ -69,8 +69,8 @@ func (m *Minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 		result = plan.Result(link.Unverified, "The minion reported an outcome that this version does not know.")
 	}
 	m.actions.Add(1)
-	result.Host, result.ID = m.ID(), m.ID()
-	return result
+	result.ID = m.ID()
+	return m.far().Result(result)
 }
 
 // record sends a refused order in the background, so that the refusals of a fleet share one job and hold nothing up.

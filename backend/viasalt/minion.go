@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,7 +33,17 @@ type Minion struct {
 // ID is the name of the minion's key.
 func (m *Minion) ID() string { return link.Clean(m.id) }
 
-func (m *Minion) far() dispatch.Host { return dispatch.Host(m.ID()) }
+// far names the minion, and the flags that lead to it alone.
+func (m *Minion) far() dispatch.Host {
+	if link.ShellWord(m.id) != m.id || strings.Contains(m.id, "@") {
+		return dispatch.Host{Host: m.ID()} // As a target, the id could match other minions.
+	}
+	flags := "--via-salt " + m.id
+	if dir := m.host.options.ConfigDir; dir != "" {
+		flags += " -c " + link.ShellWord(dir)
+	}
+	return dispatch.Host{Host: m.ID(), Salt: flags}
+}
 
 func (m *Minion) ask(ctx context.Context, q dispatch.Question, orders ...order) (reply, error) {
 	if m.unlisted != nil {
@@ -78,7 +89,7 @@ func (m *Minion) snapshot(r reply, err error) link.Snapshot {
 // History returns the timeline, or its newest part where the whole does not fit a job's return.
 func (m *Minion) History(ctx context.Context, query link.Query) (link.History, error) {
 	r, err := m.ask(ctx, dispatch.Question{Op: dispatch.History, Query: query})
-	return r.History, err
+	return m.far().History(r.Answer), err
 }
 
 // Observe returns the facts of one look. Those of a minion that cannot be asked say why.

@@ -67,7 +67,7 @@ func ServeJob(ctx context.Context, in io.Reader, out io.Writer, options local.Op
 func ownMinion(ctx context.Context, host *local.Host, lineage []int) (link.Minion, link.Observation, error) {
 	minions := host.Minions(ctx)
 	for _, minion := range minions {
-		seen := minion.(*local.Minion).Survey(ctx)
+		seen, _ := minion.Observe(ctx, link.Named)
 		if daemon := seen.Process.Daemon; len(minions) == 1 || daemon != nil && slices.Contains(lineage, daemon.PID) {
 			return minion, seen, nil
 		}

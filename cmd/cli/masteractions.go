@@ -62,7 +62,7 @@ func (a *app) drain(ctx context.Context, master *masterview.Master, target, to s
 
 func (a *app) refuseAsReadOnly(action link.Action) error {
 	plan := link.Plan{Request: link.Request{Action: action}, Host: link.LocalHost}
-	return a.printResults([]link.Result{plan.Result(link.Refused, "saltlink is read-only. Start it without --read-only to act.")}, nil)
+	return a.printResults([]link.Result{plan.Result(link.Refused, link.ReadOnlyRefusal().String())}, nil)
 }
 
 // dropOrder is what the command line asks of a drop.

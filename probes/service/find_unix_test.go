@@ -12,6 +12,8 @@ import (
 	"saltlink/probes/config"
 )
 
+const usualUnit, usualLabel = "salt-minion.service", "com.saltstack.salt.minion"
+
 var usualDir = config.DefaultDirs()[0]
 
 // standIn makes a shell script the only program on the PATH.

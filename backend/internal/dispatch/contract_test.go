@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"saltlink/backend/diagnose"
 	"saltlink/backend/link"
 )
 
@@ -60,6 +61,21 @@ func TestLooksAgreeWithTheMinionsOwnHost(t *testing.T) {
 		same(t, "narrowed history", s.events(minion, since), s.events(here, since))
 		if len(s.events(minion, since)) >= len(all) {
 			t.Error("the query narrows nothing")
+		}
+	})
+}
+
+func TestAdviceReachesTheMinion(t *testing.T) {
+	onEveryWay(t, func(t *testing.T, s *site) {
+		minion, _ := s.reach(access{})
+		seen, err := minion.Observe(t.Context(), link.Passive)
+		s.must(err)
+		want := strings.Replace(s.advice, "DIR", s.Minions[0].ConfigDir, 1)
+		// The config command diagnoses on the near side.
+		for _, snapshot := range []link.Snapshot{minion.Check(t.Context(), link.Quick), diagnose.Diagnose(seen)} {
+			if finding, _ := snapshot.Finding(link.CodeKeepaliveDefault); !strings.Contains(finding.Remedy, want) {
+				t.Errorf("want %q in %q", want, finding.Remedy)
+			}
 		}
 	})
 }

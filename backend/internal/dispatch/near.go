@@ -17,12 +17,12 @@ const maxBacklog = 10_000
 // ErrNoAnswer is a reply that lacks what was asked for.
 var ErrNoAnswer = errors.New("the saltlink there sent no answer")
 
-// Host is the near side's name for a far host, which calls itself local.
-type Host string
+// Host is the near side's name for a far host, which calls itself local, and the way to it.
+type Host link.Target
 
 // Unreachable is the snapshot of a minion that could not be asked.
 func (h Host) Unreachable(why error) link.Snapshot {
-	return diagnose.Unreachable(string(h), link.Clean(why.Error()), time.Now())
+	return diagnose.Unreachable(h.Host, link.Clean(why.Error()), time.Now())
 }
 
 // Snapshot reads the outcome of a Check.
@@ -31,10 +31,10 @@ func (h Host) Snapshot(a Answer, err error) link.Snapshot {
 		return h.Unreachable(cmp.Or(err, ErrNoAnswer))
 	}
 	snapshot := *a.Snapshot
-	if snapshot.Host = string(h); snapshot.Status.Rank() < 0 {
+	if snapshot.Host = h.Host; snapshot.Status.Rank() < 0 {
 		snapshot.Status = link.StatusUnknown
 	}
-	return snapshot
+	return link.Aim(link.Target(h), snapshot)
 }
 
 // Observation reads the outcome of an Observe. A failure is its one fact.
@@ -43,8 +43,8 @@ func (h Host) Observation(a Answer, err error) link.Observation {
 		a.Observation = &link.Observation{At: time.Now(), Unreachable: link.Clean(cmp.Or(err, ErrNoAnswer).Error())}
 	}
 	seen := *a.Observation
-	seen.Host = string(h)
-	return seen
+	seen.Host = h.Host
+	return link.Aim(link.Target(h), seen)
 }
 
 // Plan reads the outcome of a Plan. With an error, it holds only the request and the host.
@@ -59,8 +59,17 @@ func (h Host) Plan(request link.Request, a Answer, err error) (link.Plan, error)
 	default:
 		plan = *a.Plan
 	}
-	plan.Host = string(h)
-	return plan, err
+	plan.Host = h.Host
+	return link.Aim(link.Target(h), plan), err
+}
+
+// History reads the answer to a History.
+func (h Host) History(a Answer) link.History { return link.Aim(link.Target(h), a.History) }
+
+// Result reads the answer to an Apply.
+func (h Host) Result(result link.Result) link.Result {
+	result.Host = h.Host
+	return link.Aim(link.Target(h), result)
 }
 
 // Vet makes the order of an Apply, and its result if the near side refuses it.
@@ -68,7 +77,7 @@ func (h Host) Plan(request link.Request, a Answer, err error) (link.Plan, error)
 func Vet(ctx context.Context, plan link.Plan, consent link.Consent, readOnly bool) (o Order, refused *link.Result) {
 	switch o = (Order{plan, consent}); {
 	case readOnly:
-		o = o.Refused(&link.Refusal{Reason: "saltlink is read-only.", Instead: "Start it without --read-only to act."})
+		o = o.Refused(link.ReadOnlyRefusal())
 	case ctx.Err() != nil && plan.Unconsented(consent) == nil:
 		o = o.Refused(&link.Refusal{Reason: "Cancelled before anything was changed."})
 	}

@@ -17,7 +17,7 @@ func TestSlowReaderSkipsSnapshotsAndKeepsBoundedEvents(t *testing.T) {
 }
 
 func TestAnAnswerThatLacksWhatWasAskedIsAFailure(t *testing.T) {
-	const far = Host("far")
+	far := Host{Host: "far"}
 	if got := far.Snapshot(Answer{}, nil); got.Status != link.StatusUnknown || got.Host != "far" {
 		t.Errorf("%+v", got)
 	}

@@ -68,15 +68,17 @@ type way struct {
 	// host is the name that the minion's results carry.
 	host string
 	open func(*site, access) link.Host
+	// advice is how a command that acts on the minion is worded. DIR is its config directory.
+	advice string
 	// saved tells that the minion stands still as it was when it was opened.
 	saved bool
 }
 
 var ways = map[string]way{
-	"local":  {host: link.LocalHost, open: (*site).local},
-	"ssh":    {host: "far", open: (*site).overSSH},
-	"salt":   {host: "web01", open: (*site).throughSalt},
-	"report": {host: link.LocalHost, open: (*site).fromReport, saved: true},
+	"local":  {host: link.LocalHost, open: (*site).local, advice: "saltlink fix keepalive-default -c DIR`"},
+	"ssh":    {host: "far", open: (*site).overSSH, advice: "saltlink -H far --sudo fix keepalive-default -c DIR`"},
+	"salt":   {host: "web01", open: (*site).throughSalt, advice: "saltlink --via-salt web01 -c "},
+	"report": {host: link.LocalHost, open: (*site).fromReport, advice: " -c DIR` on web01", saved: true},
 }
 
 // site is one of the demo's minions, and a way to it.
@@ -93,7 +95,7 @@ func onEveryWay(t *testing.T, test func(*testing.T, *site)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			// An alive check that meets a move would move the minion again.
-			options := demo.Options{"master_alive_interval": 3600, "user": "ro" + escape + "ot"}
+			options := demo.Options{"master_alive_interval": 3600, "user": "ro" + escape + "ot", "tcp_keepalive_idle": 300}
 			d, err := demo.Start(t.Context(), demo.Spec{Scenario: "healthy", Options: options})
 			s := &site{d, w, t}
 			s.must(err)
