@@ -39,19 +39,25 @@ var dnsFailure = rule{
 	Seen:    "Looking the name up fails or times out. saltlink reads the hosts file and asks DNS; on Linux it does not see names that only another name service knows.",
 	Cure:    "Mend the name or the resolver. Salt tries again by itself.",
 	Hides:   []link.Code{link.CodeNotConnected},
+	core:    unresolved,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.Probe == nil || (m.Probe.Failure != master.NoSuchName && m.Probe.Failure != master.LookupTimeout) {
 			return nil
 		}
-		finding := &link.Finding{
-			Severity: s.weigh(m), Summary: "The name " + m.Host + " does not resolve" + s.consequence(m),
-			Evidence: lines(sentence(cmp.Or(m.Probe.Detail, Trouble(*m.Probe))), describe(m.link)), Remedy: "Mend the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
-		}
+		finding := s.weighed(m, unresolved(s, m.Host))
+		finding.Evidence = lines(sentence(cmp.Or(m.Probe.Detail, Trouble(*m.Probe))), describe(m.link))
 		if m.link != nil {
 			finding.Severity, finding.Summary = link.Warning, "The name "+m.Host+" no longer resolves: the link holds, but could not be made again."
 		}
 		return finding
 	}),
+}
+
+func unresolved(_ *scene, name string) link.Finding {
+	return link.Finding{
+		Summary: "The name " + name + " does not resolve",
+		Remedy:  "Mend the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
+	}
 }
 
 var masterMoved = rule{

@@ -151,7 +151,11 @@ var leftoverAliveJobs = rule{
 			Remedy: "Nothing needs doing. If scheduled jobs fail, `saltlink history` shows whether the link was lost then.",
 		}
 		for _, job := range jobs {
-			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, every %s: %s.", job.Name, job.Every, link.AnswerOf(job.Leftover).Word("a leftover", "in use", "")))
+			use := "in use"
+			if job.Leftover {
+				use = "a leftover"
+			}
+			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, every %s: %s.", job.Name, job.Every, use))
 		}
 		if index := slices.IndexFunc(s.found, func(f link.Finding) bool { return f.Severity == link.Critical }); index >= 0 {
 			finding.Remedy = fmt.Sprintf("Leave them. If scheduled jobs fail, the cause is %s: %s", s.found[index].Code, s.found[index].Summary)

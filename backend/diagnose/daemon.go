@@ -93,9 +93,10 @@ var notConnected = rule{
 	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. With active-active it is a warning for each master that answers and has no link.",
 	Seen:    "The daemon holds no established socket to a publish port. A check first waits a moment for a switch that is under way.",
 	Cure:    "`saltlink check --deep` looks for key faults and a blocked publish port. If it finds none and the minion stays away, `saltlink restart`.",
+	core:    onNoMaster,
 	find: func(s *scene) []link.Finding {
 		if s.adrift() {
-			return one(s.unconnected(link.Critical, "The minion is running, and attached to no master."))
+			return one(s.unconnected(link.Critical, onNoMaster(s, "").Summary+"."))
 		}
 		return eachMaster(func(s *scene, m masterScene) *link.Finding {
 			if s.mode != link.ModeActiveActive || len(s.attachment.Links) == 0 || m.link != nil || m.answers() != link.Yes {
@@ -107,8 +108,16 @@ var notConnected = rule{
 	},
 }
 
+func onNoMaster(*scene, string) link.Finding {
+	return link.Finding{
+		Summary: "The minion is running, and attached to no master",
+		Remedy:  "Run `saltlink check --deep`, which tells whether a key stands in the way.",
+	}
+}
+
 func (s *scene) unconnected(severity link.Severity, summary string) link.Finding {
-	finding := link.Finding{Severity: severity, Summary: summary, Evidence: s.daemonEvidence()}
+	finding := onNoMaster(s, "")
+	finding.Severity, finding.Summary, finding.Evidence = severity, summary, s.daemonEvidence()
 	if answering := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes }); len(answering) > 0 {
 		finding.Evidence = append(finding.Evidence, "Answering a ping: "+link.Join(names(answering))+".")
 	}
@@ -122,8 +131,6 @@ func (s *scene) unconnected(severity link.Severity, summary string) link.Finding
 		finding.Remedy = fmt.Sprintf("Open the way to %s: the daemon's connection to it gets no answer.", dialling[0].Remote)
 	case slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool { return m.Rehearsal != nil }):
 		finding.Remedy = "It may be between two attempts, or waiting for its next alive check. Check again; if nothing changes, run `saltlink restart`."
-	default:
-		finding.Remedy = "Run `saltlink check --deep`, which tells whether a key stands in the way."
 	}
 	return finding
 }

@@ -3,7 +3,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ func Diagnose(o link.Observation) link.Snapshot {
 	snapshot := s.view()
 	snapshot.Findings = s.apply(rules())
 	snapshot.Status, snapshot.Summary = s.verdict(snapshot.Findings)
-	return link.Scrub(snapshot)
+	return link.Scrub(link.Aim(o.Target, snapshot))
 }
 
 // Unreachable is the snapshot of a host that could not be asked.
@@ -76,7 +75,10 @@ func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
 	if len(live) == 0 || s.Loop == nil {
 		return link.StatusUnknown, "Waiting for the first answers."
 	}
-	summary := fmt.Sprintf("Attached to %s, which %s", link.Join(names(live)), link.AnswerOf(len(live) == 1).Word("answers", "answer", ""))
+	summary := "Attached to " + link.Join(names(live)) + ", which answer"
+	if len(live) == 1 {
+		summary += "s"
+	}
 	if standbys := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes }); len(standbys) > 0 {
 		summary += "; " + link.Count(len(standbys), "standby answers", "standbys answer") + " too"
 	}

@@ -17,6 +17,7 @@ var exitsOnMasterLoss = rule{
 	Cure:   "`saltlink fix exits-on-master-loss` sets `master_tries: -1`.",
 	Hides:  []link.Code{link.CodeMinionDown},
 	config: true,
+	core:   exited,
 	find: func(s *scene) []link.Finding {
 		options := s.Config.Link
 		notices := options.AliveInterval > 0 || s.SaltHas(release.NoticesClose)
@@ -25,7 +26,9 @@ var exitsOnMasterLoss = rule{
 		if !s.usesMasters() || !notices || (!limited && (options.MasterTries != nil || s.Salt.Version != "")) {
 			return nil
 		}
-		finding := link.Finding{Evidence: []string{s.setting("master_tries"), s.setting("master_alive_interval")}}
+		lost, evidence := s.lostBeforeExit()
+		finding := exited(s, lost)
+		finding.Evidence = []string{s.setting("master_tries"), s.setting("master_alive_interval")}
 		if s.SaltHas(release.RunsNoAliveJob) {
 			finding.Evidence[1] = s.setting("transport")
 		}
@@ -36,9 +39,9 @@ var exitsOnMasterLoss = rule{
 		if s.SaltHas(release.ExitsAfterTries) {
 			surely = "will"
 		}
-		switch lost, evidence := s.lostBeforeExit(); {
+		switch {
 		case s.down() && lost != "":
-			finding.Severity, finding.Summary = link.Critical, fmt.Sprintf("The minion is not running: it exits when it cannot get %s back.", lost)
+			finding.Severity, finding.Summary = link.Critical, finding.Summary+"."
 			finding.Evidence = append(finding.Evidence, evidence, "Salt logs no line for that exit, so something else may have stopped it; the service manager would show status 0.")
 		case !limited:
 			return nil
@@ -49,8 +52,13 @@ var exitsOnMasterLoss = rule{
 		default:
 			return nil
 		}
-		return one(s.fixWith(finding, link.CodeExitsOnMasterLoss, "sets master_tries: -1"))
+		return one(finding)
 	},
+}
+
+func exited(s *scene, lost string) link.Finding {
+	finding := link.Finding{Summary: "The minion is not running: it exits when it cannot get " + lost + " back"}
+	return s.fixWith(finding, link.CodeExitsOnMasterLoss, "sets master_tries: -1")
 }
 
 // lostBeforeExit names what a daemon that is gone seems to have lost, with the sign of it.

@@ -93,7 +93,7 @@ func pastFlapping(events []link.Event) []link.Finding {
 	f := link.Finding{
 		Code: link.CodeFlapping, Severity: link.Warning,
 		Summary: fmt.Sprintf("The minion lost its link %d times.", len(losses)),
-		Remedy:  "Run `saltlink check` on the minion, which finds a faulty alive check. " + flapCauses,
+		Remedy:  "Run `saltlink check`, which finds a faulty alive check. " + flapCauses,
 	}
 	if first, last := losses[0].At, losses.Last().At; !first.IsZero() {
 		every := link.Span(losses.Period())

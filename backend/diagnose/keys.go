@@ -36,6 +36,15 @@ type keyFault struct {
 	remedy func(*scene) string
 }
 
+// rule completes the rule from the fault.
+func (k keyFault) rule(r rule) rule {
+	k.code = r.Code
+	r.find, r.core = k.find, func(s *scene, name string) link.Finding {
+		return link.Finding{Summary: k.fault(name, nil), Remedy: k.remedy(s)}
+	}
+	return r
+}
+
 func (k keyFault) find(s *scene) []link.Finding {
 	findings := eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.Rehearsal == nil || k.rehearsed(s, m) != link.Yes {
@@ -73,7 +82,7 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 }
 
 func (k keyFault) finding(s *scene, m masterScene, fault string, evidence []string) *link.Finding {
-	finding := &link.Finding{Severity: s.weigh(m), Summary: fault + s.consequence(m), Evidence: evidence, Remedy: k.remedy(s)}
+	finding := s.weighed(m, link.Finding{Summary: fault, Evidence: evidence, Remedy: k.remedy(s)})
 	switch {
 	case s.down() && k.code == link.CodeKeyRejected:
 		finding.Severity, finding.Summary = link.Critical, fault+", and the minion is not running: a rejection ends it."
@@ -120,21 +129,11 @@ func trustIs(verdicts ...master.Trust) func(*scene, masterScene) link.Answer {
 }
 
 // quotedID is the minion's id as one word for a shell on the master.
-func (s *scene) quotedID() string { return shellWord(cmp.Or(s.Config.Link.ID, "ID")) }
-
-func shellWord(text string) string {
-	plain := func(r rune) bool {
-		return r == '-' || r == '_' || r == '.' || r == '/' || (r >= '0' && r <= '9') || (r|0x20 >= 'a' && r|0x20 <= 'z')
-	}
-	if !strings.ContainsFunc(text, func(r rune) bool { return !plain(r) }) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
+func (s *scene) quotedID() string { return link.ShellWord(cmp.Or(s.Config.Link.ID, "ID")) }
 
 func (s *scene) removeCachedKey() string {
 	if s.OS == "windows" {
 		return "Remove-Item '" + strings.ReplaceAll(s.Config.Link.PKIDir, "'", "''") + `\minion_master.pub'`
 	}
-	return "rm " + shellWord(path.Join(s.Config.Link.PKIDir, "minion_master.pub"))
+	return "rm " + link.ShellWord(path.Join(s.Config.Link.PKIDir, "minion_master.pub"))
 }

@@ -54,6 +54,7 @@ var masterUnreachable = rule{
 		"A deep check also tries the publish port of each master that the minion is not attached to.",
 	Cure:  "Start the master or open the way to it. If the minion is stuck on it, `saltlink failover` moves it.",
 	Hides: []link.Code{link.CodeNotConnected},
+	core:  unreachable,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.PublishProblem != "" && m.link == nil && m.answers() == link.Yes {
 			return &link.Finding{
@@ -64,12 +65,20 @@ var masterUnreachable = rule{
 		if !m.failed(master.Refused, master.ConnectTimeout, master.NoRoute) {
 			return nil
 		}
-		remedy := "Either the master's host is down or packets to it are dropped, which one host cannot tell apart: try it from another."
-		if m.failed(master.Refused) {
-			remedy = fmt.Sprintf("Start salt-master there, or see what rejects port %d.", m.RequestPort)
+		core := unreachable(s, m.name)
+		if core.Summary += " (" + Trouble(*m.reached.Probe) + ")"; m.failed(master.Refused) {
+			core.Remedy = fmt.Sprintf("Start salt-master there, or see what rejects port %d.", m.RequestPort)
 		}
-		return s.silentMaster(m, fmt.Sprintf("%s cannot be reached (%s)", m.name, Trouble(*m.reached.Probe)), remedy)
+		return s.silentMaster(m, core)
 	}),
+}
+
+func unreachable(_ *scene, name string) link.Finding {
+	return link.Finding{
+		Summary: name + " cannot be reached",
+		Remedy: "Either the master's host is down or packets to it are dropped, which one host cannot tell apart: " +
+			"try it from another.",
+	}
 }
 
 var masterUnresponsive = rule{
@@ -81,18 +90,21 @@ var masterUnresponsive = rule{
 	Hides: []link.Code{link.CodeNotConnected},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.failed(master.NoGreeting, master.NoAnswer, master.NotSalt) {
-			return s.silentMaster(m, fmt.Sprintf("%s does not answer (%s)", m.name, Trouble(*m.reached.Probe)),
-				"It is frozen or overloaded, or something else holds its port: look at salt-master on that host.")
+			return s.silentMaster(m, link.Finding{
+				Summary: fmt.Sprintf("%s does not answer (%s)", m.name, Trouble(*m.reached.Probe)),
+				Remedy:  "It is frozen or overloaded, or something else holds its port: look at salt-master on that host.",
+			})
 		}
 		return s.quietLink(m)
 	}),
 }
 
-func (s *scene) silentMaster(m masterScene, fault, remedy string) *link.Finding {
-	finding := &link.Finding{Severity: s.weigh(m), Summary: fault + s.consequence(m), Evidence: s.probeEvidence(m), Remedy: remedy}
+func (s *scene) silentMaster(m masterScene, core link.Finding) *link.Finding {
+	finding := s.weighed(m, core)
+	finding.Evidence = s.probeEvidence(m)
 	standby := slices.ContainsFunc(s.masters, func(other masterScene) bool { return other.link == nil && other.answers() == link.Yes })
 	if m.link != nil && s.mode == link.ModeFailover && standby {
-		finding.Remedy = "Move the minion with `saltlink failover`. " + remedy
+		finding.Remedy = "Move the minion with `saltlink failover`. " + core.Remedy
 		finding.Cure = &link.Request{Action: link.Failover}
 	}
 	return finding

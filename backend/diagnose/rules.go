@@ -21,6 +21,9 @@ type rule struct {
 	config bool
 	// blinds marks a finding that makes the status unknown.
 	blinds bool
+	// core words the fault of one master, with no full stop, and its remedy. A finding that an error in the log can show
+	// has one, and is built on it whether its evidence is live or logged.
+	core func(s *scene, name string) link.Finding
 	// find returns the findings, which need no Code.
 	find func(*scene) []link.Finding
 }

@@ -150,6 +150,12 @@ func (s *scene) weigh(m masterScene) link.Severity {
 	return link.Critical
 }
 
+// weighed completes the core of a master's fault with its severity and what it means for this minion.
+func (s *scene) weighed(m masterScene, core link.Finding) *link.Finding {
+	core.Severity, core.Summary = s.weigh(m), core.Summary+s.consequence(m)
+	return &core
+}
+
 // consequence ends a sentence about a master's fault with what it means for this minion.
 func (s *scene) consequence(m masterScene) string {
 	switch {
@@ -187,8 +193,12 @@ func (s *scene) complaint(code link.Code) (link.Complaint, bool) {
 
 // asAdministrator words a command for the platform's shell.
 func (s *scene) asAdministrator(command string) string {
-	if s.OS == "windows" {
-		return fmt.Sprintf("`%s` in a PowerShell run as Administrator", command)
+	switch s.OS {
+	case "windows":
+		return "`" + command + "` in a PowerShell run as Administrator"
+	case "": // a log does not tell
+		return "`" + command + "`"
+	default:
+		return "`sudo " + command + "`"
 	}
-	return fmt.Sprintf("`sudo %s`", command)
 }

@@ -69,7 +69,10 @@ var needsPrivilege = rule{
 		if len(hidden) == 0 {
 			return nil
 		}
-		advice := link.AnswerOf(s.OS == "windows").Word("run as Administrator", "run with sudo", "")
+		advice := "run with sudo"
+		if s.OS == "windows" {
+			advice = "run as Administrator"
+		}
 		return one(link.Finding{
 			Severity: link.Info, Summary: fmt.Sprintf("This user cannot see %s: %s.", hidden[0], advice),
 			Evidence: []string{"Hidden from this user: " + link.Join(hidden) + "."},
