@@ -37,7 +37,7 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 	forgetKeys(entries)
 	history := sumUp(entries, nil, end) // The log's own order is right even where its clock went back.
 	history.Notes = notes
-	return answer(history, complaints, query), nil
+	return link.Aim(link.Target{Host: "the minion"}, answer(history, complaints, query)), nil
 }
 
 // never is later than any line of a log.

@@ -11,12 +11,12 @@ import (
 
 	"saltlink/backend/history/internal/source"
 	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 	"saltlink/probes/saltlog"
 )
 
 const (
-	// serviceUnit is the unit that Salt's packages install, for the config in packagedDir.
-	serviceUnit = "salt-minion.service"
+	// packagedDir is the config of the unit that Salt's packages install.
 	packagedDir = "/etc/salt"
 )
 
@@ -62,7 +62,7 @@ func (l *Log) findInput() saltlog.Source {
 	if noFile && runtime.GOOS == "linux" && c.Dir == packagedDir {
 		// logrotate leaves no file until Salt next writes.
 		if _, err := os.Stat("/run/systemd/system"); err == nil && !saltlog.IsRotated(c.Link.LogFile) {
-			return saltlog.Journal(serviceUnit, options, l.Reach)
+			return saltlog.Journal(daemon.Minion.Unit, options, l.Reach)
 		}
 	}
 	if c.Link.LogFile == "" || strings.Contains(c.Link.LogFile, "://") {
