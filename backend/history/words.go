@@ -14,12 +14,3 @@ func Describe(e link.Event) string { return words.Event(e) }
 //
 // Deprecated: Use [words.Evidence].
 func Evidence(e link.Event) []string { return words.Evidence(e) }
-
-func remarks(e link.Event) string { return words.Remarks(e) }
-
-func describe(record *link.Record) string {
-	if record == nil {
-		return ""
-	}
-	return words.Action(*record)
-}

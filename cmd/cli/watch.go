@@ -91,5 +91,3 @@ func (a *app) printEvents(update link.Update, named bool) error {
 	}
 	return nil
 }
-
-func nameOf(host, id string) string { return words.Minion(host, id) }
