@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -114,8 +113,6 @@ func (a *app) printTimelines(timelines []printout.Timeline, zone *time.Location,
 }
 
 func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (all []printout.Timeline, err error) {
-	// A long history is live data, and the collector's usual headroom would double it.
-	debug.SetGCPercent(40)
 	ctx, done := a.showProgress(ctx)
 	defer done()
 	if len(logs) > 0 {
