@@ -29,13 +29,13 @@ linters:
         probes:
           list-mode: lax
           files: ["${base-path}/probes/**", "!$test"]
-          allow: [saltlink/probes]
+          allow: [saltlink/probes, saltlink/internal]
           deny:
             - {pkg: saltlink/, desc: probes report facts and import no other folder of ours}
         backend:
           list-mode: lax
           files: ["${base-path}/backend/**", "!$test"]
-          allow: [saltlink/backend, saltlink/probes]
+          allow: [saltlink/backend, saltlink/probes, saltlink/internal]
           deny:
             - {pkg: saltlink/, desc: backend may import only probes}
             - {pkg: github.com/charmbracelet/bubble, desc: backend has no user interface}
@@ -43,19 +43,19 @@ linters:
         themes:
           list-mode: lax
           files: ["${base-path}/themes/**", "!$test"]
-          allow: [saltlink/themes]
+          allow: [saltlink/themes, saltlink/internal]
           deny:
             - {pkg: saltlink/, desc: themes import no other folder of ours}
         tui:
           list-mode: lax
           files: ["${base-path}/tui/**", "!$test"]
-          allow: [saltlink/tui, saltlink/backend, saltlink/themes]
+          allow: [saltlink/tui, saltlink/backend, saltlink/themes, saltlink/internal]
           deny:
             - {pkg: saltlink/, desc: tui may import only backend and themes}
         demo:
           list-mode: lax
           files: ["${base-path}/demo/**", "!$test"]
-          allow: [saltlink/demo, saltlink/backend, saltlink/probes]
+          allow: [saltlink/demo, saltlink/backend, saltlink/probes, saltlink/internal]
           deny:
             - {pkg: saltlink/, desc: demo may import only backend and probes}
         # Tests may also use the demo's stand-ins and the lab, but still never look upwards.

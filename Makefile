@@ -10,7 +10,7 @@ VERSION ?= $(shell sh scripts/version)
 ARGS ?=
 
 PROGRAM := bin/saltlink$(if $(filter Windows_NT,$(OS)),.exe)
-SOURCES := go.mod go.sum $(shell find backend cmd demo probes themes tui -type f ! -path '*/testdata/*')
+SOURCES := go.mod go.sum $(shell find backend cmd demo internal probes themes tui -type f ! -path '*/testdata/*')
 BUILD = $(GO) build -trimpath -ldflags '-s -w -X saltlink/cmd/cli.Version=$(VERSION)'
 
 # Extra flags for go test, such as -race or -run.
