@@ -22,7 +22,8 @@ func TestAJumpOfTheClockMakesNoOldRehearsalFresh(t *testing.T) {
 	}
 }
 
-// The minion left m1 and passed over m2, which it will now try first. The jump has moved its start, and not that switch.
+// The minion left m1 and passed over m2, which it will now try first.
+// The jump has moved its start, and not that switch.
 func TestAJumpOfTheClockHidesNoSwitchThatSetTheOrder(t *testing.T) {
 	for _, jump := range append(linktest.Jumps, 0) {
 		s := simulate(linktest.Failover)
@@ -30,10 +31,14 @@ func TestAJumpOfTheClockHidesNoSwitchThatSetTheOrder(t *testing.T) {
 		trouble("pending", 2)(s)
 		s.Attach(3).Process.Daemon.Started = s.At.Add(-10 * time.Minute)
 		s.Recent = link.Recent{Log: "minion", Events: []link.Event{
-			{At: s.At.Add(-5*time.Minute - jump), Kind: link.EventFailover, From: linktest.Name(1), To: linktest.Name(3)},
+			{
+				At: s.At.Add(-5*time.Minute - jump), Kind: link.EventFailover, From: linktest.Name(1),
+				To: linktest.Name(3),
+			},
 		}}
 		engine := s.engine(t.TempDir())
-		if result := engine.Apply(t.Context(), engine.Plan(t.Context(), failover), confirmed, nil); result.Outcome != link.Refused || s.on != 3 {
+		result := engine.Apply(t.Context(), engine.Plan(t.Context(), failover), confirmed, nil)
+		if result.Outcome != link.Refused || s.on != 3 {
 			t.Fatalf("a jump of %v: %+v", jump, result)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package action plans, applies and verifies what saltlink does to a minion. The console, the commands and the guard all act through it.
+// Package action plans, applies and verifies what saltlink does to a minion.
+// The console, the commands and the guard all act through it.
 package action
 
 import (
@@ -67,7 +68,12 @@ func (e *Engine) Plan(ctx context.Context, request link.Request) link.Plan {
 
 func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.Request) draft {
 	s := newSituation(seen)
-	d := draft{Plan: link.Plan{Request: request, Host: seen.Host, ID: s.snapshot.ID, From: strings.Join(s.snapshot.AttachedTo, ", "), PID: s.pid()}}
+	d := draft{
+		Plan: link.Plan{
+			Request: request, Host: seen.Host, ID: s.snapshot.ID, From: strings.Join(s.snapshot.AttachedTo, ", "),
+			PID: s.pid(),
+		},
+	}
 	d.target = seen.Target
 	if d.Refusal = s.obstacle(request.Action, e.ReadOnly); d.Refusal != nil {
 		return d
@@ -89,9 +95,11 @@ func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.
 	return d
 }
 
-// Apply carries a plan out. It trusts nothing in the plan: it plans again under the minion's lock, and refuses if the two differ.
-// Once it has begun to change something it runs to its end, whatever becomes of ctx.
-func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+// Apply carries a plan out. It trusts nothing in the plan: it plans again under the minion's lock,
+// and refuses if the two differ. Once it has begun to change something it runs to its end, whatever becomes of ctx.
+func (e *Engine) Apply(
+	ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step),
+) link.Result {
 	say := func(text string) {
 		if progress != nil {
 			progress(link.Step{Text: link.Clean(text)})
@@ -116,7 +124,9 @@ func (e *Engine) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	return result
 }
 
-func (e *Engine) admit(ctx context.Context, plan link.Plan, consent link.Consent) (fresh draft, unlock func(), refusal *link.Refusal) {
+func (e *Engine) admit(
+	ctx context.Context, plan link.Plan, consent link.Consent,
+) (fresh draft, unlock func(), refusal *link.Refusal) {
 	unlock = func() {}
 	if e.ReadOnly {
 		return fresh, unlock, link.ReadOnlyRefusal()
@@ -127,7 +137,9 @@ func (e *Engine) admit(ctx context.Context, plan link.Plan, consent link.Consent
 	now := e.Daemon.Look(ctx, link.Links)
 	release, err := lock(now.Config)
 	if err != nil {
-		return fresh, unlock, &link.Refusal{Reason: fmt.Sprintf("Cannot act now: %v.", err), Instead: "Look again when it has ended."}
+		return fresh, unlock, &link.Refusal{
+			Reason: fmt.Sprintf("Cannot act now: %v.", err), Instead: "Look again when it has ended.",
+		}
 	}
 	fresh = e.draft(ctx, e.lookAgain(ctx), plan.Request)
 	fresh.Plan = link.Scrub(fresh.Plan)
@@ -152,7 +164,8 @@ func (e *Engine) lookAgain(ctx context.Context) link.Observation {
 	return e.Daemon.Look(ctx, link.Deep)
 }
 
-// overtaken compares what was agreed with what would be done now. A fix or a restart does not depend on where the minion is.
+// overtaken compares what was agreed with what would be done now.
+// A fix or a restart does not depend on where the minion is.
 func overtaken(agreed, now link.Plan) *link.Refusal {
 	moves := agreed.Request.Action != link.Fix && agreed.Request.Action != link.Restart
 	var change string
@@ -165,7 +178,9 @@ func overtaken(agreed, now link.Plan) *link.Refusal {
 		return now.Refusal
 	case moves && (agreed.To != now.To || !slices.Equal(agreed.Route, now.Route)):
 		change = "the way now leads to " + link.Join(now.Route)
-	case (agreed.Change == nil) != (now.Change == nil) || (now.Change != nil && (agreed.Change.Path != now.Change.Path || !slices.Equal(agreed.Change.Diff, now.Change.Diff))):
+	case (agreed.Change == nil) != (now.Change == nil) ||
+		(now.Change != nil &&
+			(agreed.Change.Path != now.Change.Path || !slices.Equal(agreed.Change.Diff, now.Change.Diff))):
 		change = "the file has changed"
 	default:
 		return nil

@@ -53,7 +53,8 @@ func TestRefusalsHoldWhateverIsAccepted(t *testing.T) {
 		{linktest.Failover + "transport: ws\n", trouble("frozen", 2), to("m3"), "over ws"},
 		{linktest.Failover + "transport: ws\nrandom_master: true\n", trouble("dead", 1), failover, "over ws"},
 		{linktest.Failover + "transport: tcp\n", trouble("dead", 2), failover, "over tcp"},
-		{linktest.Failover + "transport: tcp\n", func(s *simulation) { s.Salt.Version = ""; s.Fail(2, master.ConnectTimeout) }, to("m3"), "over tcp"},
+		{linktest.Failover + "transport: tcp\n",
+			func(s *simulation) { s.Salt.Version = ""; s.Fail(2, master.ConnectTimeout) }, to("m3"), "over tcp"},
 		{linktest.Failover, trouble("dead", 2, 3), failover, "No other master answers"},
 		{linktest.Failover, func(s *simulation) { s.Master(2).PublishProblem = "refused" }, failover, "publish port"},
 		{linktest.Failover + "random_master: true\n", trouble("pending", 3), to("m2"), "any master"},
@@ -76,7 +77,8 @@ func TestRefusalsHoldWhateverIsAccepted(t *testing.T) {
 		}
 		s.sending = func() error { t.Errorf("%s: an event was sent", c.want); return bus.ErrNotDelivered }
 		engine := s.engine(t.TempDir())
-		if result := engine.Apply(t.Context(), engine.Plan(t.Context(), c.request), reckless, nil); result.Outcome != link.Refused || !strings.Contains(result.Message, c.want) {
+		result := engine.Apply(t.Context(), engine.Plan(t.Context(), c.request), reckless, nil)
+		if result.Outcome != link.Refused || !strings.Contains(result.Message, c.want) {
 			t.Errorf("want a refusal with %q, got %+v", c.want, result)
 		}
 	}
@@ -107,7 +109,9 @@ func TestRisksAreNamed(t *testing.T) {
 		if len(plan.Risks) > 0 && engine.Apply(t.Context(), plan, confirmed, nil).Outcome != link.Refused {
 			t.Errorf("%s: went ahead unaccepted", c.risks)
 		}
-		if result := engine.Apply(t.Context(), plan, reckless, nil); result.Outcome != link.Succeeded || fmt.Sprint(result.Risks) != c.risks || !slices.Equal(s.starts, c.starts) {
+		result := engine.Apply(t.Context(), plan, reckless, nil)
+		if result.Outcome != link.Succeeded || fmt.Sprint(result.Risks) != c.risks ||
+			!slices.Equal(s.starts, c.starts) {
 			t.Errorf("want %s and start events on %v, got %v and %+v", c.risks, c.starts, s.starts, result)
 		}
 	}
@@ -126,7 +130,8 @@ func TestAPlanIsRefusedWhenItNoLongerHolds(t *testing.T) {
 		engine := s.engine(t.TempDir())
 		plan := engine.Plan(t.Context(), failover)
 		meanwhile(s, engine)
-		if result := engine.Apply(t.Context(), plan, reckless, nil); result.Outcome != link.Refused || !strings.Contains(result.Message, want) || len(s.starts) > 0 {
+		result := engine.Apply(t.Context(), plan, reckless, nil)
+		if result.Outcome != link.Refused || !strings.Contains(result.Message, want) || len(s.starts) > 0 {
 			t.Errorf("want a refusal with %q, got %+v", want, result)
 		}
 	}
@@ -151,7 +156,8 @@ func TestTheOutcomeIsWhatHappened(t *testing.T) {
 			s := simulate(linktest.Failover)
 			s.sending = func() error { return c.sending(s) }
 			engine := s.engine(t.TempDir())
-			if result := engine.Apply(t.Context(), engine.Plan(t.Context(), failover), confirmed, nil); result.Outcome != c.want {
+			result := engine.Apply(t.Context(), engine.Plan(t.Context(), failover), confirmed, nil)
+			if result.Outcome != c.want {
 				t.Errorf("%s: want %s, got %+v", name, c.want, result)
 			}
 		})
@@ -163,7 +169,8 @@ func TestOnlyWhatIsMissingFromTheHistoryIsSaidToBe(t *testing.T) {
 		usableBefore, usableAfter bool
 		want                      string
 	}{
-		{true, true, ""}, {false, true, ""}, {true, false, "The outcome is not in the history"}, {false, false, "The action is not in the history"},
+		{true, true, ""}, {false, true, ""}, {true, false, "The outcome is not in the history"},
+		{false, false, "The action is not in the history"},
 	} {
 		s, state := simulate(linktest.Failover), filepath.Join(t.TempDir(), "state")
 		usable := func(yes bool) (err error) {
@@ -197,8 +204,10 @@ func TestNoActionStrandsAMinionOrLiesAboutIt(t *testing.T) {
 		for n := range rapid.IntRange(2, 5).Draw(t, "masters") {
 			names = append(names, linktest.Name(n+1))
 		}
-		s := simulate(fmt.Sprintf("master: [%s]\nmaster_type: failover\nmaster_alive_interval: 30\nrandom_master: %t\ntransport: %s\n",
-			strings.Join(names, ", "), rapid.Bool().Draw(t, "random"), rapid.SampledFrom([]string{"zeromq", "tcp", "ws"}).Draw(t, "transport")))
+		s := simulate(fmt.Sprintf(
+			"master: [%s]\nmaster_type: failover\nmaster_alive_interval: 30\nrandom_master: %t\ntransport: %s\n",
+			strings.Join(names, ", "), rapid.Bool().
+				Draw(t, "random"), rapid.SampledFrom([]string{"zeromq", "tcp", "ws"}).Draw(t, "transport")))
 		s.order, s.on = rapid.Permutation(s.order).Draw(t, "order"), rapid.IntRange(1, len(names)).Draw(t, "on")
 		s.Attach(s.on)
 		for _, n := range s.configured() {
@@ -206,8 +215,12 @@ func TestNoActionStrandsAMinionOrLiesAboutIt(t *testing.T) {
 				troubles[rapid.SampledFrom(slices.Sorted(maps.Keys(troubles))).Draw(t, "trouble")](s, n)
 			}
 		}
-		request := rapid.SampledFrom([]link.Request{failover, failback, reconnect, to(rapid.SampledFrom(names).Draw(t, "target"))}).Draw(t, "request")
-		consent := link.Consent{Confirmed: true, Accept: []link.RiskName{link.RiskViaOtherMasters, link.RiskRandomOrder}}
+		request := rapid.SampledFrom([]link.Request{
+			failover, failback, reconnect, to(rapid.SampledFrom(names).Draw(t, "target")),
+		}).Draw(t, "request")
+		consent := link.Consent{
+			Confirmed: true, Accept: []link.RiskName{link.RiskViaOtherMasters, link.RiskRandomOrder},
+		}
 
 		engine := s.engine(dir)
 		plan := engine.Plan(t.Context(), request)
@@ -219,7 +232,8 @@ func TestNoActionStrandsAMinionOrLiesAboutIt(t *testing.T) {
 			t.Fatalf("start events on %v: %+v", s.starts, result)
 		case result.Outcome != link.Refused && result.To != linktest.Name(s.on):
 			t.Fatalf("it is on m%d: %+v", s.on, result)
-		case result.Outcome != link.Refused && plan.To != "" && (result.Outcome == link.Succeeded) != (result.To == plan.To):
+		case result.Outcome != link.Refused && plan.To != "" &&
+			(result.Outcome == link.Succeeded) != (result.To == plan.To):
 			t.Fatalf("the target was %s: %+v", plan.To, result)
 		}
 	})

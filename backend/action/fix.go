@@ -45,8 +45,11 @@ func (s situation) fixTarget() fix.Target {
 	return target
 }
 
-// offerRestart adds the restart that a change needs to the plan, as a risk that may be left unaccepted, and returns the step that follows the edit.
-func (e *Engine) offerRestart(ctx context.Context, s situation, d *draft, after config.Config) func(context.Context, link.Consent, func(string)) *ending {
+// offerRestart adds the restart that a change needs to the plan, as a risk that may be left unaccepted,
+// and returns the step that follows the edit.
+func (e *Engine) offerRestart(
+	ctx context.Context, s situation, d *draft, after config.Config,
+) func(context.Context, link.Consent, func(string)) *ending {
 	without := func(message string) func(context.Context, link.Consent, func(string)) *ending {
 		return func(context.Context, link.Consent, func(string)) *ending {
 			return &ending{link.Succeeded, d.From, message}
@@ -62,7 +65,9 @@ func (e *Engine) offerRestart(ctx context.Context, s situation, d *draft, after 
 		d.Steps = append(d.Steps, "saltlink will not restart the minion. "+refusal.String())
 		return without(" The minion was not restarted. " + refusal.String())
 	}
-	offer := link.Risk{Name: link.RiskRestart, Why: "The change takes effect only after a restart. " + restartRisk, Optional: true}
+	offer := link.Risk{
+		Name: link.RiskRestart, Why: "The change takes effect only after a restart. " + restartRisk, Optional: true,
+	}
 	for _, doubt := range trial.Risks {
 		offer.Why += " " + doubt.Why
 	}

@@ -97,10 +97,15 @@ func (j *journey) goOn(left, landed attach.Link, tries int, consent link.Consent
 		return ""
 	}
 	// The order was not the likely one. Go on only with consent, and only where no order can strand the minion.
-	unsafe := slices.ContainsFunc(j.configuredOrder(), func(index int) bool { return j.prospectOf(index).fate == strands || j.prospectOf(index).doubtful() })
-	order := slices.DeleteFunc(slices.Clone(j.hops[0].after.order), func(index int) bool { return index == landed.Master })
+	unsafe := slices.ContainsFunc(j.configuredOrder(), func(index int) bool {
+		return j.prospectOf(index).fate == strands || j.prospectOf(index).doubtful()
+	})
+	order := slices.DeleteFunc(slices.Clone(j.hops[0].after.order), func(index int) bool {
+		return index == landed.Master
+	})
 	j.hops = j.route(rotation{order: append([]int{landed.Master}, order...), on: landed.Master}, j.target)
-	if unsafe || j.hops == nil || left.Master == landed.Master || tries > 2*len(j.Masters) || !consent.Accepts(link.RiskViaOtherMasters) {
+	if unsafe || j.hops == nil || left.Master == landed.Master || tries > 2*len(j.Masters) ||
+		!consent.Accepts(link.RiskViaOtherMasters) {
 		return "Salt tried its masters in another order, or the target did not take it in time"
 	}
 	return ""
@@ -110,11 +115,16 @@ func (j *journey) shortOf(plan link.Plan, from, landed attach.Link, why string) 
 	if landed.Name == from.Name {
 		return &ending{link.Failed, landed.Name, fmt.Sprintf("The minion is back on %s: %s.", landed.Name, why)}
 	}
-	return &ending{link.Elsewhere, landed.Name, fmt.Sprintf("The minion is attached to %s, not %s: %s.", landed.Name, plan.To, why)}
+	return &ending{
+		link.Elsewhere, landed.Name,
+		fmt.Sprintf("The minion is attached to %s, not %s: %s.", landed.Name, plan.To, why),
+	}
 }
 
 // step sends an event and waits for a new link, to the named master or to any.
-func (j *journey) step(ctx context.Context, before attach.Attachment, name string, send func(context.Context) error) (attach.Link, *ending) {
+func (j *journey) step(
+	ctx context.Context, before attach.Attachment, name string, send func(context.Context) error,
+) (attach.Link, *ending) {
 	j.settle(ctx, before.Links)
 	sending, cancel := context.WithTimeout(ctx, sendTimeout)
 	err := send(sending)
@@ -142,7 +152,9 @@ func (j *journey) patience() time.Duration {
 }
 
 // await polls until the daemon holds a new link, has signed in there, takes jobs, and still holds that link.
-func (j *journey) await(ctx context.Context, before attach.Attachment, name string) (landed attach.Link, seen link.Observation, arrived bool) {
+func (j *journey) await(
+	ctx context.Context, before attach.Attachment, name string,
+) (landed attach.Link, seen link.Observation, arrived bool) {
 	var since time.Time
 	old := slices.Concat(before.Links, before.Rivals)
 	arrived = poll(ctx, func() bool {
@@ -164,7 +176,8 @@ func (j *journey) await(ctx context.Context, before attach.Attachment, name stri
 			since = time.Now()
 		}
 		landed = now.Links[index]
-		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) && holds(attach.Of(j.daemon.Look(ctx, link.Links)), landed)
+		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) &&
+			holds(attach.Of(j.daemon.Look(ctx, link.Links)), landed)
 	})
 	return landed, seen, arrived && pidOf(seen) == j.pid()
 }
@@ -173,17 +186,31 @@ func (j *journey) explain(seen link.Observation, before attach.Attachment, sendE
 	now := attach.Of(seen)
 	switch on := namesOf(now); {
 	case !now.Known:
-		return &ending{link.Unverified, "", "The event was sent, and the daemon's sockets no longer tell where it is. See `saltlink check`."}
+		return &ending{
+			link.Unverified, "",
+			"The event was sent, and the daemon's sockets no longer tell where it is. See `saltlink check`.",
+		}
 	case pidOf(seen) != j.pid():
 		return &ending{link.Failed, on, "The daemon ended after the event. See `saltlink check`."}
 	case now.Same(before) && sendErr != nil:
-		return &ending{link.Unverified, on, fmt.Sprintf("The minion is still on %s, and may yet act on the event: %v.", orNone(on), sendErr)}
+		return &ending{
+			link.Unverified, on,
+			fmt.Sprintf("The minion is still on %s, and may yet act on the event: %v.", orNone(on), sendErr),
+		}
 	case now.Same(before):
 		return &ending{link.Failed, on, fmt.Sprintf("The minion ignored the event, and is still on %s.", orNone(on))}
 	case len(now.Links) < max(len(before.Links), 1):
-		return &ending{link.Failed, on, fmt.Sprintf("The minion dropped its link and has not made a new one in %s. See `saltlink check --deep`.", link.Span(j.patience()))}
+		return &ending{
+			link.Failed, on,
+			fmt.Sprintf("The minion dropped its link and has not made a new one in %s. See `saltlink check --deep`.",
+				link.Span(j.patience())),
+		}
 	default:
-		return &ending{link.Unverified, on, fmt.Sprintf("The daemon holds a socket to %s, and was not seen to take jobs there. See `saltlink check`.", on)}
+		return &ending{
+			link.Unverified, on,
+			fmt.Sprintf("The daemon holds a socket to %s, and was not seen to take jobs there. See `saltlink check`.",
+				on),
+		}
 	}
 }
 

@@ -12,8 +12,9 @@ import (
 	"saltlink/probes/config"
 )
 
-// lock takes the minion's action lock, which the kernel frees if the process dies. It locks a directory of the minion's, so
-// that it holds across users and state directories and writes nothing; the key directory, since strangers cannot open that.
+// lock takes the minion's action lock, which the kernel frees if the process dies. It locks a directory of the
+// minion's, so that it holds across users and state directories and writes nothing; the key directory,
+// since strangers cannot open that.
 func lock(minion config.Config) (release func(), err error) {
 	dir, err := os.OpenFile(minion.Link.PKIDir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {

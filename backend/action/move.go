@@ -15,7 +15,8 @@ const (
 	anyOther = -1
 	// randomTries bounds the start events that random_master can cost.
 	randomTries = 12
-	startEvent  = "Each new link sends that master a start event, on which a reactor may run a highstate. The minion is not restarted."
+	startEvent  = "Each new link sends that master a start event, on which a reactor may run a highstate. " +
+		"The minion is not restarted."
 )
 
 // planMove plans a failover, a failback or a reconnect.
@@ -69,7 +70,10 @@ func (s situation) targetOf(request link.Request, on int) (int, *link.Refusal) {
 		return target, &link.Refusal{Reason: "The minion has no link to " + request.To + ".",
 			Instead: "`saltlink failover --to " + link.ShellWord(request.To) + "` moves it there."}
 	case request.Action == link.Failover && target == on:
-		return target, &link.Refusal{Reason: "The minion is already on " + s.Masters[on].Entry + ".", Instead: "`saltlink reconnect` makes that link anew."}
+		return target, &link.Refusal{
+			Reason:  "The minion is already on " + s.Masters[on].Entry + ".",
+			Instead: "`saltlink reconnect` makes that link anew.",
+		}
 	case target == anyOther:
 		return target, s.nowhereElse(on)
 	}
@@ -89,7 +93,9 @@ func (s situation) nowhereElse(on int) *link.Refusal {
 			reasons = append(reasons, p.why)
 		}
 	}
-	return &link.Refusal{Reason: "No other master answers: " + strings.Join(reasons, "; ") + ".", Instead: "Bring one back first."}
+	return &link.Refusal{
+		Reason: "No other master answers: " + strings.Join(reasons, "; ") + ".", Instead: "Bring one back first.",
+	}
 }
 
 func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
@@ -115,7 +121,8 @@ func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
 		start = h.after
 	}
 	if via := d.Route[:len(d.Route)-1]; len(via) > 0 {
-		d.risk(link.RiskViaOtherMasters, fmt.Sprintf("The way to %s leads through %s, where each sees a start event.", d.To, link.Join(via)))
+		d.risk(link.RiskViaOtherMasters,
+			fmt.Sprintf("The way to %s leads through %s, where each sees a start event.", d.To, link.Join(via)))
 	}
 	d.doubt(doubts...)
 	return nil
@@ -136,8 +143,10 @@ func (s situation) noRoute(r rotation, h hop) *link.Refusal {
 		h, _ = s.next(r, false)
 	}
 	return &link.Refusal{
-		Reason:  fmt.Sprintf("With host:port entries Salt starts again at the top of its list after every loss, so the minion would only land on %s.", s.Masters[h.after.on].Entry),
-		Instead: "Give the masters one request port, set as master_port, and list them without it; or stop the master that it should leave.",
+		Reason: fmt.Sprintf("With host:port entries Salt starts again at the top of its list after every loss, "+
+			"so the minion would only land on %s.", s.Masters[h.after.on].Entry),
+		Instead: "Give the masters one request port, set as master_port, and list them without it; " +
+			"or stop the master that it should leave.",
 	}
 }
 
@@ -149,7 +158,8 @@ func (s situation) describeHop(from int, h hop) []string {
 	}
 	step := fmt.Sprintf("The minion drops its link to %s and signs in at %s", s.Masters[from].Entry, to)
 	for _, index := range h.passed {
-		step += fmt.Sprintf(", after about %s on %s, which does not answer", link.Span(s.Config.Link.AuthTimeout), s.Masters[index].Entry)
+		step += fmt.Sprintf(", after about %s on %s, which does not answer",
+			link.Span(s.Config.Link.AuthTimeout), s.Masters[index].Entry)
 	}
 	return append(steps, step+".")
 }
@@ -163,7 +173,9 @@ func (s situation) doubtsOf(from int, h hop) []string {
 		case onTheWay && p.doubtful():
 			doubts = append(doubts, p.why)
 		case !onTheWay && index != from && !h.after.certain && (p.fate == strands || p.fate == mayConnect):
-			doubts = append(doubts, "the minion's order depends on switches that are not on record, so it may try another master first: "+p.why)
+			doubts = append(doubts,
+				"the minion's order depends on switches that are not on record, so it may try another master "+
+					"first: "+p.why)
 		}
 	}
 	return doubts
@@ -192,8 +204,11 @@ func (s situation) planByChance(d *draft, j *journey) *link.Refusal {
 	if len(safe) > 0 {
 		d.Steps = append(d.Steps, "Rehearsed: the minion can sign in at "+link.Join(safe)+".")
 	}
-	d.Steps = append(d.Steps, fmt.Sprintf("The minion drops its link and picks a master by chance, up to %d times, until it is on %s.", randomTries, goal))
-	d.risk(link.RiskRandomOrder, "random_master leaves the destination to chance, and each master that it lands on sees a start event.")
+	d.Steps = append(d.Steps,
+		fmt.Sprintf("The minion drops its link and picks a master by chance, up to %d times, until it is on %s.",
+			randomTries, goal))
+	d.risk(link.RiskRandomOrder,
+		"random_master leaves the destination to chance, and each master that it lands on sees a start event.")
 	return nil
 }
 
@@ -203,24 +218,28 @@ func (s situation) addFailbackRisk(d *draft, target int) {
 	}
 	first := s.Masters[0]
 	if first.Probe != nil && !first.Probe.Answered {
-		d.Steps = append(d.Steps, "master_failback will bring the minion back to "+first.Entry+" once that answers again.")
+		d.Steps = append(d.Steps,
+			"master_failback will bring the minion back to "+first.Entry+" once that answers again.")
 		return
 	}
 	delay := "about " + link.Span(s.Config.Link.FailbackInterval)
 	if s.SaltHas(release.RunsNewJobsAtOnce) {
 		delay = "seconds, since this release does not wait for master_failback_interval"
 	}
-	d.risk(link.RiskWillFailBack, fmt.Sprintf("master_failback is on, so the minion will return to %s by itself within %s.", first.Entry, delay))
+	d.risk(link.RiskWillFailBack,
+		fmt.Sprintf("master_failback is on, so the minion will return to %s by itself within %s.", first.Entry, delay))
 }
 
 // addConfigRisk covers a daemon that may have read other masters or keys than those that were rehearsed.
 func (s situation) addConfigRisk(d *draft) {
-	edited := s.EditedFiles("master", "master_type", "master_port", "random_master", "transport", "id", "pki_dir", "master_finger", "verify_master_pubkey_sign")
+	edited := s.EditedFiles("master", "master_type", "master_port", "random_master", "transport", "id", "pki_dir",
+		"master_finger", "verify_master_pubkey_sign")
 	switch {
 	case s.Config.Problem != nil || s.Config.Limit != nil:
 		d.doubt("the config does not load in full, so the daemon may use other masters than those rehearsed")
 	case len(edited) > 0:
-		d.doubt(edited[0].Path + " has changed since the daemon read it, so it may use other masters than those rehearsed")
+		d.doubt(
+			edited[0].Path + " has changed since the daemon read it, so it may use other masters than those rehearsed")
 	}
 }
 

@@ -40,7 +40,9 @@ func (p prospect) doubtful() bool { return p.fate == mayConnect || p.fate == may
 func (s situation) prospectOf(index int) prospect {
 	m := s.Masters[index]
 	if m.Invalid != "" {
-		return prospect{strands, m.Entry + " is an entry that Salt cannot use: " + m.Invalid, "Correct it in the config."}
+		return prospect{
+			strands, m.Entry + " is an entry that Salt cannot use: " + m.Invalid, "Correct it in the config.",
+		}
 	}
 	if m.Probe == nil {
 		return prospect{fate: mayConnect, why: m.Entry + " could not be probed"}
@@ -57,7 +59,9 @@ func (s situation) prospectOf(index int) prospect {
 		}
 		return prospect{fate: passes, why: silent}
 	case master.TLS, master.NotProbed:
-		return prospect{fate: mayConnect, why: fmt.Sprintf("%s could not be probed (%s)", m.Entry, diagnose.Trouble(*m.Probe))}
+		return prospect{
+			fate: mayConnect, why: fmt.Sprintf("%s could not be probed (%s)", m.Entry, diagnose.Trouble(*m.Probe)),
+		}
 	default:
 		return s.passing(mayPass, silent)
 	}
@@ -86,14 +90,22 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 	}
 	switch {
 	case !r.WouldConnect():
-		return prospect{fate: mayConnect, why: fmt.Sprintf("the sign-in at %s could not be rehearsed (%s)", m.Entry, cmp.Or(r.Detail, "no verdict"))}
+		return prospect{
+			fate: mayConnect, why: fmt.Sprintf("the sign-in at %s could not be rehearsed (%s)",
+				m.Entry, cmp.Or(r.Detail, "no verdict")),
+		}
 	case attach.SubscribesAt(s.Observation, m) != r.PublishPort:
-		why := fmt.Sprintf("%s publishes on port %d, and the minion would subscribe to its own publish_port, %d", m.Entry, r.PublishPort, options.PublishPort)
+		why := fmt.Sprintf("%s publishes on port %d, and the minion would subscribe to its own publish_port, %d",
+			m.Entry, r.PublishPort, options.PublishPort)
 		return prospect{strands, why, "Give all masters one publish port."}
 	case m.PublishProblem != "":
-		return prospect{strands, fmt.Sprintf("the publish port of %s, %d, cannot be reached", m.Entry, r.PublishPort), "Open that port to this host."}
+		return prospect{
+			strands, fmt.Sprintf("the publish port of %s, %d, cannot be reached", m.Entry, r.PublishPort),
+			"Open that port to this host.",
+		}
 	case r.PublishPort != options.PublishPort && s.startsAliveJob():
-		why := fmt.Sprintf("%s publishes on port %d and Salt's alive check looks for %d, so it will drop that link", m.Entry, r.PublishPort, options.PublishPort)
+		why := fmt.Sprintf("%s publishes on port %d and Salt's alive check looks for %d, so it will drop that link",
+			m.Entry, r.PublishPort, options.PublishPort)
 		if _, attached := s.attachment.To(m.Entry); !attached && options.AliveInterval > 0 {
 			return prospect{fate: mayConnect, why: why}
 		}
@@ -103,16 +115,27 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 
 func (s situation) keyProspect(m link.MasterFacts, r master.Rehearsal) (prospect, bool) {
 	const see = "`saltlink check --deep` shows the fingerprints and the command to run."
-	distrusted := r.Trust != master.Trusted && r.Trust != master.TrustFirstUse && r.Trust != master.TrustUnknown && r.Trust != ""
+	distrusted := r.Trust != master.Trusted && r.Trust != master.TrustFirstUse && r.Trust != master.TrustUnknown &&
+		r.Trust != ""
 	switch {
 	case r.Key == master.KeyRejected:
-		return prospect{strands, m.Entry + " has rejected this minion's key, and the minion would exit there", see}, true
+		return prospect{
+			strands, m.Entry + " has rejected this minion's key, and the minion would exit there", see,
+		}, true
 	case distrusted:
-		return prospect{strands, fmt.Sprintf("the minion would not accept the key of %s (%s), and would be left on no master", m.Entry, r.Trust), see}, true
+		return prospect{
+			strands, fmt.Sprintf("the minion would not accept the key of %s (%s), and would be left on no master",
+				m.Entry, r.Trust), see,
+		}, true
 	case r.Key == master.KeyPending && s.Config.Link.AutosignGrains:
-		return prospect{fate: mayConnect, why: m.Entry + " calls this minion's key pending, though it may accept it by its grains"}, true
+		return prospect{
+			fate: mayConnect, why: m.Entry + " calls this minion's key pending, though it may accept it by its grains",
+		}, true
 	case r.Key == master.KeyPending:
-		return prospect{strands, "this minion's key is pending on " + m.Entry + ", and the minion would be stranded there", "Accept it on that master with salt-key first."}, true
+		return prospect{
+			strands, "this minion's key is pending on " + m.Entry + ", and the minion would be stranded there",
+			"Accept it on that master with salt-key first.",
+		}, true
 	case r.Key == master.KeyFull || r.Key == master.KeyBadAlgorithm:
 		return prospect{strands, fmt.Sprintf("%s would not let the minion sign in (%s)", m.Entry, r.Key), see}, true
 	default:
@@ -127,5 +150,8 @@ func (s situation) startsAliveJob() bool {
 }
 
 func (p prospect) refusal() *link.Refusal {
-	return &link.Refusal{Reason: "Not safe: " + p.why + ".", Instead: cmp.Or(p.instead, "Bring it back first, or choose another master with --to.")}
+	return &link.Refusal{
+		Reason:  "Not safe: " + p.why + ".",
+		Instead: cmp.Or(p.instead, "Bring it back first, or choose another master with --to."),
+	}
 }

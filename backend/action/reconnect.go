@@ -8,7 +8,8 @@ import (
 	"saltlink/backend/link"
 )
 
-// planReconnect plans new links for a single or active-active minion, which answers the loss of a master by signing in there again.
+// planReconnect plans new links for a single or active-active minion,
+// which answers the loss of a master by signing in there again.
 func (e *Engine) planReconnect(s situation, d *draft) *link.Refusal {
 	targets, refusal := s.linksToRenew(d.Request)
 	if refusal != nil {
@@ -43,7 +44,8 @@ func (e *Engine) planReconnect(s situation, d *draft) *link.Refusal {
 	return nil
 }
 
-// linksToRenew returns the masters that are attached or have moved. The event names a host, so it takes all entries of that host along.
+// linksToRenew returns the masters that are attached or have moved.
+// The event names a host, so it takes all entries of that host along.
 func (s situation) linksToRenew(request link.Request) ([]int, *link.Refusal) {
 	named := anyOther
 	if request.To != "" {
@@ -56,11 +58,16 @@ func (s situation) linksToRenew(request link.Request) ([]int, *link.Refusal) {
 	targets := slices.DeleteFunc(s.configuredOrder(), func(index int) bool {
 		m := s.Masters[index]
 		_, attached := s.attachment.To(m.Entry)
-		moved := slices.ContainsFunc(s.snapshot.Findings, func(f link.Finding) bool { return f.Code == link.CodeMasterMoved && f.Master == m.Entry })
+		moved := slices.ContainsFunc(s.snapshot.Findings, func(f link.Finding) bool {
+			return f.Code == link.CodeMasterMoved && f.Master == m.Entry
+		})
 		return (!attached && !moved) || (named != anyOther && m.SaltName() != s.Masters[named].SaltName())
 	})
 	if len(targets) == 0 {
-		return nil, &link.Refusal{Reason: "The minion has no link to " + request.To + ", and ignores the event while it tries to make one.", Instead: "`saltlink check --deep` tells why."}
+		return nil, &link.Refusal{
+			Reason:  "The minion has no link to " + request.To + ", and ignores the event while it tries to make one.",
+			Instead: "`saltlink check --deep` tells why.",
+		}
 	}
 	return targets, nil
 }

@@ -35,23 +35,36 @@ func (e *Engine) planRestart(ctx context.Context, s situation, d *draft) *link.R
 }
 
 func restartSteps(managed service.Service) []string {
-	return []string{"A report of the present state is saved first.", "Then `" + managed.Command + "` is run, and the minion is watched until it is attached. Its master sees a start event."}
+	return []string{
+		"A report of the present state is saved first.",
+		"Then `" + managed.Command +
+			"` is run, and the minion is watched until it is attached. Its master sees a start event.",
+	}
 }
 
 // restartable finds the service, and refuses a restart that the minion would not come back from.
 func (s situation) restartable(ctx context.Context, d *draft) (service.Service, *link.Refusal) {
 	if problem := s.Config.Problem; problem != nil {
-		return service.Service{}, &link.Refusal{Reason: "The minion would not start: " + problem.Error() + ".", Instead: "Mend the config first."}
+		return service.Service{}, &link.Refusal{
+			Reason: "The minion would not start: " + problem.Error() + ".", Instead: "Mend the config first.",
+		}
 	}
 	if index := slices.IndexFunc(s.Masters, func(m link.MasterFacts) bool { return m.Invalid != "" }); index >= 0 {
 		return service.Service{}, s.prospectOf(index).refusal()
 	}
 	if !s.attachment.Known {
-		return service.Service{}, &link.Refusal{Reason: "The daemon cannot be seen from here, so its return could not be verified.", Instead: "See `saltlink check`."}
+		return service.Service{}, &link.Refusal{
+			Reason:  "The daemon cannot be seen from here, so its return could not be verified.",
+			Instead: "See `saltlink check`.",
+		}
 	}
-	managed, err := service.Find(ctx, service.Minion{PID: s.pid(), Supervisor: s.Process.Supervisor, ConfigDir: s.Config.Dir})
+	managed, err := service.Find(ctx, service.Minion{
+		PID: s.pid(), Supervisor: s.Process.Supervisor, ConfigDir: s.Config.Dir,
+	})
 	if err != nil {
-		return managed, &link.Refusal{Reason: fmt.Sprintf("Cannot restart: %v.", err), Instead: "Restart the minion the way that it was started."}
+		return managed, &link.Refusal{
+			Reason: fmt.Sprintf("Cannot restart: %v.", err), Instead: "Restart the minion the way that it was started.",
+		}
 	}
 	return managed, s.startObstacle(d)
 }
@@ -85,7 +98,10 @@ func (s situation) startObstacle(d *draft) *link.Refusal {
 		}
 	}
 	if !landed && s.Mode() != link.ModeDisabled {
-		return &link.Refusal{Reason: "The minion works now, and none of the masters in its config answers.", Instead: "See `saltlink check`."}
+		return &link.Refusal{
+			Reason:  "The minion works now, and none of the masters in its config answers.",
+			Instead: "See `saltlink check`.",
+		}
 	}
 	return nil
 }
@@ -94,12 +110,19 @@ func (e *Engine) restart(ctx context.Context, s situation, managed service.Servi
 	say("Saving the evidence")
 	report, err := e.Daemon.SaveEvidence(ctx)
 	if err != nil {
-		return &ending{link.Refused, namesOf(s.attachment), fmt.Sprintf("The evidence could not be saved: %v. Name another --state-dir, or run `%s` yourself.", err, managed.Command)}
+		return &ending{
+			link.Refused, namesOf(s.attachment),
+			fmt.Sprintf("The evidence could not be saved: %v. Name another --state-dir, or run `%s` yourself.",
+				err, managed.Command),
+		}
 	}
 	saved := " The evidence is in " + report + "."
 	say("Running " + managed.Command)
 	if err := managed.Restart(ctx); err != nil {
-		return &ending{link.Failed, namesOf(attach.Of(e.Daemon.Look(ctx, link.Links))), fmt.Sprintf("The restart failed: %v.%s", err, saved)}
+		return &ending{
+			link.Failed, namesOf(attach.Of(e.Daemon.Look(ctx, link.Links))),
+			fmt.Sprintf("The restart failed: %v.%s", err, saved),
+		}
 	}
 	say("Waiting for the minion")
 	end := e.verifyRestart(ctx, s)
@@ -119,7 +142,10 @@ func (e *Engine) verifyRestart(ctx context.Context, s situation) *ending {
 	case after.pid() == s.pid() && s.pid() != 0:
 		return &ending{link.Failed, on, "The service manager reported a restart, and the old daemon still runs."}
 	case !after.attachment.Known:
-		return &ending{link.Unverified, on, "The service has restarted, and the minion's return could not be seen. " + after.snapshot.Summary}
+		return &ending{
+			link.Unverified, on,
+			"The service has restarted, and the minion's return could not be seen. " + after.snapshot.Summary,
+		}
 	case after.works() && after.snapshot.Daemon.Answers == link.Yes:
 		return returned(on)
 	default:
@@ -138,7 +164,8 @@ func (e *Engine) awaitReturn(ctx context.Context, s situation) (on string, back 
 		}
 		lastSeen = time.Now()
 		now := attach.Of(seen)
-		linked := s.Mode() == link.ModeDisabled || slices.ContainsFunc(now.Links, func(l attach.Link) bool { return l.SignedIn })
+		linked := s.Mode() == link.ModeDisabled ||
+			slices.ContainsFunc(now.Links, func(l attach.Link) bool { return l.SignedIn })
 		on, back = namesOf(now), linked && e.Daemon.AwaitReady(ctx)
 		return back
 	})

@@ -18,13 +18,24 @@ func TestARestartIsJudgedByTheConfigThatItWouldLoad(t *testing.T) {
 		// refusal is empty where the restart is safe.
 		refusal string
 	}{
-		"a pending key on the first master": {linktest.Failover, func(s *simulation) { s.Attach(2); trouble("pending", 1)(s) }, "pending"},
-		"one that it never comes to":        {linktest.Failover, trouble("pending", 2), ""},
-		"one behind a fixed first master":   {shuffled, trouble("pending", 3), ""},
-		"one among shuffled standbys":       {shuffled, func(s *simulation) { s.Attach(2); trouble("dead", 1)(s); trouble("pending", 3)(s) }, "pending"},
-		"no link to lose":                   {linktest.Single, func(s *simulation) { s.Attach(); trouble("pending", 1)(s) }, ""},
-		"a wrong publish_port since":        {linktest.Single + "publish_port: 14505\n", (*simulation).Edit, "would subscribe"},
-		"a wrong transport since":           {linktest.Single + "transport: tcp\n", func(s *simulation) { s.Edit(); s.Fail(1, master.OtherTransport) }, "none of the masters"},
+		"a pending key on the first master": {
+			linktest.Failover, func(s *simulation) { s.Attach(2); trouble("pending", 1)(s) }, "pending",
+		},
+		"one that it never comes to":      {linktest.Failover, trouble("pending", 2), ""},
+		"one behind a fixed first master": {shuffled, trouble("pending", 3), ""},
+		"one among shuffled standbys": {
+			shuffled, func(s *simulation) { s.Attach(2); trouble("dead", 1)(s); trouble("pending", 3)(s) }, "pending",
+		},
+		"no link to lose": {
+			linktest.Single, func(s *simulation) { s.Attach(); trouble("pending", 1)(s) }, "",
+		},
+		"a wrong publish_port since": {
+			linktest.Single + "publish_port: 14505\n", (*simulation).Edit, "would subscribe",
+		},
+		"a wrong transport since": {
+			linktest.Single + "transport: tcp\n", func(s *simulation) { s.Edit(); s.Fail(1, master.OtherTransport) },
+			"none of the masters",
+		},
 		"a wrong master_port since": {linktest.Single + "master_port: 14506\n", func(s *simulation) {
 			s.Attach().Hold(linktest.PID, linktest.Address(1), 4505)
 			s.Hold(linktest.PID, linktest.Address(1), 4506)
@@ -63,13 +74,16 @@ func TestTheOutcomeOfARestartIsWhatHappened(t *testing.T) {
 		"attached to nothing":    {anew(), link.Failed, "has not come back"},
 		"gone":                   {(*simulation).Stop, link.Failed, "not running"},
 		"never stopped":          {func(*simulation) {}, link.Failed, "old daemon still runs"},
-		"out of sight":           {func(s *simulation) { anew(4505, 4506)(s); s.Sockets.Read = false }, link.Unverified, "Cannot tell"},
+		"out of sight": {
+			func(s *simulation) { anew(4505, 4506)(s); s.Sockets.Read = false }, link.Unverified, "Cannot tell",
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := simulate(linktest.Failover)
 			before := newSituation(s.Observation)
 			c.restarted(s)
-			if end := s.engine(t.TempDir()).verifyRestart(t.Context(), before); end.outcome != c.want || !strings.Contains(end.message, c.words) {
+			end := s.engine(t.TempDir()).verifyRestart(t.Context(), before)
+			if end.outcome != c.want || !strings.Contains(end.message, c.words) {
 				t.Errorf("%s: want %s with %q, got %+v", name, c.want, c.words, end)
 			}
 		})

@@ -34,7 +34,8 @@ func (s situation) configuredOrder() []int {
 	return order
 }
 
-// resetsOrder tells that Salt will not find the master in its own list, which has the entry with its port, and starts from the top.
+// resetsOrder tells that Salt will not find the master in its own list, which has the entry with its port,
+// and starts from the top.
 func (s situation) resetsOrder(on int) bool { return s.Masters[on].Entry != s.Masters[on].SaltName() }
 
 // shuffles tells that the next master after a loss is left to chance.
@@ -42,7 +43,8 @@ func (s situation) shuffles(on int) bool {
 	return s.Config.Link.RandomMaster && (!s.Config.Link.Failback || !s.resetsOrder(on))
 }
 
-// heedsFailback tells that the daemon's idea of its first master is the config's: any other name raises an error in its loop.
+// heedsFailback tells that the daemon's idea of its first master is the config's:
+// any other name raises an error in its loop.
 func (s situation) heedsFailback() bool {
 	return s.Config.Link.MasterType == "failover" && (!s.Config.Link.RandomMaster || s.Config.Link.Failback)
 }
@@ -69,7 +71,8 @@ func (s situation) next(r rotation, failback bool) (hop, bool) {
 	return h, false
 }
 
-// rotation is the daemon's likely order. A switch that seems to lie outside its life may be its own all the same, if the clock has been set.
+// rotation is the daemon's likely order. A switch that seems to lie outside its life may be its own all the same,
+// if the clock has been set.
 func (s situation) rotation() rotation {
 	r := s.replay()
 	r.certain = r.certain && !slices.ContainsFunc(s.Recent.Events, func(e link.Event) bool {
@@ -78,7 +81,8 @@ func (s situation) rotation() rotation {
 	return r
 }
 
-// replay goes through the switches since the daemon started. Where they are not all known, it assumes that no master was ever passed over.
+// replay goes through the switches since the daemon started.
+// Where they are not all known, it assumes that no master was ever passed over.
 func (s situation) replay() rotation {
 	on, configured := s.attachment.Links[0].Master, s.configuredOrder()
 	r, replayed := rotation{order: configured, on: on, certain: s.knowsEverySwitch()}, false
@@ -96,9 +100,11 @@ func (s situation) replay() rotation {
 		unbroken := !replayed || r.on == from
 		r.on = from
 		// A return to the first master that was not the next in line was a failback event, unless the log shows a loss.
-		failback := event.Kind == link.EventFailback || (to == 0 && (event.Cause == link.CauseOperator || event.Cause == link.CauseGuard))
+		failback := event.Kind == link.EventFailback ||
+			(to == 0 && (event.Cause == link.CauseOperator || event.Cause == link.CauseGuard))
 		r = s.attempts(r, failback)
-		r.on, r.certain, replayed = to, r.certain && unbroken && r.order[0] == to && (!failback || !event.Inferred), true
+		r.on, r.certain = to, r.certain && unbroken && r.order[0] == to && (!failback || !event.Inferred)
+		replayed = true
 	}
 	if r.on != on || (!replayed && !r.certain) {
 		return rotation{order: slices.Concat(configured[on:], configured[:on]), on: on}
@@ -106,10 +112,12 @@ func (s situation) replay() rotation {
 	return r
 }
 
-// knowsEverySwitch tells that the recent history reaches back to the daemon's start, in a log that shows switches and is short enough to be read whole.
+// knowsEverySwitch tells that the recent history reaches back to the daemon's start,
+// in a log that shows switches and is short enough to be read whole.
 func (s situation) knowsEverySwitch() bool {
 	level := s.Config.Link.LogLevel
-	return s.Recent.Log != "" && s.Recent.Problem == "" && (level == "warning" || level == "info") && s.At.Sub(s.Process.Daemon.Started) < 30*time.Minute
+	return s.Recent.Log != "" && s.Recent.Problem == "" && (level == "warning" || level == "info") &&
+		s.At.Sub(s.Process.Daemon.Started) < 30*time.Minute
 }
 
 func (s situation) indexOf(entry string) int {
@@ -139,7 +147,8 @@ func (s situation) route(r rotation, target int) []hop {
 	return nil
 }
 
-// safeHops lists the events worth sending. A failback only ever helps as the first, and is the surer way to the first master.
+// safeHops lists the events worth sending. A failback only ever helps as the first,
+// and is the surer way to the first master.
 func (s situation) safeHops(at rotation, first bool, target int) []hop {
 	kinds := []bool{false}
 	if first && s.heedsFailback() {

@@ -18,16 +18,19 @@ const (
 	settleTimeout = 30 * time.Second
 )
 
-// needsLull tells that harm can come of leaving a master with a request under way, which then signs in by itself at the next one.
-// That sign-in may overtake the minion's own.
+// needsLull tells that harm can come of leaving a master with a request under way,
+// which then signs in by itself at the next one. That sign-in may overtake the minion's own.
 func (s situation) needsLull() bool {
 	return s.Salt.SignInRace && s.Mode() == link.ModeFailover || s.SaltHas(release.MixesUpSessions)
 }
 
-// warnOfRace names what waiting cannot prevent. It is no risk to accept, since a minion on a dead link takes no jobs as it is.
+// warnOfRace names what waiting cannot prevent. It is no risk to accept,
+// since a minion on a dead link takes no jobs as it is.
 func (s situation) warnOfRace(d *draft) {
 	if on := s.attachment.Links[0]; s.Salt.SignInRace && s.isDead(on) {
-		d.Steps = append(d.Steps, "If a request still waits for "+on.Name+", this release of Salt may fail to sign in at the next master, and then needs `saltlink restart`.")
+		d.Steps = append(d.Steps,
+			"If a request still waits for "+on.Name+
+				", this release of Salt may fail to sign in at the next master, and then needs `saltlink restart`.")
 	}
 }
 

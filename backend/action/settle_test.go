@@ -15,7 +15,8 @@ import (
 
 func TestAMoveWaitsForALullOnlyWhereItMust(t *testing.T) {
 	racing, sound := install.Salt{Version: "3007.16", SignInRace: true}, install.Salt{Version: "3006.29"}
-	unanswered, answered := sockets.Health{LastSent: time.Millisecond, LastData: time.Minute}, sockets.Health{LastSent: time.Second, LastData: time.Millisecond}
+	unanswered := sockets.Health{LastSent: time.Millisecond, LastData: time.Minute}
+	answered := sockets.Health{LastSent: time.Second, LastData: time.Millisecond}
 	for name, c := range map[string]struct {
 		salt      install.Salt
 		transport string
@@ -31,7 +32,8 @@ func TestAMoveWaitsForALullOnlyWhereItMust(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := simulate(linktest.Failover + "transport: " + c.transport + "\n")
-			s.Salt, s.Sockets.Sockets[0].Health, s.Sockets.Sockets[1].Health = c.salt, &sockets.Health{LastSent: time.Hour}, &c.request
+			s.Salt, s.Sockets.Sockets[0].Health = c.salt, &sockets.Health{LastSent: time.Hour}
+			s.Sockets.Sockets[1].Health = &c.request
 			if c.dead {
 				s.Fail(1, master.NoGreeting)
 			}

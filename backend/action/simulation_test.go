@@ -90,7 +90,8 @@ func (s *simulation) try(order []int) {
 	for _, n := range order {
 		m := s.Master(n)
 		transport := s.Config.Link.Transport
-		if stays := transport == "ws" || transport == "tcp" && m.Probe.Failure == master.Refused; !m.Probe.Answered && !stays {
+		stays := transport == "ws" || transport == "tcp" && m.Probe.Failure == master.Refused
+		if !m.Probe.Answered && !stays {
 			continue
 		}
 		if m.Probe.Answered && m.Rehearsal.WouldConnect() {

@@ -43,7 +43,8 @@ func refuse(format string, args ...any) *link.Refusal {
 
 // Blocked gives the reason for each action that cannot be planned, as far as that is known without a rehearsal.
 func Blocked(seen link.Observation, snapshot link.Snapshot, isReadOnly bool) map[link.Action]string {
-	s, blocked := situation{Observation: seen, snapshot: snapshot, attachment: attach.Of(seen)}, map[link.Action]string{}
+	s := situation{Observation: seen, snapshot: snapshot, attachment: attach.Of(seen)}
+	blocked := map[link.Action]string{}
 	for _, action := range []link.Action{link.Failover, link.Failback, link.Reconnect, link.Restart, link.Fix} {
 		if refusal := s.obstacle(action, isReadOnly); refusal != nil {
 			blocked[action] = link.Clean(refusal.Reason)
@@ -72,13 +73,23 @@ func (s situation) daemonObstacle() *link.Refusal {
 	case daemon == nil && s.attachment.Known:
 		return &link.Refusal{Reason: "The minion is not running.", Instead: "Start it with `saltlink restart`."}
 	case !s.attachment.Known || s.Loop == nil:
-		return &link.Refusal{Reason: "It is not known which master the minion is on.", Instead: "See `saltlink check --deep`."}
+		return &link.Refusal{
+			Reason: "It is not known which master the minion is on.", Instead: "See `saltlink check --deep`.",
+		}
 	case daemon.Stopped || s.Loop.Failure == bus.Timeout:
-		return &link.Refusal{Reason: "The minion's loop does not answer, so it would act on the event at some later time.", Instead: "See `saltlink check`."}
+		return &link.Refusal{
+			Reason:  "The minion's loop does not answer, so it would act on the event at some later time.",
+			Instead: "See `saltlink check`.",
+		}
 	case len(s.Process.Twins) > 0:
-		return &link.Refusal{Reason: "More than one daemon runs with this config, and the event could reach either.", Instead: "See `saltlink check`."}
+		return &link.Refusal{
+			Reason:  "More than one daemon runs with this config, and the event could reach either.",
+			Instead: "See `saltlink check`.",
+		}
 	case !s.Loop.Answered:
-		return &link.Refusal{Reason: "The minion's event bus cannot be used: " + s.Loop.Detail + ".", Instead: "See `saltlink check`."}
+		return &link.Refusal{
+			Reason: "The minion's event bus cannot be used: " + s.Loop.Detail + ".", Instead: "See `saltlink check`.",
+		}
 	default:
 		return nil
 	}
@@ -89,13 +100,21 @@ func (s situation) modeObstacle(action link.Action) *link.Refusal {
 	case mode == link.ModeDisabled:
 		return refuse("The minion uses no master: master_type is disable.")
 	case mode == "":
-		return &link.Refusal{Reason: "The config does not tell the minion's masters.", Instead: "See `saltlink config`."}
+		return &link.Refusal{
+			Reason: "The config does not tell the minion's masters.", Instead: "See `saltlink config`.",
+		}
 	case action == link.Reconnect || mode == link.ModeFailover:
 		return nil
 	case mode == link.ModeSingle:
-		return &link.Refusal{Reason: "The minion is not in failover mode: it has one master.", Instead: "`saltlink reconnect` makes that link anew."}
+		return &link.Refusal{
+			Reason:  "The minion is not in failover mode: it has one master.",
+			Instead: "`saltlink reconnect` makes that link anew.",
+		}
 	default:
-		return &link.Refusal{Reason: "The minion is not in failover mode: it is active-active, on all its masters at once.", Instead: "`saltlink reconnect` makes its links anew."}
+		return &link.Refusal{
+			Reason:  "The minion is not in failover mode: it is active-active, on all its masters at once.",
+			Instead: "`saltlink reconnect` makes its links anew.",
+		}
 	}
 }
 
@@ -106,11 +125,21 @@ func (s situation) linkObstacle(action link.Action) *link.Refusal {
 	case len(links) == 0 && action == link.Reconnect && moved:
 		return nil // Salt still believes that it is connected, so it heeds the event
 	case len(links) == 0:
-		return &link.Refusal{Reason: "The minion is attached to no master, and ignores these events while it tries to connect.", Instead: "`saltlink check --deep` tells why."}
+		return &link.Refusal{
+			Reason:  "The minion is attached to no master, and ignores these events while it tries to connect.",
+			Instead: "`saltlink check --deep` tells why.",
+		}
 	case slices.ContainsFunc(links, func(l attach.Link) bool { return l.Master == attach.Unlisted }):
-		return &link.Refusal{Reason: "The minion is attached to an address that no configured name leads to, and heeds only its own name for that master.", Instead: "`saltlink restart` makes it read its config and look the names up again."}
+		return &link.Refusal{
+			Reason: "The minion is attached to an address that no configured name leads to, " +
+				"and heeds only its own name for that master.",
+			Instead: "`saltlink restart` makes it read its config and look the names up again.",
+		}
 	case action == link.Failback && links[0].Master == 0:
-		return &link.Refusal{Reason: "The minion is already on its first master, " + links[0].Name + ".", Instead: "`saltlink reconnect` makes that link anew."}
+		return &link.Refusal{
+			Reason:  "The minion is already on its first master, " + links[0].Name + ".",
+			Instead: "`saltlink reconnect` makes that link anew.",
+		}
 	default:
 		return nil
 	}
@@ -124,7 +153,8 @@ func (s situation) find(name string) (int, *link.Refusal) {
 		if m.Entry == name {
 			return index, nil
 		}
-		if strings.EqualFold(m.Host, name) || isShortFor(name, m.Host) || (name != "" && s.snapshot.Masters[index].Address == name) {
+		if strings.EqualFold(m.Host, name) || isShortFor(name, m.Host) ||
+			(name != "" && s.snapshot.Masters[index].Address == name) {
 			near = append(near, index)
 		}
 		entries = append(entries, m.Entry)
@@ -132,7 +162,9 @@ func (s situation) find(name string) (int, *link.Refusal) {
 	if len(near) == 1 {
 		return near[0], nil
 	}
-	return 0, &link.Refusal{Reason: name + " is not one of the minion's masters.", Instead: "They are " + link.Join(entries) + "."}
+	return 0, &link.Refusal{
+		Reason: name + " is not one of the minion's masters.", Instead: "They are " + link.Join(entries) + ".",
+	}
 }
 
 func isShortFor(name, host string) bool {

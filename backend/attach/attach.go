@@ -1,7 +1,7 @@
 // Package attach tells from an observation which masters the daemon is attached to.
 //
-// A link is an established socket that the daemon itself holds to a master's publish port. Sockets of jobs, of salt-call
-// and of other minions never count.
+// A link is an established socket that the daemon itself holds to a master's publish port.
+// Sockets of jobs, of salt-call and of other minions never count.
 package attach
 
 import (
@@ -34,7 +34,8 @@ type Attachment struct {
 	// Known is false when the sockets could not be seen, or could not be told apart.
 	Known bool
 	Links []Link
-	// Rivals are sockets to further publish ports of a minion that has one link. With Known false, any of them may be it.
+	// Rivals are sockets to further publish ports of a minion that has one link.
+	// With Known false, any of them may be it.
 	Rivals []Link
 }
 
@@ -44,7 +45,9 @@ func Of(o link.Observation) Attachment {
 	switch {
 	case daemon == nil:
 		// A config that cannot be read hides the pid file, which may be the only way to the daemon.
-		return Attachment{Known: o.Unreachable == "" && !o.Config.Denied && !o.Process.Denied && o.Process.Problem == ""}
+		return Attachment{
+			Known: o.Unreachable == "" && !o.Config.Denied && !o.Process.Denied && o.Process.Problem == "",
+		}
 	case daemon.Foreign || !o.Sockets.Read || o.Sockets.Denied:
 		return Attachment{}
 	}
@@ -53,7 +56,9 @@ func Of(o link.Observation) Attachment {
 	if slices.ContainsFunc(pairs, func(p pair) bool { return p.pending }) {
 		return Attachment{}
 	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(b.weight, a.weight), byAge(a.Socket, b.Socket)) })
+	slices.SortStableFunc(pairs, func(a, b pair) int {
+		return cmp.Or(cmp.Compare(b.weight, a.weight), byAge(a.Socket, b.Socket))
+	})
 	if mode := o.Mode(); mode == link.ModeSingle || mode == link.ModeFailover {
 		return oneOf(pairs, o.SaltHas(release.KeepsOldSockets))
 	}
@@ -88,7 +93,9 @@ func byAge(a, b sockets.Socket) int {
 func distinct(pairs []pair) []Link {
 	var links []Link
 	for _, p := range pairs {
-		if !slices.ContainsFunc(links, func(l Link) bool { return l.Name == p.Name || SameSocket(l.Socket, p.Socket) }) {
+		if !slices.ContainsFunc(links, func(l Link) bool {
+			return l.Name == p.Name || SameSocket(l.Socket, p.Socket)
+		}) {
 			links = append(links, p.Link)
 		}
 	}

@@ -54,10 +54,12 @@ func OnBus(o link.Observation, socket sockets.Socket) bool {
 // IsRequest tells whether the socket goes to a request port.
 func IsRequest(o link.Observation, socket sockets.Socket) bool {
 	port := int(socket.Remote.Port())
-	return port == o.Config.Link.MasterPort || slices.ContainsFunc(o.Masters, func(m link.MasterFacts) bool { return m.RequestPort == port })
+	return port == o.Config.Link.MasterPort ||
+		slices.ContainsFunc(o.Masters, func(m link.MasterFacts) bool { return m.RequestPort == port })
 }
 
-// SubscribesAt returns the publish port that the minion would use on this master, or 0 when only a rehearsal could tell.
+// SubscribesAt returns the publish port that the minion would use on this master,
+// or 0 when only a rehearsal could tell.
 func SubscribesAt(o link.Observation, m link.MasterFacts) int {
 	if port := o.Config.Link.PublishPort; port != DefaultPublishPort && len(o.EditedFiles("publish_port")) == 0 {
 		return port
@@ -99,7 +101,8 @@ func (h held) appendPair(pairs []pair, socket sockets.Socket, index, weight int)
 	}
 	p := pair{Link: h.linkTo(socket, index, m.Entry, m.RequestPort), weight: weight}
 	for sign, seen := range map[int]bool{
-		weightPort: usual || expected == port, weightSignedIn: p.SignedIn, weightAliveJob: h.hasAliveJob(m), weightPortBeside: port == m.RequestPort-1,
+		weightPort: usual || expected == port, weightSignedIn: p.SignedIn, weightAliveJob: h.hasAliveJob(m),
+		weightPortBeside: port == m.RequestPort-1,
 	} {
 		if seen {
 			p.weight += sign
@@ -108,13 +111,16 @@ func (h held) appendPair(pairs []pair, socket sockets.Socket, index, weight int)
 	return append(pairs, p)
 }
 
-// appendStray handles a socket to an address that no name leads to. The daemon may hold unrelated ones, for a log handler say.
+// appendStray handles a socket to an address that no name leads to.
+// The daemon may hold unrelated ones, for a log handler say.
 func (h held) appendStray(pairs []pair, socket sockets.Socket) []pair {
 	stray := pair{Link: h.linkTo(socket, Unlisted, socket.Remote.Addr().String(), h.Config.Link.MasterPort)}
 	if int(socket.Remote.Port()) != h.Config.Link.PublishPort && !stray.SignedIn {
 		return pairs
 	}
-	stray.pending = slices.ContainsFunc(h.Masters, func(m link.MasterFacts) bool { return !m.Resolved && m.Invalid == "" })
+	stray.pending = slices.ContainsFunc(h.Masters, func(m link.MasterFacts) bool {
+		return !m.Resolved && m.Invalid == ""
+	})
 	if index := h.strayMaster(); index != Unlisted && !stray.pending {
 		return h.appendPair(pairs, socket, index, 0)
 	}
@@ -135,7 +141,8 @@ func (h held) strayMaster() int {
 	var open []int
 	for index, m := range h.Masters {
 		_, notAddress := netip.ParseAddr(m.Host)
-		if notAddress != nil && !slices.ContainsFunc(h.own, func(s sockets.Socket) bool { return Leads(m, s.Remote.Addr()) }) {
+		if notAddress != nil &&
+			!slices.ContainsFunc(h.own, func(s sockets.Socket) bool { return Leads(m, s.Remote.Addr()) }) {
 			open = append(open, index)
 		}
 	}
@@ -144,7 +151,8 @@ func (h held) strayMaster() int {
 		h.hasAliveJob,
 		func(m link.MasterFacts) bool { return len(m.Addresses) == 0 },
 	} {
-		if left := slices.DeleteFunc(slices.Clone(open), func(index int) bool { return !fits(h.Masters[index]) }); len(left) == 1 {
+		left := slices.DeleteFunc(slices.Clone(open), func(index int) bool { return !fits(h.Masters[index]) })
+		if len(left) == 1 {
 			return left[0]
 		}
 	}

@@ -14,19 +14,24 @@ import (
 )
 
 var staleAddress = rule{
-	Code:    link.CodeStaleAddress,
-	Meaning: "This host's address has changed, and the link still uses the old one. The socket stays ESTABLISHED and passes Salt's check, while no job can arrive.",
-	Seen:    "The local address of the daemon's socket is on none of the host's interfaces. This is conclusive.",
-	Cure:    "`saltlink reconnect`. It needs no restart.",
-	Hides:   []link.Code{link.CodeMasterUnresponsive},
+	Code: link.CodeStaleAddress,
+	Meaning: "This host's address has changed, and the link still uses the old one. " +
+		"The socket stays ESTABLISHED and passes Salt's check, while no job can arrive.",
+	Seen:  "The local address of the daemon's socket is on none of the host's interfaces. This is conclusive.",
+	Cure:  "`saltlink reconnect`. It needs no restart.",
+	Hides: []link.Code{link.CodeMasterUnresponsive},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if !m.stale {
 			return nil
 		}
 		old := m.link.Socket.Local.Addr()
-		current := slices.DeleteFunc(slices.Clone(s.Sockets.Addresses), func(a netip.Addr) bool { return !a.IsGlobalUnicast() })
+		current := slices.DeleteFunc(slices.Clone(s.Sockets.Addresses), func(a netip.Addr) bool {
+			return !a.IsGlobalUnicast()
+		})
 		return &link.Finding{
-			Severity: link.Critical, Summary: fmt.Sprintf("The link to %s is dead: it comes from %s, which this host no longer has.", m.name, old),
+			Severity: link.Critical,
+			Summary: fmt.Sprintf("The link to %s is dead: it comes from %s, which this host no longer has.",
+				m.name, old),
 			Evidence: lines(describe(m.link), "This host's addresses: "+addressList(current)+".", s.saltsOpinion(m)),
 			Remedy:   "Run `saltlink reconnect`. It needs no restart.", Cure: &link.Request{Action: link.Reconnect},
 		}
@@ -34,12 +39,14 @@ var staleAddress = rule{
 }
 
 var dnsFailure = rule{
-	Code:    link.CodeDNSFailure,
-	Meaning: "A master's name does not resolve. A link that is up stays up, but Salt's alive check then decides nothing, and the next connection fails.",
-	Seen:    "Looking the name up fails or times out. saltlink reads the hosts file and asks DNS; on Linux it does not see names that only another name service knows.",
-	Cure:    "Mend the name or the resolver. Salt tries again by itself.",
-	Hides:   []link.Code{link.CodeNotConnected},
-	core:    unresolved,
+	Code: link.CodeDNSFailure,
+	Meaning: "A master's name does not resolve. A link that is up stays up, but Salt's alive check then decides " +
+		"nothing, and the next connection fails.",
+	Seen: "Looking the name up fails or times out. saltlink reads the hosts file and asks DNS; " +
+		"on Linux it does not see names that only another name service knows.",
+	Cure:  "Mend the name or the resolver. Salt tries again by itself.",
+	Hides: []link.Code{link.CodeNotConnected},
+	core:  unresolved,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.Probe == nil || (m.Probe.Failure != master.NoSuchName && m.Probe.Failure != master.LookupTimeout) {
 			return nil
@@ -47,7 +54,8 @@ var dnsFailure = rule{
 		finding := s.weighed(m, unresolved(s, m.Host))
 		finding.Evidence = lines(sentence(cmp.Or(m.Probe.Detail, Trouble(*m.Probe))), describe(m.link))
 		if m.link != nil {
-			finding.Severity, finding.Summary = link.Warning, "The name "+m.Host+" no longer resolves: the link holds, but could not be made again."
+			finding.Severity = link.Warning
+			finding.Summary = "The name " + m.Host + " no longer resolves: the link holds, but could not be made again."
 		}
 		return finding
 	}),
@@ -61,10 +69,13 @@ func unresolved(_ *scene, name string) link.Finding {
 }
 
 var masterMoved = rule{
-	Code:    link.CodeMasterMoved,
-	Meaning: "A master's name now leads to another address than the one that the minion uses. It is critical when the old address is dead.",
-	Seen: "The daemon holds, or dials, an address that the name does not lead to. Where the old address refuses connections there is no socket to see: " +
-		"a daemon that once connected and now leaves an answering master alone has either kept an old address or is between two attempts, and the finding says both.",
+	Code: link.CodeMasterMoved,
+	Meaning: "A master's name now leads to another address than the one that the minion uses. " +
+		"It is critical when the old address is dead.",
+	Seen: "The daemon holds, or dials, an address that the name does not lead to. " +
+		"Where the old address refuses connections there is no socket to see: " +
+		"a daemon that once connected and now leaves an answering master alone has either kept an old address or is " +
+		"between two attempts, and the finding says both.",
 	Cure:  "`saltlink reconnect`, which makes the minion look the name up again.",
 	Hides: []link.Code{link.CodeMasterUnreachable, link.CodeMasterUnresponsive, link.CodeNotConnected},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
@@ -73,7 +84,8 @@ var masterMoved = rule{
 		}
 		finding := &link.Finding{
 			Evidence: []string{fmt.Sprintf("%s resolves to %s.", m.Host, addressList(m.Addresses))},
-			Remedy:   "Run `saltlink reconnect`, which makes the minion look the name up again.", Cure: &link.Request{Action: link.Reconnect, To: m.name},
+			Remedy:   "Run `saltlink reconnect`, which makes the minion look the name up again.",
+			Cure:     &link.Request{Action: link.Reconnect, To: m.name},
 		}
 		if m.link != nil {
 			return s.movedUnderLink(m, finding)
@@ -87,11 +99,14 @@ func (s *scene) movedUnderLink(m masterScene, finding *link.Finding) *link.Findi
 	if slices.Contains(m.Addresses, old) {
 		return nil
 	}
-	finding.Severity, finding.Summary = link.Warning, fmt.Sprintf("%s now leads to %s, while the minion is attached to %s.", m.name, m.Addresses[0], old)
+	finding.Severity = link.Warning
+	finding.Summary = fmt.Sprintf("%s now leads to %s, while the minion is attached to %s.",
+		m.name, m.Addresses[0], old)
 	finding.Evidence = append(finding.Evidence, lines(describe(m.link), s.saltsOpinion(m))...)
 	if m.answers() == link.No {
 		finding.Severity = s.weigh(m)
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s does not answer: %s.", old, Trouble(*m.reached.Probe)))
+		finding.Evidence = append(finding.Evidence,
+			fmt.Sprintf("%s does not answer: %s.", old, Trouble(*m.reached.Probe)))
 	}
 	return finding
 }
@@ -108,16 +123,21 @@ func (s *scene) movedAndLost(m masterScene, finding *link.Finding) *link.Finding
 		}
 	}
 	if old, seen := s.oldAddress(m); seen {
-		finding.Summary = fmt.Sprintf("%s now leads to %s, while the minion keeps trying %s.", m.name, m.Addresses[0], old)
+		finding.Summary = fmt.Sprintf("%s now leads to %s, while the minion keeps trying %s.",
+			m.name, m.Addresses[0], old)
 		return finding
 	}
 	stuck := s.adrift() && s.Loop != nil && s.Loop.Listed && s.SaltHas(release.RedialsOldAddress) && !s.aliveCheckRuns()
 	if !stuck || slices.ContainsFunc(s.found, func(f link.Finding) bool { return f.Severity == link.Critical }) {
 		return nil
 	}
-	finding.Summary = m.name + " answers and the minion is not dialling it: its address has changed, or it has only just come back."
-	finding.Evidence = append(finding.Evidence, "The daemon has been connected before, and now holds no socket to that address.", "It runs no alive check, so it never looks the name up again.")
-	finding.Remedy = "Check again in 15 s, by which time it redials a master that has come back. If it has not, run `saltlink reconnect`."
+	finding.Summary = m.name + " answers and the minion is not dialling it: its address has changed, " +
+		"or it has only just come back."
+	finding.Evidence = append(finding.Evidence,
+		"The daemon has been connected before, and now holds no socket to that address.",
+		"It runs no alive check, so it never looks the name up again.")
+	finding.Remedy = "Check again in 15 s, by which time it redials a master that has come back. " +
+		"If it has not, run `saltlink reconnect`."
 	return finding
 }
 
@@ -125,7 +145,9 @@ func (s *scene) movedAndLost(m masterScene, finding *link.Finding) *link.Finding
 func (s *scene) oldAddress(m masterScene) (netip.Addr, bool) {
 	for _, socket := range s.dialling() {
 		address, port := socket.Remote.Addr(), int(socket.Remote.Port())
-		others := slices.ContainsFunc(s.Masters, func(other link.MasterFacts) bool { return other.Entry != m.Entry && attach.Leads(other, address) })
+		others := slices.ContainsFunc(s.Masters, func(other link.MasterFacts) bool {
+			return other.Entry != m.Entry && attach.Leads(other, address)
+		})
 		if !others && (port == m.RequestPort || port == s.Config.Link.PublishPort) {
 			return address, true
 		}

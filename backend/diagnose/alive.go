@@ -16,10 +16,13 @@ const fixedReleases = "Salt 3006.10 and 3007.2 have the fix."
 
 var wrongEnd = rule{
 	Code: link.CodeWrongEnd,
-	Meaning: "On Windows, Salt 3006.8, 3006.9 and 3007.1 look for the publish port at the local end of the socket. Their alive check always fails, " +
-		"so the minion drops a healthy link every `master_alive_interval`, and each reconnect sends a start event. It is only advice while no alive check runs.",
-	Seen:  "From the `win_status.py` in use, not from the release, since people patch it. Or from behaviour: losses in step with the alive job while the master answers.",
-	Cure:  "`saltlink fix alive-check-wrong-end` changes the two faulty lines, keeps a backup, needs no restart, and has `--undo`. " + fixedReleases,
+	Meaning: "On Windows, Salt 3006.8, 3006.9 and 3007.1 look for the publish port at the local end of the socket. " +
+		"Their alive check always fails, so the minion drops a healthy link every `master_alive_interval`, " +
+		"and each reconnect sends a start event. It is only advice while no alive check runs.",
+	Seen: "From the `win_status.py` in use, not from the release, since people patch it. Or from behaviour: " +
+		"losses in step with the alive job while the master answers.",
+	Cure: "`saltlink fix alive-check-wrong-end` changes the two faulty lines, keeps a backup, needs no restart, " +
+		"and has `--undo`. " + fixedReleases,
 	Hides: []link.Code{link.CodeNotConnected, link.CodeFlapping},
 	find: func(s *scene) []link.Finding {
 		if s.Check.Method == install.LocalEnd {
@@ -31,20 +34,28 @@ var wrongEnd = rule{
 
 func (s *scene) wrongEndInFile() link.Finding {
 	finding := link.Finding{
-		Severity: link.Info, Summary: "Salt's alive check reads the wrong end of the socket; it does no harm here for now.",
+		Severity: link.Info,
+		Summary:  "Salt's alive check reads the wrong end of the socket; it does no harm here for now.",
 		Evidence: []string{fmt.Sprintf("%s:%d tests the local end: %s", s.Check.File, s.Check.Line, s.Check.Text)},
-		Remedy:   fmt.Sprintf("Run %s, which changes two lines and needs no restart. %s", s.asAdministrator("saltlink fix alive-check-wrong-end"), fixedReleases),
-		Cure:     &link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
+		Remedy: fmt.Sprintf("Run %s, which changes two lines and needs no restart. %s",
+			s.asAdministrator("saltlink fix alive-check-wrong-end"), fixedReleases),
+		Cure: &link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
 	}
 	// With the master on this host the faulty test finds the master's end of the link, and passes.
-	fooled := slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.link != nil && s.aliveCheck(m).LocalEnd == link.Yes })
+	fooled := slices.ContainsFunc(s.masters, func(m masterScene) bool {
+		return m.link != nil && s.aliveCheck(m).LocalEnd == link.Yes
+	})
 	switch {
 	case !s.aliveCheckRuns() || (fooled && s.flap == nil):
-	case s.down() || !slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.answers() != link.No }) || (s.adrift() && s.neverConnected()):
-		finding.Severity, finding.Summary = link.Warning, "Salt's alive check reads the wrong end of the socket, and will drop every link that the minion makes."
+	case s.down() || !slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.answers() != link.No }) ||
+		(s.adrift() && s.neverConnected()):
+		finding.Severity = link.Warning
+		finding.Summary = "Salt's alive check reads the wrong end of the socket, and will drop every link that the " +
+			"minion makes."
 	default:
 		finding.Severity = link.Critical
-		finding.Summary = fmt.Sprintf("Salt drops a healthy link every %s: its alive check reads the wrong end of the socket.", link.Span(s.beat()))
+		finding.Summary = fmt.Sprintf("Salt drops a healthy link every %s: "+
+			"its alive check reads the wrong end of the socket.", link.Span(s.beat()))
 		finding.Evidence = append(finding.Evidence, s.dropEvidence()...)
 	}
 	return finding
@@ -55,19 +66,23 @@ func (s *scene) neverConnected() bool { return s.Loop != nil && s.Loop.Answered 
 
 func (s *scene) wrongEndInBehaviour() []link.Finding {
 	f, live := s.flap, s.mastersWhere(masterScene.live)
-	if f == nil || len(live) == 0 || !s.aliveCheckRuns() || !f.inStepWith(s.Config.Link.AliveInterval, s.SaltHas(release.RunsNewJobsAtOnce)) || len(s.EditedFiles()) > 0 {
+	if f == nil || len(live) == 0 || !s.aliveCheckRuns() ||
+		!f.inStepWith(s.Config.Link.AliveInterval, s.SaltHas(release.RunsNewJobsAtOnce)) || len(s.EditedFiles()) > 0 {
 		return nil
 	}
 	if s.anySocketAt(live[0], remoteEnd) != link.Yes || s.has(link.CodeWrongPort) {
 		return nil // a sound check would fail too
 	}
-	remedy := "Read the status.master in use: " + cmp.Or(s.Check.File, "a module in module_dirs or _modules may replace Salt's") + ". " + fixedReleases
+	remedy := "Read the status.master in use: " + cmp.Or(s.Check.File,
+		"a module in module_dirs or _modules may replace Salt's") + ". " + fixedReleases
 	if s.Check.Method == install.Netstat {
-		remedy = "This release parses netstat's English output, which fails on a translated Windows. Upgrade: " + fixedReleases
+		remedy = "This release parses netstat's English output, which fails on a translated Windows. Upgrade: " +
+			fixedReleases
 	}
 	return one(link.Finding{
 		Severity: link.Critical, Evidence: s.dropEvidence(), Remedy: remedy,
-		Summary: fmt.Sprintf("Salt drops a healthy link every %s, in step with its alive check, as one that reads the wrong end of the socket does.", link.Span(s.beat())),
+		Summary: fmt.Sprintf("Salt drops a healthy link every %s, in step with its alive check, "+
+			"as one that reads the wrong end of the socket does.", link.Span(s.beat())),
 	})
 }
 
@@ -82,7 +97,8 @@ func (s *scene) beat() time.Duration {
 func (s *scene) dropEvidence() []string {
 	var evidence []string
 	for _, m := range s.mastersWhere(masterScene.live) {
-		evidence = append(evidence, describe(m.link), m.name+" answers, and the corrected test says connected.", s.saltsOpinion(m))
+		evidence = append(evidence, describe(m.link), m.name+" answers, and the corrected test says connected.",
+			s.saltsOpinion(m))
 	}
 	period := s.beat()
 	if s.flap != nil {
@@ -97,11 +113,14 @@ func (s *scene) has(code link.Code) bool {
 
 var wrongPort = rule{
 	Code: link.CodeWrongPort,
-	Meaning: "A master publishes on another port than the minion's `publish_port`, which is where Salt's alive check looks. The check always fails there, so the minion " +
-		"leaves a healthy master, tries the others (a firewalled one costs jobs), and comes back although failback is off. " +
-		"A `publish_port` other than 4505 also overrides the master's, and if it is wrong the minion subscribes where nothing is published.",
-	Seen:  "The remote port of the daemon's link, or the port that a master names in a deep check, is not `publish_port`.",
-	Cure:  "`saltlink fix alive-check-wrong-port` sets the port in a drop-in, which needs a restart. Masters on different publish ports must first be given the same one.",
+	Meaning: "A master publishes on another port than the minion's `publish_port`, which is where Salt's alive check " +
+		"looks. The check always fails there, so the minion leaves a healthy master, tries the others (a firewalled " +
+		"one costs jobs), and comes back although failback is off. A `publish_port` other than 4505 also overrides " +
+		"the master's, and if it is wrong the minion subscribes where nothing is published.",
+	Seen: "The remote port of the daemon's link, or the port that a master names in a deep check, " +
+		"is not `publish_port`.",
+	Cure: "`saltlink fix alive-check-wrong-port` sets the port in a drop-in, which needs a restart. " +
+		"Masters on different publish ports must first be given the same one.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeFlapping, link.CodeMasterMoved},
 	find:  eachMaster((*scene).wrongPortOf),
 }
@@ -116,31 +135,41 @@ func (s *scene) wrongPortOf(m masterScene) *link.Finding {
 	}
 	finding := &link.Finding{
 		Severity: link.Warning, Cure: &link.Request{Action: link.Fix, Code: link.CodeWrongPort},
-		Evidence: []string{fmt.Sprintf("The minion's publish_port is %d (%s).", checked, cmp.Or(sourcesOf(s.Config.Sources["publish_port"]), "the default"))},
-		Remedy:   fmt.Sprintf("Run %s, which sets publish_port: %d and needs a restart.", s.asAdministrator("saltlink fix alive-check-wrong-port"), port),
+		Evidence: []string{
+			fmt.Sprintf("The minion's publish_port is %d (%s).",
+				checked, cmp.Or(sourcesOf(s.Config.Sources["publish_port"]), "the default")),
+		},
+		Remedy: fmt.Sprintf("Run %s, which sets publish_port: %d and needs a restart.",
+			s.asAdministrator("saltlink fix alive-check-wrong-port"), port),
 	}
 	switch {
 	case m.link == nil && checked != attach.DefaultPublishPort:
 		finding.Severity = s.weigh(m)
-		finding.Summary = fmt.Sprintf("%s publishes on port %d while the minion would subscribe to %d%s", m.name, port, checked, s.consequence(m))
+		finding.Summary = fmt.Sprintf("%s publishes on port %d while the minion would subscribe to %d%s",
+			m.name, port, checked, s.consequence(m))
 	case !s.aliveCheckRuns():
 		finding.Severity = link.Info
-		finding.Summary = fmt.Sprintf("%s publishes on port %d, where an alive check would not look; none runs now.", m.name, port)
+		finding.Summary = fmt.Sprintf("%s publishes on port %d, where an alive check would not look; none runs now.",
+			m.name, port)
 	case m.link != nil || (s.adrift() && !s.neverConnected()):
 		finding.Severity = link.Critical
-		finding.Summary = fmt.Sprintf("Salt drops a healthy link every %s: %s publishes on port %d, and the alive check looks for %d.", link.Span(s.beat()), m.name, port, checked)
+		finding.Summary = fmt.Sprintf("Salt drops a healthy link every %s: %s publishes on port %d, "+
+			"and the alive check looks for %d.", link.Span(s.beat()), m.name, port, checked)
 		finding.Evidence = append(finding.Evidence, s.dropEvidence()...)
 	default:
-		finding.Summary = fmt.Sprintf("%s publishes on port %d and the alive check looks for %d, so a link to it would be dropped.", m.name, port, checked)
+		finding.Summary = fmt.Sprintf("%s publishes on port %d and the alive check looks for %d, "+
+			"so a link to it would be dropped.", m.name, port, checked)
 	}
 	return finding
 }
 
 var leftoverAliveJobs = rule{
-	Code:    link.CodeLeftoverAliveJobs,
-	Meaning: "The schedule still has the alive jobs of earlier masters. They are harmless: the daemon ignores the loss of any master but its current one.",
-	Seen:    "The daemon's live schedule has a `__master_alive_` job for a master that it is not attached to.",
-	Cure:    "Nothing. If scheduled jobs fail, the cause is whatever moves the minion; see the other findings and `saltlink history`.",
+	Code: link.CodeLeftoverAliveJobs,
+	Meaning: "The schedule still has the alive jobs of earlier masters. They are harmless: " +
+		"the daemon ignores the loss of any master but its current one.",
+	Seen: "The daemon's live schedule has a `__master_alive_` job for a master that it is not attached to.",
+	Cure: "Nothing. If scheduled jobs fail, the cause is whatever moves the minion; " +
+		"see the other findings and `saltlink history`.",
 	find: func(s *scene) []link.Finding {
 		jobs := s.jobs()
 		if !slices.ContainsFunc(jobs, func(job link.Job) bool { return job.Leftover }) {
@@ -148,7 +177,8 @@ var leftoverAliveJobs = rule{
 		}
 		finding := link.Finding{
 			Severity: link.Info, Summary: "Alive jobs of earlier masters are still scheduled; they are harmless.",
-			Remedy: "Nothing needs doing. If scheduled jobs fail, `saltlink history` shows whether the link was lost then.",
+			Remedy: "Nothing needs doing. If scheduled jobs fail, `saltlink history` shows whether the link was lost " +
+				"then.",
 		}
 		for _, job := range jobs {
 			use := "in use"
@@ -157,8 +187,10 @@ var leftoverAliveJobs = rule{
 			}
 			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, every %s: %s.", job.Name, job.Every, use))
 		}
-		if index := slices.IndexFunc(s.found, func(f link.Finding) bool { return f.Severity == link.Critical }); index >= 0 {
-			finding.Remedy = fmt.Sprintf("Leave them. If scheduled jobs fail, the cause is %s: %s", s.found[index].Code, s.found[index].Summary)
+		index := slices.IndexFunc(s.found, func(f link.Finding) bool { return f.Severity == link.Critical })
+		if index >= 0 {
+			finding.Remedy = fmt.Sprintf("Leave them. If scheduled jobs fail, the cause is %s: %s",
+				s.found[index].Code, s.found[index].Summary)
 		}
 		return one(finding)
 	},

@@ -8,7 +8,8 @@ import (
 	"saltlink/backend/link/linktest"
 )
 
-// The daemon's start is worked out from its age, so a saltlink that starts after the jump sees it moved, and one that was watching does not.
+// The daemon's start is worked out from its age, so a saltlink that starts after the jump sees it moved,
+// and one that was watching does not.
 func afterEachJump(t *testing.T, before, after func(*linktest.Scene), want func(link.Snapshot) bool) {
 	t.Helper()
 	for _, jump := range linktest.Jumps {
@@ -21,7 +22,8 @@ func afterEachJump(t *testing.T, before, after func(*linktest.Scene), want func(
 			}
 			after(s)
 			if got := Diagnose(s.Observation); !want(got) {
-				t.Errorf("a jump of %v, watching %t: %s, %d switches: %s", jump, watching, got.Status, got.Switches, got.Summary)
+				t.Errorf("a jump of %v, watching %t: %s, %d switches: %s",
+					jump, watching, got.Status, got.Switches, got.Summary)
 			}
 		}
 	}
@@ -37,14 +39,19 @@ func TestAJumpOfTheClockRevivesNoOldTrouble(t *testing.T) {
 }
 
 func TestAJumpOfTheClockHidesNoNewFlap(t *testing.T) {
-	afterEachJump(t, unchanged, func(s *linktest.Scene) { s.Flap(4, 70*time.Second, 0, "") }, func(got link.Snapshot) bool {
+	afterEachJump(t, unchanged, func(s *linktest.Scene) {
+		s.Flap(4, 70*time.Second, 0, "")
+	}, func(got link.Snapshot) bool {
 		_, found := got.Finding(link.CodeFlapping)
 		return found
 	})
 }
 
 func TestAJumpOfTheClockHidesNoNewComplaint(t *testing.T) {
-	afterEachJump(t, unchanged, func(s *linktest.Scene) { s.Attach().Shallow(); s.Log(link.CodeKeyPending, "") }, func(got link.Snapshot) bool {
+	afterEachJump(t, unchanged, func(s *linktest.Scene) {
+		s.Attach().Shallow()
+		s.Log(link.CodeKeyPending, "")
+	}, func(got link.Snapshot) bool {
 		_, found := got.Finding(link.CodeKeyPending)
 		return found
 	})

@@ -15,15 +15,18 @@ import (
 var minionDown = rule{
 	Code:    link.CodeMinionDown,
 	Meaning: "A minion is configured here, and its daemon does not run.",
-	Seen:    "Neither the pid file nor the process table has a daemon for this config directory. A supervisor or a leftover job alone is no daemon.",
-	Cure:    "Read the end of its log, then start it with `saltlink restart` or the service manager.",
+	Seen: "Neither the pid file nor the process table has a daemon for this config directory. " +
+		"A supervisor or a leftover job alone is no daemon.",
+	Cure: "Read the end of its log, then start it with `saltlink restart` or the service manager.",
 	find: func(s *scene) []link.Finding {
 		if !s.down() {
 			return nil
 		}
 		return one(link.Finding{
-			Severity: link.Critical, Summary: "The minion is not running.", Evidence: s.daemonEvidence(), Cure: &link.Request{Action: link.Restart},
-			Remedy: fmt.Sprintf("See why it ended in %s, then start it with %s.", s.Config.Link.LogFile, s.asAdministrator("saltlink restart")),
+			Severity: link.Critical, Summary: "The minion is not running.", Evidence: s.daemonEvidence(),
+			Cure: &link.Request{Action: link.Restart},
+			Remedy: fmt.Sprintf("See why it ended in %s, then start it with %s.",
+				s.Config.Link.LogFile, s.asAdministrator("saltlink restart")),
 		})
 	},
 }
@@ -31,10 +34,11 @@ var minionDown = rule{
 var minionUnresponsive = rule{
 	Code:    link.CodeMinionUnresponsive,
 	Meaning: "The daemon exists, and its loop does not run: it takes no job, though its sockets look healthy.",
-	Seen: "The process is stopped, or it is attached and does not answer a request for its schedule on its own event bus. " +
-		"A daemon that is trying to connect may block its loop, so silence alone does not count while it is attached to nothing, " +
-		"unless it speaks ws, is over a minute old, and its masters' names resolve.",
-	Cure:  "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence first.",
+	Seen: "The process is stopped, or it is attached and does not answer a request for its schedule on its own event " +
+		"bus. A daemon that is trying to connect may block its loop, so silence alone does not count while it is " +
+		"attached to nothing, unless it speaks ws, is over a minute old, and its masters' names resolve.",
+	Cure: "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence " +
+		"first.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeCannotTell},
 	find: func(s *scene) []link.Finding {
 		daemon := s.daemon()
@@ -43,20 +47,27 @@ var minionUnresponsive = rule{
 			return nil
 		case s.Process.Daemon.Stopped:
 			return one(link.Finding{
-				Severity: link.Critical, Summary: "The minion's process is stopped, so it takes no jobs.", Evidence: s.daemonEvidence(),
-				Remedy: fmt.Sprintf("Continue it with %s, or detach the debugger that holds it.", s.asAdministrator(fmt.Sprint("kill -CONT ", daemon.PID))),
+				Severity: link.Critical, Summary: "The minion's process is stopped, so it takes no jobs.",
+				Evidence: s.daemonEvidence(),
+				Remedy: fmt.Sprintf("Continue it with %s, or detach the debugger that holds it.",
+					s.asAdministrator(fmt.Sprint("kill -CONT ", daemon.PID))),
 			})
 		case len(s.attachment.Links) == 0 && s.spinsOnClosedStream():
 			return one(link.Finding{
-				Severity: link.Critical, Summary: "The minion has no link and its loop does not answer: over ws it hangs when its master closes the connection.", Evidence: s.daemonEvidence(),
-				Remedy: "Run `saltlink restart` once the first master in its list answers, or put another first: over ws it gets past none that is down.",
+				Severity: link.Critical,
+				Summary: "The minion has no link and its loop does not answer: " +
+					"over ws it hangs when its master closes the connection.", Evidence: s.daemonEvidence(),
+				Remedy: "Run `saltlink restart` once the first master in its list answers, or put another first: " +
+					"over ws it gets past none that is down.",
 			})
 		case len(s.attachment.Links) == 0:
 			return nil
 		}
 		return one(link.Finding{
-			Severity: link.Critical, Summary: "The minion's loop does not answer, so it takes no jobs.", Evidence: s.daemonEvidence(), Cure: &link.Request{Action: link.Restart},
-			Remedy: "It is hung, or blocked for a while by a slow grain or a starved host. Check again; if it is still silent, run `saltlink restart`.",
+			Severity: link.Critical, Summary: "The minion's loop does not answer, so it takes no jobs.",
+			Evidence: s.daemonEvidence(), Cure: &link.Request{Action: link.Restart},
+			Remedy: "It is hung, or blocked for a while by a slow grain or a starved host. Check again; " +
+				"if it is still silent, run `saltlink restart`.",
 		})
 	},
 }
@@ -64,15 +75,19 @@ var minionUnresponsive = rule{
 // spinsOnClosedStream tells why a ws daemon with no link is silent: it reads its closed subscription over and over.
 // Only its start and the lookup of a name block its loop otherwise.
 func (s *scene) spinsOnClosedStream() bool {
-	lookingUp := slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.failed(master.NoSuchName, master.LookupTimeout) })
+	lookingUp := slices.ContainsFunc(s.masters, func(m masterScene) bool {
+		return m.failed(master.NoSuchName, master.LookupTimeout)
+	})
 	return s.SaltHas(release.SpinsOnClose) && !lookingUp && s.At.Sub(s.Process.Daemon.Started) > time.Minute
 }
 
 var minionDuplicate = rule{
-	Code:    link.CodeMinionDuplicate,
-	Meaning: "Two daemons run with one config, as after a start with the pid file gone. Both take every job, and the later one has the event bus, so saltlink moves neither.",
-	Seen:    "From the processes' titles, which Salt sets on Unix where Python has `setproctitle`.",
-	Cure:    "End the daemon that the service manager does not know, with its supervisor. Then `saltlink restart`, which gives the other its bus back.",
+	Code: link.CodeMinionDuplicate,
+	Meaning: "Two daemons run with one config, as after a start with the pid file gone. Both take every job, " +
+		"and the later one has the event bus, so saltlink moves neither.",
+	Seen: "From the processes' titles, which Salt sets on Unix where Python has `setproctitle`.",
+	Cure: "End the daemon that the service manager does not know, with its supervisor. Then `saltlink restart`, " +
+		"which gives the other its bus back.",
 	find: func(s *scene) []link.Finding {
 		if s.daemon() == nil || len(s.Process.Twins) == 0 {
 			return nil
@@ -82,27 +97,34 @@ var minionDuplicate = rule{
 			evidence = append(evidence, fmt.Sprintf("Pid %d is a daemon with the config in %s too.", pid, s.Config.Dir))
 		}
 		return one(link.Finding{
-			Severity: link.Warning, Summary: "More than one daemon runs with this config, so a job may run twice.", Evidence: evidence,
-			Remedy: "End the one that the service manager does not know, with its supervisor, and then run `saltlink restart`.",
+			Severity: link.Warning, Summary: "More than one daemon runs with this config, so a job may run twice.",
+			Evidence: evidence,
+			Remedy: "End the one that the service manager does not know, with its supervisor, " +
+				"and then run `saltlink restart`.",
 		})
 	},
 }
 
 var notConnected = rule{
-	Code:    link.CodeNotConnected,
-	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. With active-active it is a warning for each master that answers and has no link.",
-	Seen:    "The daemon holds no established socket to a publish port. A check first waits a moment for a switch that is under way.",
-	Cure:    "`saltlink check --deep` looks for key faults and a blocked publish port. If it finds none and the minion stays away, `saltlink restart`.",
-	core:    onNoMaster,
+	Code: link.CodeNotConnected,
+	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. " +
+		"With active-active it is a warning for each master that answers and has no link.",
+	Seen: "The daemon holds no established socket to a publish port. A check first waits a moment for a switch that " +
+		"is under way.",
+	Cure: "`saltlink check --deep` looks for key faults and a blocked publish port. " +
+		"If it finds none and the minion stays away, `saltlink restart`.",
+	core: onNoMaster,
 	find: func(s *scene) []link.Finding {
 		if s.adrift() {
 			return one(s.unconnected(link.Critical, onNoMaster(s, "").Summary+"."))
 		}
 		return eachMaster(func(s *scene, m masterScene) *link.Finding {
-			if s.mode != link.ModeActiveActive || len(s.attachment.Links) == 0 || m.link != nil || m.answers() != link.Yes {
+			if s.mode != link.ModeActiveActive || len(s.attachment.Links) == 0 || m.link != nil ||
+				m.answers() != link.Yes {
 				return nil
 			}
-			finding := s.unconnected(link.Warning, m.name+" answers, and the minion has no link to it: jobs from there are lost.")
+			finding := s.unconnected(link.Warning,
+				m.name+" answers, and the minion has no link to it: jobs from there are lost.")
 			return &finding
 		})(s)
 	},
@@ -118,19 +140,25 @@ func onNoMaster(*scene, string) link.Finding {
 func (s *scene) unconnected(severity link.Severity, summary string) link.Finding {
 	finding := onNoMaster(s, "")
 	finding.Severity, finding.Summary, finding.Evidence = severity, summary, s.daemonEvidence()
-	if answering := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes }); len(answering) > 0 {
+	answering := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes })
+	if len(answering) > 0 {
 		finding.Evidence = append(finding.Evidence, "Answering a ping: "+link.Join(names(answering))+".")
 	}
 	if s.Salt.SignInRace && s.mode == link.ModeFailover {
-		finding.Evidence = append(finding.Evidence, "This release can stop trying for good if it changes master with a request under way. "+
-			"Its log then has `no attribute '_creds'`, and only a restart helps.")
+		finding.Evidence = append(finding.Evidence,
+			"This release can stop trying for good if it changes master with a request under way. "+
+				"Its log then has `no attribute '_creds'`, and only a restart helps.")
 	}
-	dialling := slices.DeleteFunc(s.dialling(), func(socket sockets.Socket) bool { return attach.IsRequest(s.Observation, socket) })
+	dialling := slices.DeleteFunc(s.dialling(), func(socket sockets.Socket) bool {
+		return attach.IsRequest(s.Observation, socket)
+	})
 	switch {
 	case len(dialling) > 0:
-		finding.Remedy = fmt.Sprintf("Open the way to %s: the daemon's connection to it gets no answer.", dialling[0].Remote)
+		finding.Remedy = fmt.Sprintf("Open the way to %s: the daemon's connection to it gets no answer.",
+			dialling[0].Remote)
 	case slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool { return m.Rehearsal != nil }):
-		finding.Remedy = "It may be between two attempts, or waiting for its next alive check. Check again; if nothing changes, run `saltlink restart`."
+		finding.Remedy = "It may be between two attempts, or waiting for its next alive check. Check again; " +
+			"if nothing changes, run `saltlink restart`."
 	}
 	return finding
 }
@@ -147,7 +175,8 @@ func (s *scene) daemonEvidence() []string {
 	if daemon == nil {
 		evidence := []string{fmt.Sprintf("No salt-minion daemon runs with the config in %s.", s.Config.Dir)}
 		if s.Process.Supervisor != 0 {
-			evidence = append(evidence, fmt.Sprintf("Its supervisor, pid %d, runs: it may be starting one.", s.Process.Supervisor))
+			evidence = append(evidence,
+				fmt.Sprintf("Its supervisor, pid %d, runs: it may be starting one.", s.Process.Supervisor))
 		}
 		return evidence
 	}

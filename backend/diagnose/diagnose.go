@@ -37,7 +37,9 @@ func (s *scene) apply(rules []rule) []link.Finding {
 			}
 		}
 	}
-	slices.SortStableFunc(s.found, func(a, b link.Finding) int { return cmp.Compare(statusOf(b).Rank(), statusOf(a).Rank()) })
+	slices.SortStableFunc(s.found, func(a, b link.Finding) int {
+		return cmp.Compare(statusOf(b).Rank(), statusOf(a).Rank())
+	})
 	return s.found
 }
 
@@ -46,7 +48,8 @@ func (s *scene) explained(symptom link.Finding) bool {
 	return slices.ContainsFunc(s.found, func(cause link.Finding) bool {
 		related := cause.Master == "" || symptom.Master == "" || cause.Master == symptom.Master
 		r := ruleOf(cause.Code)
-		grave := statusOf(cause).Rank() >= statusOf(symptom).Rank() && (cause.Severity == link.Critical || !r.hidesOnlyCritical)
+		grave := statusOf(cause).Rank() >= statusOf(symptom).Rank() &&
+			(cause.Severity == link.Critical || !r.hidesOnlyCritical)
 		return related && grave && slices.Contains(r.Hides, symptom.Code)
 	})
 }
@@ -79,7 +82,8 @@ func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
 	if len(live) == 1 {
 		summary += "s"
 	}
-	if standbys := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes }); len(standbys) > 0 {
+	standbys := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes })
+	if len(standbys) > 0 {
 		summary += "; " + link.Count(len(standbys), "standby answers", "standbys answer") + " too"
 	}
 	return link.StatusOK, summary + "."

@@ -50,7 +50,8 @@ func TestVerdicts(t *testing.T) {
 				t.Fatalf("got %s %q, want %s %q: %s", snapshot.Status, got, c.status, c.want, snapshot.Summary)
 			}
 			for _, word := range c.words {
-				if text := fmt.Sprint(findings[0].Summary, findings[0].Evidence, findings[0].Remedy); !strings.Contains(text, word) {
+				text := fmt.Sprint(findings[0].Summary, findings[0].Evidence, findings[0].Remedy)
+				if !strings.Contains(text, word) {
 					t.Errorf("want %q in %s", word, text)
 				}
 			}
@@ -93,7 +94,9 @@ func TestEveryRuleHasACaseAndComesBeforeItsSymptoms(t *testing.T) {
 }
 
 func TestAdviceEndsWhenItIsTaken(t *testing.T) {
-	for config, want := range map[string]int{"": 2, "tcp_keepalive_idle: 30\n": 1, "tcp_keepalive_idle: 30\nlog_level_logfile: info\n": 0} {
+	for config, want := range map[string]int{
+		"": 2, "tcp_keepalive_idle: 30\n": 1, "tcp_keepalive_idle: 30\nlog_level_logfile: info\n": 0,
+	} {
 		if got := Diagnose(verdictCase{config: linktest.Failover + config}.observe()).Findings; len(got) != want {
 			t.Errorf("%q: got %+v, want %d", config, got, want)
 		}
@@ -112,13 +115,20 @@ func TestAliveChecksSideBySide(t *testing.T) {
 		change func(*linktest.Scene)
 		want   link.AliveCheck
 	}{
-		"healthy":                  {nil, link.AliveCheck{RemoteEnd: yes, LocalEnd: no, Salt: yes}},
-		"wrong end":                {faultyCheck, link.AliveCheck{RemoteEnd: yes, LocalEnd: no, Salt: no}},
-		"wrong port":               {func(s *linktest.Scene) { s.Publish(1, 14505); s.Attach(1) }, link.AliveCheck{RemoteEnd: yes, LocalEnd: no, Salt: no}},
-		"another process's socket": {func(s *linktest.Scene) { s.Attach(2).Hold(99, linktest.Address(1), 4505) }, link.AliveCheck{RemoteEnd: no, LocalEnd: no, Salt: yes}},
-		"no table":                 {func(s *linktest.Scene) { s.Sockets.Read = false }, link.AliveCheck{}},
+		"healthy":   {nil, link.AliveCheck{RemoteEnd: yes, LocalEnd: no, Salt: yes}},
+		"wrong end": {faultyCheck, link.AliveCheck{RemoteEnd: yes, LocalEnd: no, Salt: no}},
+		"wrong port": {
+			func(s *linktest.Scene) { s.Publish(1, 14505); s.Attach(1) },
+			link.AliveCheck{RemoteEnd: yes, LocalEnd: no, Salt: no},
+		},
+		"another process's socket": {
+			func(s *linktest.Scene) { s.Attach(2).Hold(99, linktest.Address(1), 4505) },
+			link.AliveCheck{RemoteEnd: no, LocalEnd: no, Salt: yes},
+		},
+		"no table": {func(s *linktest.Scene) { s.Sockets.Read = false }, link.AliveCheck{}},
 	} {
-		if got := Diagnose(verdictCase{config: linktest.Failover, change: c.change}.observe()).Masters[0].AliveCheck; got != c.want {
+		got := Diagnose(verdictCase{config: linktest.Failover, change: c.change}.observe()).Masters[0].AliveCheck
+		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

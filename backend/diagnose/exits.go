@@ -10,10 +10,12 @@ import (
 
 var exitsOnMasterLoss = rule{
 	Code: link.CodeExitsOnMasterLoss,
-	Meaning: "When a minion notices a loss and `master_tries` attempts to reconnect fail, it exits with status 0. On 3006 the default is one attempt. " +
-		"An active-active minion thus leaves all its masters when one stops. With one master it is only advice until it has happened.",
-	Seen: "Beforehand from the config: a limited `master_tries`, and tcp, an alive check or release 3008 to notice the loss. " +
-		"Afterwards, the daemon is gone and a master is silent, or the log ends with the attempts to reach one.",
+	Meaning: "When a minion notices a loss and `master_tries` attempts to reconnect fail, it exits with status 0. " +
+		"On 3006 the default is one attempt. An active-active minion thus leaves all its masters when one stops. " +
+		"With one master it is only advice until it has happened.",
+	Seen: "Beforehand from the config: a limited `master_tries`, and tcp, an alive check or release 3008 to notice " +
+		"the loss. Afterwards, the daemon is gone and a master is silent, or the log ends with the attempts to reach " +
+		"one.",
 	Cure:   "`saltlink fix exits-on-master-loss` sets `master_tries: -1`.",
 	Hides:  []link.Code{link.CodeMinionDown},
 	config: true,
@@ -33,7 +35,8 @@ var exitsOnMasterLoss = rule{
 			finding.Evidence[1] = s.setting("transport")
 		}
 		if !limited {
-			finding.Evidence[0] = "master_tries is unset, which on Salt 3006 means 1. The installed release could not be found out."
+			finding.Evidence[0] = "master_tries is unset, which on Salt 3006 means 1. " +
+				"The installed release could not be found out."
 		}
 		surely := "may"
 		if s.SaltHas(release.ExitsAfterTries) {
@@ -42,13 +45,18 @@ var exitsOnMasterLoss = rule{
 		switch {
 		case s.down() && lost != "":
 			finding.Severity, finding.Summary = link.Critical, finding.Summary+"."
-			finding.Evidence = append(finding.Evidence, evidence, "Salt logs no line for that exit, so something else may have stopped it; the service manager would show status 0.")
+			finding.Evidence = append(finding.Evidence, evidence,
+				"Salt logs no line for that exit, so something else may have stopped it; "+
+					"the service manager would show status 0.")
 		case !limited:
 			return nil
 		case s.mode == link.ModeActiveActive:
-			finding.Severity, finding.Summary = link.Warning, fmt.Sprintf("If one master stops, this minion %s exit, and answer none of the others.", surely)
+			finding.Severity = link.Warning
+			finding.Summary = fmt.Sprintf("If one master stops, this minion %s exit, and answer none of the others.",
+				surely)
 		case s.mode == link.ModeSingle:
-			finding.Severity, finding.Summary = link.Info, fmt.Sprintf("If its master stays away for long, this minion %s exit.", surely)
+			finding.Severity = link.Info
+			finding.Summary = fmt.Sprintf("If its master stays away for long, this minion %s exit.", surely)
 		default:
 			return nil
 		}
@@ -65,7 +73,8 @@ func exited(s *scene, lost string) link.Finding {
 func (s *scene) lostBeforeExit() (lost, evidence string) {
 	silent := s.mastersWhere(func(m masterScene) bool { return m.answers() == link.No })
 	if len(silent) > 0 && (s.mode != link.ModeFailover || len(silent) == len(s.masters)) {
-		return link.Join(names(silent)), fmt.Sprintf("%s does not answer: %s.", silent[0].name, Trouble(*silent[0].reached.Probe))
+		return link.Join(names(silent)), fmt.Sprintf("%s does not answer: %s.",
+			silent[0].name, Trouble(*silent[0].reached.Probe))
 	}
 	complaint, logged := s.complaint(link.CodeExitsOnMasterLoss)
 	if !logged && s.mode != link.ModeFailover {

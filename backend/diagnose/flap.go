@@ -29,7 +29,9 @@ func (f *liveFlap) inStepWith(interval time.Duration, runsAtOnce bool) bool {
 		atOnce := runsAtOnce && gap <= reconnect
 		return !atOnce && (gap < interval*3/4 || gap > interval*5/4+reconnect)
 	})
-	closed := slices.ContainsFunc(f.losses.Newest(), func(e *link.Event) bool { return e.Cause == link.CauseClosedStream })
+	closed := slices.ContainsFunc(f.losses.Newest(), func(e *link.Event) bool {
+		return e.Cause == link.CauseClosedStream
+	})
 	return interval > 0 && !closed && len(inStep)*4 >= len(f.losses.Gaps())*3
 }
 
@@ -37,12 +39,14 @@ func (f *liveFlap) evidence() string {
 	if f == nil {
 		return ""
 	}
-	return fmt.Sprintf("%d losses since %s, about one every %s.", len(f.losses), f.losses[0].At.Format(time.TimeOnly), link.Span(f.period))
+	return fmt.Sprintf("%d losses since %s, about one every %s.",
+		len(f.losses), f.losses[0].At.Format(time.TimeOnly), link.Span(f.period))
 }
 
 // startsAnHour words the cost of losing the link once a period.
 func startsAnHour(period time.Duration) string {
-	return fmt.Sprintf("That makes about %.0f start events an hour, and each may set off a highstate.", float64(time.Hour)/float64(max(period, time.Second)))
+	return fmt.Sprintf("That makes about %.0f start events an hour, and each may set off a highstate.",
+		float64(time.Hour)/float64(max(period, time.Second)))
 }
 
 // currentFlap returns the flap that goes on now. A restart ends one, and so does a fix of the alive check's file.
@@ -62,11 +66,14 @@ func (s *scene) currentFlap() *liveFlap {
 }
 
 var flapping = rule{
-	Code:    link.CodeFlapping,
-	Meaning: "The link is lost again and again, for no cause that could be named. It is critical when that happens every two minutes or faster.",
-	Seen: "Three or more losses in 15 minutes that no operator or guard caused, in the log or the history. It is over when two beats are missed. " +
-		"With one master and the default log level, only a running console or service sees the losses.",
-	Cure: "`saltlink history` shows each loss and its cause. Look for a master that restarts, a firewall's idle limit, or a second minion with the same id.",
+	Code: link.CodeFlapping,
+	Meaning: "The link is lost again and again, for no cause that could be named. " +
+		"It is critical when that happens every two minutes or faster.",
+	Seen: "Three or more losses in 15 minutes that no operator or guard caused, in the log or the history. " +
+		"It is over when two beats are missed. With one master and the default log level, only a running console or " +
+		"service sees the losses.",
+	Cure: "`saltlink history` shows each loss and its cause. Look for a master that restarts, " +
+		"a firewall's idle limit, or a second minion with the same id.",
 	find: func(s *scene) []link.Finding {
 		f := s.flap
 		if f == nil {

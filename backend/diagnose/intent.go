@@ -10,11 +10,15 @@ import (
 
 var aliveCheckOff = rule{
 	Code: link.CodeAliveCheckOff,
-	Meaning: "The minion is in failover mode and nothing checks its link: it has no `master_alive_interval`, or the job is switched off or gone. On 3006 it stays on a master that has stopped; " +
-		"3007.16 and 3008 move when the connection closes, and never fail back. Over tcp the closing stream moves it on every release, and the interval has no effect.",
-	Seen: "From the config and the daemon's live schedule. " + wipedByPillar + " For the alive job, that is only advice.",
+	Meaning: "The minion is in failover mode and nothing checks its link: it has no `master_alive_interval`, " +
+		"or the job is switched off or gone. On 3006 it stays on a master that has stopped; " +
+		"3007.16 and 3008 move when the connection closes, and never fail back. " +
+		"Over tcp the closing stream moves it on every release, and the interval has no effect.",
+	Seen: "From the config and the daemon's live schedule. " + wipedByPillar +
+		" For the alive job, that is only advice.",
 	Cure: "`saltlink fix alive-check-off` sets an interval of 30 s, unless the check would then drop a healthy link. " +
-		"Salt's `schedule.enable` or `schedule.enable_job` switches a job on again, and one that is gone returns with the next link.",
+		"Salt's `schedule.enable` or `schedule.enable_job` switches a job on again, and one that is gone returns " +
+		"with the next link.",
 	Hides:  []link.Code{link.CodeFailbackInactive},
 	config: true,
 	find: func(s *scene) []link.Finding {
@@ -22,7 +26,8 @@ var aliveCheckOff = rule{
 			return nil
 		}
 		finding := link.Finding{
-			Severity: link.Warning, Summary: "The minion is meant to fail over, and runs no alive check: it may stay on a lost master.",
+			Severity: link.Warning,
+			Summary:  "The minion is meant to fail over, and runs no alive check: it may stay on a lost master.",
 			Evidence: []string{s.setting("master_type"), s.setting("master_alive_interval")},
 		}
 		switch name := s.currentAliveJob(); {
@@ -31,8 +36,11 @@ var aliveCheckOff = rule{
 		case s.switchedOff(name):
 			finding.Evidence, finding.Remedy = append(finding.Evidence, switchedOffEvidence(name)), s.switchOn(name)
 		case s.scheduleWiped():
-			finding.Severity, finding.Summary = link.Info, "Salt has dropped its alive job; this release still leaves a master whose connection closes."
-			finding.Evidence, finding.Remedy = append(finding.Evidence, wipedEvidence), "Nothing needs doing: the job returns with the next link."
+			finding.Severity = link.Info
+			finding.Summary = "Salt has dropped its alive job; this release still leaves a master whose connection " +
+				"closes."
+			finding.Evidence = append(finding.Evidence, wipedEvidence)
+			finding.Remedy = "Nothing needs doing: the job returns with the next link."
 		default:
 			return nil
 		}
@@ -43,11 +51,13 @@ var aliveCheckOff = rule{
 const failBackByHand = "Run `saltlink failback` when the first master is back, or let `saltlink serve --guard` do it."
 
 var failbackInactive = rule{
-	Code:    link.CodeFailbackInactive,
-	Meaning: "`master_failback` is on and can do nothing: the minion is not in failover mode; or uses tcp, where Salt never schedules the failback job; or that job is switched off or gone.",
-	Seen:    "From the config and the daemon's live schedule. " + wipedByPillar + " With one master it is only advice.",
-	Cure:    "Set `master_type: failover` if one link at a time is meant. Over tcp, or once the job is gone, use `saltlink failback`, or let `saltlink serve --guard` do it.",
-	config:  true,
+	Code: link.CodeFailbackInactive,
+	Meaning: "`master_failback` is on and can do nothing: the minion is not in failover mode; " +
+		"or uses tcp, where Salt never schedules the failback job; or that job is switched off or gone.",
+	Seen: "From the config and the daemon's live schedule. " + wipedByPillar + " With one master it is only advice.",
+	Cure: "Set `master_type: failover` if one link at a time is meant. Over tcp, or once the job is gone, " +
+		"use `saltlink failback`, or let `saltlink serve --guard` do it.",
+	config: true,
 	find: func(s *scene) []link.Finding {
 		if !s.configRead() || !s.Config.Link.Failback {
 			return nil
@@ -56,17 +66,21 @@ var failbackInactive = rule{
 		switch {
 		case s.mode == link.ModeSingle:
 			finding.Severity, finding.Summary = link.Info, "master_failback does nothing with one master."
-			finding.Evidence, finding.Remedy = append(finding.Evidence, s.setting("master")), "List the other masters, or remove the option."
+			finding.Evidence = append(finding.Evidence, s.setting("master"))
+			finding.Remedy = "List the other masters, or remove the option."
 		case s.mode == link.ModeActiveActive:
-			finding.Summary = "master_failback does nothing: without master_type: failover the minion is on all its masters at once."
+			finding.Summary = "master_failback does nothing: without master_type: " +
+				"failover the minion is on all its masters at once."
 			finding.Evidence = append(finding.Evidence, s.setting("master_type"))
-			finding.Remedy = "Set master_type: failover and a master_alive_interval for one link at a time, or remove master_failback."
+			finding.Remedy = "Set master_type: failover and a master_alive_interval for one link at a time, " +
+				"or remove master_failback."
 		case s.mode == link.ModeFailover && s.SaltHas(release.RunsNoAliveJob):
 			finding.Summary = "The minion will never fail back by itself: Salt runs no failback job over tcp."
 			finding.Evidence, finding.Remedy = append(finding.Evidence, s.setting("transport")), failBackByHand
 		case s.awayFromFirst() && s.switchedOff(failbackJob):
 			finding.Summary = "The minion will not fail back by itself: its failback job is switched off."
-			finding.Evidence, finding.Remedy = append(finding.Evidence, switchedOffEvidence(failbackJob)), s.switchOn(failbackJob)
+			finding.Evidence = append(finding.Evidence, switchedOffEvidence(failbackJob))
+			finding.Remedy = s.switchOn(failbackJob)
 		case s.awayFromFirst() && s.scheduleWiped():
 			finding.Summary = "The minion will not fail back by itself: Salt has dropped its failback job."
 			finding.Evidence, finding.Remedy = append(finding.Evidence, wipedEvidence), failBackByHand
@@ -81,38 +95,46 @@ var failbackInactive = rule{
 const saltsKeepaliveIdle = 300 * time.Second
 
 var keepaliveDefault = rule{
-	Code:    link.CodeKeepaliveDefault,
-	Meaning: "Salt's alive check sends nothing, so only TCP keepalive ends a link whose packets are dropped. By default it starts after five minutes. This is advice.",
-	Seen:    "`tcp_keepalive` is off, or `tcp_keepalive_idle` is 300 or more.",
-	Cure:    "`saltlink fix keepalive-default` makes the kernel give up in about a minute. `saltlink serve --guard` acts sooner.",
-	config:  true,
+	Code: link.CodeKeepaliveDefault,
+	Meaning: "Salt's alive check sends nothing, so only TCP keepalive ends a link whose packets are dropped. " +
+		"By default it starts after five minutes. This is advice.",
+	Seen: "`tcp_keepalive` is off, or `tcp_keepalive_idle` is 300 or more.",
+	Cure: "`saltlink fix keepalive-default` makes the kernel give up in about a minute. " +
+		"`saltlink serve --guard` acts sooner.",
+	config: true,
 	find: func(s *scene) []link.Finding {
 		keepalive := s.Config.Link.Keepalive
-		if !s.usesMasters() || s.SaltHas(release.IgnoresKeepalive) || (keepalive.On && keepalive.Idle > 0 && keepalive.Idle < saltsKeepaliveIdle) {
+		if !s.usesMasters() || s.SaltHas(release.IgnoresKeepalive) ||
+			(keepalive.On && keepalive.Idle > 0 && keepalive.Idle < saltsKeepaliveIdle) {
 			return nil
 		}
 		summary := "With keepalive off, Salt never notices a link that dies in silence."
 		if keepalive.On {
-			summary = fmt.Sprintf("Salt would need over %s to notice a link that dies in silence.", link.Span(max(keepalive.Idle, saltsKeepaliveIdle)))
+			summary = fmt.Sprintf("Salt would need over %s to notice a link that dies in silence.",
+				link.Span(max(keepalive.Idle, saltsKeepaliveIdle)))
 		}
 		return one(s.fixWith(link.Finding{
-			Severity: link.Info, Summary: summary, Evidence: []string{s.setting("tcp_keepalive"), s.setting("tcp_keepalive_idle")},
+			Severity: link.Info, Summary: summary,
+			Evidence: []string{s.setting("tcp_keepalive"), s.setting("tcp_keepalive_idle")},
 		}, link.CodeKeepaliveDefault, "cuts that to a minute"))
 	},
 }
 
 var logHidesFailovers = rule{
-	Code:    link.CodeLogHidesFailovers,
-	Meaning: "Above the level `info`, Salt logs no loss and no connection. Switches between masters can still be inferred at `warning`; causes and reconnects cannot. This is advice.",
-	Seen:    "From `log_level_logfile`, or else `log_level`.",
-	Cure:    "`saltlink fix log-hides-failovers` sets the log file's level to `info`. `saltlink serve` keeps the history at any level.",
-	config:  true,
+	Code: link.CodeLogHidesFailovers,
+	Meaning: "Above the level `info`, Salt logs no loss and no connection. " +
+		"Switches between masters can still be inferred at `warning`; causes and reconnects cannot. This is advice.",
+	Seen: "From `log_level_logfile`, or else `log_level`.",
+	Cure: "`saltlink fix log-hides-failovers` sets the log file's level to `info`. " +
+		"`saltlink serve` keeps the history at any level.",
+	config: true,
 	find: func(s *scene) []link.Finding {
 		if !s.usesMasters() || s.Config.Link.LogsFailovers() {
 			return nil
 		}
 		return one(s.fixWith(link.Finding{
-			Severity: link.Info, Summary: fmt.Sprintf("At the level %s, Salt logs no loss and no connection.", s.Config.Link.LogLevel),
+			Severity: link.Info,
+			Summary:  fmt.Sprintf("At the level %s, Salt logs no loss and no connection.", s.Config.Link.LogLevel),
 			Evidence: []string{s.setting("log_level"), s.setting("log_level_logfile")},
 		}, link.CodeLogHidesFailovers, "sets log_level_logfile: info"))
 	},

@@ -68,12 +68,14 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 	}
 	suspects := s.mastersWhere(func(m masterScene) bool {
 		named := complaint.Master == "" || m.loggedAs(complaint.Master)
-		return named && m.link == nil && m.answers() != link.No && (m.Rehearsal == nil || k.rehearsed(s, m) == link.Unsure)
+		return named && m.link == nil && m.answers() != link.No &&
+			(m.Rehearsal == nil || k.rehearsed(s, m) == link.Unsure)
 	})
 	if len(suspects) == 0 {
 		return nil
 	}
-	finding := k.finding(s, suspects[0], k.fault(strings.Join(names(suspects), " or "), nil), []string{"The log says: " + complaint.Line})
+	finding := k.finding(s, suspects[0], k.fault(strings.Join(names(suspects), " or "), nil),
+		[]string{"The log says: " + complaint.Line})
 	if len(suspects) == 1 {
 		finding.Master = suspects[0].name
 	}
@@ -106,13 +108,15 @@ func fingerprints(r master.Rehearsal) []string {
 	}
 	return lines(
 		sentence("A rehearsal of the sign-in: "+cmp.Or(r.Detail, string(r.Key))),
-		labelled("This minion's key: ", r.OwnFinger), labelled("The master's key, as offered: ", r.OfferedFinger), labelled("The master's key, as cached here: ", r.CachedFinger),
+		labelled("This minion's key: ", r.OwnFinger), labelled("The master's key, as offered: ", r.OfferedFinger),
+		labelled("The master's key, as cached here: ", r.CachedFinger),
 	)
 }
 
 func keyIs(states ...master.KeyState) func(*scene, masterScene) link.Answer {
 	return func(s *scene, m masterScene) link.Answer {
-		if s.keyOf(m) == "" && !slices.Contains([]master.KeyState{master.KeyFull, master.KeyBadAlgorithm}, m.Rehearsal.Key) {
+		if s.keyOf(m) == "" &&
+			!slices.Contains([]master.KeyState{master.KeyFull, master.KeyBadAlgorithm}, m.Rehearsal.Key) {
 			return link.Unsure
 		}
 		return link.AnswerOf(slices.Contains(states, m.Rehearsal.Key))

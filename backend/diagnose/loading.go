@@ -8,12 +8,13 @@ import (
 )
 
 var configInvalid = rule{
-	Code:    link.CodeConfigInvalid,
-	Meaning: "Salt would refuse to start with this config. It is a warning while a daemon that read an earlier one still runs.",
-	Seen:    "saltlink reads the files as Salt's loader does, and names the file, the line and the cause.",
-	Cure:    "Mend the file. Do not restart the minion until `saltlink config` exits 0.",
-	Hides:   []link.Code{link.CodeMinionDown},
-	config:  true,
+	Code: link.CodeConfigInvalid,
+	Meaning: "Salt would refuse to start with this config. It is a warning while a daemon that read an earlier one " +
+		"still runs.",
+	Seen:   "saltlink reads the files as Salt's loader does, and names the file, the line and the cause.",
+	Cure:   "Mend the file. Do not restart the minion until `saltlink config` exits 0.",
+	Hides:  []link.Code{link.CodeMinionDown},
+	config: true,
 	find: func(s *scene) []link.Finding {
 		problem := s.Config.Problem
 		if problem == nil {
@@ -21,7 +22,8 @@ var configInvalid = rule{
 		}
 		finding := link.Finding{
 			Severity: link.Warning, Summary: sentence("The minion would not start again: " + problem.Error()),
-			Evidence: []string{problem.Error()}, Remedy: "Mend " + problem.File + ", and run `saltlink config` before any restart.",
+			Evidence: []string{problem.Error()},
+			Remedy:   "Mend " + problem.File + ", and run `saltlink config` before any restart.",
 		}
 		if s.down() {
 			finding.Severity, finding.Summary = link.Critical, sentence("The minion cannot start: "+problem.Error())
@@ -33,8 +35,9 @@ var configInvalid = rule{
 var configNotLoaded = rule{
 	Code:    link.CodeConfigNotLoaded,
 	Meaning: "The config has changed since the daemon read it, so the options shown may not be those in use.",
-	Seen: "A file that sets a link option is newer than the daemon, or the live alive job has another interval than the config. " +
-		"Salt does not tell what it read, so an edit of another line in such a file counts too. `_schedule.conf` does not.",
+	Seen: "A file that sets a link option is newer than the daemon, or the live alive job has another interval than " +
+		"the config. Salt does not tell what it read, so an edit of another line in such a file counts too. " +
+		"`_schedule.conf` does not.",
 	Cure:   "`saltlink restart`, when it suits.",
 	config: true,
 	find: func(s *scene) []link.Finding {
@@ -43,18 +46,25 @@ var configNotLoaded = rule{
 		}
 		finding := link.Finding{
 			Severity: link.Warning, Summary: "The daemon runs with other link options than the config now has.",
-			Remedy: fmt.Sprintf("Run %s when it suits: only a restart makes Salt read them.", s.asAdministrator("saltlink restart")), Cure: &link.Request{Action: link.Restart},
+			Remedy: fmt.Sprintf("Run %s when it suits: only a restart makes Salt read them.",
+				s.asAdministrator("saltlink restart")), Cure: &link.Request{Action: link.Restart},
 		}
 		for i, file := range s.EditedFiles() {
 			if i == 0 {
-				finding.Summary = file.Path + " has changed since the daemon read it, so its link options may not be in use."
+				finding.Summary = file.Path + " has changed since the daemon read it, so its link options may not be " +
+					"in use."
 			}
-			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s sets %s, and was saved %s after the daemon started.",
-				file.Path, link.Join(file.LinkOptions), link.Span(file.Modified.Sub(s.Process.Daemon.Started))))
+			finding.Evidence = append(finding.Evidence,
+				fmt.Sprintf("%s sets %s, and was saved %s after the daemon started.",
+					file.Path, link.Join(file.LinkOptions), link.Span(file.Modified.Sub(s.Process.Daemon.Started))))
 		}
 		for _, job := range s.jobs() {
-			if every, set := job.Every.Duration(), s.Config.Link.AliveInterval; job.Name == aliveJobPrefix+job.Master && !job.Leftover && every > 0 && (every-set).Abs() > time.Millisecond {
-				finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s runs every %s, and master_alive_interval is now %s.", job.Name, job.Every, link.Span(set)))
+			every, set := job.Every.Duration(), s.Config.Link.AliveInterval
+			if job.Name == aliveJobPrefix+job.Master && !job.Leftover && every > 0 &&
+				(every-set).Abs() > time.Millisecond {
+				finding.Evidence = append(finding.Evidence,
+					fmt.Sprintf("%s runs every %s, and master_alive_interval is now %s.",
+						job.Name, job.Every, link.Span(set)))
 			}
 		}
 		if len(finding.Evidence) == 0 {
@@ -79,7 +89,8 @@ func (s *scene) setting(name string) string {
 
 // fixWith words the remedy of a finding that `fix` cures with a drop-in.
 func (s *scene) fixWith(finding link.Finding, code link.Code, effect string) link.Finding {
-	finding.Remedy = fmt.Sprintf("Run %s, which %s and needs a restart.", s.asAdministrator("saltlink fix "+string(code)), effect)
+	finding.Remedy = fmt.Sprintf("Run %s, which %s and needs a restart.",
+		s.asAdministrator("saltlink fix "+string(code)), effect)
 	finding.Cure = &link.Request{Action: link.Fix, Code: code}
 	return finding
 }

@@ -22,7 +22,9 @@ func TestRemediesOnWindowsAreForPowerShell(t *testing.T) {
 			all.WriteString(f.Remedy)
 		}
 	}
-	for _, want := range []string{"in a PowerShell run as Administrator", `Remove-Item 'C:\Bob''s Salt\conf\pki\minion\minion_master.pub'`} {
+	for _, want := range []string{
+		"in a PowerShell run as Administrator", `Remove-Item 'C:\Bob''s Salt\conf\pki\minion\minion_master.pub'`,
+	} {
 		if !strings.Contains(all.String(), want) {
 			t.Errorf("no remedy has %q", want)
 		}

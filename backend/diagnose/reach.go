@@ -41,25 +41,31 @@ var transportMismatch = rule{
 		}
 		theirs := cmp.Or(string(m.reached.Probe.Speaks), "another transport")
 		return &link.Finding{
-			Severity: s.weigh(m), Summary: fmt.Sprintf("%s speaks %s while the minion speaks %s%s", m.name, theirs, s.Config.Link.Transport, s.consequence(m)),
-			Evidence: s.probeEvidence(m), Remedy: "Set the same transport on the minion and the master, and restart the one that you changed.",
+			Severity: s.weigh(m), Summary: fmt.Sprintf("%s speaks %s while the minion speaks %s%s",
+				m.name, theirs, s.Config.Link.Transport, s.consequence(m)),
+			Evidence: s.probeEvidence(m),
+			Remedy:   "Set the same transport on the minion and the master, and restart the one that you changed.",
 		}
 	}),
 }
 
 var masterUnreachable = rule{
-	Code:    link.CodeMasterUnreachable,
-	Meaning: "No connection can be made to a master's request port. It is critical when the minion has no other working link, and a warning for a standby.",
-	Seen: "Connecting is refused, times out, or has no route. The daemon's old socket may still be ESTABLISHED, and pass Salt's check. " +
-		"A deep check also tries the publish port of each master that the minion is not attached to.",
+	Code: link.CodeMasterUnreachable,
+	Meaning: "No connection can be made to a master's request port. It is critical when the minion has no other " +
+		"working link, and a warning for a standby.",
+	Seen: "Connecting is refused, times out, or has no route. The daemon's old socket may still be ESTABLISHED, " +
+		"and pass Salt's check. A deep check also tries the publish port of each master that the minion is not " +
+		"attached to.",
 	Cure:  "Start the master or open the way to it. If the minion is stuck on it, `saltlink failover` moves it.",
 	Hides: []link.Code{link.CodeNotConnected},
 	core:  unreachable,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.PublishProblem != "" && m.link == nil && m.answers() == link.Yes {
 			return &link.Finding{
-				Severity: s.weigh(m), Summary: fmt.Sprintf("The publish port of %s, %d, cannot be reached%s", m.name, m.PublishPort, s.consequence(m)),
-				Evidence: []string{m.name + " answers on its request port.", sentence(m.PublishProblem)}, Remedy: "Open that port to this host: jobs come through it.",
+				Severity: s.weigh(m), Summary: fmt.Sprintf("The publish port of %s, %d, cannot be reached%s",
+					m.name, m.PublishPort, s.consequence(m)),
+				Evidence: []string{m.name + " answers on its request port.", sentence(m.PublishProblem)},
+				Remedy:   "Open that port to this host: jobs come through it.",
 			}
 		}
 		if !m.failed(master.Refused, master.ConnectTimeout, master.NoRoute) {
@@ -84,15 +90,18 @@ func unreachable(_ *scene, name string) link.Finding {
 var masterUnresponsive = rule{
 	Code:    link.CodeMasterUnresponsive,
 	Meaning: "A master accepts connections and does not answer, or answers new connections and not the daemon's own.",
-	Seen: "A Salt ping gets no answer in time; or it does, while the kernel's retransmits on the daemon's socket, or a deep check's round trip over it, get none. " +
-		"A link that a firewall has dropped in silence and a stalled publisher both leave only a quiet socket, which no passive test can tell from an idle one.",
-	Cure:  "For a frozen or overloaded master, look at it, and meanwhile `saltlink failover`. For a dropped connection, `saltlink reconnect`, and shorten the keepalive.",
+	Seen: "A Salt ping gets no answer in time; or it does, while the kernel's retransmits on the daemon's socket, " +
+		"or a deep check's round trip over it, get none. A link that a firewall has dropped in silence and a stalled " +
+		"publisher both leave only a quiet socket, which no passive test can tell from an idle one.",
+	Cure: "For a frozen or overloaded master, look at it, and meanwhile `saltlink failover`. " +
+		"For a dropped connection, `saltlink reconnect`, and shorten the keepalive.",
 	Hides: []link.Code{link.CodeNotConnected},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.failed(master.NoGreeting, master.NoAnswer, master.NotSalt) {
 			return s.silentMaster(m, link.Finding{
 				Summary: fmt.Sprintf("%s does not answer (%s)", m.name, Trouble(*m.reached.Probe)),
-				Remedy:  "It is frozen or overloaded, or something else holds its port: look at salt-master on that host.",
+				Remedy: "It is frozen or overloaded, or something else holds its port: " +
+					"look at salt-master on that host.",
 			})
 		}
 		return s.quietLink(m)
@@ -102,7 +111,9 @@ var masterUnresponsive = rule{
 func (s *scene) silentMaster(m masterScene, core link.Finding) *link.Finding {
 	finding := s.weighed(m, core)
 	finding.Evidence = s.probeEvidence(m)
-	standby := slices.ContainsFunc(s.masters, func(other masterScene) bool { return other.link == nil && other.answers() == link.Yes })
+	standby := slices.ContainsFunc(s.masters, func(other masterScene) bool {
+		return other.link == nil && other.answers() == link.Yes
+	})
 	if m.link != nil && s.mode == link.ModeFailover && standby {
 		finding.Remedy = "Move the minion with `saltlink failover`. " + core.Remedy
 		finding.Cure = &link.Request{Action: link.Failover}
@@ -133,7 +144,8 @@ func (s *scene) quietLink(m masterScene) *link.Finding {
 	switch {
 	case unanswered >= unansweredLimit || (lostTrip && unanswered > 0):
 		finding.Severity = s.weigh(m)
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The kernel has sent %d times on the daemon's socket with no answer.", unanswered))
+		finding.Evidence = append(finding.Evidence,
+			fmt.Sprintf("The kernel has sent %d times on the daemon's socket with no answer.", unanswered))
 	case !lostTrip:
 		return nil
 	}
@@ -144,8 +156,10 @@ func (s *scene) unanswered(m masterScene) uint32 {
 	var most uint32
 	for _, socket := range s.Sockets.Sockets {
 		toMaster := socket.Remote == m.link.Socket.Remote || socket.Remote == m.link.Request
-		current := socket.Local.Addr() == m.link.Socket.Local.Addr() // the daemon may keep sockets from an address that has gone
-		if toMaster && current && s.ownerOf(socket) == ownerDaemon && socket.State == sockets.Established && socket.Health != nil {
+		// the daemon may keep sockets from an address that has gone
+		current := socket.Local.Addr() == m.link.Socket.Local.Addr()
+		if toMaster && current && s.ownerOf(socket) == ownerDaemon && socket.State == sockets.Established &&
+			socket.Health != nil {
 			most = max(most, socket.Health.Unanswered)
 		}
 	}

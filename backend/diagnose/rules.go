@@ -21,8 +21,8 @@ type rule struct {
 	config bool
 	// blinds marks a finding that makes the status unknown.
 	blinds bool
-	// core words the fault of one master, with no full stop, and its remedy. A finding that an error in the log can show
-	// has one, and is built on it whether its evidence is live or logged.
+	// core words the fault of one master, with no full stop, and its remedy. A finding that an error in the log can
+	// show has one, and is built on it whether its evidence is live or logged.
 	core func(s *scene, name string) link.Finding
 	// find returns the findings, which need no Code.
 	find func(*scene) []link.Finding
@@ -69,7 +69,8 @@ func OfConfig(findings []link.Finding) []link.Finding {
 func Manual() string {
 	var text strings.Builder
 	for _, r := range rules() {
-		fmt.Fprintf(&text, "## %s\n\n%s\n\n**How it is told.** %s\n\n**What to do.** %s\n\n", r.Code, r.Meaning, r.Seen, r.Cure)
+		fmt.Fprintf(&text, "## %s\n\n%s\n\n**How it is told.** %s\n\n**What to do.** %s\n\n", r.Code, r.Meaning, r.Seen,
+			r.Cure)
 		if len(r.Hides) > 0 {
 			var symptoms []string
 			for _, code := range r.Hides {

@@ -60,28 +60,33 @@ func (s *scene) meet(name string, facts link.MasterFacts) masterScene {
 	m.link, m.stale = &l, s.Sockets.Gone(l.Socket.Local.Addr())
 	if facts.Probe == nil || facts.Probe.Address != l.Request.Addr().String() {
 		m.reached = link.Probed{Pings: facts.Pings}
-		if index := slices.IndexFunc(s.Held, func(h link.HeldFacts) bool { return h.Address == l.Request }); index >= 0 {
+		index := slices.IndexFunc(s.Held, func(h link.HeldFacts) bool { return h.Address == l.Request })
+		if index >= 0 {
 			m.reached = s.Held[index].Probed
 		}
 	}
 	if other := s.unloaded(m); other != "" {
 		probe := *m.reached.Probe
-		probe.Failure, probe.Detail = master.NotProbed, fmt.Sprintf("the config now has %s than the daemon uses, with which %s", other, Trouble(probe))
+		probe.Failure, probe.Detail = master.NotProbed,
+			fmt.Sprintf("the config now has %s than the daemon uses, with which %s", other, Trouble(probe))
 		m.reached.Probe = &probe
 	}
 	return m
 }
 
-// unloaded names the edit of the config that led the probe of an attached master astray, so that its failure says nothing of the link.
+// unloaded names the edit of the config that led the probe of an attached master astray,
+// so that its failure says nothing of the link.
 func (s *scene) unloaded(m masterScene) string {
 	onOldPort := func(socket sockets.Socket) bool {
 		other := socket.Remote.Addr() == m.link.Request.Addr() && socket.Remote != m.link.Socket.Remote
-		return other && socket.State == sockets.Established && s.ownerOf(socket) == ownerDaemon && !attach.IsRequest(s.Observation, socket) && !attach.OnBus(s.Observation, socket)
+		return other && socket.State == sockets.Established && s.ownerOf(socket) == ownerDaemon &&
+			!attach.IsRequest(s.Observation, socket) && !attach.OnBus(s.Observation, socket)
 	}
 	switch {
 	case m.failed(master.OtherTransport) && len(s.EditedFiles("transport")) > 0:
 		return "another transport"
-	case m.answers() == link.No && !m.link.SignedIn && len(s.EditedFiles("master", "master_port")) > 0 && slices.ContainsFunc(s.Sockets.Sockets, onOldPort):
+	case m.answers() == link.No && !m.link.SignedIn && len(s.EditedFiles("master", "master_port")) > 0 &&
+		slices.ContainsFunc(s.Sockets.Sockets, onOldPort):
 		return "another request port"
 	default:
 		return ""
@@ -103,7 +108,8 @@ func (m masterScene) failed(ways ...master.Failure) bool {
 
 // loggedAs tells whether a name or an address in the log means this master.
 func (m masterScene) loggedAs(logged string) bool {
-	return logged == m.Host || slices.ContainsFunc(m.Addresses, func(address netip.Addr) bool { return address.String() == logged })
+	return logged == m.Host ||
+		slices.ContainsFunc(m.Addresses, func(address netip.Addr) bool { return address.String() == logged })
 }
 
 // live tells that the daemon is attached to it and it answers.
@@ -183,7 +189,8 @@ func (s *scene) past(at time.Time) time.Time {
 // complaint returns the log's standing error of that kind, if it can be this daemon's.
 func (s *scene) complaint(code link.Code) (link.Complaint, bool) {
 	for _, complaint := range slices.Backward(s.Recent.Complaints) {
-		earlier := s.Process.Daemon != nil && !complaint.At.IsZero() && complaint.At.Before(s.past(s.Process.Daemon.Started).Add(-time.Second))
+		earlier := s.Process.Daemon != nil && !complaint.At.IsZero() &&
+			complaint.At.Before(s.past(s.Process.Daemon.Started).Add(-time.Second))
 		if complaint.Code == code && !earlier {
 			return complaint, true
 		}

@@ -13,11 +13,13 @@ import (
 const (
 	aliveJobPrefix = "__master_alive_"
 	failbackJob    = "__master_failback"
-	wipedByPillar  = "3007.16 and 3008.4 drop the alive and failback jobs when the pillar is refreshed before a switch and again after it."
-	wipedEvidence  = "The daemon's live schedule lacks the job. " + wipedByPillar
+	wipedByPillar  = "3007.16 and 3008.4 drop the alive and failback jobs when the pillar is refreshed before a " +
+		"switch and again after it."
+	wipedEvidence = "The daemon's live schedule lacks the job. " + wipedByPillar
 )
 
-// aliveCheckRuns tells whether the daemon runs Salt's alive check. Some releases start one after a reconnect even with no interval.
+// aliveCheckRuns tells whether the daemon runs Salt's alive check.
+// Some releases start one after a reconnect even with no interval.
 func (s *scene) aliveCheckRuns() bool {
 	if s.switchedOff(s.currentAliveJob()) || s.scheduleWiped() {
 		return false
@@ -43,7 +45,8 @@ func (s *scene) awayFromFirst() bool {
 }
 
 func (s *scene) switchedOff(name string) bool {
-	return s.Loop != nil && slices.ContainsFunc(s.Loop.Jobs, func(job bus.Job) bool { return job.Name == name && job.Disabled })
+	return s.Loop != nil &&
+		slices.ContainsFunc(s.Loop.Jobs, func(job bus.Job) bool { return job.Name == name && job.Disabled })
 }
 
 // scheduleWiped tells that the link's jobs are gone for good.
@@ -61,5 +64,6 @@ func switchedOffEvidence(name string) string {
 }
 
 func (s *scene) switchOn(name string) string {
-	return fmt.Sprintf("Run %s, or `schedule.enable_job %s` if only that job is off.", s.asAdministrator("salt-call schedule.enable"), name)
+	return fmt.Sprintf("Run %s, or `schedule.enable_job %s` if only that job is off.",
+		s.asAdministrator("salt-call schedule.enable"), name)
 }

@@ -10,11 +10,12 @@ import (
 )
 
 var hostUnreachable = rule{
-	Code:    link.CodeHostUnreachable,
-	Meaning: "saltlink could not look at a remote host, so nothing is known of its minion, which may be well. The status is unknown.",
-	Seen:    "The connection failed, or saltlink could not be started on the far side. The evidence has the cause.",
-	Cure:    "Make `ssh HOST true` work without a question, or ask about that one host alone.",
-	blinds:  true,
+	Code: link.CodeHostUnreachable,
+	Meaning: "saltlink could not look at a remote host, so nothing is known of its minion, which may be well. " +
+		"The status is unknown.",
+	Seen:   "The connection failed, or saltlink could not be started on the far side. The evidence has the cause.",
+	Cure:   "Make `ssh HOST true` work without a question, or ask about that one host alone.",
+	blinds: true,
 	find: func(s *scene) []link.Finding {
 		if s.Unreachable == "" {
 			return nil
@@ -29,27 +30,32 @@ var hostUnreachable = rule{
 var noMinion = rule{
 	Code:    link.CodeNoMinion,
 	Meaning: "No minion runs on this host, and none is configured. The status is unknown.",
-	Seen:    "No process runs `salt-minion`, and the config directory holds no minion config. The evidence says where saltlink looked.",
-	Cure:    "Name the config directory with `-c`, or another host with `-H`. For a minion in a container, run saltlink inside it.",
-	blinds:  true,
+	Seen: "No process runs `salt-minion`, and the config directory holds no minion config. " +
+		"The evidence says where saltlink looked.",
+	Cure: "Name the config directory with `-c`, or another host with `-H`. For a minion in a container, " +
+		"run saltlink inside it.",
+	blinds: true,
 	find: func(s *scene) []link.Finding {
 		if s.Unreachable != "" || !s.absent() || s.Config.Denied || s.Process.Denied {
 			return nil
 		}
 		return one(link.Finding{
-			Severity: link.Info, Summary: "No Salt minion runs here, and none is configured in " + s.Config.Dir + ".", Evidence: s.Searched,
-			Remedy: "Name its config directory with -c DIR, or another host with -H HOST. `saltlink demo` needs no Salt.",
+			Severity: link.Info, Summary: "No Salt minion runs here, and none is configured in " + s.Config.Dir + ".",
+			Evidence: s.Searched,
+			Remedy: "Name its config directory with -c DIR, or another host with -H HOST. " +
+				"`saltlink demo` needs no Salt.",
 		})
 	},
 }
 
 var needsPrivilege = rule{
-	Code:    link.CodeNeedsPrivilege,
-	Meaning: "This user may not see all that a verdict needs. What can be seen is shown, and the status is unknown unless that is already critical.",
-	Seen:    "Reading the config, the daemon's sockets, its event bus or the minion's public key was denied.",
-	Cure:    "Run saltlink with `sudo`, or as Administrator on Windows.",
-	Hides:   []link.Code{link.CodeCannotTell},
-	blinds:  true,
+	Code: link.CodeNeedsPrivilege,
+	Meaning: "This user may not see all that a verdict needs. What can be seen is shown, and the status is unknown " +
+		"unless that is already critical.",
+	Seen:   "Reading the config, the daemon's sockets, its event bus or the minion's public key was denied.",
+	Cure:   "Run saltlink with `sudo`, or as Administrator on Windows.",
+	Hides:  []link.Code{link.CodeCannotTell},
+	blinds: true,
 	find: func(s *scene) []link.Finding {
 		var hidden []string
 		for _, part := range []struct {
@@ -60,7 +66,9 @@ var needsPrivilege = rule{
 			{s.Process.Denied, "whether the daemon runs"},
 			{s.Sockets.Denied, "which master the daemon is attached to"},
 			{s.Loop != nil && s.Loop.Failure == bus.Denied, "whether its loop answers"},
-			{slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool { return m.Rehearsal != nil && m.Rehearsal.Key == master.KeyNoRights }), "its keys"},
+			{slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool {
+				return m.Rehearsal != nil && m.Rehearsal.Key == master.KeyNoRights
+			}), "its keys"},
 		} {
 			if part.denied {
 				hidden = append(hidden, part.name)
@@ -76,16 +84,20 @@ var needsPrivilege = rule{
 		return one(link.Finding{
 			Severity: link.Info, Summary: fmt.Sprintf("This user cannot see %s: %s.", hidden[0], advice),
 			Evidence: []string{"Hidden from this user: " + link.Join(hidden) + "."},
-			Remedy:   fmt.Sprintf("Run %s, which adds %s, and allows actions.", s.asAdministrator("saltlink"), link.Join(hidden)),
+			Remedy: fmt.Sprintf("Run %s, which adds %s, and allows actions.",
+				s.asAdministrator("saltlink"), link.Join(hidden)),
 		})
 	},
 }
 
 var cannotTell = rule{
-	Code:    link.CodeCannotTell,
-	Meaning: "A probe failed for another reason than rights, so the link can be called neither healthy nor down. The status is unknown.",
-	Seen: "The process or socket table could not be read; the daemon is in a container; its event bus is not where the config puts it; " +
-		"its sockets fit two masters equally; or its master cannot be pinged, without the minion's private TLS key or because the config's transport or port is no longer the daemon's.",
+	Code: link.CodeCannotTell,
+	Meaning: "A probe failed for another reason than rights, so the link can be called neither healthy nor down. " +
+		"The status is unknown.",
+	Seen: "The process or socket table could not be read; the daemon is in a container; " +
+		"its event bus is not where the config puts it; its sockets fit two masters equally; " +
+		"or its master cannot be pinged, without the minion's private TLS key or because the config's transport or " +
+		"port is no longer the daemon's.",
 	Cure:   "The finding says what would settle it.",
 	blinds: true,
 	find: func(s *scene) []link.Finding {
@@ -93,32 +105,41 @@ var cannotTell = rule{
 		if what == "" {
 			return nil
 		}
-		return one(link.Finding{Severity: link.Info, Summary: sentence("Cannot tell " + what), Evidence: s.daemonEvidence(), Remedy: remedy})
+		return one(link.Finding{
+			Severity: link.Info, Summary: sentence("Cannot tell " + what), Evidence: s.daemonEvidence(), Remedy: remedy,
+		})
 	},
 }
 
 func (s *scene) blindSpot() (what, remedy string) {
 	const again = "Check again. `salt ID test.ping` on a master tells whether the link works."
 	daemon := s.Process.Daemon
-	unprobed := s.mastersWhere(func(m masterScene) bool { return m.link != nil && m.failed(master.TLS, master.NotProbed) })
+	unprobed := s.mastersWhere(func(m masterScene) bool {
+		return m.link != nil && m.failed(master.TLS, master.NotProbed)
+	})
 	switch {
 	case s.Config.Limit != nil:
-		return "what the config says: " + s.Config.Limit.Error(), "Salt itself may well load it. Remove that cause, and check again."
+		return "what the config says: " + s.Config.Limit.Error(),
+			"Salt itself may well load it. Remove that cause, and check again."
 	case daemon == nil && s.Process.Problem != "":
 		return "whether the daemon runs: " + s.Process.Problem, again
 	case daemon == nil:
 		return "", ""
 	case daemon.Foreign:
-		return "the link from here: the daemon runs in another network namespace", fmt.Sprintf("Run `nsenter -t %d -n saltlink`, or run saltlink in its container.", daemon.PID)
+		return "the link from here: the daemon runs in another network namespace",
+			fmt.Sprintf("Run `nsenter -t %d -n saltlink`, or run saltlink in its container.", daemon.PID)
 	case !s.Sockets.Read:
 		return "which master it is on: " + s.Sockets.Problem, again
 	case !s.attachment.Known && len(s.attachment.Rivals) > 1:
-		return fmt.Sprintf("whether it is on %s or %s: its sockets fit both", s.attachment.Rivals[0].Name, s.attachment.Rivals[1].Name),
-			"Run `saltlink check --deep`, which asks each master for its publish port. `salt ID test.ping` on each master settles it."
+		return fmt.Sprintf("whether it is on %s or %s: its sockets fit both",
+				s.attachment.Rivals[0].Name, s.attachment.Rivals[1].Name),
+			"Run `saltlink check --deep`, which asks each master for its publish port. " +
+				"`salt ID test.ping` on each master settles it."
 	case len(unprobed) > 0:
 		return fmt.Sprintf("whether %s answers: %s", unprobed[0].name, Trouble(*unprobed[0].reached.Probe)), again
 	case s.Loop != nil && answerOf(&s.Loop.Answer) == link.Unsure && !s.adrift():
-		return "whether the daemon's loop answers: " + s.Loop.Detail, "Compare id, sock_dir and ipc_mode in `saltlink config` with those that the daemon started with."
+		return "whether the daemon's loop answers: " + s.Loop.Detail,
+			"Compare id, sock_dir and ipc_mode in `saltlink config` with those that the daemon started with."
 	default:
 		return "", ""
 	}

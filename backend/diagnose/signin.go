@@ -7,7 +7,8 @@ import (
 	"saltlink/probes/master"
 )
 
-const byRehearsal = "A deep check rehearses the sign-in with the minion's public key. Without one, the log's error counts while the minion is not attached."
+const byRehearsal = "A deep check rehearses the sign-in with the minion's public key. " +
+	"Without one, the log's error counts while the minion is not attached."
 
 var keyRejected = keyFault{
 	rehearsed: keyIs(master.KeyRejected, master.KeyFull),
@@ -19,28 +20,33 @@ var keyRejected = keyFault{
 	},
 	remedy: func(s *scene) string {
 		return fmt.Sprintf("On the master, compare `salt-key -f %s` with this minion's key, and if they match run "+
-			"`salt-key --include-rejected --include-denied -a %[1]s`. Then start the minion if it has exited.", s.quotedID())
+			"`salt-key --include-rejected --include-denied -a %[1]s`. Then start the minion if it has exited.",
+			s.quotedID())
 	},
 }.rule(rule{
-	Code:    link.CodeKeyRejected,
-	Meaning: "The master refuses this minion: its key is rejected, another key is filed under its id, or the master is full. A rejected minion exits.",
-	Seen:    byRehearsal,
-	Cure:    "On the master, compare the fingerprint with `salt-key -f ID`, and accept the right key. saltlink never changes a key.",
-	Hides:   []link.Code{link.CodeMinionDown, link.CodeNotConnected},
+	Code: link.CodeKeyRejected,
+	Meaning: "The master refuses this minion: its key is rejected, another key is filed under its id, " +
+		"or the master is full. A rejected minion exits.",
+	Seen: byRehearsal,
+	Cure: "On the master, compare the fingerprint with `salt-key -f ID`, and accept the right key. " +
+		"saltlink never changes a key.",
+	Hides: []link.Code{link.CodeMinionDown, link.CodeNotConnected},
 })
 
 var keyPending = keyFault{
 	rehearsed: keyIs(master.KeyPending),
 	fault:     func(name string, _ *master.Rehearsal) string { return name + " has not accepted this minion's key" },
 	remedy: func(s *scene) string {
-		return fmt.Sprintf("On the master, compare `salt-key -f %s` with this minion's key, and if they match run `salt-key -a %[1]s`.", s.quotedID())
+		return fmt.Sprintf("On the master, compare `salt-key -f %s` with this minion's key, "+
+			"and if they match run `salt-key -a %[1]s`.", s.quotedID())
 	},
 }.rule(rule{
-	Code:    link.CodeKeyPending,
-	Meaning: "The master has not accepted this minion's key. The minion waits there for ever, and never tries the next master.",
-	Seen:    byRehearsal + " With `autosign_grains` a rehearsal cannot tell.",
-	Cure:    "On the master, compare the fingerprint with `salt-key -f ID`, then run `salt-key -a ID`.",
-	Hides:   []link.Code{link.CodeNotConnected},
+	Code: link.CodeKeyPending,
+	Meaning: "The master has not accepted this minion's key. The minion waits there for ever, " +
+		"and never tries the next master.",
+	Seen:  byRehearsal + " With `autosign_grains` a rehearsal cannot tell.",
+	Cure:  "On the master, compare the fingerprint with `salt-key -f ID`, then run `salt-key -a ID`.",
+	Hides: []link.Code{link.CodeNotConnected},
 })
 
 var masterKeyMismatch = keyFault{
@@ -56,15 +62,17 @@ var masterKeyMismatch = keyFault{
 		if finger := s.Config.Link.MasterFinger; finger != "" {
 			step += ", correct master_finger (now " + finger + ")"
 		}
-		return "Compare the offered key with `salt-key -F master` on that master. With several masters, give them all one key pair. " +
-			"If the new key is the right one, " + step + " and restart the minion."
+		return "Compare the offered key with `salt-key -F master` on that master. With several masters, " +
+			"give them all one key pair. If the new key is the right one, " + step + " and restart the minion."
 	},
 }.rule(rule{
-	Code:    link.CodeMasterKeyMismatch,
-	Meaning: "The master offers another key than the one that the minion has cached, or than `master_finger` names. It was rebuilt, does not share the other masters' key, or is an impostor.",
-	Seen:    byRehearsal,
-	Cure: "Compare the offered fingerprint with `salt-key -F master` on that master. Give all masters one key pair; or, if the new key is right for all, " +
-		"remove `minion_master.pub`, correct `master_finger` and restart. saltlink never changes a key.",
+	Code: link.CodeMasterKeyMismatch,
+	Meaning: "The master offers another key than the one that the minion has cached, or than `master_finger` names. " +
+		"It was rebuilt, does not share the other masters' key, or is an impostor.",
+	Seen: byRehearsal,
+	Cure: "Compare the offered fingerprint with `salt-key -F master` on that master. Give all masters one key pair; " +
+		"or, if the new key is right for all, remove `minion_master.pub`, correct `master_finger` and restart. " +
+		"saltlink never changes a key.",
 	Hides: []link.Code{link.CodeNotConnected},
 })
 
@@ -90,13 +98,14 @@ var signingMismatch = keyFault{
 		}
 	},
 	remedy: func(s *scene) string {
-		return "Set master_sign_pubkey on the master and verify_master_pubkey_sign on the minion alike, with the same algorithms, " +
-			"and put the master's master_sign.pub in " + s.Config.Link.PKIDir + "."
+		return "Set master_sign_pubkey on the master and verify_master_pubkey_sign on the minion alike, " +
+			"with the same algorithms, and put the master's master_sign.pub in " + s.Config.Link.PKIDir + "."
 	},
 }.rule(rule{
-	Code:    link.CodeSigningMismatch,
-	Meaning: "The two ends disagree on signing: only one of `master_sign_pubkey` and `verify_master_pubkey_sign` is on, the signature does not fit `master_sign.pub`, or they share no algorithm.",
-	Seen:    byRehearsal,
-	Cure:    "Turn signing on at both ends or at neither, and give the minion the master's `master_sign.pub`.",
-	Hides:   []link.Code{link.CodeNotConnected},
+	Code: link.CodeSigningMismatch,
+	Meaning: "The two ends disagree on signing: only one of `master_sign_pubkey` and `verify_master_pubkey_sign` is " +
+		"on, the signature does not fit `master_sign.pub`, or they share no algorithm.",
+	Seen:  byRehearsal,
+	Cure:  "Turn signing on at both ends or at neither, and give the minion the master's `master_sign.pub`.",
+	Hides: []link.Code{link.CodeNotConnected},
 })

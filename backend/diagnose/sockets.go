@@ -34,14 +34,16 @@ func (s *scene) aliveCheck(m masterScene) link.AliveCheck {
 func localEnd(socket sockets.Socket) netip.AddrPort  { return socket.Local }
 func remoteEnd(socket sockets.Socket) netip.AddrPort { return socket.Remote }
 
-// anySocketAt is Salt's test: any process's established socket with the master's address and the minion's publish_port at that end.
+// anySocketAt is Salt's test: any process's established socket with the master's address and the minion's publish_port
+// at that end.
 func (s *scene) anySocketAt(m masterScene, end func(sockets.Socket) netip.AddrPort) link.Answer {
 	if !s.Sockets.Read || len(m.Addresses) == 0 || (s.Process.Daemon != nil && s.Process.Daemon.Foreign) {
 		return link.Unsure
 	}
 	return link.AnswerOf(slices.ContainsFunc(s.Sockets.Sockets, func(socket sockets.Socket) bool {
 		at := end(socket)
-		return socket.State == sockets.Established && int(at.Port()) == s.Config.Link.PublishPort && slices.Contains(m.Addresses, at.Addr())
+		return socket.State == sockets.Established && int(at.Port()) == s.Config.Link.PublishPort &&
+			slices.Contains(m.Addresses, at.Addr())
 	}))
 }
 
@@ -71,7 +73,9 @@ const (
 )
 
 func (s *scene) socketView(socket sockets.Socket) link.Socket {
-	view := link.Socket{Local: socket.Local, Remote: socket.Remote, State: socket.State, PID: socket.PID, Owner: s.ownerOf(socket)}
+	view := link.Socket{
+		Local: socket.Local, Remote: socket.Remote, State: socket.State, PID: socket.PID, Owner: s.ownerOf(socket),
+	}
 	isSocket := func(l attach.Link) bool { return attach.SameSocket(l.Socket, socket) }
 	view.Counts = slices.ContainsFunc(s.attachment.Links, isSocket)
 	rival := slices.ContainsFunc(s.attachment.Rivals, isSocket)
@@ -112,7 +116,8 @@ func (s *scene) masterAt(socket sockets.Socket, role string) string {
 		}
 	}
 	for _, m := range s.Masters {
-		if attach.Leads(m, socket.Remote.Addr()) && (role == rolePublish || m.RequestPort == int(socket.Remote.Port())) {
+		if attach.Leads(m, socket.Remote.Addr()) &&
+			(role == rolePublish || m.RequestPort == int(socket.Remote.Port())) {
 			return m.Entry
 		}
 	}

@@ -11,16 +11,19 @@ import (
 )
 
 var configSuspect = rule{
-	Code:    link.CodeConfigSuspect,
-	Meaning: "The config loads, and does not say what it seems to. Salt ignores unknown keys in silence, and takes any quoted word for true.",
-	Seen: "A `master` entry that is no name, such as `a,b`; a quoted truth value or number; a near miss of a link option, or one indented under another key; " +
-		"master lists that merge across files; or a file that Salt passes over.",
+	Code: link.CodeConfigSuspect,
+	Meaning: "The config loads, and does not say what it seems to. Salt ignores unknown keys in silence, " +
+		"and takes any quoted word for true.",
+	Seen: "A `master` entry that is no name, such as `a,b`; a quoted truth value or number; " +
+		"a near miss of a link option, or one indented under another key; master lists that merge across files; " +
+		"or a file that Salt passes over.",
 	Cure:              "Correct the line that the finding names, and restart the minion.",
 	Hides:             []link.Code{link.CodeNotConnected},
 	hidesOnlyCritical: true,
 	config:            true,
 	find: func(s *scene) []link.Finding {
-		return slices.Concat(eachMaster((*scene).unusableEntry)(s), s.misreadValues(), s.strayKeys(), s.mergedMasters(), s.skippedFiles())
+		return slices.Concat(eachMaster((*scene).unusableEntry)(s), s.misreadValues(), s.strayKeys(), s.mergedMasters(),
+			s.skippedFiles())
 	},
 }
 
@@ -45,7 +48,10 @@ func (s *scene) misreadValues() []link.Finding {
 			continue
 		}
 		if fault, remedy := misread(name, s.Config.Values[name]); fault != "" {
-			findings = append(findings, link.Finding{Severity: link.Warning, Summary: name + " " + fault + ".", Evidence: []string{s.setting(name)}, Remedy: remedy})
+			findings = append(findings, link.Finding{
+				Severity: link.Warning, Summary: name + " " + fault + ".", Evidence: []string{s.setting(name)},
+				Remedy: remedy,
+			})
 		}
 	}
 	return findings
@@ -56,12 +62,14 @@ func misread(name string, value config.Value) (fault, remedy string) {
 	want, word := config.Expected(name), strings.ToLower(strings.TrimSpace(value.Text))
 	_, isNumber := value.Number()
 	switch {
-	case want == config.Bool && value.Kind == config.String && value.Truthy() && !slices.Contains([]string{"true", "yes", "on", "1"}, word):
+	case want == config.Bool && value.Kind == config.String && value.Truthy() &&
+		!slices.Contains([]string{"true", "yes", "on", "1"}, word):
 		return fmt.Sprintf("is the text %s, which Salt takes for true", value), "Write True or False, with no quotes."
 	case (want == config.Int || want == config.Float) && !isNumber && !takesAsNumber(name, value):
 		return fmt.Sprintf("is %s, which is no number to Salt", value), "Write a number, with no quotes and no unit."
 	case want != config.Null && want != config.List && (value.Kind == config.List || value.Kind == config.Map):
-		return "takes one value, and has several", "Write the value on the key's line, and check the indentation of the lines below."
+		return "takes one value, and has several",
+			"Write the value on the key's line, and check the indentation of the lines below."
 	case name == "transport" && !release.IsTransport(value.Text):
 		return fmt.Sprintf("is %s, which Salt does not have", value), "Write zeromq, tcp or ws, in lower case."
 	default:
@@ -74,7 +82,8 @@ func takesAsNumber(name string, value config.Value) bool {
 	if name == "master_port" || name == "publish_port" {
 		return value.Kind == config.String && value.Text != "" && strings.Trim(value.Text, "0123456789") == ""
 	}
-	return value.Kind == config.Bool && !value.Truthy() || value.Kind == config.Null && (name == "retry_dns" || name == "master_tries")
+	return value.Kind == config.Bool && !value.Truthy() ||
+		value.Kind == config.Null && (name == "retry_dns" || name == "master_tries")
 }
 
 func (s *scene) strayKeys() []link.Finding {
@@ -82,7 +91,8 @@ func (s *scene) strayKeys() []link.Finding {
 	for _, key := range s.Config.OtherKeys {
 		finding := link.Finding{
 			Severity: link.Warning, Summary: fmt.Sprintf("Salt ignores %s: did you mean %s?", key.Name, key.Resembles),
-			Evidence: []string{fmt.Sprintf("%s has %s.", key.Source, key.Name)}, Remedy: fmt.Sprintf("Write %s there, and restart the minion.", key.Resembles),
+			Evidence: []string{fmt.Sprintf("%s has %s.", key.Source, key.Name)},
+			Remedy:   fmt.Sprintf("Write %s there, and restart the minion.", key.Resembles),
 		}
 		if key.Parent != "" {
 			// Other sections rightly have keys such as id and user, and grains may have any.
@@ -107,7 +117,9 @@ func (s *scene) mergedMasters() []link.Finding {
 		return nil
 	}
 	return one(link.Finding{
-		Severity: link.Warning, Summary: fmt.Sprintf("The master lists of %s and %s are joined: the later does not replace the earlier.", sources[0].File, sources[1].File),
+		Severity: link.Warning,
+		Summary: fmt.Sprintf("The master lists of %s and %s are joined: the later does not replace the earlier.",
+			sources[0].File, sources[1].File),
 		Evidence: []string{s.setting("master")}, Remedy: "Keep the whole list in one file, and restart the minion.",
 	})
 }

@@ -63,15 +63,17 @@ func answerOf(answer *bus.Answer) link.Answer {
 
 func (s *scene) masterView(m masterScene) link.Master {
 	view := link.Master{
-		Name: m.name, Answers: m.answers(), State: s.stateOf(m), AliveCheck: s.aliveCheck(m), PublishPort: m.PublishPort,
-		Problem: m.Invalid, Pings: m.reached.Pings, Since: m.reached.Since, Streak: m.reached.Streak,
+		Name: m.name, Answers: m.answers(), State: s.stateOf(m), AliveCheck: s.aliveCheck(m),
+		PublishPort: m.PublishPort,
+		Problem:     m.Invalid, Pings: m.reached.Pings, Since: m.reached.Since, Streak: m.reached.Streak,
 	}
 	view.Key, view.Trusted = s.keyOf(m), trustOf(m)
 	if len(m.Addresses) > 0 {
 		view.Address = m.Addresses[0].String()
 	}
 	if probe := m.reached.Probe; probe != nil {
-		view.Lookup, view.Connect, view.Ping = link.Millis(probe.LookupTime), link.Millis(probe.ConnectTime), link.Millis(probe.PingTime)
+		view.Lookup, view.Connect = link.Millis(probe.LookupTime), link.Millis(probe.ConnectTime)
+		view.Ping = link.Millis(probe.PingTime)
 		view.Address, view.Problem, view.Failure = probe.Address, Trouble(*probe), probe.Failure
 		if !probe.Answered {
 			view.Ping = 0
@@ -110,7 +112,9 @@ func (s *scene) jobs() []link.Job {
 	for _, job := range s.Loop.Jobs {
 		if strings.HasPrefix(job.Name, "__master_") {
 			every := link.Millis(job.Seconds * float64(time.Second))
-			jobs = append(jobs, link.Job{Name: job.Name, Master: job.Master, Every: every, Leftover: s.leftover(job), Disabled: job.Disabled})
+			jobs = append(jobs, link.Job{
+				Name: job.Name, Master: job.Master, Every: every, Leftover: s.leftover(job), Disabled: job.Disabled,
+			})
 		}
 	}
 	return jobs
@@ -133,7 +137,9 @@ func (s *scene) leftover(job bus.Job) bool {
 func (s *scene) options() []link.Option {
 	var options []link.Option
 	for _, name := range slices.Sorted(maps.Keys(s.Config.Values)) {
-		option := link.Option{Name: name, Value: s.Config.Values[name].String(), Source: sourcesOf(s.Config.Sources[name])}
+		option := link.Option{
+			Name: name, Value: s.Config.Values[name].String(), Source: sourcesOf(s.Config.Sources[name]),
+		}
 		if slices.Contains(s.Config.Unknown, name) {
 			option.Value = "unknown"
 		}

@@ -50,7 +50,8 @@ func publishPort(target Target, _ config.Link) ([]setting, *link.Refusal) {
 	}
 	switch len(slices.Compact(ports)) {
 	case 0:
-		return nil, refuse("Try again when a master answers and accepts this minion's key.", "No master's publish port could be found out.")
+		return nil, refuse("Try again when a master answers and accepts this minion's key.",
+			"No master's publish port could be found out.")
 	case 1:
 		return []setting{{"publish_port", fmt.Sprint(ports[0])}}, nil
 	}
@@ -60,7 +61,9 @@ func publishPort(target Target, _ config.Link) ([]setting, *link.Refusal) {
 
 // aliveInterval turns the check on only where it will tell the truth: a check that always fails drops a healthy link.
 func aliveInterval(target Target, now config.Link) ([]setting, *link.Refusal) {
-	other := slices.IndexFunc(target.Masters, func(m link.Master) bool { return m.PublishPort != 0 && m.PublishPort != now.PublishPort })
+	other := slices.IndexFunc(target.Masters, func(m link.Master) bool {
+		return m.PublishPort != 0 && m.PublishPort != now.PublishPort
+	})
 	switch {
 	case release.Of(target.Installation.SaltVersion, now.Transport).Has(release.RunsNoAliveJob):
 		return nil, refuse("", "Salt runs no alive check over %s, whatever the interval.", now.Transport)
@@ -68,10 +71,12 @@ func aliveInterval(target Target, now config.Link) ([]setting, *link.Refusal) {
 		return nil, refuse("", "The alive check is on already, every %s.", link.Span(now.AliveInterval))
 	case target.Check == link.CheckLocalEnd:
 		return nil, refuse("Run `saltlink fix alive-check-wrong-end` first.",
-			"The installed alive check reads the wrong end of the socket, and would drop a healthy link at every interval.")
+			"The installed alive check reads the wrong end of the socket, and would drop a healthy link at every "+
+				"interval.")
 	case other >= 0:
 		return nil, refuse("Run `saltlink fix alive-check-wrong-port` first.",
-			"%s publishes on port %d, so the alive check, which looks for %d, would drop a healthy link at every interval.",
+			"%s publishes on port %d, so the alive check, which looks for %d, would drop a healthy link at every "+
+				"interval.",
 			target.Masters[other].Name, target.Masters[other].PublishPort, now.PublishPort)
 	}
 	return []setting{{"master_alive_interval", "30"}}, nil
@@ -88,7 +93,9 @@ func logLevel(_ Target, now config.Link) ([]setting, *link.Refusal) {
 func unseenPorts(target Target, code link.Code) (steps []string) {
 	for _, master := range target.Masters {
 		if code == link.CodeWrongPort && master.PublishPort == 0 {
-			steps = append(steps, fmt.Sprintf("The publish port of %s could not be found out. The minion will use the new port there too.", master.Name))
+			steps = append(steps,
+				fmt.Sprintf("The publish port of %s could not be found out. "+
+					"The minion will use the new port there too.", master.Name))
 		}
 	}
 	return steps

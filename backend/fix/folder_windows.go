@@ -61,15 +61,18 @@ func retryBusy(change func() error) error {
 	}
 }
 
-// copyOwner copies the owner and the access list where the volume has them. Otherwise the file inherits its directory's.
+// copyOwner copies the owner and the access list where the volume has them.
+// Otherwise the file inherits its directory's.
 func (folder) copyOwner(to *os.File, from file) error {
-	descriptor, err := windows.GetNamedSecurityInfo(from.path, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
+	descriptor, err := windows.GetNamedSecurityInfo(from.path, windows.SE_FILE_OBJECT,
+		windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
 	if err != nil || descriptor == nil {
 		return nil
 	}
 	// An administrator may give a file to the Administrators, who own Salt's, but to no one else.
 	if owner, _, err := descriptor.Owner(); err == nil {
-		_ = windows.SetNamedSecurityInfo(to.Name(), windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION, owner, nil, nil, nil)
+		_ = windows.SetNamedSecurityInfo(to.Name(), windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION, owner,
+			nil, nil, nil)
 	}
 	access, _, err := descriptor.DACL()
 	if err != nil || access == nil {

@@ -21,7 +21,8 @@ func TestAReadOnlyFileIsReplacedAndStaysReadOnly(t *testing.T) {
 
 func TestAChangeWaitsForAnotherProgramToCloseTheFile(t *testing.T) {
 	dir := folder(t.TempDir())
-	if err := errors.Join(os.WriteFile(dir.path("new"), nil, 0o600), os.WriteFile(dir.path("old"), nil, 0o600)); err != nil {
+	if err := errors.Join(os.WriteFile(dir.path("new"), nil, 0o600),
+		os.WriteFile(dir.path("old"), nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	held, err := os.Open(dir.path("old"))

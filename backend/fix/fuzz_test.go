@@ -9,7 +9,8 @@ import (
 	"saltlink/backend/link"
 )
 
-// A file that is taken for saltlink's own is rewritten, so it must hold nothing that could be lost or that sets another option.
+// A file that is taken for saltlink's own is rewritten,
+// so it must hold nothing that could be lost or that sets another option.
 func FuzzDropIn(f *testing.F) {
 	own := dropIn{true, []part{{link.CodeExitsOnMasterLoss, []setting{{"master_tries", "-1"}}}}}.bytes()
 	f.Add(own)
@@ -21,7 +22,9 @@ func FuzzDropIn(f *testing.F) {
 		if !ours {
 			return
 		}
-		for _, line := range strings.FieldsFunc(string(data), func(r rune) bool { return strings.ContainsRune("\r\n\u0085\u2028\u2029", r) }) {
+		for _, line := range strings.FieldsFunc(string(data), func(r rune) bool {
+			return strings.ContainsRune("\r\n\u0085\u2028\u2029", r)
+		}) {
 			name, _, _ := strings.Cut(line, ":")
 			if line[0] != '#' && !slices.Contains(curedOptions, name) || !bytes.Contains(d.bytes(), []byte(line)) {
 				t.Errorf("%q was taken for a line of ours", line)

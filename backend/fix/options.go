@@ -28,15 +28,18 @@ func addCure(target Target, c cure) (Edit, *link.Refusal) {
 		return Edit{}, refusal
 	}
 	if firstUnmet(cfg, settings) == nil && (c.code != link.CodeExitsOnMasterLoss || cfg.Link.MasterTries != nil) {
-		return Edit{}, refuse("If the minion started before that was set, run `saltlink restart`.", "The config has %s already.", describe(settings))
+		return Edit{}, refuse("If the minion started before that was set, run `saltlink restart`.",
+			"The config has %s already.", describe(settings))
 	}
 	paths := dropInPaths(cfg)
 	if len(paths) == 0 {
-		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.", "default_include leaves no place for a drop-in.")
+		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.",
+			"default_include leaves no place for a drop-in.")
 	}
 	if misleads(cfg, paths[0]) {
 		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.",
-			"The config belongs to another user, and its default_include would have saltlink write %s, outside its directory.", paths[0])
+			"The config belongs to another user, and its default_include would have saltlink write %s, "+
+				"outside its directory.", paths[0])
 	}
 	old, d, refusal := readDropIn(paths[0])
 	if refusal != nil {
@@ -110,7 +113,8 @@ func readDropIn(path string) (file, dropIn, *link.Refusal) {
 	}
 	d, ours := parseDropIn(old.data)
 	if !ours {
-		return old, d, refuse("Move your lines to a file of your own, or edit this one yourself.", "%s holds lines that saltlink did not write.", path)
+		return old, d, refuse("Move your lines to a file of your own, or edit this one yourself.",
+			"%s holds lines that saltlink did not write.", path)
 	}
 	return old, d, nil
 }
@@ -124,7 +128,8 @@ func takesEffect(cfg config.Config, path string, settings []setting) *link.Refus
 		return nil
 	}
 	if sources := cfg.Sources[unmet.name]; len(sources) > 0 {
-		return refuse(fmt.Sprintf("Set %s there yourself.", unmet), "%s sets %s and would override saltlink's drop-in.", sources[0], unmet.name)
+		return refuse(fmt.Sprintf("Set %s there yourself.", unmet), "%s sets %s and would override saltlink's drop-in.",
+			sources[0], unmet.name)
 	}
 	return refuse(fmt.Sprintf("Set %s in the config yourself.", unmet), "Salt would not read %s.", path)
 }

@@ -89,7 +89,8 @@ func TestCureShowsItsDifferenceAndTakesEffect(t *testing.T) {
 	before := tree(target.ConfigDir)
 	edit := prepare(t, target, link.CodeWrongPort, false)
 	wantTree(t, target.ConfigDir, before)
-	if !slices.Contains(edit.Diff, "+publish_port: 14505") || !edit.NeedsRestart || !strings.Contains(strings.Join(edit.Steps, " "), "port of m2 could not") {
+	if !slices.Contains(edit.Diff, "+publish_port: 14505") || !edit.NeedsRestart ||
+		!strings.Contains(strings.Join(edit.Steps, " "), "port of m2 could not") {
 		t.Errorf("the edit is %+v", edit)
 	}
 	apply(t, target, link.CodeWrongPort, false)
@@ -139,7 +140,8 @@ func TestConfigCuresRefuse(t *testing.T) {
 		ports []int
 		want  string
 	}{
-		{"== minion.d/zzz.conf\nmaster_tries: 3\n", link.CodeExitsOnMasterLoss, nil, "minion.d/zzz.conf:1 sets master_tries"},
+		{"== minion.d/zzz.conf\nmaster_tries: 3\n", link.CodeExitsOnMasterLoss, nil,
+			"minion.d/zzz.conf:1 sets master_tries"},
 		{"include: late\n== late\n\nmaster_tries: '-1'\n", link.CodeExitsOnMasterLoss, nil, "late:2 sets master_tries"},
 		{"default_include: one.conf\n", link.CodeExitsOnMasterLoss, nil, "no place for a drop-in"},
 		{"== minion.d/a.conf\n[\n", link.CodeExitsOnMasterLoss, nil, "does not load: minion.d/a.conf:1"},

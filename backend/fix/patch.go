@@ -49,10 +49,12 @@ func patch(path string) (Edit, *link.Refusal) {
 	fixed := corrected(module.data)
 	switch {
 	case fixed != nil:
-	case bytes.Contains(module.data, []byte("conn.raddr.port == port")) && bytes.Contains(module.data, []byte("add(conn.raddr.ip)")):
+	case bytes.Contains(module.data, []byte("conn.raddr.port == port")) &&
+		bytes.Contains(module.data, []byte("add(conn.raddr.ip)")):
 		return Edit{}, refuse("", "%s tests the remote end already.", path)
 	default:
-		return Edit{}, refuse("Upgrade instead: "+upgrade, "%s does not hold the two faulty lines exactly as Salt shipped them.", path)
+		return Edit{}, refuse("Upgrade instead: "+upgrade,
+			"%s does not hold the two faulty lines exactly as Salt shipped them.", path)
 	}
 	return Edit{
 		Change: link.Change{Path: path, Diff: diff(module.data, fixed)},
@@ -96,13 +98,17 @@ func unpatch(path string) (Edit, *link.Refusal) {
 	case backup.info == nil:
 		return Edit{}, refuse("", "There is nothing to undo: saltlink has kept no backup of %s.", path)
 	case !bytes.Equal(module.data, backup.data) && !bytes.Equal(module.data, corrected(backup.data)):
-		return Edit{}, refuse(fmt.Sprintf("If Salt was upgraded, delete %s. Otherwise compare the two yourself.", backup.path),
+		return Edit{}, refuse(fmt.Sprintf("If Salt was upgraded, delete %s. Otherwise compare the two yourself.",
+			backup.path),
 			"%s has changed since saltlink patched it, and the backup would overwrite that change.", path)
 	}
 	return Edit{
 		Change: link.Change{Path: path, Diff: diff(module.data, backup.data)},
-		Steps:  []string{fmt.Sprintf("Put %s back in place of %s. The alive check will test the wrong end again.", backup.path, path)},
-		Done:   fmt.Sprintf("Restored %s from its backup.", path),
+		Steps: []string{
+			fmt.Sprintf("Put %s back in place of %s. The alive check will test the wrong end again.",
+				backup.path, path),
+		},
+		Done: fmt.Sprintf("Restored %s from its backup.", path),
 		apply: func() error {
 			if err := module.unchanged(); err != nil {
 				return err

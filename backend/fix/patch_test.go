@@ -38,7 +38,8 @@ func TestPatchChangesTwoLinesAndUndoRestoresEveryByte(t *testing.T) {
 		}
 		apply(t, target, link.CodeWrongEnd, false)
 		wantTree(t, dir, map[string]string{
-			dir: "", target.StatusModule: strings.Replace(module, "laddr", "raddr", 2), target.StatusModule + backupSuffix: module,
+			dir: "", target.StatusModule: strings.Replace(module, "laddr", "raddr", 2),
+			target.StatusModule + backupSuffix: module,
 		})
 		patched, _ := os.Stat(target.StatusModule)
 		if patched.Mode() != original.Mode() || patched.ModTime().Unix() == original.ModTime().Unix() {
@@ -47,7 +48,8 @@ func TestPatchChangesTwoLinesAndUndoRestoresEveryByte(t *testing.T) {
 		wantRefusal(t, target, link.CodeWrongEnd, false, "remote end already")
 		apply(t, target, link.CodeWrongEnd, true)
 		wantTree(t, dir, before)
-		if restored, _ := os.Stat(target.StatusModule); restored.Mode() != original.Mode() || !restored.ModTime().Equal(original.ModTime()) {
+		restored, _ := os.Stat(target.StatusModule)
+		if restored.Mode() != original.Mode() || !restored.ModTime().Equal(original.ModTime()) {
 			t.Errorf("restored with mode %v and time %v", restored.Mode(), restored.ModTime())
 		}
 	}

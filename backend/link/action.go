@@ -154,5 +154,8 @@ func (p Plan) Result(outcome Outcome, message string) Result {
 	for _, risk := range p.Risks {
 		risks = append(risks, risk.Name)
 	}
-	return Result{Host: p.Host, ID: p.ID, Action: p.Request.Action, Outcome: outcome, From: p.From, To: p.To, Risks: risks, Message: message}
+	return Result{
+		Host: p.Host, ID: p.ID, Action: p.Request.Action, Outcome: outcome, From: p.From, To: p.To, Risks: risks,
+		Message: message,
+	}
 }

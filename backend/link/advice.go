@@ -53,7 +53,8 @@ func (t Target) findings(findings []Finding) []Finding {
 
 // minionCommand matches the commands that act on the host where they run. Others, such as salt-key, are for a master.
 var minionCommand = sync.OnceValue(func() *regexp.Regexp {
-	const programs = "saltlink|salt-call|kill|rm|Remove-Item|nsenter|systemctl|launchctl|service|rc-service|Restart-Service"
+	const programs = "saltlink|salt-call|kill|rm|Remove-Item|nsenter|" +
+		"systemctl|launchctl|service|rc-service|Restart-Service"
 	return regexp.MustCompile("`(sudo )?(" + programs + ")( [^`]*)?`( on )?")
 })
 

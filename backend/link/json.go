@@ -42,7 +42,10 @@ func (s Snapshot) MarshalJSON() ([]byte, error) {
 		Mode        *Mode      `json:"mode"`
 		Check       *CheckKind `json:"installed_check"`
 		plain
-	}{s.Host, nullable(s.ID), nullable(s.SaltVersion), nullable(s.Transport), nullable(s.Mode), nullable(s.Check), plain(s)})
+	}{
+		s.Host, nullable(s.ID), nullable(s.SaltVersion), nullable(s.Transport), nullable(s.Mode), nullable(s.Check),
+		plain(s),
+	})
 }
 
 // MarshalJSON writes what is not known as null.

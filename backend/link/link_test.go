@@ -25,8 +25,11 @@ func TestCleanKeepsTheTextAndDropsWhatSteersATerminal(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"\x1b", "[", "]", "P", "\x9b", "\xc2", "\u009d", "\a", "m", "é", "\n", "\x00"})).Draw(t, "pieces")
-		if got := Clean(strings.Join(pieces, "")); !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
+		pieces := rapid.SliceOf(rapid.SampledFrom([]string{
+			"\x1b", "[", "]", "P", "\x9b", "\xc2", "\u009d", "\a", "m", "é", "\n", "\x00",
+		})).Draw(t, "pieces")
+		if got := Clean(strings.Join(pieces, "")); !utf8.ValidString(got) ||
+			strings.ContainsFunc(got, unicode.IsControl) {
 			t.Fatalf("got %q", got)
 		}
 	})
@@ -34,7 +37,10 @@ func TestCleanKeepsTheTextAndDropsWhatSteersATerminal(t *testing.T) {
 
 func TestScrubReachesEveryStringAndLeavesTheOriginal(t *testing.T) {
 	const bad = "a\x1b[2Jb"
-	dirty := Snapshot{ID: bad, Blocked: map[Action]string{bad: bad}, Findings: []Finding{{Evidence: []string{bad}, Cure: &Request{To: bad}}}}
+	dirty := Snapshot{
+		ID: bad, Blocked: map[Action]string{bad: bad},
+		Findings: []Finding{{Evidence: []string{bad}, Cure: &Request{To: bad}}},
+	}
 	clean, _ := json.Marshal(Scrub(dirty))
 	original, _ := json.Marshal(dirty)
 	if strings.Count(string(clean), `"ab"`) != 5 || strings.Count(string(original), `\u001b`) != 5 {
@@ -65,13 +71,16 @@ func TestWhatIsNotKnownIsNull(t *testing.T) {
 
 func TestYesAcceptsNoRisk(t *testing.T) {
 	plan := Plan{Risks: []Risk{{Name: RiskRandomOrder}, {Name: RiskRestart, Optional: true}}}
-	if refusal := plan.Unconsented(Consent{Confirmed: true}); refusal == nil || !strings.HasSuffix(refusal.Instead, "add --accept random-order.") {
+	if refusal := plan.Unconsented(Consent{Confirmed: true}); refusal == nil ||
+		!strings.HasSuffix(refusal.Instead, "add --accept random-order.") {
 		t.Errorf("got %v", refusal)
 	}
 	if plan.Unconsented(Consent{Accept: RiskNames()}) == nil {
 		t.Error("accepting risks confirms nothing")
 	}
-	if refusal := plan.Unconsented(Consent{Confirmed: true, Accept: []RiskName{RiskRandomOrder, RiskWillFailBack}}); refusal != nil {
+	if refusal := plan.Unconsented(Consent{
+		Confirmed: true, Accept: []RiskName{RiskRandomOrder, RiskWillFailBack},
+	}); refusal != nil {
 		t.Errorf("got %v", refusal)
 	}
 }

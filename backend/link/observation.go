@@ -115,8 +115,11 @@ const startSlack = 20 * time.Millisecond
 func (o Observation) EditedFiles(options ...string) []config.File {
 	var edited []config.File
 	for _, file := range o.Config.Files {
-		sets := slices.ContainsFunc(file.LinkOptions, func(name string) bool { return len(options) == 0 || slices.Contains(options, name) })
-		if sets && o.Process.Daemon != nil && file.Modified.After(o.Process.Daemon.Started.Add(startSlack)) && !o.Ahead(file.Modified) {
+		sets := slices.ContainsFunc(file.LinkOptions, func(name string) bool {
+			return len(options) == 0 || slices.Contains(options, name)
+		})
+		if sets && o.Process.Daemon != nil && file.Modified.After(o.Process.Daemon.Started.Add(startSlack)) &&
+			!o.Ahead(file.Modified) {
 			edited = append(edited, file)
 		}
 	}

@@ -36,7 +36,10 @@ func (p Plan) Unconsented(consent Consent) *Refusal {
 	}
 	switch {
 	case len(reasons) > 0:
-		return &Refusal{Reason: strings.Join(reasons, " "), Instead: fmt.Sprintf("To go on all the same, add %s.", strings.Join(flags, " "))}
+		return &Refusal{
+			Reason:  strings.Join(reasons, " "),
+			Instead: fmt.Sprintf("To go on all the same, add %s.", strings.Join(flags, " ")),
+		}
 	case !consent.Confirmed:
 		return &Refusal{Reason: "The plan was not confirmed.", Instead: "Confirm it on a terminal, or add --yes."}
 	default:

@@ -26,7 +26,10 @@ type Minion struct {
 }
 
 func newMinion(place observe.Place, options Options) *Minion {
-	m := &Minion{options: options, target: place.Target, timeline: history.Open(history.Options{StateDir: options.StateDir, Key: place.ConfigDir})}
+	m := &Minion{
+		options: options, target: place.Target,
+		timeline: history.Open(history.Options{StateDir: options.StateDir, Key: place.ConfigDir}),
+	}
 	m.observer = observe.New(place, m.timeline)
 	m.engine = &action.Engine{Daemon: daemon{m.observer, m}, Timeline: m.timeline, ReadOnly: options.ReadOnly}
 	return m
@@ -76,7 +79,9 @@ func (m *Minion) Plan(ctx context.Context, request link.Request) link.Plan {
 }
 
 // Apply carries a plan out.
-func (m *Minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+func (m *Minion) Apply(
+	ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step),
+) link.Result {
 	m.acting.RLock()
 	defer m.acting.RUnlock()
 	return m.engine.Apply(ctx, plan, consent, progress)

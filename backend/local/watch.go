@@ -89,7 +89,8 @@ func (f *feed) send(update link.Update) {
 	}
 }
 
-// leave closes the reader's channel, and only after the watch has stopped if it was the last: the history is then on disk.
+// leave closes the reader's channel, and only after the watch has stopped if it was the last:
+// the history is then on disk.
 func (f *feed) leave(reader chan link.Update) {
 	f.life.Lock()
 	defer f.life.Unlock()

@@ -30,13 +30,16 @@ func forgetDeepLook(seen *link.Observation) {
 func identityOf(seen link.Observation) master.Identity {
 	options := seen.Config.Link
 	return master.Identity{
-		ID: options.ID, PKIDir: options.PKIDir, HashType: options.HashType, MasterFinger: options.MasterFinger, SaltVersion: string(seen.Salt.Version),
-		VerifySign: options.VerifyMasterSign, AlwaysVerifySign: options.AlwaysVerifySign, SignKeyName: options.MasterSignKeyName, OpenMode: options.OpenMode,
+		ID: options.ID, PKIDir: options.PKIDir, HashType: options.HashType, MasterFinger: options.MasterFinger,
+		SaltVersion: string(seen.Salt.Version),
+		VerifySign:  options.VerifyMasterSign, AlwaysVerifySign: options.AlwaysVerifySign,
+		SignKeyName: options.MasterSignKeyName, OpenMode: options.OpenMode,
 		EncryptionAlgorithm: options.EncryptionAlgorithm, SigningAlgorithm: options.SigningAlgorithm,
 	}
 }
 
-// idInDoubt tells that the config's id may not be the minion's. A daemon's bus is named after its id, unless it is on tcp.
+// idInDoubt tells that the config's id may not be the minion's.
+// A daemon's bus is named after its id, unless it is on tcp.
 func idInDoubt(seen link.Observation) bool {
 	options := seen.Config.Link
 	switch {
@@ -86,15 +89,18 @@ func knock(ctx context.Context, address string, port int, source string) string 
 	return ""
 }
 
-// roundTrip asks over the daemon's own channel. Salt logs an error for a wrong name, and in active-active for each other link.
+// roundTrip asks over the daemon's own channel. Salt logs an error for a wrong name,
+// and in active-active for each other link.
 func (o *Observer) roundTrip(ctx context.Context) {
 	seen := o.facts()
 	before, client := attach.Of(seen), o.Bus()
-	if client == nil || len(before.Links) != 1 || before.Links[0].Master == attach.Unlisted || seen.Mode() == link.ModeActiveActive {
+	if client == nil || len(before.Links) != 1 || before.Links[0].Master == attach.Unlisted ||
+		seen.Mode() == link.ModeActiveActive {
 		return
 	}
 	m := seen.Masters[before.Links[0].Master]
-	sound := !seen.Sockets.Gone(before.Links[0].Socket.Local.Addr()) && seen.Loop != nil && seen.Loop.Listed && m.Probe != nil && m.Probe.Answered
+	sound := !seen.Sockets.Gone(before.Links[0].Socket.Local.Addr()) && seen.Loop != nil && seen.Loop.Listed &&
+		m.Probe != nil && m.Probe.Answered
 	// The name may lead to a master that answers while the address that the daemon holds is dead.
 	if held := heldAt(seen, before.Links[0]).Probe; held != nil && !held.Answered {
 		sound = false

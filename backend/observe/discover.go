@@ -69,9 +69,13 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 	case len(dirs) == 0:
 		dirs = []string{defaultDir()}
 	}
-	searched := []string{"Looked for a salt-minion process.", "Looked for a minion config in " + link.Join(looked) + "."}
+	searched := []string{
+		"Looked for a salt-minion process.", "Looked for a minion config in " + link.Join(looked) + ".",
+	}
 	if index := slices.IndexFunc(table.Processes, func(p process.Process) bool { return p.Foreign }); index >= 0 {
-		searched = append(searched, fmt.Sprintf("Pid %d is a minion in a container or another network namespace: run saltlink there.", table.Processes[index].PID))
+		searched = append(searched,
+			fmt.Sprintf("Pid %d is a minion in a container or another network namespace: run saltlink there.",
+				table.Processes[index].PID))
 	}
 	places := make([]Place, len(dirs))
 	for i, dir := range dirs {

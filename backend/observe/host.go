@@ -47,7 +47,8 @@ func (o *Observer) readHost(ctx context.Context) {
 	if salt.Version != before.Salt.Version {
 		loaded = o.loadConfig(salt)
 	}
-	check := install.ReadCheck(salt, runtime.GOOS == "windows", append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
+	check := install.ReadCheck(salt, runtime.GOOS == "windows",
+		append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
 	table := o.readTable(ctx, &minion, loaded)
 
 	o.timeline.Configure(loaded)
@@ -94,7 +95,9 @@ func (o *Observer) findMinion(ctx context.Context, known process.Minion, loaded 
 	if known.Daemon != nil {
 		if daemon, alive := known.Daemon.Refresh(ctx); alive {
 			known.Daemon = &daemon
-			known.Twins = slices.DeleteFunc(slices.Clone(known.Twins), func(pid int) bool { return !process.Runs(ctx, pid) })
+			known.Twins = slices.DeleteFunc(slices.Clone(known.Twins), func(pid int) bool {
+				return !process.Runs(ctx, pid)
+			})
 			return known
 		}
 	}
@@ -111,12 +114,15 @@ func (o *Observer) scanMinion(ctx context.Context, loaded config.Config) process
 	return table.Minion(ctx, place)
 }
 
-// readTable reads the sockets, and lists the daemon's jobs and twins anew when a socket has an owner that it has not met.
+// readTable reads the sockets, and lists the daemon's jobs and twins anew when a socket has an owner that it has not
+// met.
 func (o *Observer) readTable(ctx context.Context, minion *process.Minion, loaded config.Config) sockets.Table {
 	if minion.Daemon == nil && !loaded.Found {
 		return sockets.Table{}
 	}
-	table := o.reader.Read(ctx, sockets.Query{PID: pidOf(*minion), Children: minion.Jobs, Port: uint16(loaded.Link.PublishPort)})
+	table := o.reader.Read(ctx, sockets.Query{
+		PID: pidOf(*minion), Children: minion.Jobs, Port: uint16(loaded.Link.PublishPort),
+	})
 	table.Follow(o.facts().Sockets)
 	owners, stranger := map[int]bool{}, false
 	for _, socket := range table.Sockets {
@@ -140,7 +146,8 @@ func pidOf(minion process.Minion) int {
 	return minion.Daemon.PID
 }
 
-// mastersOf lists the masters to probe, keeping what is known of them. Salt's default, "salt", is probed only when it is surely meant.
+// mastersOf lists the masters to probe, keeping what is known of them.
+// Salt's default, "salt", is probed only when it is surely meant.
 func mastersOf(loaded config.Config, minion process.Minion, known []link.MasterFacts) []link.MasterFacts {
 	unread := loaded.Denied || loaded.Problem != nil || loaded.Limit != nil || (!loaded.Found && minion.Daemon == nil)
 	if loaded.Link.MasterType == "disable" || (unread && len(loaded.Sources["master"]) == 0) {

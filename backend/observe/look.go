@@ -68,7 +68,9 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
 	seen := o.facts()
 	var all, loop sync.WaitGroup
 	loop.Go(func() { o.askLoop(ctx) })
-	for _, m := range slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool { return m.Invalid != "" }) {
+	for _, m := range slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool {
+		return m.Invalid != ""
+	}) {
 		all.Go(func() {
 			patient, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
 			defer cancel()
@@ -116,7 +118,8 @@ func (o *Observer) probeApart(ctx context.Context, all *sync.WaitGroup, onlyNew 
 }
 
 func heldAt(seen link.Observation, l attach.Link) link.Probed {
-	if index := slices.IndexFunc(seen.Held, func(held link.HeldFacts) bool { return held.Address == l.Request }); index >= 0 {
+	index := slices.IndexFunc(seen.Held, func(held link.HeldFacts) bool { return held.Address == l.Request })
+	if index >= 0 {
 		return seen.Held[index].Probed
 	}
 	return link.Probed{}
@@ -135,12 +138,15 @@ func (o *Observer) awaitLink(ctx context.Context) {
 
 func switching(seen link.Observation) bool {
 	attachment := attach.Of(seen)
-	answering := len(slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool { return m.Probe == nil || !m.Probe.Answered }))
+	answering := len(slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool {
+		return m.Probe == nil || !m.Probe.Answered
+	}))
 	if seen.Mode() != link.ModeActiveActive {
 		answering = min(answering, 1)
 	}
 	connectedBefore := seen.Loop != nil && seen.Loop.Listed
-	return connectedBefore && ((attachment.Known && len(attachment.Links) < answering) || (!attachment.Known && len(attachment.Rivals) > 0))
+	return connectedBefore &&
+		((attachment.Known && len(attachment.Links) < answering) || (!attachment.Known && len(attachment.Rivals) > 0))
 }
 
 // probeNewLinks probes the masters of links that were made during the look.

@@ -37,7 +37,8 @@ func (o *Observer) Bus() *bus.Client {
 }
 
 func busAddressOf(options config.Link) bus.Address {
-	return bus.MinionAddress(options.ID, options.SockDir, options.HashType, options.IPCMode, options.TCPPubPort, options.TCPPullPort)
+	return bus.MinionAddress(options.ID, options.SockDir, options.HashType, options.IPCMode, options.TCPPubPort,
+		options.TCPPullPort)
 }
 
 func (o *Observer) unsubscribe() {
@@ -61,7 +62,9 @@ func (o *Observer) askLoop(ctx context.Context) {
 	if asked.Daemon == nil {
 		return
 	}
-	schedule := bus.Schedule{Answer: bus.Answer{Failure: bus.NoSocket, Detail: "the minion's id, which names its event bus, is not known"}}
+	schedule := bus.Schedule{
+		Answer: bus.Answer{Failure: bus.NoSocket, Detail: "the minion's id, which names its event bus, is not known"},
+	}
 	if asked.Daemon.Stopped {
 		schedule.Answer = bus.Answer{Failure: bus.Timeout, Detail: "the process is stopped"}
 	} else if client := o.Bus(); client != nil {
@@ -74,7 +77,8 @@ func (o *Observer) askLoop(ctx context.Context) {
 	})
 }
 
-// AwaitReady waits until a daemon that has just made a link has reloaded its modules and takes jobs. It tells whether the loop answered.
+// AwaitReady waits until a daemon that has just made a link has reloaded its modules and takes jobs.
+// It tells whether the loop answered.
 func (o *Observer) AwaitReady(ctx context.Context) bool {
 	o.askLoop(ctx)
 	trip, cancel := context.WithTimeout(ctx, answerTimeout)

@@ -21,13 +21,17 @@ const (
 
 func targetOf(seen link.Observation, m link.MasterFacts) master.Target {
 	options := seen.Config.Link
-	return master.Target{Host: m.Host, Port: m.RequestPort, Transport: master.Transport(options.Transport), IPv6: options.IPv6, Source: options.SourceAddress, TLS: options.TLS}
+	return master.Target{
+		Host: m.Host, Port: m.RequestPort, Transport: master.Transport(options.Transport), IPv6: options.IPv6,
+		Source: options.SourceAddress, TLS: options.TLS,
+	}
 }
 
 // changeMaster applies a result, unless the config has dropped the master meanwhile.
 func (o *Observer) changeMaster(m link.MasterFacts, change func(*link.MasterFacts)) {
 	o.update(func(seen *link.Observation) {
-		if index := slices.IndexFunc(seen.Masters, func(other link.MasterFacts) bool { return other.Entry == m.Entry }); index >= 0 {
+		index := slices.IndexFunc(seen.Masters, func(other link.MasterFacts) bool { return other.Entry == m.Entry })
+		if index >= 0 {
 			change(&seen.Masters[index])
 		}
 	})
@@ -75,7 +79,9 @@ func noteAddresses(m *link.MasterFacts, addresses []netip.Addr) {
 	for i, address := range addresses {
 		addresses[i] = plain(address)
 	}
-	former := slices.DeleteFunc(slices.Concat(m.Former, m.Addresses), func(address netip.Addr) bool { return slices.Contains(addresses, address) })
+	former := slices.DeleteFunc(slices.Concat(m.Former, m.Addresses), func(address netip.Addr) bool {
+		return slices.Contains(addresses, address)
+	})
 	m.Resolved, m.Addresses, m.Former = true, addresses, last(former, keptAddresses)
 }
 
@@ -87,7 +93,8 @@ func noteProbe(probed *link.Probed, result answer) {
 	if result.Answered {
 		ping = link.Millis(max(result.PingTime, time.Microsecond))
 	}
-	probed.Probe, probed.Streak, probed.Pings = &result.Result, probed.Streak+result.probes, last(append(slices.Clone(probed.Pings), ping), keptPings)
+	probed.Probe, probed.Streak = &result.Result, probed.Streak+result.probes
+	probed.Pings = last(append(slices.Clone(probed.Pings), ping), keptPings)
 }
 
 func last[T any](items []T, count int) []T { return items[max(0, len(items)-count):] }

@@ -7,7 +7,8 @@ import (
 	"saltlink/probes/master"
 )
 
-// routineEvery is how often a reader hears of facts that change no verdict, such as ping times. Each signal costs it a diagnosis.
+// routineEvery is how often a reader hears of facts that change no verdict, such as ping times.
+// Each signal costs it a diagnosis.
 const routineEvery = time.Second
 
 // told is what the reader of Changed has last been signalled for.
@@ -50,7 +51,8 @@ func gistOfProbe(probe *master.Result) string {
 	return probe.Address + " " + string(probe.Failure) + ","
 }
 
-// Changed signals, to one reader, that Current has something new: at once if a link or an answer has changed, else within about a second.
+// Changed signals, to one reader, that Current has something new: at once if a link or an answer has changed,
+// else within about a second.
 func (o *Observer) Changed() <-chan struct{} { return o.changed }
 
 // tell signals a change of the facts, unless it is routine. The caller holds mu.

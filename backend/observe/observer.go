@@ -1,4 +1,5 @@
-// Package observe runs the probes, side by side and each with a deadline, and keeps their latest results as an observation.
+// Package observe runs the probes, side by side and each with a deadline,
+// and keeps their latest results as an observation.
 package observe
 
 import (
@@ -78,7 +79,8 @@ func (o *Observer) copyOfFacts() link.Observation {
 	return seen
 }
 
-// aged is the facts with each socket's time since its last data counted up to the observation, and not only up to the reading.
+// aged is the facts with each socket's time since its last data counted up to the observation,
+// and not only up to the reading.
 func (o *Observer) aged() link.Observation {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -110,7 +112,8 @@ func (o *Observer) update(change func(seen *link.Observation)) {
 	o.tell(moved)
 }
 
-// forgetOvertaken drops the failures that a new link disproves. Silence is kept: a frozen master's kernel still takes connections.
+// forgetOvertaken drops the failures that a new link disproves.
+// Silence is kept: a frozen master's kernel still takes connections.
 func (o *Observer) forgetOvertaken(now attach.Attachment) {
 	o.seen.RoundTrip = nil
 	o.seen.Held = slices.DeleteFunc(o.seen.Held, func(held link.HeldFacts) bool {
@@ -122,7 +125,8 @@ func (o *Observer) forgetOvertaken(now attach.Attachment) {
 			continue
 		}
 		m := &o.seen.Masters[l.Master]
-		if m.Probe != nil && !m.Probe.Answered && m.Probe.Failure != master.NoGreeting && m.Probe.Failure != master.NoAnswer {
+		if m.Probe != nil && !m.Probe.Answered && m.Probe.Failure != master.NoGreeting &&
+			m.Probe.Failure != master.NoAnswer {
 			m.Probe = nil
 		}
 		if m.PublishProblem = ""; m.Rehearsal != nil && !m.Rehearsal.WouldConnect() {
@@ -132,7 +136,9 @@ func (o *Observer) forgetOvertaken(now attach.Attachment) {
 }
 
 func sightingOf(seen link.Observation, attachment attach.Attachment) history.Sighting {
-	sighting := history.Sighting{At: seen.At, DaemonKnown: attachment.Known, LinksKnown: attachment.Known, Addresses: map[netip.Addr]string{}}
+	sighting := history.Sighting{
+		At: seen.At, DaemonKnown: attachment.Known, LinksKnown: attachment.Known, Addresses: map[netip.Addr]string{},
+	}
 	if daemon := seen.Process.Daemon; daemon != nil {
 		sighting.DaemonKnown, sighting.PID, sighting.Started = true, daemon.PID, daemon.Started
 	}
@@ -145,7 +151,8 @@ func sightingOf(seen link.Observation, attachment attach.Attachment) history.Sig
 		dead := seen.Sockets.Gone(l.Socket.Local.Addr())
 		if l.Master != attach.Unlisted {
 			m := seen.Masters[l.Master]
-			dead = dead || (m.Probe != nil && !m.Probe.Answered && m.Probe.Address == l.Request.Addr().String() && m.Probe.Failure != master.TLS && m.Streak > 1)
+			dead = dead || (m.Probe != nil && !m.Probe.Answered && m.Probe.Address == l.Request.Addr().String() &&
+				m.Probe.Failure != master.TLS && m.Streak > 1)
 		}
 		sighting.Links = append(sighting.Links, history.Link{Master: l.Name, Local: l.Socket.Local, Dead: dead})
 	}

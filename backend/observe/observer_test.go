@@ -23,8 +23,12 @@ import (
 
 const patience = time.Minute
 
-// brisk is a fleet's pace, sped up. A ping that a loaded machine makes late stands until the next, so pings must not be rare.
-var brisk = Pace{Sockets: 50 * time.Millisecond, Host: 200 * time.Millisecond, Loop: time.Second, Probe: 100 * time.Millisecond, Timeout: time.Second, Tries: 3, Ping: 3 * time.Second}
+// brisk is a fleet's pace, sped up. A ping that a loaded machine makes late stands until the next,
+// so pings must not be rare.
+var brisk = Pace{
+	Sockets: 50 * time.Millisecond, Host: 200 * time.Millisecond, Loop: time.Second, Probe: 100 * time.Millisecond,
+	Timeout: time.Second, Tries: 3, Ping: 3 * time.Second,
+}
 
 // stage is an observer of a stand-in minion, which is attached to its first master.
 type stage struct {
@@ -36,7 +40,9 @@ type stage struct {
 
 func newStage(t *testing.T) stage {
 	t.Helper()
-	d, err := demo.Start(t.Context(), demo.Spec{Scenario: "healthy", Options: demo.Options{"master_alive_interval": 3600}})
+	d, err := demo.Start(t.Context(), demo.Spec{
+		Scenario: "healthy", Options: demo.Options{"master_alive_interval": 3600},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +61,8 @@ func (s stage) watch(pace Pace) (stop func()) {
 	stop = func() { cancel(); watching.Wait() }
 	s.t.Cleanup(stop)
 	s.await("everything answers", func(seen link.Observation) bool {
-		return on(seen) == 0 && seen.Loop != nil && seen.Loop.Answered && !slices.ContainsFunc(seen.Masters, func(m link.MasterFacts) bool { return !answers(m) })
+		return on(seen) == 0 && seen.Loop != nil && seen.Loop.Answered &&
+			!slices.ContainsFunc(seen.Masters, func(m link.MasterFacts) bool { return !answers(m) })
 	})
 	return stop
 }
@@ -92,11 +99,13 @@ func TestOnlyADeepLookSignsInAndAPassiveOneAsksNothing(t *testing.T) {
 		seen := s.Look(t.Context(), depth)
 		// On a loaded machine a look may pass its own deadlines.
 		late := func(m link.MasterFacts) bool { return on(seen) != 0 || m.Probe != nil && !answers(m) }
-		for deadline := time.Now().Add(patience); slices.ContainsFunc(seen.Masters, late) && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(patience); slices.ContainsFunc(seen.Masters, late) &&
+			time.Now().Before(deadline); {
 			seen = s.Look(t.Context(), depth)
 		}
 		for _, m := range seen.Masters {
-			if on(seen) != 0 || (m.Probe == nil) != (depth == link.Passive) || (seen.Loop == nil) != (depth == link.Passive) || (m.Rehearsal != nil) != (depth == link.Deep) {
+			if on(seen) != 0 || (m.Probe == nil) != (depth == link.Passive) ||
+				(seen.Loop == nil) != (depth == link.Passive) || (m.Rehearsal != nil) != (depth == link.Deep) {
 				t.Errorf("a %s look gave %+v of %s, on master %d", depth, m, m.Entry, on(seen))
 			}
 		}
@@ -109,7 +118,8 @@ func TestOnlyADeepLookSignsInAndAPassiveOneAsksNothing(t *testing.T) {
 func TestNoSignInIsRehearsedUnderAnIDThatTheDaemonLacks(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
-	if err := os.WriteFile(filepath.Join(s.minion.ConfigDir, "minion.d", "a.conf"), []byte("id: other\n"), 0o600); err != nil {
+	err := os.WriteFile(filepath.Join(s.minion.ConfigDir, "minion.d", "a.conf"), []byte("id: other\n"), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	seen := s.Look(t.Context(), link.Named)
@@ -127,13 +137,15 @@ func TestSilentMasterHoldsUpNoOtherAndIsSeenToReturn(t *testing.T) {
 	s.masters[0].Freeze()
 	seen := s.await("the master is silent", func(seen link.Observation) bool {
 		first := seen.Masters[0]
-		return on(seen) == 0 && first.Probe != nil && first.Probe.Failure == master.NoGreeting && first.Streak >= brisk.Tries
+		return on(seen) == 0 && first.Probe != nil && first.Probe.Failure == master.NoGreeting &&
+			first.Streak >= brisk.Tries
 	})
 	if !slices.Contains(seen.Masters[0].Pings, 0) {
 		t.Errorf("its pings show no miss: %v", seen.Masters[0].Pings)
 	}
 	s.await("the standby is greeted meanwhile", func(now link.Observation) bool {
-		return answers(now.Masters[1]) && now.Masters[1].Probe.Depth == master.Greeting && now.Masters[1].Streak > now.Masters[0].Streak
+		return answers(now.Masters[1]) && now.Masters[1].Probe.Depth == master.Greeting &&
+			now.Masters[1].Streak > now.Masters[0].Streak
 	})
 	s.masters[0].Thaw()
 	s.await("it answers again", func(now link.Observation) bool {
@@ -148,7 +160,9 @@ func TestANewSilenceComesWithAFreshReadingOfTheHost(t *testing.T) {
 	s.Look(t.Context(), link.Passive)
 	w, seen := &watcher{Observer: s.Observer, pace: Pace{Timeout: patience}}, s.facts()
 	s.masters[1].Kill()
-	for last, wantReading := range map[*master.Result]bool{nil: true, {Answered: true}: true, {Failure: master.Refused}: false} {
+	for last, wantReading := range map[*master.Result]bool{
+		nil: true, {Answered: true}: true, {Failure: master.Refused}: false,
+	} {
 		read := s.socketsAt
 		got := w.round("", link.Probed{Probe: last})(t.Context(), targetOf(seen, seen.Masters[1]))
 		if got.Answered || (s.socketsAt != read) != wantReading {
@@ -160,7 +174,10 @@ func TestANewSilenceComesWithAFreshReadingOfTheHost(t *testing.T) {
 func TestBusWakesARestingWatch(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
-	s.watch(Pace{Sockets: brisk.Sockets, Rest: time.Hour, Host: 10 * time.Hour, Loop: time.Hour, Probe: time.Hour, Timeout: patience})
+	s.watch(Pace{
+		Sockets: brisk.Sockets, Rest: time.Hour, Host: 10 * time.Hour, Loop: time.Hour, Probe: time.Hour,
+		Timeout: patience,
+	})
 	if err := s.Bus().Disconnect(t.Context(), s.masters[0].Name); err != nil {
 		t.Fatal(err)
 	}
@@ -204,7 +221,10 @@ func TestAWatchRestsOnlyWhileTheBusWouldTellOfASwitch(t *testing.T) {
 		"the bus is not asked": {attached, nil, time.Hour, pace.Sockets},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			w := &watcher{Observer: &Observer{seen: link.Observation{Loop: c.loop}}, pace: pace, attachment: c.attachment, stirredAt: time.Now().Add(-c.quiet)}
+			w := &watcher{
+				Observer: &Observer{seen: link.Observation{Loop: c.loop}}, pace: pace, attachment: c.attachment,
+				stirredAt: time.Now().Add(-c.quiet),
+			}
 			if got := w.pause(); got != c.want {
 				t.Errorf("%s: it waits %v, want %v", name, got, c.want)
 			}
@@ -218,10 +238,13 @@ func TestWatchFollowsTheMinionThroughARestartAndAnEdit(t *testing.T) {
 	s.watch(brisk)
 	old := pidOf(s.facts().Process)
 	s.minion.Kill()
-	s.await("it has stopped", func(seen link.Observation) bool { return seen.Process.Daemon == nil && seen.Loop == nil })
+	s.await("it has stopped", func(seen link.Observation) bool {
+		return seen.Process.Daemon == nil && seen.Loop == nil
+	})
 
 	second := s.masters[1].Name
-	if err := os.WriteFile(filepath.Join(s.minion.ConfigDir, "minion.d", "a.conf"), []byte("master: ['"+second+"']\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(s.minion.ConfigDir, "minion.d", "a.conf"), []byte("master: ['"+second+"']\n"),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	s.await("the config has changed", func(seen link.Observation) bool {
@@ -237,10 +260,14 @@ func TestWatchFollowsTheMinionThroughARestartAndAnEdit(t *testing.T) {
 
 func TestWatchEndsWithProbesOutAndLeavesNothingRunning(t *testing.T) {
 	s := newStage(t)
-	stop := s.watch(Pace{Sockets: brisk.Sockets, Host: brisk.Host, Loop: brisk.Loop, Probe: brisk.Probe, Timeout: time.Hour})
+	stop := s.watch(Pace{
+		Sockets: brisk.Sockets, Host: brisk.Host, Loop: brisk.Loop, Probe: brisk.Probe, Timeout: time.Hour,
+	})
 	s.masters[1].Freeze()
 	streak := s.facts().Masters[0].Streak
-	s.await("further rounds have gone out", func(seen link.Observation) bool { return seen.Masters[0].Streak > streak+2 })
+	s.await("further rounds have gone out", func(seen link.Observation) bool {
+		return seen.Masters[0].Streak > streak+2
+	})
 	stop()
 	if seen := s.facts(); !answers(seen.Masters[1]) {
 		t.Errorf("a cancelled probe was taken for an answer: %+v", seen.Masters[1].Probe)
@@ -253,7 +280,9 @@ func TestWatchEndsWithProbesOutAndLeavesNothingRunning(t *testing.T) {
 func TestRoutineFactsWaitAndNewsDoesNot(t *testing.T) {
 	o := New(Place{}, history.Open(history.Options{StateDir: t.TempDir()}))
 	signalled := func(result master.Result) bool {
-		o.update(func(seen *link.Observation) { seen.Masters = []link.MasterFacts{{Probed: link.Probed{Probe: &result}}} })
+		o.update(func(seen *link.Observation) {
+			seen.Masters = []link.MasterFacts{{Probed: link.Probed{Probe: &result}}}
+		})
 		select {
 		case <-o.Changed():
 			return true

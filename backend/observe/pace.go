@@ -7,7 +7,8 @@ import (
 
 // Pace says how often a watch looks.
 type Pace struct {
-	// Sockets is how often it sees whether the daemon's descriptors have changed, and Host how often it reads all of this host.
+	// Sockets is how often it sees whether the daemon's descriptors have changed,
+	// and Host how often it reads all of this host.
 	Sockets, Host time.Duration
 	// Rest replaces Sockets, if it is longer, while the daemon is attached and its bus is sure to tell of a switch.
 	Rest time.Duration
@@ -19,7 +20,8 @@ type Pace struct {
 	Probe, Timeout time.Duration
 	// Tries is how many probes go out within one Timeout before a master counts as silent. Zero means one.
 	Tries int
-	// Ping is how often a Salt ping, which occupies a master's worker, follows the transport's greeting. Zero makes every probe a ping.
+	// Ping is how often a Salt ping, which occupies a master's worker, follows the transport's greeting.
+	// Zero makes every probe a ping.
 	Ping time.Duration
 	// Jitter is the share of its length by which each wait may be shorter or longer.
 	Jitter float64

@@ -36,8 +36,8 @@ func pingAfter(before link.Probed) question {
 	}
 }
 
-// A master that greets and has answered no ping may only be overloaded. It is pinged stalledPings times as often, not on every round,
-// and given stalledPatience times as long, so that one which is merely slow gets to answer.
+// A master that greets and has answered no ping may only be overloaded. It is pinged stalledPings times as often, not
+// on every round, and given stalledPatience times as long, so that one which is merely slow gets to answer.
 const (
 	stalledPings    = 4
 	stalledPatience = 6
@@ -51,9 +51,12 @@ func (w *watcher) round(name string, before link.Probed) question {
 	}
 	return func(ctx context.Context, target master.Target) answer {
 		got := w.greetAndPing(ctx, name, before.Probe, func(depth master.Depth) answer {
-			return insist(ctx, tries, w.pace.patience(depth, before.Probe), func(ctx context.Context) master.Result { return master.Probe(ctx, target, depth) })
+			return insist(ctx, tries, w.pace.patience(depth, before.Probe), func(ctx context.Context) master.Result {
+				return master.Probe(ctx, target, depth)
+			})
 		})
-		// The host may explain a new silence, by an address that it has lost. And data on the link tells a slow master from a dead one.
+		// The host may explain a new silence, by an address that it has lost.
+		// And data on the link tells a slow master from a dead one.
 		if !got.Answered && (before.Probe == nil || before.Probe.Answered || got.probes > 1) {
 			w.Look(ctx, link.Links)
 		}
@@ -70,7 +73,9 @@ func (p Pace) patience(depth master.Depth, last *master.Result) time.Duration {
 
 // greetAndPing pings when one is due, and after a silence, since a greeting does not show that the workers are back.
 // Between pings, a greeting leaves the last ping's verdict and time standing.
-func (w *watcher) greetAndPing(ctx context.Context, name string, last *master.Result, ask func(master.Depth) answer) answer {
+func (w *watcher) greetAndPing(
+	ctx context.Context, name string, last *master.Result, ask func(master.Depth) answer,
+) answer {
 	if w.pace.Ping == 0 {
 		return ask(master.Ping)
 	}
@@ -78,7 +83,8 @@ func (w *watcher) greetAndPing(ctx context.Context, name string, last *master.Re
 	if !got.Answered || ctx.Err() != nil {
 		return got
 	}
-	if w.pingIsDue(name) || last == nil || last.Address != got.Address || (!last.Answered && last.Failure != master.NoAnswer) {
+	if w.pingIsDue(name) || last == nil || last.Address != got.Address ||
+		(!last.Answered && last.Failure != master.NoAnswer) {
 		got = ask(master.Ping)
 		w.pinged(name, got.Answered)
 		return got
@@ -133,7 +139,8 @@ func insist(ctx context.Context, tries int, timeout time.Duration, probe func(co
 				return answer{result, 1}
 			}
 			// A probe that was greeted says the most, and one that this host could not send, the least.
-			if failed.probes++; failed.probes == 1 || failed.Failure == master.NotProbed || result.Failure == master.NoAnswer {
+			if failed.probes++; failed.probes == 1 || failed.Failure == master.NotProbed ||
+				result.Failure == master.NoAnswer {
 				failed.Result = result
 			}
 		}

@@ -28,12 +28,22 @@ func TestInsist(t *testing.T) {
 	}{
 		"a prompt master gets one probe": {[]reply{{}}, "", 1, 0},
 		"a lost probe":                   {[]reply{lost, {}}, "", 1, time.Second},
-		"a slow master":                  {slices.Repeat([]reply{{after: 3900 * time.Millisecond}}, 3), "", 1, 3900 * time.Millisecond},
-		"a master that restarts":         {[]reply{{failure: master.Refused}, {failure: master.Refused}, {}}, "", 1, 2 * time.Second},
-		"a dead master":                  {[]reply{lost, lost, lost}, master.NoGreeting, 3, 4 * time.Second},
-		"a closed port":                  {slices.Repeat([]reply{{failure: master.Refused}}, 3), master.Refused, 3, 2 * time.Second},
-		"one probe was greeted":          {[]reply{{failure: master.Refused}, {failure: master.NoAnswer}, lost}, master.NoAnswer, 3, 4 * time.Second},
-		"one could not be sent":          {[]reply{{failure: master.NotProbed}, lost, lost}, master.NoGreeting, 3, 4 * time.Second},
+		"a slow master": {
+			slices.Repeat([]reply{{after: 3900 * time.Millisecond}}, 3), "", 1, 3900 * time.Millisecond,
+		},
+		"a master that restarts": {
+			[]reply{{failure: master.Refused}, {failure: master.Refused}, {}}, "", 1, 2 * time.Second,
+		},
+		"a dead master": {[]reply{lost, lost, lost}, master.NoGreeting, 3, 4 * time.Second},
+		"a closed port": {
+			slices.Repeat([]reply{{failure: master.Refused}}, 3), master.Refused, 3, 2 * time.Second,
+		},
+		"one probe was greeted": {
+			[]reply{{failure: master.Refused}, {failure: master.NoAnswer}, lost}, master.NoAnswer, 3, 4 * time.Second,
+		},
+		"one could not be sent": {
+			[]reply{{failure: master.NotProbed}, lost, lost}, master.NoGreeting, 3, 4 * time.Second,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -48,7 +58,8 @@ func TestInsist(t *testing.T) {
 						return master.Result{Failure: master.NoGreeting}
 					}
 				})
-				if got.Failure != c.failure || got.probes != c.probes || time.Since(start) != c.took || int(sent.Load()) != len(c.replies) {
+				if got.Failure != c.failure || got.probes != c.probes || time.Since(start) != c.took ||
+					int(sent.Load()) != len(c.replies) {
 					t.Errorf("got %+v after %v and %d probes", got, time.Since(start), sent.Load())
 				}
 			})
@@ -61,7 +72,9 @@ func TestInsistEndsWithItsContext(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()
 		start := time.Now()
-		insist(ctx, 3, 4*time.Second, func(context.Context) master.Result { return master.Result{Failure: master.Refused} })
+		insist(ctx, 3, 4*time.Second, func(context.Context) master.Result {
+			return master.Result{Failure: master.Refused}
+		})
 		if took := time.Since(start); took != 100*time.Millisecond {
 			t.Errorf("it took %v", took)
 		}
@@ -118,7 +131,9 @@ func TestLookAtAFrozenTCPMasterDoesNotMakeItSlow(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), againTimeout)
 	defer cancel()
 	before := link.Probed{Probe: &master.Result{Depth: master.Greeting, Failure: master.NoGreeting}}
-	got := pingAfter(before)(ctx, master.Target{Host: "127.0.0.1", Port: frozen.Addr().(*net.TCPAddr).Port, Transport: master.TCP})
+	got := pingAfter(before)(ctx, master.Target{
+		Host: "127.0.0.1", Port: frozen.Addr().(*net.TCPAddr).Port, Transport: master.TCP,
+	})
 	if got.Answered || got.Failure == master.NoAnswer {
 		t.Errorf("got %+v", got)
 	}
@@ -127,8 +142,12 @@ func TestLookAtAFrozenTCPMasterDoesNotMakeItSlow(t *testing.T) {
 func TestOnlyASlowMastersPingIsGivenLonger(t *testing.T) {
 	slow, frozen := &master.Result{Failure: master.NoAnswer}, &master.Result{Failure: master.NoGreeting}
 	fleet, console := FleetPace(), ConsolePace()
-	got := []time.Duration{fleet.patience(master.Ping, slow), fleet.patience(master.Greeting, slow), fleet.patience(master.Ping, frozen), console.patience(master.Ping, slow)}
-	if want := []time.Duration{30 * time.Second, 5 * time.Second, 5 * time.Second, console.Timeout}; !slices.Equal(got, want) {
+	got := []time.Duration{
+		fleet.patience(master.Ping, slow), fleet.patience(master.Greeting, slow), fleet.patience(master.Ping, frozen),
+		console.patience(master.Ping, slow),
+	}
+	want := []time.Duration{30 * time.Second, 5 * time.Second, 5 * time.Second, console.Timeout}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -138,7 +157,8 @@ func TestJitterSpreadsBothWays(t *testing.T) {
 	for range 1000 {
 		waits = append(waits, Pace{Jitter: 0.2}.jittered(10*time.Second))
 	}
-	if least, most := slices.Min(waits), slices.Max(waits); least < 8*time.Second || least > 9*time.Second || most < 11*time.Second || most > 12*time.Second {
+	least, most := slices.Min(waits), slices.Max(waits)
+	if least < 8*time.Second || least > 9*time.Second || most < 11*time.Second || most > 12*time.Second {
 		t.Errorf("from %v to %v", least, most)
 	}
 }

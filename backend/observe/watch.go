@@ -16,8 +16,9 @@ import (
 const (
 	// restlessTime is how long after a new descriptor the sockets are read on every tick, to see it become established.
 	restlessTime = 1500 * time.Millisecond
-	// On every transport a switch begins with an event on the bus, though on ws none ends it. After an event a watch ticks
-	// every alertTick for alertTime, and does not rest for waryTime: the old socket may stay while Salt tries silent masters.
+	// On every transport a switch begins with an event on the bus, though on ws none ends it. After an event a watch
+	// ticks every alertTick for alertTime, and does not rest for waryTime:
+	// the old socket may stay while Salt tries silent masters.
 	alertTick = 50 * time.Millisecond
 	alertTime = 3 * time.Second
 	waryTime  = time.Minute
@@ -78,7 +79,9 @@ func mayMove(event bus.Event, seen link.Observation) bool {
 	named := func(m link.MasterFacts) bool { return m.SaltName() == event.Master }
 	links := attach.Of(seen).Links
 	return len(links) == 0 || !slices.ContainsFunc(seen.Masters, named) ||
-		slices.ContainsFunc(links, func(l attach.Link) bool { return l.Master == attach.Unlisted || named(seen.Masters[l.Master]) })
+		slices.ContainsFunc(links, func(l attach.Link) bool {
+			return l.Master == attach.Unlisted || named(seen.Masters[l.Master])
+		})
 }
 
 // pause is the time until the next tick.
@@ -125,15 +128,20 @@ func (w *watcher) ask(ctx context.Context) {
 	}
 	for _, m := range seen.Masters {
 		if m.Invalid == "" && !m.Resolved {
-			w.start(ctx, "lookup "+m.Entry, w.pace.Probe, false, lookupTimeout, func(ctx context.Context) { w.resolve(ctx, m) })
+			w.start(ctx, "lookup "+m.Entry, w.pace.Probe, false, lookupTimeout,
+				func(ctx context.Context) { w.resolve(ctx, m) })
 		}
 		if m.Invalid == "" {
-			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, longestRound, func(ctx context.Context) { w.probe(ctx, seen, m, w.round(m.Entry, m.Probed)) })
+			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, longestRound, func(ctx context.Context) {
+				w.probe(ctx, seen, m, w.round(m.Entry, m.Probed))
+			})
 		}
 	}
 	for _, l := range apart(seen) {
 		name := l.Request.String()
-		w.start(ctx, "held "+name, w.pace.Probe, moved, longestRound, func(ctx context.Context) { w.probeHeld(ctx, seen, l, w.round(name, heldAt(seen, l))) })
+		w.start(ctx, "held "+name, w.pace.Probe, moved, longestRound, func(ctx context.Context) {
+			w.probeHeld(ctx, seen, l, w.round(name, heldAt(seen, l)))
+		})
 	}
 }
 
@@ -145,7 +153,8 @@ func (w *watcher) socketsMayHaveChanged() bool {
 	mark, cheap := sockets.Mark(pid)
 	if !cheap {
 		// Elsewhere than on Windows a reading runs lsof.
-		return runtime.GOOS == "windows" || (time.Since(w.stirredAt) < alertTime && time.Since(w.tableAt) > 10*alertTick)
+		return runtime.GOOS == "windows" ||
+			(time.Since(w.stirredAt) < alertTime && time.Since(w.tableAt) > 10*alertTick)
 	}
 	if mark != w.mark {
 		w.mark, w.markedAt = mark, time.Now()
@@ -154,7 +163,9 @@ func (w *watcher) socketsMayHaveChanged() bool {
 }
 
 // start runs a task if it is due, or wanted now, and is not running.
-func (w *watcher) start(ctx context.Context, name string, every time.Duration, now bool, timeout time.Duration, task func(context.Context)) {
+func (w *watcher) start(
+	ctx context.Context, name string, every time.Duration, now bool, timeout time.Duration, task func(context.Context),
+) {
 	w.timetable.Lock()
 	defer w.timetable.Unlock()
 	if w.busy[name] || (!now && time.Until(w.due[name]) > w.pace.Sockets/2) {

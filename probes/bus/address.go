@@ -32,7 +32,10 @@ func MinionAddress(id, sockDir, hashType, ipcMode string, tcpPub, tcpPull int) A
 	if ipcMode == "tcp" {
 		return Address{Network: "tcp", Pub: loopback(cmp.Or(tcpPub, 4510)), Pull: loopback(cmp.Or(tcpPull, 4511))}
 	}
-	h := map[string]func() hash.Hash{"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New}[hashType]
+	h := map[string]func() hash.Hash{
+		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384,
+		"sha512": sha512.New,
+	}[hashType]
 	if h == nil {
 		h = sha256.New
 	}

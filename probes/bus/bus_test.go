@@ -22,10 +22,12 @@ import (
 )
 
 func TestMinionAddress(t *testing.T) {
-	if got := MinionAddress("web01", "run", "sha256", "ipc", 0, 0); got.Pull != filepath.Join("run", "minion_event_1f94fe445b_pull.ipc") {
+	if got := MinionAddress("web01", "run", "sha256", "ipc", 0, 0); got.Pull != filepath.Join("run",
+		"minion_event_1f94fe445b_pull.ipc") {
 		t.Errorf("%+v", got)
 	}
-	if got := MinionAddress("web01", "run", "", "tcp", 0, 4600); got != (Address{"tcp", "127.0.0.1:4510", "127.0.0.1:4600"}) {
+	if got := MinionAddress("web01", "run", "", "tcp", 0,
+		4600); got != (Address{"tcp", "127.0.0.1:4510", "127.0.0.1:4600"}) {
 		t.Errorf("%+v", got)
 	}
 }
@@ -36,7 +38,9 @@ func TestScheduleInEveryFraming(t *testing.T) {
 		{Name: "__master_alive_m2", Function: "status.master", Seconds: 30, Master: "m2", Connected: new(true)},
 		{Name: "__mine_interval", Function: "mine.update", Seconds: 3600, Disabled: true},
 	}
-	for release, f := range map[string][2]framing{"3006.9": {bare, bare}, "3006.29": {prefixed, prefixed}, "3008.4": {prefixed, bare}} {
+	for release, f := range map[string][2]framing{
+		"3006.9": {bare, bare}, "3006.29": {prefixed, prefixed}, "3008.4": {prefixed, bare},
+	} {
 		for name, version := range map[string]string{"known": release, "unknown": ""} {
 			for network, addr := range map[string]Address{"tcp": {}, "unix": unixAddress(t)} {
 				t.Run(release+" "+name+" "+network, func(t *testing.T) {
@@ -44,7 +48,8 @@ func TestScheduleInEveryFraming(t *testing.T) {
 					c := d.client(t, version)
 					var s Schedule
 					eventually(t, func() bool { s = c.Schedule(within(t, patience)); return s.Listed })
-					if diff := cmp.Diff(want, s.Jobs); diff != "" || !s.Answered || s.OtherJobs != 1 || d.misframed.Load() != 0 {
+					diff := cmp.Diff(want, s.Jobs)
+					if diff != "" || !s.Answered || s.OtherJobs != 1 || d.misframed.Load() != 0 {
 						t.Errorf("%+v, %d misframed\n%s", s, d.misframed.Load(), diff)
 					}
 				})
@@ -62,7 +67,9 @@ func TestLoopThatListsNothingStillAnswers(t *testing.T) {
 
 func TestALostEchoIsNoSilence(t *testing.T) {
 	var handled atomic.Int32
-	d := (&daemon{in: prefixed, out: bare, handle: func(*daemon, string) bool { return handled.Add(1)%2 == 0 }}).start(t)
+	d := (&daemon{
+		in: prefixed, out: bare, handle: func(*daemon, string) bool { return handled.Add(1)%2 == 0 },
+	}).start(t)
 	if s := d.client(t, "3008.4").Schedule(t.Context()); !s.Answered {
 		t.Errorf("%+v", s)
 	}
@@ -110,7 +117,8 @@ func TestRoundTrip(t *testing.T) {
 	d := (&daemon{in: prefixed, out: bare, handle: func(d *daemon, tag string) bool {
 		parts := strings.Split(tag, "/")
 		d.fire(tagReturn+"another", wire.Fields{"ret": "x"})
-		d.fire(tagReturn+parts[1], map[string]wire.Fields{"m1": {"ret": "base"}, "dead": {"ret": nil, "error": "timeout"}}[parts[2]])
+		d.fire(tagReturn+parts[1],
+			map[string]wire.Fields{"m1": {"ret": "base"}, "dead": {"ret": nil, "error": "timeout"}}[parts[2]])
 		return false
 	}}).start(t)
 	c := d.client(t, "3008.4")
@@ -128,10 +136,13 @@ func TestRoundTrip(t *testing.T) {
 func TestFailures(t *testing.T) {
 	gone := (&daemon{}).start(t)
 	gone.stop()
-	for want, addr := range map[Failure]Address{Refused: gone.addr, NoSocket: unixAddress(t), Unsupported: OfMaster(config.MasterConfig{SockDir: "none"})} {
+	for want, addr := range map[Failure]Address{
+		Refused: gone.addr, NoSocket: unixAddress(t), Unsupported: OfMaster(config.MasterConfig{SockDir: "none"}),
+	} {
 		c := Open(addr, Options{})
 		got := c.Schedule(within(t, patience))
-		if c.Close(); got.Failure != want && (want != NoSocket || runtime.GOOS != "windows") { // Windows says "refused" for a missing file.
+		// Windows says "refused" for a missing file.
+		if c.Close(); got.Failure != want && (want != NoSocket || runtime.GOOS != "windows") {
 			t.Errorf("%+v, want %s", got, want)
 		}
 	}
@@ -141,7 +152,9 @@ func TestFailures(t *testing.T) {
 }
 
 func TestSubscriptionFollowsARestart(t *testing.T) {
-	for name, end := range map[string]func(*daemon){"clean": (*daemon).stop, "a job holds the old socket": (*daemon).stopListening} {
+	for name, end := range map[string]func(*daemon){
+		"clean": (*daemon).stop, "a job holds the old socket": (*daemon).stopListening,
+	} {
 		t.Run(name, func(t *testing.T) {
 			old := (&daemon{addr: unixAddress(t), in: bare, out: bare}).start(t)
 			c := old.client(t, "")
@@ -206,7 +219,11 @@ func TestOnlyNamedFieldsAreRead(t *testing.T) {
 }
 
 func FuzzReadMessage(f *testing.F) {
-	f.Add(tagList, wire.Pack(wire.Fields{"schedule": wire.Fields{"__master_failback": wire.Fields{"seconds": 1.5, "kwargs": wire.Fields{"connected": true}}}}))
+	f.Add(tagList, wire.Pack(wire.Fields{
+		"schedule": wire.Fields{
+			"__master_failback": wire.Fields{"seconds": 1.5, "kwargs": wire.Fields{"connected": true}},
+		},
+	}))
 	f.Add(tagConnected, []byte("\x81\xa6master\xc6\xff\xff\xff\xff"))
 	f.Add("", prefixed.encode("salt/auth", wire.Fields{"id": "a"}))
 	f.Fuzz(func(t *testing.T, tag string, data []byte) {

@@ -54,7 +54,10 @@ func Open(addr Address, opts Options) *Client {
 	if addr.Pull == "" {
 		backlog = masterBacklog
 	}
-	c := &Client{addr: addr, events: make(chan Event, backlog), stopped: make(chan struct{}), current: make(chan *subscription, 1)}
+	c := &Client{
+		addr: addr, events: make(chan Event, backlog), stopped: make(chan struct{}),
+		current: make(chan *subscription, 1),
+	}
 	c.life, c.stop = context.WithCancel(context.Background())
 	c.SetSaltVersion(opts.SaltVersion)
 	c.current <- nil

@@ -154,10 +154,12 @@ func (d *daemon) list() {
 	var both []byte
 	for _, name := range []string{"m2", "m1"} {
 		both = append(both, d.out.encode(tagList, wire.Fields{"complete": true, "schedule": wire.Fields{
-			"__master_alive_" + name: wire.Fields{"function": "status.master", "seconds": 30, "kwargs": wire.Fields{"master": name, "connected": true}},
-			"__mine_interval":        wire.Fields{"function": "mine.update", "minutes": 60, "enabled": false},
-			"backup":                 wire.Fields{"function": "cmd.run", "kwargs": wire.Fields{"master": "hunter2"}},
-			"enabled":                true,
+			"__master_alive_" + name: wire.Fields{
+				"function": "status.master", "seconds": 30, "kwargs": wire.Fields{"master": name, "connected": true},
+			},
+			"__mine_interval": wire.Fields{"function": "mine.update", "minutes": 60, "enabled": false},
+			"backup":          wire.Fields{"function": "cmd.run", "kwargs": wire.Fields{"master": "hunter2"}},
+			"enabled":         true,
 		}})...)
 	}
 	d.write(both)

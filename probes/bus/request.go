@@ -20,7 +20,8 @@ func (c *Client) Failback(ctx context.Context, master string) error {
 	return c.deliver(ctx, tagFailback, master)
 }
 
-// deliver sends the event once. A marker goes first, so that a frozen minion is not left an order to carry out when it thaws.
+// deliver sends the event once. A marker goes first, so that a frozen minion is not left an order to carry out when it
+// thaws.
 func (c *Client) deliver(ctx context.Context, tag, master string) error {
 	written := false
 	err := c.converse(ctx, func(ctx context.Context, t *talk) error {
@@ -50,8 +51,8 @@ func AnswersRoundTrip(version string) bool {
 
 // RoundTrip sends a harmless request to the current master over the daemon's own signed-in channel.
 //
-// The minion logs an error if master is not its current one, and an active-active minion does so for each of its others.
-// On a dead link the request waits ahead of job returns, so it is for a user's request, not for polling.
+// The minion logs an error if master is not its current one, and an active-active minion does so for each of its
+// others. On a dead link the request waits ahead of job returns, so it is for a user's request, not for polling.
 func (c *Client) RoundTrip(ctx context.Context, master string) Answer {
 	if !release.Of(c.saltVersion(), "").Has(release.AnswersRoundTrip) {
 		return Answer{Failure: Unsupported, Detail: "this Salt release does not answer a round trip"}

@@ -40,7 +40,8 @@ func (s *Schedule) collect(ctx context.Context, t *talk) {
 	}
 	nonce := rand.Text()
 	if _, err := t.send(ctx, tagMarker, wire.Fields{markerField: nonce}); err == nil {
-		_ = t.await(ctx, func(m message) bool { return !s.merge(m) && m.nonce == nonce }) // What was listed so far stands.
+		// What was listed so far stands.
+		_ = t.await(ctx, func(m message) bool { return !s.merge(m) && m.nonce == nonce })
 	}
 	slices.SortFunc(s.Jobs, func(a, b Job) int { return strings.Compare(a.Name, b.Name) })
 }
@@ -65,7 +66,8 @@ func readSchedule(r *wire.Reader) *Schedule {
 		switch {
 		case name == "enabled":
 			allDisabled = isFalse(r.Value(0))
-		case len(s.Jobs) < maxJobs && (strings.HasPrefix(name, "__master_alive") || name == "__master_failback" || name == "__mine_interval"):
+		case len(s.Jobs) < maxJobs &&
+			(strings.HasPrefix(name, "__master_alive") || name == "__master_failback" || name == "__mine_interval"):
 			s.Jobs = append(s.Jobs, readJob(r, name))
 		case r.Value(0).Kind == wire.Map:
 			s.OtherJobs++

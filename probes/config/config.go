@@ -34,7 +34,8 @@ type Config struct {
 	Sources map[string][]Source `json:"sources"`
 	// Unknown names the options that only running Salt could tell.
 	Unknown []string `json:"unknown"`
-	// OtherKeys holds the top-level keys that are spelt almost like a link option, and link options indented under another key.
+	// OtherKeys holds the top-level keys that are spelt almost like a link option,
+	// and link options indented under another key.
 	OtherKeys []Key `json:"other_keys"`
 	// Files lists the files that were read, in Salt's order.
 	Files []File `json:"files"`

@@ -50,7 +50,9 @@ func TestTheRootIsFoundInSaltsOwnOrder(t *testing.T) {
 	want("with nothing", nil, DefaultDirs(), usual, old)
 	err := os.MkdirAll(old, 0o700)
 	want("with the old root", err, DefaultDirs(), old, usual)
-	err = errors.Join(salt.SetExpandStringValue("root_dir", `%PROGRAMDATA%\My Salt\`), salt.SetExpandStringValue("install_dir", `%PROGRAMFILES%\My Salt`))
+	err = errors.Join(salt.SetExpandStringValue("root_dir", `%PROGRAMDATA%\My Salt\`),
+		salt.SetExpandStringValue("install_dir", `%PROGRAMFILES%\My Salt`))
 	want("registered", err, DefaultDirs(), `D:\Program Data\My Salt\conf`, usual, old)
-	want("installed", nil, InstallDirs(), `D:\Program Files\My Salt`, `D:\Program Files\Salt Project\Salt`, drive+`\salt`)
+	want("installed", nil, InstallDirs(), `D:\Program Files\My Salt`, `D:\Program Files\Salt Project\Salt`,
+		drive+`\salt`)
 }

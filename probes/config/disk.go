@@ -48,7 +48,9 @@ func (d *disk) read(name string) ([]byte, time.Time, *fault) {
 	case !info.Mode().IsRegular() && isNullDevice(info):
 		return nil, time.Time{}, nil
 	case !info.Mode().IsRegular():
-		return nil, time.Time{}, &fault{overLimit, 0, "this is a pipe, a socket or a device, and only regular files are read"}
+		return nil, time.Time{}, &fault{
+			overLimit, 0, "this is a pipe, a socket or a device, and only regular files are read",
+		}
 	}
 	data, err := readStart(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

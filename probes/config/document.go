@@ -38,7 +38,10 @@ func (b *builder) document(data []byte) ([]pair, *fault) {
 	}
 	value, f := b.value(root, 0)
 	if f == nil && value.Truthy() {
-		f = &fault{notMapping, lineOf(root), "the file is not a mapping of keys to values: write each as `key: value`, with a space after the colon"}
+		f = &fault{
+			notMapping, lineOf(root),
+			"the file is not a mapping of keys to values: write each as `key: value`, with a space after the colon",
+		}
 	}
 	return nil, f
 }
@@ -66,7 +69,10 @@ func (b *builder) spend(node *yaml.Node, count, depth int) *fault {
 		return tooDeep(lineOf(node))
 	}
 	if b.values -= count; b.values < 0 {
-		return &fault{overLimit, lineOf(node), fmt.Sprintf("the config has more than %d values, counting each use of an alias", maxValues)}
+		return &fault{
+			overLimit, lineOf(node),
+			fmt.Sprintf("the config has more than %d values, counting each use of an alias", maxValues),
+		}
 	}
 	return nil
 }
@@ -160,7 +166,9 @@ func repeatedKey(p pair, first int) *fault {
 func (b *builder) pair(keyNode, valueNode *yaml.Node, depth int) (p pair, f *fault) {
 	p = pair{line: lineOf(keyNode), node: target(valueNode), key: text("=")}
 	if target(keyNode).Kind != yaml.ScalarNode {
-		return p, &fault{badYAML, p.line, "a key is a list or a mapping, as with a {{ template }} that was never filled in"}
+		return p, &fault{
+			badYAML, p.line, "a key is a list or a mapping, as with a {{ template }} that was never filled in",
+		}
 	}
 	if tagOf(target(keyNode)) != "!!value" {
 		if p.key, f = b.value(keyNode, depth); f != nil {

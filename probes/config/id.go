@@ -76,7 +76,8 @@ func (r *resolver) cachedID() string {
 // echoedID evaluates the one id_function whose result stands in the config: test.echo.
 func (r *resolver) echoedID() string {
 	function := r.values["id_function"]
-	if len(function.Keys) == 0 || function.Keys[0] != "test.echo" || !slices.Equal(function.Items[0].Keys, []string{"text"}) {
+	if len(function.Keys) == 0 || function.Keys[0] != "test.echo" ||
+		!slices.Equal(function.Items[0].Keys, []string{"text"}) {
 		return ""
 	}
 	id := function.Items[0].Items[0].Text

@@ -61,7 +61,8 @@ func (r *resolver) link(in Installation) Link {
 		AliveInterval:    r.duration("master_alive_interval", time.Second),
 		FailbackInterval: r.duration("master_failback_interval", time.Second),
 		Failback:         r.truthy("master_failback"), RandomMaster: r.truthy("random_master"),
-		AuthTimeout: r.duration("auth_timeout", time.Second), AcceptanceWait: r.duration("acceptance_wait_time", time.Second),
+		AuthTimeout:    r.duration("auth_timeout", time.Second),
+		AcceptanceWait: r.duration("acceptance_wait_time", time.Second),
 		Keepalive: Keepalive{
 			On: r.truthy("tcp_keepalive"), Idle: r.duration("tcp_keepalive_idle", time.Second),
 			Count: max(int(r.number("tcp_keepalive_cnt")), 0), Interval: r.duration("tcp_keepalive_intvl", time.Second),
@@ -89,7 +90,8 @@ func (r *resolver) link(in Installation) Link {
 	if !slices.Contains(r.config.Unknown, "master") {
 		l.Masters = masters(r.values["master"])
 	}
-	if _, known := in.defaultTries(); r.values["master_tries"].Kind != Null && (known || r.config.Sources["master_tries"] != nil) {
+	_, known := in.defaultTries()
+	if r.values["master_tries"].Kind != Null && (known || r.config.Sources["master_tries"] != nil) {
 		l.MasterTries = new(int(r.number("master_tries")))
 	}
 	if r.values["ipv6"].Kind != Null {

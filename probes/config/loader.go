@@ -116,7 +116,8 @@ func (l *loader) included(name string) settings {
 
 func (l *loader) merge(stage, file settings) {
 	if earlier, ok := stage["schedule"]; ok && earlier.value.Kind != Map && file["schedule"].value.Truthy() {
-		l.refuse(earlier, "schedule is not a mapping here, so Salt fails to add the jobs of a later file: remove the key")
+		l.refuse(earlier,
+			"schedule is not a mapping here, so Salt fails to add the jobs of a later file: remove the key")
 	}
 	for name, later := range file {
 		earlier := stage[name]
@@ -182,7 +183,9 @@ func (l *loader) settingsOf(name string, pairs []pair) settings {
 	own, file := settings{}, l.display(name)
 	for _, p := range pairs {
 		if isRead(p.key.Text) && p.value.size() > maxOptionSize {
-			l.note(name, &fault{overLimit, p.line, fmt.Sprintf("%s is larger than %d KiB", p.key.Text, maxOptionSize>>10)}, false)
+			l.note(name, &fault{
+				overLimit, p.line, fmt.Sprintf("%s is larger than %d KiB", p.key.Text, maxOptionSize>>10),
+			}, false)
 			continue
 		}
 		own[p.key.Text] = setting{p.value, []Source{{file, p.line}}}

@@ -35,7 +35,8 @@ type MasterConfig struct {
 func LoadMaster(dir string) MasterConfig {
 	values := defaults(daemon.Master, Installation{OS: runtime.GOOS})
 	values["interface"] = text("0.0.0.0")
-	values["ret_port"], values["publish_port"], values["tcp_master_pub_port"] = integer(4506), integer(4505), integer(4512)
+	values["ret_port"], values["publish_port"], values["tcp_master_pub_port"] = integer(4506), integer(4505),
+		integer(4512)
 	l := newLoader(dir, nil)
 	// A master starts in spite of a drop-in that it cannot parse.
 	l.lenient = true
@@ -45,7 +46,8 @@ func LoadMaster(dir string) MasterConfig {
 		Found: slices.ContainsFunc(r.config.Files, func(f File) bool { return filepath.Base(f.Path) != idFile }),
 		ID:    r.text("id"), Interface: r.text("interface"), Transport: r.text("transport"),
 		RetPort: r.port("ret_port"), PublishPort: r.port("publish_port"),
-		PKIDir: r.text("pki_dir"), SockDir: r.text("sock_dir"), CacheDir: r.text("cachedir"), PIDFile: r.text("pidfile"),
+		PKIDir: r.text("pki_dir"), SockDir: r.text("sock_dir"), CacheDir: r.text("cachedir"),
+		PIDFile: r.text("pidfile"),
 		IPCMode: r.text("ipc_mode"), TCPPubPort: r.port("tcp_master_pub_port"), HashType: r.text("hash_type"),
 	}
 }

@@ -103,8 +103,9 @@ func isRead(name string) bool { return isOption(name) || slices.Contains(helperO
 // defaults gives the options of a minion or master that has no config.
 func defaults(kind daemon.Kind, in Installation) map[string]Value {
 	values := map[string]Value{
-		"minion_id_caching":   boolean(true),
-		"log_fmt_logfile":     text("%(asctime)s,%(msecs)03d [%(name)-17s:%(lineno)-4d][%(levelname)-8s][%(process)d] %(message)s"),
+		"minion_id_caching": boolean(true),
+		"log_fmt_logfile": text(
+			"%(asctime)s,%(msecs)03d [%(name)-17s:%(lineno)-4d][%(levelname)-8s][%(process)d] %(message)s"),
 		"log_fmt_console":     text("[%(levelname)-8s] %(message)s"),
 		"log_datefmt_logfile": text("%Y-%m-%d %H:%M:%S"),
 		"log_datefmt":         text("%H:%M:%S"),

@@ -22,7 +22,8 @@ type answer struct {
 
 // loadAlone keeps a minion_id of the host that runs the tests out of the result.
 func loadAlone(dir, version string) Config {
-	return LoadWith(dir, Installation{version, "linux"}, map[string][]byte{filepath.Join(DefaultDirs()[0], idFile): nil})
+	return LoadWith(dir, Installation{version, "linux"},
+		map[string][]byte{filepath.Join(DefaultDirs()[0], idFile): nil})
 }
 
 func samples(t testing.TB) []string {
@@ -36,7 +37,8 @@ func samples(t testing.TB) []string {
 func TestSamplesGiveSaltsAnswer(t *testing.T) {
 	for _, dir := range samples(t) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			if runtime.GOOS == "windows" && (strings.Contains(dir, "root-dir") || strings.Contains(dir, "ignored-names")) {
+			if runtime.GOOS == "windows" &&
+				(strings.Contains(dir, "root-dir") || strings.Contains(dir, "ignored-names")) {
 				t.Skip("the answer holds for Unix paths")
 			}
 			var want answer

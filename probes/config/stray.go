@@ -37,7 +37,9 @@ func strayKeys(file string, p pair) (keys []Key) {
 	}
 	for nodes := range slices.Chunk(p.node.Content, 2) {
 		if inner := nodes[0].Value; isOption(inner) {
-			keys = append(keys, Key{Name: inner, Source: Source{file, lineOf(nodes[0])}, Parent: name, Resembles: inner})
+			keys = append(keys, Key{
+				Name: inner, Source: Source{file, lineOf(nodes[0])}, Parent: name, Resembles: inner,
+			})
 		}
 	}
 	return keys

@@ -44,7 +44,10 @@ func (b *builder) parseYAML(data []byte) (*yaml.Node, *fault) {
 		b.marks -= bytes.Count(data, []byte{mark})
 	}
 	if b.marks < 0 {
-		return nil, &fault{overLimit, 0, fmt.Sprintf("the config has more than %d of the characters that can start a value (%s)", maxMarks, marks)}
+		return nil, &fault{
+			overLimit, 0, fmt.Sprintf("the config has more than %d of the characters that can start a value (%s)",
+				maxMarks, marks),
+		}
 	}
 	data = append([]byte("\n"), bytes.TrimPrefix(data, []byte(byteOrderMark))...)
 	first, second, err := documents(data)
@@ -53,7 +56,9 @@ func (b *builder) parseYAML(data []byte) (*yaml.Node, *fault) {
 	case err != nil:
 		return nil, b.syntaxFault(data, err)
 	case second.Kind != 0:
-		return nil, &fault{badYAML, lineOf(second), "a second YAML document starts here, and Salt takes only one: remove the ---"}
+		return nil, &fault{
+			badYAML, lineOf(second), "a second YAML document starts here, and Salt takes only one: remove the ---",
+		}
 	case len(first.Content) == 0:
 		return nil, nil
 	}
@@ -119,7 +124,8 @@ func plainCause(data []byte, line int, complaint string) string {
 	case looksUTF16(data[1:]):
 		return "the file looks like UTF-16: save it as UTF-8"
 	case strings.Contains(lines[line-1]+lines[line], "\u00a0"):
-		return "this line or the one above has a no-break space, as text copied from a web page does: type a plain space"
+		return "this line or the one above has a no-break space, as text copied from a web page does: " +
+			"type a plain space"
 	case strings.Contains(complaint, "escape character"), strings.Contains(complaint, "hexdecimal"):
 		return "a backslash in double quotes starts an escape: put a Windows path in single quotes"
 	}

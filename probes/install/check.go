@@ -21,7 +21,8 @@ const (
 // Check is the status.master function that the minion runs.
 type Check struct {
 	Method Method `json:"method"`
-	// File holds the test, and Modified is its time. File is empty for Salt's own check off Windows, which has no known fault.
+	// File holds the test, and Modified is its time. File is empty for Salt's own check off Windows,
+	// which has no known fault.
 	File     string    `json:"file,omitempty"`
 	Modified time.Time `json:"modified,omitzero"`
 	// Line is the number of the line that compares the port, and Text that line.

@@ -63,7 +63,8 @@ func Find(programs, roots []string) Salt {
 	return Salt{}
 }
 
-// prefixes puts the system's own last: a script under /usr/local, or a link to a package's, may run on the system's Python.
+// prefixes puts the system's own last: a script under /usr/local, or a link to a package's,
+// may run on the system's Python.
 func prefixes(programs []string) []string {
 	var private, system []string
 	for _, program := range programs {
@@ -91,13 +92,17 @@ func packageDirs(prefix string, programs []string) []string {
 				continue
 			}
 			base, place := filepath.Join(prefix, lib, python.Name()), len(dirs)
-			if slices.ContainsFunc(programs, func(program string) bool { return filepath.Base(program) == python.Name() }) {
+			if slices.ContainsFunc(programs, func(program string) bool {
+				return filepath.Base(program) == python.Name()
+			}) {
 				place = 0
 			}
-			dirs = slices.Insert(dirs, place, filepath.Join(base, "site-packages", "salt"), filepath.Join(base, "dist-packages", "salt"))
+			dirs = slices.Insert(dirs, place, filepath.Join(base, "site-packages", "salt"),
+				filepath.Join(base, "dist-packages", "salt"))
 		}
 	}
-	return append(dirs, filepath.Join(prefix, "Lib", "site-packages", "salt"), filepath.Join(prefix, "bin", "Lib", "site-packages", "salt"))
+	return append(dirs, filepath.Join(prefix, "Lib", "site-packages", "salt"),
+		filepath.Join(prefix, "bin", "Lib", "site-packages", "salt"))
 }
 
 func readVersion(dir string) Version {

@@ -24,11 +24,18 @@ func tree(t *testing.T, files map[string]string) string {
 
 func TestEachLayoutGivesItsRelease(t *testing.T) {
 	for program, files := range map[string]map[string]string{
-		"opt/salt/bin/python3.10": {"opt/salt/lib/python3.10/site-packages/salt/modules/x.py": "", "opt/salt/lib/python3.10/site-packages/salt/_version.txt": "3006.9\n"},
-		"usr/bin/salt-minion":     {"usr/lib/python3/dist-packages/salt/modules/x.py": "", "usr/lib/python3/dist-packages/salt-3006.9.egg-info/x": ""},
+		"opt/salt/bin/python3.10": {
+			"opt/salt/lib/python3.10/site-packages/salt/modules/x.py": "",
+			"opt/salt/lib/python3.10/site-packages/salt/_version.txt": "3006.9\n",
+		},
+		"usr/bin/salt-minion": {
+			"usr/lib/python3/dist-packages/salt/modules/x.py":      "",
+			"usr/lib/python3/dist-packages/salt-3006.9.egg-info/x": "",
+		},
 		"Salt [x]/salt-minion.exe": {
-			"Salt [x]/Lib/site-packages/salt/modules/x.py": "", "Salt [x]/Lib/site-packages/salt-3006.9.dist-info/x": "",
-			"Salt [x]/Lib/site-packages/salt/_version.txt": "\x1b[2J",
+			"Salt [x]/Lib/site-packages/salt/modules/x.py":       "",
+			"Salt [x]/Lib/site-packages/salt-3006.9.dist-info/x": "",
+			"Salt [x]/Lib/site-packages/salt/_version.txt":       "\x1b[2J",
 		},
 	} {
 		salt := Find([]string{filepath.Join(tree(t, files), program)}, nil)
@@ -40,7 +47,8 @@ func TestEachLayoutGivesItsRelease(t *testing.T) {
 
 func TestTheCheckIsReadFromTheFileInUse(t *testing.T) {
 	const (
-		faulty  = "def master(name):\n    # if conn.raddr.port == port:\n    if conn.laddr.port == port:\r\n        pass\n"
+		faulty = "def master(name):\n    # if conn.raddr.port == port:\n    if conn.laddr.port == port:\r\n" +
+			"        pass\n"
 		wrapper = "import salt.modules.win_status as real\ndef master(name):\n    return real.master(name)\n"
 	)
 	patched := strings.ReplaceAll(faulty, "laddr", "raddr")
@@ -59,8 +67,11 @@ func TestTheCheckIsReadFromTheFileInUse(t *testing.T) {
 		"replaced by something else": {false, faulty, "def master(name):\n    return True\n", ""},
 		"an unrelated status module": {false, faulty, "def uptime():\n    return 1\n", RemoteEnd},
 	} {
-		root := tree(t, map[string]string{"salt/modules/win_status.py": test.installed, "extmods/modules/status.py": test.custom})
-		check := ReadCheck(Salt{Dir: filepath.Join(root, "salt")}, test.windows, []string{filepath.Join(root, "extmods")})
+		root := tree(t, map[string]string{
+			"salt/modules/win_status.py": test.installed, "extmods/modules/status.py": test.custom,
+		})
+		check := ReadCheck(Salt{Dir: filepath.Join(root, "salt")}, test.windows,
+			[]string{filepath.Join(root, "extmods")})
 		if check.Method != test.want || (test.want == LocalEnd && check.Line != 3) {
 			t.Errorf("%s: got %+v", name, check)
 		}
@@ -70,10 +81,14 @@ func TestTheCheckIsReadFromTheFileInUse(t *testing.T) {
 func TestOfSeveralPythonsTheOneInUseCounts(t *testing.T) {
 	root := tree(t, map[string]string{
 		"lib/python3.10/site-packages/salt/modules/__pycache__/x.pyc": "", // left by an upgrade
-		"lib/python3.11/site-packages/salt/modules/x.py":              "", "lib/python3.11/site-packages/salt/_version.txt": "3007.1",
-		"lib/python3.9/site-packages/salt/modules/x.py": "", "lib/python3.9/site-packages/salt/_version.txt": "3006.9",
+		"lib/python3.11/site-packages/salt/modules/x.py":              "",
+		"lib/python3.11/site-packages/salt/_version.txt":              "3007.1",
+		"lib/python3.9/site-packages/salt/modules/x.py":               "",
+		"lib/python3.9/site-packages/salt/_version.txt":               "3006.9",
 	})
-	for program, want := range map[string]Version{"salt-minion": "3007.1", "python3.11": "3007.1", "python3.9": "3006.9"} {
+	for program, want := range map[string]Version{
+		"salt-minion": "3007.1", "python3.11": "3007.1", "python3.9": "3006.9",
+	} {
 		if salt := Find([]string{filepath.Join(root, "bin", program)}, nil); salt.Version != want {
 			t.Errorf("%s: got %+v", program, salt)
 		}
@@ -93,7 +108,9 @@ func TestTheSignInRaceIsReadFromTheFile(t *testing.T) {
 		"    if key not in AsyncAuth.creds_map or self._creds is None:\n": false,
 		"    if key in AsyncAuth.creds_map:\n":                            false,
 	} {
-		root := tree(t, map[string]string{"Lib/site-packages/salt/modules/x.py": "", "Lib/site-packages/salt/crypt.py": line})
+		root := tree(t, map[string]string{
+			"Lib/site-packages/salt/modules/x.py": "", "Lib/site-packages/salt/crypt.py": line,
+		})
 		if salt := Find(nil, []string{root}); salt.SignInRace != want {
 			t.Errorf("%q: got %+v", line, salt)
 		}

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// unguardedSignIn leaves a new session without credentials once another has stored some for the same master. The fix lengthens it.
+// unguardedSignIn leaves a new session without credentials once another has stored some for the same master.
+// The fix lengthens it.
 const unguardedSignIn = " if key not in AsyncAuth.creds_map:"
 
 // hasSignInRace reads the file, since each branch of Salt got the fix at a time of its own.

@@ -30,7 +30,8 @@ type cached struct {
 	addresses []netip.Addr
 }
 
-// Addresses leaves out loopback and link-local ones. It is nil where the master has none on file, or they cannot be read.
+// Addresses leaves out loopback and link-local ones. It is nil where the master has none on file,
+// or they cannot be read.
 func (c *Cache) Addresses(id string) []netip.Addr {
 	// Salt 3008 moved the grains to a bank of their own, and an upgrade leaves the old file behind.
 	path, nested := filepath.Join(c.Dir, "grains", id+".p"), false

@@ -1,5 +1,5 @@
-// Package known reads what a Salt master has on file about its minions: the names of their keys, and their last addresses.
-// It opens no key, and keeps nothing of the cache but the addresses.
+// Package known reads what a Salt master has on file about its minions: the names of their keys,
+// and their last addresses. It opens no key, and keeps nothing of the cache but the addresses.
 package known
 
 import (
@@ -24,7 +24,9 @@ func ReadKeys(pkiDir string) (Keys, error) {
 	if keys.Accepted, err = names(filepath.Join(pkiDir, "minions")); err != nil {
 		return Keys{}, err
 	}
-	for folder, list := range map[string]*[]string{"minions_pre": &keys.Pending, "minions_rejected": &keys.Rejected, "minions_denied": &keys.Denied} {
+	for folder, list := range map[string]*[]string{
+		"minions_pre": &keys.Pending, "minions_rejected": &keys.Rejected, "minions_denied": &keys.Denied,
+	} {
 		if *list, err = names(filepath.Join(pkiDir, folder)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Keys{}, err
 		}

@@ -26,7 +26,9 @@ func TestKeysAreListedByName(t *testing.T) {
 	if _, err := ReadKeys(dir); err == nil {
 		t.Error("no folder must not read as no minions")
 	}
-	for _, name := range []string{"minions/b", "minions/a", "minions/.key_cache", "minions_pre/c", "minions_denied/a", "master.pem"} {
+	for _, name := range []string{
+		"minions/b", "minions/a", "minions/.key_cache", "minions_pre/c", "minions_denied/a", "master.pem",
+	} {
 		write(t, filepath.Join(dir, name), nil)
 	}
 	want := Keys{Accepted: []string{"a", "b"}, Pending: []string{"c"}, Rejected: []string{}, Denied: []string{"a"}}
@@ -41,19 +43,26 @@ func TestAddressesComeFromEitherLayout(t *testing.T) {
 		data, _ := msgpack.Marshal(value)
 		return data
 	}
-	grains := map[any]any{7: "odd key", "ipv4": []string{"127.0.0.1", "192.0.2.1", "x"}, "ipv6": []string{"fe80::1%eth0", "2001:db8::1"}}
-	write(t, filepath.Join(cache.Dir, "minions/old/data.p"), packed(map[string]any{"pillar": map[string]any{"ipv4": []string{"192.0.2.9"}}, "grains": grains}))
+	grains := map[any]any{
+		7: "odd key", "ipv4": []string{"127.0.0.1", "192.0.2.1", "x"}, "ipv6": []string{"fe80::1%eth0", "2001:db8::1"},
+	}
+	write(t, filepath.Join(cache.Dir, "minions/old/data.p"),
+		packed(map[string]any{"pillar": map[string]any{"ipv4": []string{"192.0.2.9"}}, "grains": grains}))
 	write(t, filepath.Join(cache.Dir, "minions/new/data.p"), packed(map[string]any{"grains": grains}))
-	write(t, filepath.Join(cache.Dir, "grains/new.p"), packed(map[string]any{"ipv4": []string{"192.0.2.2"}, "ipv6": "no list"}))
+	write(t, filepath.Join(cache.Dir, "grains/new.p"),
+		packed(map[string]any{"ipv4": []string{"192.0.2.2"}, "ipv6": "no list"}))
 	write(t, filepath.Join(cache.Dir, "grains/cut.p"), []byte("\xdf\x7f\xff\xff\xff\xa4ipv4\xdd\x7f\xff\xff\xff"))
-	for id, want := range map[string]string{"old": "[192.0.2.1 2001:db8::1]", "new": "[192.0.2.2]", "cut": "[]", "none": "[]"} {
+	for id, want := range map[string]string{
+		"old": "[192.0.2.1 2001:db8::1]", "new": "[192.0.2.2]", "cut": "[]", "none": "[]",
+	} {
 		if got := fmt.Sprint(cache.Addresses(id)); got != want {
 			t.Errorf("%s: %s, want %s", id, got, want)
 		}
 	}
 	path := filepath.Join(cache.Dir, "grains/new.p")
 	write(t, path, packed(map[string]any{"ipv4": []string{"192.0.2.3"}}))
-	if err := os.Chtimes(path, time.Time{}, time.Now().Add(time.Minute)); err != nil || fmt.Sprint(cache.Addresses("new")) != "[192.0.2.3]" {
+	err := os.Chtimes(path, time.Time{}, time.Now().Add(time.Minute))
+	if err != nil || fmt.Sprint(cache.Addresses("new")) != "[192.0.2.3]" {
 		t.Errorf("a changed file was not read again: %v", err)
 	}
 }

@@ -61,7 +61,9 @@ func (e endpoint) dial(ctx context.Context, connectBy time.Time) (*conn, error) 
 	raw, err := dialer.DialContext(ctx, "tcp", e.remote.String())
 	switch {
 	case err == nil:
-		return &conn{Conn: raw, in: bufio.NewReader(raw), release: context.AfterFunc(ctx, func() { _ = raw.Close() })}, nil
+		return &conn{
+			Conn: raw, in: bufio.NewReader(raw), release: context.AfterFunc(ctx, func() { _ = raw.Close() }),
+		}, nil
 	case wire.IsRefused(err):
 		return nil, &fault{failure: Refused, detail: "nothing listens on " + e.remote.String()}
 	case wire.IsTimeout(err):
@@ -121,12 +123,15 @@ func source(ctx context.Context, name string, remote netip.Addr) (netip.Addr, er
 	ipv6 := remote.Is6()
 	addrs, err := lookup(ctx, name, &ipv6)
 	if err != nil || addrs[0].Is6() != ipv6 {
-		return netip.Addr{}, &fault{failure: NoRoute, detail: fmt.Sprintf("the source address %q cannot reach %s", name, remote)}
+		return netip.Addr{}, &fault{
+			failure: NoRoute, detail: fmt.Sprintf("the source address %q cannot reach %s", name, remote),
+		}
 	}
 	return addrs[0], nil
 }
 
-// lookup follows Salt's ipv6 option: unset takes either family, false only IPv4, and true IPv6 with IPv4 to fall back on.
+// lookup follows Salt's ipv6 option: unset takes either family, false only IPv4,
+// and true IPv6 with IPv4 to fall back on.
 func lookup(ctx context.Context, host string, ipv6 *bool) ([]netip.Addr, error) {
 	host = strings.TrimSuffix(strings.TrimPrefix(host, "["), "]")
 	switch {

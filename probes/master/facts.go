@@ -1,4 +1,5 @@
-// Package master asks a Salt master's request port whether it is there, and whether it and a minion would accept each other.
+// Package master asks a Salt master's request port whether it is there,
+// and whether it and a minion would accept each other.
 //
 // It never connects to the publish port, because such a connection would fool Salt's alive check.
 package master
@@ -49,15 +50,18 @@ const (
 	NoAnswer       Failure = "no-answer"   // greeted, and then no answer to the request
 	OtherTransport Failure = "other-transport"
 	NotSalt        Failure = "not-salt"
-	TLS            Failure = "tls"        // the port opens, but asking needs the minion's private TLS key: unknown, not down
-	NotProbed      Failure = "not-probed" // cancelled, or this host could not try (no descriptors, an unknown transport): unknown, not down
+	// the port opens, but asking needs the minion's private TLS key: unknown, not down
+	TLS Failure = "tls"
+	// cancelled, or this host could not try (no descriptors, an unknown transport): unknown, not down
+	NotProbed Failure = "not-probed"
 )
 
 // Result is what a probe saw. Times of steps that were not completed are zero.
 type Result struct {
-	Depth       Depth         `json:"depth"` // the depth used
-	Addresses   []string      `json:"addresses,omitempty"`
-	Address     string        `json:"address,omitempty"` // the first that connects or, if none does, the one that Salt would take
+	Depth     Depth    `json:"depth"` // the depth used
+	Addresses []string `json:"addresses,omitempty"`
+	// the first that connects or, if none does, the one that Salt would take
+	Address     string        `json:"address,omitempty"`
 	LookupTime  time.Duration `json:"lookup_ns,omitempty"`
 	ConnectTime time.Duration `json:"connect_ns,omitempty"`
 	PingTime    time.Duration `json:"ping_ns,omitempty"` // of the deepest exchange: the greeting or the ping
@@ -79,7 +83,8 @@ type Identity struct {
 	OpenMode            bool   `json:"open_mode,omitempty"`
 	EncryptionAlgorithm string `json:"encryption_algorithm,omitempty"`
 	SigningAlgorithm    string `json:"signing_algorithm,omitempty"`
-	SaltVersion         string `json:"salt_version,omitempty"` // the minion's release, which decides the request's exact form
+	// the minion's release, which decides the request's exact form
+	SaltVersion string `json:"salt_version,omitempty"`
 }
 
 // KeyState is the master's verdict on the minion.

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// greetingPatience is how long a silent port is taken for a slow ZeroMQ master before other transports are tried beside it.
+	// greetingPatience is how long a silent port is taken for a slow ZeroMQ master before other transports are tried
+	// beside it.
 	greetingPatience = 500 * time.Millisecond
 
 	// knock is answered by a ws master, hung up on by a tcp master, and too short to be a message to a ZeroMQ master.
@@ -75,7 +76,8 @@ func awaitZeroMQ(ctx context.Context, c *conn, e endpoint) error {
 	return nil
 }
 
-// identify finds out on further connections what a port speaks. It returns nil if that is the expected transport, or cannot be told.
+// identify finds out on further connections what a port speaks.
+// It returns nil if that is the expected transport, or cannot be told.
 func identify(ctx context.Context, e endpoint, expected Transport) *fault {
 	err := e.briefly(ctx, func(c *conn) error {
 		if _, err := io.WriteString(c, knock); err != nil {
@@ -98,7 +100,8 @@ func identify(ctx context.Context, e endpoint, expected Transport) *fault {
 	return nil
 }
 
-// briefly runs use on a new connection. A failure to connect is no fault here: the first connection is the one that counts.
+// briefly runs use on a new connection. A failure to connect is no fault here:
+// the first connection is the one that counts.
 func (e endpoint) briefly(ctx context.Context, use func(*conn) error) error {
 	c, err := e.dial(ctx, time.Time{})
 	if err != nil {

@@ -19,7 +19,10 @@ import (
 const maxKeyFile = 16 << 10
 
 var (
-	fingerHashes     = map[string]crypto.Hash{"": crypto.SHA256, "md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512}
+	fingerHashes = map[string]crypto.Hash{
+		"": crypto.SHA256, "md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256,
+		"sha384": crypto.SHA384, "sha512": crypto.SHA512,
+	}
 	signingHashes    = map[string]crypto.Hash{"PKCS1v15-SHA1": crypto.SHA1, "PKCS1v15-SHA224": crypto.SHA224}
 	encryptionHashes = map[string]crypto.Hash{"OAEP-SHA1": crypto.SHA1, "OAEP-SHA224": crypto.SHA224}
 
@@ -73,7 +76,8 @@ func cleanKey(text string) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimSpace(text))
 }
 
-// finger is the hash of the lines between the PEM's first and last, as salt-key prints it. It is empty if there is no key or no such hash.
+// finger is the hash of the lines between the PEM's first and last, as salt-key prints it.
+// It is empty if there is no key or no such hash.
 func (k publicKey) finger(hashType string) string {
 	hash, known := fingerHashes[hashType]
 	if !known || k.rsa == nil {
@@ -85,7 +89,8 @@ func (k publicKey) finger(hashType string) string {
 			lines = append(lines, line)
 		}
 	}
-	return strings.ReplaceAll(fmt.Sprintf("% x", digest(hash, []byte(strings.Join(lines[1:len(lines)-1], "")))), " ", ":")
+	return strings.ReplaceAll(fmt.Sprintf("% x", digest(hash, []byte(strings.Join(lines[1:len(lines)-1], "")))), " ",
+		":")
 }
 
 func (k publicKey) signed(hash crypto.Hash, message, signature []byte) bool {

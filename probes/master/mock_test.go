@@ -74,7 +74,9 @@ func says(text string) func(net.Conn) {
 
 func mockMaster(t testing.TB, transport Transport, answer answerer) Target {
 	if transport == WS {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serveWS(w, r, answer) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			serveWS(w, r, answer)
+		}))
 		t.Cleanup(server.Close)
 		return targetOf(server.Listener.Addr(), WS)
 	}
@@ -134,7 +136,8 @@ func within(t testing.TB, limit time.Duration) context.Context {
 	return ctx
 }
 
-// timesOut probes with ever longer deadlines until the probe gets as far as want, so that a busy machine cannot fail it.
+// timesOut probes with ever longer deadlines until the probe gets as far as want,
+// so that a busy machine cannot fail it.
 func timesOut(t *testing.T, target Target, want Failure) {
 	t.Helper()
 	var r Result

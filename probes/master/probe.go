@@ -70,7 +70,9 @@ func visit(ctx context.Context, t Target, exchange func(requester) error) Result
 }
 
 func talk(ctx context.Context, t Target, exchange func(requester) error, res *Result) error {
-	greet := map[Transport]func(context.Context, *conn, endpoint) (requester, error){ZeroMQ: greetZeroMQ, TCP: greetTCP, WS: greetWS}[t.Transport]
+	greet := map[Transport]func(context.Context, *conn, endpoint) (requester, error){
+		ZeroMQ: greetZeroMQ, TCP: greetTCP, WS: greetWS,
+	}[t.Transport]
 	if greet == nil {
 		return fmt.Errorf("the transport %q is not one of zeromq, tcp and ws", t.Transport)
 	}
@@ -100,7 +102,8 @@ func talk(ctx context.Context, t Target, exchange func(requester) error, res *Re
 	return err
 }
 
-// interrupted turns an error in the midst of an exchange into a fault; silence is the Failure for a peer that stopped talking.
+// interrupted turns an error in the midst of an exchange into a fault;
+// silence is the Failure for a peer that stopped talking.
 func interrupted(ctx context.Context, err error, silence Failure) error {
 	var f *fault
 	switch {

@@ -25,7 +25,8 @@ func TestHealthyMasterAnswers(t *testing.T) {
 			t.Errorf("%s: %+v after %d requests", transport, greeted, asked.Load())
 		}
 		target.Host, target.Source = "localhost", "127.0.0.1"
-		if r := Probe(within(t, patience), target, Ping); !r.Answered || r.Address != "127.0.0.1" || min(r.LookupTime, r.ConnectTime, r.PingTime) == 0 {
+		if r := Probe(within(t, patience), target, Ping); !r.Answered || r.Address != "127.0.0.1" ||
+			min(r.LookupTime, r.ConnectTime, r.PingTime) == 0 {
 			t.Errorf("%s: %+v", transport, r)
 		}
 	}
@@ -74,7 +75,10 @@ func TestLateGreetingCountsWhileTheKnockHangs(t *testing.T) {
 }
 
 func TestDrippingPeerCannotOutlastTheDeadline(t *testing.T) {
-	for transport, start := range map[Transport]string{ZeroMQ: zmtpHello + zmtpReady + "\x02\x00\x00\x00\x00\x00\x00\xf0\x00", TCP: "\x82\xa4body\xc5\xf0\x00", WS: "HTTP/1.1 101 OK\r\nX: "} {
+	for transport, start := range map[Transport]string{
+		ZeroMQ: zmtpHello + zmtpReady + "\x02\x00\x00\x00\x00\x00\x00\xf0\x00", TCP: "\x82\xa4body\xc5\xf0\x00",
+		WS: "HTTP/1.1 101 OK\r\nX: ",
+	} {
 		target := serve(t, func(c net.Conn) {
 			tick := time.Tick(5 * time.Millisecond)
 			for _, err := io.WriteString(c, start); err == nil; _, err = io.WriteString(c, "a") {
@@ -92,17 +96,26 @@ func TestWhatIsNotSalt(t *testing.T) {
 		peer func(net.Conn)
 		want Failure
 	}{
-		"ssh":            {transports, says("SSH-2.0-OpenSSH\r\n"), NotSalt},
-		"http":           {transports, says("HTTP/1.1 302 Found\r\nLocation: http://127.0.0.1:1/\r\nContent-Length: 0\r\n\r\n"), NotSalt},
+		"ssh": {transports, says("SSH-2.0-OpenSSH\r\n"), NotSalt},
+		"http": {
+			transports, says("HTTP/1.1 302 Found\r\nLocation: http://127.0.0.1:1/\r\nContent-Length: 0\r\n\r\n"),
+			NotSalt,
+		},
 		"tls":            {transports, says("\x15\x03\x03\x00\x02\x02\x46"), TLS},
 		"echo":           {[]Transport{TCP}, func(c net.Conn) { _, _ = io.Copy(c, c) }, NotSalt},
 		"hang-up":        {[]Transport{ZeroMQ, WS}, func(net.Conn) {}, NoGreeting},
 		"huge handshake": {[]Transport{ZeroMQ}, says(zmtpHello + "\x06\x7f\xff\xff\xff\xff\xff\xff\xff"), NotSalt},
-		"huge frame":     {[]Transport{ZeroMQ}, says(zmtpHello + zmtpReady + "\x02\xff\xff\xff\xff\xff\xff\xff\xff"), NotSalt},
-		"endless frames": {[]Transport{ZeroMQ}, says(zmtpHello + zmtpReady + strings.Repeat("\x01\x00", maxReply)), NotSalt},
-		"bad metadata":   {[]Transport{ZeroMQ}, says(zmtpHello + "\x04\x08\x05READY\xffa"), NotSalt},
-		"publisher":      {[]Transport{ZeroMQ}, says(zmtpHello + "\x04\x19\x05READY\x0bSocket-Type\x00\x00\x00\x03PUB"), NotSalt},
-		"huge body":      {[]Transport{TCP}, says("\x82\xa4body\xc6\xff\xff\xff\xff"), NotSalt},
+		"huge frame": {
+			[]Transport{ZeroMQ}, says(zmtpHello + zmtpReady + "\x02\xff\xff\xff\xff\xff\xff\xff\xff"), NotSalt,
+		},
+		"endless frames": {
+			[]Transport{ZeroMQ}, says(zmtpHello + zmtpReady + strings.Repeat("\x01\x00", maxReply)), NotSalt,
+		},
+		"bad metadata": {[]Transport{ZeroMQ}, says(zmtpHello + "\x04\x08\x05READY\xffa"), NotSalt},
+		"publisher": {
+			[]Transport{ZeroMQ}, says(zmtpHello + "\x04\x19\x05READY\x0bSocket-Type\x00\x00\x00\x03PUB"), NotSalt,
+		},
+		"huge body": {[]Transport{TCP}, says("\x82\xa4body\xc6\xff\xff\xff\xff"), NotSalt},
 	} {
 		target := serve(t, c.peer)
 		for _, target.Transport = range c.over {
@@ -174,7 +187,10 @@ func TestCancelledProbeIsUnknown(t *testing.T) {
 }
 
 func TestManyProbesLeakNoDescriptor(t *testing.T) {
-	targets := []Target{serve(t, says("HTTP/1.1 200 OK\r\n\r\n")), mockMaster(t, ZeroMQ, pong), mockMaster(t, TCP, pong), mockMaster(t, WS, pong)}
+	targets := []Target{
+		serve(t, says("HTTP/1.1 200 OK\r\n\r\n")), mockMaster(t, ZeroMQ, pong), mockMaster(t, TCP, pong),
+		mockMaster(t, WS, pong),
+	}
 	open := func() int { entries, _ := os.ReadDir("/dev/fd"); return len(entries) }
 	before, probes := open(), 10000
 	if testing.Short() {
@@ -195,7 +211,9 @@ func TestManyProbesLeakNoDescriptor(t *testing.T) {
 func FuzzPeer(f *testing.F) {
 	f.Add([]byte(zmtpHello + zmtpReady + "\x01\x00\x00\x0a\x81\xa3cmd\xa4ping"))
 	f.Add([]byte("\x82\xa4head\x80\xa4body\x81\xa4load\x81\xa3ret\xacbad enc algo"))
-	f.Add(pack(map[string]any{"pub_key": "-----BEGIN PUBLIC KEY-----\nAA==\n-----END PUBLIC KEY-----", "publish_port": 1e99}))
+	f.Add(pack(map[string]any{
+		"pub_key": "-----BEGIN PUBLIC KEY-----\nAA==\n-----END PUBLIC KEY-----", "publish_port": 1e99,
+	}))
 	var sent atomic.Pointer[[]byte]
 	target := serve(f, func(c net.Conn) {
 		_, _ = c.Write(*sent.Load())
@@ -210,7 +228,8 @@ func FuzzPeer(f *testing.F) {
 			}
 		}
 		v, _ := parseVerdict(data)
-		if key, err := parseKey(v.pubKey); v.publishPort < 0 || v.publishPort > 65535 || (err == nil) != (key.finger("") != "") {
+		key, err := parseKey(v.pubKey)
+		if v.publishPort < 0 || v.publishPort > 65535 || (err == nil) != (key.finger("") != "") {
 			t.Errorf("%+v, %v", v, err)
 		}
 	})

@@ -25,7 +25,8 @@ type minion struct {
 // Rehearse signs in as the minion would, reading only public keys.
 //
 // The master fires salt/auth and treats an unknown key as it would the minion's own attempt: it files it as pending,
-// or accepts it if it accepts all. The session key that it returns is the one in use, so the running minion is undisturbed.
+// or accepts it if it accepts all. The session key that it returns is the one in use,
+// so the running minion is undisturbed.
 func Rehearse(ctx context.Context, t Target, id Identity) Rehearsal {
 	out := Rehearsal{Probe: Result{Depth: Ping, Failure: NotProbed}, Key: KeyUnknown, Trust: TrustUnknown}
 	m, err := loadMinion(id)
@@ -36,7 +37,9 @@ func Rehearse(ctx context.Context, t Target, id Identity) Rehearsal {
 	case err != nil:
 		out.Detail = err.Error()
 	case signingHashes[m.SigningAlgorithm] == 0 || encryptionHashes[m.EncryptionAlgorithm] == 0:
-		out.Key, out.Detail = KeyBadAlgorithm, fmt.Sprintf("%q with %q is not a pair of algorithms that Salt has", m.EncryptionAlgorithm, m.SigningAlgorithm)
+		out.Key = KeyBadAlgorithm
+		out.Detail = fmt.Sprintf("%q with %q is not a pair of algorithms that Salt has",
+			m.EncryptionAlgorithm, m.SigningAlgorithm)
 	default:
 		m.signIn(ctx, t, &out)
 	}
@@ -58,14 +61,18 @@ func loadMinion(id Identity) (m minion, err error) {
 
 func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 	nonce := rand.Text()
-	load := wire.Fields{"cmd": "_auth", "id": m.ID, "nonce": nonce, "pub": m.keyAsSent(), "enc_algo": m.EncryptionAlgorithm, "sig_algo": m.SigningAlgorithm}
+	load := wire.Fields{
+		"cmd": "_auth", "id": m.ID, "nonce": nonce, "pub": m.keyAsSent(), "enc_algo": m.EncryptionAlgorithm,
+		"sig_algo": m.SigningAlgorithm,
+	}
 	var r reply
 	out.Probe = visit(ctx, t, func(ask requester) (err error) {
 		r, err = ask(clearRequest(load))
-		// A master names an algorithm that it refuses only if it has a token to decrypt. The token is not sent at first,
-		// since a master with another key would log a warning for it.
+		// A master names an algorithm that it refuses only if it has a token to decrypt.
+		// The token is not sent at first, since a master with another key would log a warning for it.
 		if err == nil && strings.HasPrefix(r.remark, "Some exception") && m.cached.rsa != nil {
-			load["token"], _ = rsa.EncryptOAEP(encryptionHashes[m.EncryptionAlgorithm].New(), rand.Reader, m.cached.rsa, []byte(nonce), nil)
+			load["token"], _ = rsa.EncryptOAEP(encryptionHashes[m.EncryptionAlgorithm].New(), rand.Reader, m.cached.rsa,
+				[]byte(nonce), nil)
 			r, err = ask(clearRequest(load))
 		}
 		return err

@@ -54,7 +54,9 @@ func accepts(key keyPair, signedBy ...keyPair) answerer {
 // withKeys gives the identity a pki_dir. An empty text means no such file.
 func withKeys(t *testing.T, id Identity, ownText, cachedText string) Identity {
 	id.ID, id.PKIDir = "web01", t.TempDir()
-	for name, text := range map[string]string{"minion.pub": ownText, "minion_master.pub": cachedText, "master_sign.pub": signer.text} {
+	for name, text := range map[string]string{
+		"minion.pub": ownText, "minion_master.pub": cachedText, "master_sign.pub": signer.text,
+	} {
 		if text == "" {
 			continue
 		}
@@ -81,35 +83,59 @@ func TestRehearsalVerdicts(t *testing.T) {
 		key    KeyState
 		trust  Trust
 	}{
-		"accepted":             {Identity{}, usual.text, accepts(usual), KeyAccepted, Trusted},
-		"cached with CRLF":     {Identity{}, strings.ReplaceAll(usual.text, "\n", "\r\n"), accepts(usual), KeyAccepted, Trusted},
+		"accepted": {Identity{}, usual.text, accepts(usual), KeyAccepted, Trusted},
+		"cached with CRLF": {
+			Identity{}, strings.ReplaceAll(usual.text, "\n", "\r\n"), accepts(usual), KeyAccepted, Trusted,
+		},
 		"first use":            {Identity{}, "", accepts(usual), KeyAccepted, TrustFirstUse},
 		"foreign":              {Identity{}, usual.text, accepts(foreign), KeyAccepted, KeyDiffers},
 		"foreign in open mode": {Identity{OpenMode: true}, usual.text, accepts(foreign), KeyAccepted, KeyDiffers},
 		"damaged cache":        {Identity{}, "junk", accepts(usual), KeyAccepted, KeyDiffers},
 		"newline, 3006.9":      {Identity{SaltVersion: "3006.9"}, usual.text, unclean, KeyAccepted, KeyDiffers},
 		"newline, 3008.4":      {Identity{SaltVersion: "3008.4"}, usual.text, unclean, KeyAccepted, Trusted},
-		"finger":               {Identity{MasterFinger: finger, HashType: "md5"}, usual.text, accepts(usual), KeyAccepted, Trusted},
-		"wrong finger":         {Identity{MasterFinger: finger, HashType: "md5"}, "", accepts(foreign), KeyAccepted, FingerDiffers},
-		"signed":               {Identity{VerifySign: true}, usual.text, accepts(foreign, signer), KeyAccepted, Trusted},
-		"signed by another":    {Identity{VerifySign: true}, usual.text, accepts(foreign, foreign), KeyAccepted, BadSignature},
-		"known, so unchecked":  {Identity{VerifySign: true}, usual.text, accepts(usual, foreign), KeyAccepted, Trusted},
-		"always checked":       {Identity{VerifySign: true, AlwaysVerifySign: true}, usual.text, accepts(usual, foreign), KeyAccepted, BadSignature},
-		"only master signs":    {Identity{}, usual.text, accepts(usual, signer), KeyAccepted, OnlyMasterSigns},
-		"only minion checks":   {Identity{VerifySign: true}, usual.text, accepts(usual), KeyAccepted, OnlyMinionChecks},
-		"no pair":              {Identity{}, usual.text, signs(foreign, map[string]any{"pub_key": usual.text, "publish_port": 14505}), KeyAccepted, BadSignature},
-		"pending":              {Identity{}, usual.text, signs(usual, map[string]any{"ret": true}), KeyPending, TrustUnknown},
-		"pending and foreign":  {Identity{}, usual.text, signs(foreign, map[string]any{"ret": true}), KeyPending, KeyDiffers},
-		"rejected":             {Identity{}, usual.text, signs(usual, map[string]any{"ret": false}), KeyRejected, TrustUnknown},
-		"full":                 {Identity{}, usual.text, signs(usual, map[string]any{"ret": "full"}), KeyFull, TrustUnknown},
-		"FIPS":                 {Identity{}, usual.text, fips, KeyBadAlgorithm, TrustUnknown},
-		"no such algorithm":    {Identity{SigningAlgorithm: "rot13"}, usual.text, accepts(usual), KeyBadAlgorithm, TrustUnknown},
-		"replayed":             {Identity{}, usual.text, signs(usual, map[string]any{"ret": true, "nonce": "old"}), KeyUnknown, TrustUnknown},
-		"bad load":             {Identity{}, usual.text, func(request) any { return "bad load" }, KeyUnknown, TrustUnknown},
+		"finger": {
+			Identity{MasterFinger: finger, HashType: "md5"}, usual.text, accepts(usual), KeyAccepted, Trusted,
+		},
+		"wrong finger": {
+			Identity{MasterFinger: finger, HashType: "md5"}, "", accepts(foreign), KeyAccepted, FingerDiffers,
+		},
+		"signed": {Identity{VerifySign: true}, usual.text, accepts(foreign, signer), KeyAccepted, Trusted},
+		"signed by another": {
+			Identity{VerifySign: true}, usual.text, accepts(foreign, foreign), KeyAccepted, BadSignature,
+		},
+		"known, so unchecked": {Identity{VerifySign: true}, usual.text, accepts(usual, foreign), KeyAccepted, Trusted},
+		"always checked": {
+			Identity{VerifySign: true, AlwaysVerifySign: true}, usual.text, accepts(usual, foreign), KeyAccepted,
+			BadSignature,
+		},
+		"only master signs":  {Identity{}, usual.text, accepts(usual, signer), KeyAccepted, OnlyMasterSigns},
+		"only minion checks": {Identity{VerifySign: true}, usual.text, accepts(usual), KeyAccepted, OnlyMinionChecks},
+		"no pair": {
+			Identity{}, usual.text, signs(foreign, map[string]any{"pub_key": usual.text, "publish_port": 14505}),
+			KeyAccepted, BadSignature,
+		},
+		"pending": {
+			Identity{}, usual.text, signs(usual, map[string]any{"ret": true}), KeyPending, TrustUnknown,
+		},
+		"pending and foreign": {
+			Identity{}, usual.text, signs(foreign, map[string]any{"ret": true}), KeyPending, KeyDiffers,
+		},
+		"rejected": {Identity{}, usual.text, signs(usual, map[string]any{"ret": false}), KeyRejected, TrustUnknown},
+		"full":     {Identity{}, usual.text, signs(usual, map[string]any{"ret": "full"}), KeyFull, TrustUnknown},
+		"FIPS":     {Identity{}, usual.text, fips, KeyBadAlgorithm, TrustUnknown},
+		"no such algorithm": {
+			Identity{SigningAlgorithm: "rot13"}, usual.text, accepts(usual), KeyBadAlgorithm, TrustUnknown,
+		},
+		"replayed": {
+			Identity{}, usual.text, signs(usual, map[string]any{"ret": true, "nonce": "old"}), KeyUnknown, TrustUnknown,
+		},
+		"bad load": {Identity{}, usual.text, func(request) any { return "bad load" }, KeyUnknown, TrustUnknown},
 	} {
 		for _, transport := range transports {
-			r := Rehearse(within(t, patience), mockMaster(t, transport, c.master), withKeys(t, c.id, own.text, c.cached))
-			if r.Key != c.key || r.Trust != c.trust || (r.PublishPort == 14505) != (c.key == KeyAccepted) || r.WouldConnect() != (r.Detail == "") {
+			r := Rehearse(within(t, patience), mockMaster(t, transport, c.master),
+				withKeys(t, c.id, own.text, c.cached))
+			if r.Key != c.key || r.Trust != c.trust || (r.PublishPort == 14505) != (c.key == KeyAccepted) ||
+				r.WouldConnect() != (r.Detail == "") {
 				t.Errorf("%s over %s: %+v", name, transport, r)
 			}
 		}
@@ -117,10 +143,13 @@ func TestRehearsalVerdicts(t *testing.T) {
 }
 
 func TestKeyIsSentAsTheReleaseSendsIt(t *testing.T) {
-	for version, want := range map[string]string{"3006.6": own.text, "3006.9": strings.TrimSpace(own.text), "": strings.TrimSpace(own.text)} {
+	for version, want := range map[string]string{
+		"3006.6": own.text, "3006.9": strings.TrimSpace(own.text), "": strings.TrimSpace(own.text),
+	} {
 		sent := make(chan any, 1)
 		target := mockMaster(t, TCP, func(r request) any { sent <- r.Load["pub"]; return "bad load" })
-		Rehearse(within(t, patience), target, withKeys(t, Identity{SaltVersion: version}, strings.ReplaceAll(own.text, "\n", "\r\n"), ""))
+		Rehearse(within(t, patience), target,
+			withKeys(t, Identity{SaltVersion: version}, strings.ReplaceAll(own.text, "\n", "\r\n"), ""))
 		if got := <-sent; got != want {
 			t.Errorf("%q sent %q", version, got)
 		}
@@ -128,10 +157,13 @@ func TestKeyIsSentAsTheReleaseSendsIt(t *testing.T) {
 }
 
 func TestOnlyAPublicKeyIsEverSent(t *testing.T) {
-	private := string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(own.PrivateKey)}))
+	private := string(pem.EncodeToMemory(&pem.Block{
+		Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(own.PrivateKey),
+	}))
 	target := mockMaster(t, TCP, func(r request) any { t.Errorf("sent %.40q", r.Load["pub"]); return "bad load" })
 	for _, text := range []string{"", "junk", private, own.text + private} {
-		if r := Rehearse(within(t, patience), target, withKeys(t, Identity{}, text, "")); r.Key != KeyUnknown || !strings.Contains(r.Detail, "minion.pub") {
+		if r := Rehearse(within(t, patience), target, withKeys(t, Identity{}, text, "")); r.Key != KeyUnknown ||
+			!strings.Contains(r.Detail, "minion.pub") {
 			t.Errorf("%+v", r)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 
 const tcpStart = 0x82 // a map of two entries, head and body
 
-// takeLeave is the greeting of tcp and ws, whose masters never speak first: a running loop answers a hang-up with its own.
+// takeLeave is the greeting of tcp and ws, whose masters never speak first:
+// a running loop answers a hang-up with its own.
 func takeLeave(ctx context.Context, c *conn, _ endpoint) (requester, error) {
 	var err error
 	if half, ok := c.Conn.(*net.TCPConn); ok {
@@ -102,7 +103,9 @@ func greetWS(ctx context.Context, c *conn, e endpoint) (requester, error) {
 func upgrade(ctx context.Context, c *conn, e endpoint) (*websocket.Conn, *http.Response, error) {
 	client := &http.Client{
 		Transport: &http.Transport{
-			DialContext:            func(context.Context, string, string) (net.Conn, error) { return &httpConn{conn: c}, nil },
+			DialContext: func(context.Context, string, string) (net.Conn, error) {
+				return &httpConn{conn: c}, nil
+			},
 			MaxResponseHeaderBytes: maxReply,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

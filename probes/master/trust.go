@@ -21,7 +21,8 @@ func (m minion) trust(r reply, v verdict, offered publicKey) (Trust, string) {
 		return OnlyMasterSigns, "the master signs its key, but the minion lacks verify_master_pubkey_sign"
 	case v.pubSig == nil && m.VerifySign:
 		return OnlyMinionChecks, "the minion has verify_master_pubkey_sign, but the master does not sign its key"
-	case !same && !firstUse && !m.VerifySign: // open_mode is no way round: the answer is still checked against the cached key.
+	// open_mode is no way round: the answer is still checked against the cached key.
+	case !same && !firstUse && !m.VerifySign:
 		return KeyDiffers, "the master's key is not the one in minion_master.pub"
 	}
 	mustVerify := m.VerifySign
@@ -35,7 +36,8 @@ func (m minion) trust(r reply, v verdict, offered publicKey) (Trust, string) {
 	}
 	switch finger := offered.finger(m.HashType); {
 	case !offered.signed(signingHashes[m.SigningAlgorithm], r.load, r.sig):
-		return BadSignature, "the master's answer is not signed with the key that it shows: its master.pem and master.pub may be no pair"
+		return BadSignature,
+			"the master's answer is not signed with the key that it shows: its master.pem and master.pub may be no pair"
 	case m.MasterFinger != "" && finger == "":
 		return TrustUnknown, "master_finger cannot be checked with this hash_type"
 	case m.MasterFinger != "" && finger != m.MasterFinger:

@@ -95,7 +95,8 @@ func (b *boundedFrames) admitFrame() error {
 	return nil
 }
 
-// guard runs zmq4, which panics on bad metadata. An error that is not the connection's means a peer that broke the protocol.
+// guard runs zmq4, which panics on bad metadata. An error that is not the connection's means a peer that broke the
+// protocol.
 func (b *boundedFrames) guard(step func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
@@ -104,7 +105,9 @@ func (b *boundedFrames) guard(step func() error) (err error) {
 		if err != nil && b.err != nil {
 			err = b.err
 		} else if err != nil {
-			err = &fault{failure: NotSalt, detail: fmt.Sprintf("not a Salt master's ZeroMQ socket: %.*q", maxRemark, err)}
+			err = &fault{
+				failure: NotSalt, detail: fmt.Sprintf("not a Salt master's ZeroMQ socket: %.*q", maxRemark, err),
+			}
 		}
 	}()
 	return step()

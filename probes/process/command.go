@@ -74,7 +74,8 @@ func (c command) runsMinion() bool {
 			c = c[1:]
 		}
 	}
-	return len(c) > 0 && minionProgram.MatchString(baseName(c[0])) && !c.has("--version", "-V", "--versions-report", "--help", "-h")
+	return len(c) > 0 && minionProgram.MatchString(baseName(c[0])) &&
+		!c.has("--version", "-V", "--versions-report", "--help", "-h")
 }
 
 func (c command) has(words ...string) bool {

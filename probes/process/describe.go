@@ -31,7 +31,9 @@ func describe(ctx context.Context, pid int) (Process, error) {
 	if err != nil {
 		return Process{}, err
 	}
-	found := Process{PID: pid, Parent: state.parent, Started: state.started, Stopped: state.stopped, command: parseCommand(args)}
+	found := Process{
+		PID: pid, Parent: state.parent, Started: state.started, Stopped: state.stopped, command: parseCommand(args),
+	}
 	if len(found.command) == 0 {
 		return found, nil
 	}
@@ -59,7 +61,8 @@ func configDir(ctx context.Context, handle *psprocess.Process, line command) str
 	return ""
 }
 
-// absolute resolves a path as the process did. Salt changes its working directory when it daemonizes, so this is a best effort.
+// absolute resolves a path as the process did. Salt changes its working directory when it daemonizes,
+// so this is a best effort.
 func absolute(ctx context.Context, handle *psprocess.Process, path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path

@@ -21,7 +21,8 @@ type Process struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// ConfigDir is empty when the process was given none, and so uses the platform's.
 	ConfigDir string `json:"config_dir,omitempty"`
-	// Foreign tells that it lives in another network namespace or container, where this program sees nothing of its link.
+	// Foreign tells that it lives in another network namespace or container,
+	// where this program sees nothing of its link.
 	Foreign bool `json:"foreign,omitempty"`
 	// Programs are the paths of its interpreter, script and executable, as far as they are known.
 	Programs []string `json:"programs,omitempty"`
@@ -36,7 +37,8 @@ type Minion struct {
 	// Supervisor is the pid of the process that restarts the daemon, or 0.
 	Supervisor int   `json:"supervisor,omitempty"`
 	Jobs       []int `json:"jobs,omitempty"`
-	// Twins are other daemons with the same config directory. Only a title tells one from a job that has outlived its daemon.
+	// Twins are other daemons with the same config directory.
+	// Only a title tells one from a job that has outlived its daemon.
 	Twins []int `json:"twins,omitempty"`
 	// Denied tells that a daemon may run where this user cannot see it.
 	Denied bool `json:"denied,omitempty"`
@@ -58,7 +60,8 @@ func (t Table) ConfigDirs(defaultDir string) []string {
 	var dirs []string
 	for _, p := range t.Processes {
 		dir := p.dir(defaultDir)
-		if !p.Foreign && !p.isChild() && !slices.ContainsFunc(dirs, func(seen string) bool { return host.SameDir(seen, dir) }) {
+		if !p.Foreign && !p.isChild() &&
+			!slices.ContainsFunc(dirs, func(seen string) bool { return host.SameDir(seen, dir) }) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -74,9 +77,12 @@ type Place struct {
 	PIDFile    string
 }
 
-// Minion finds the daemon of a config directory: the one that its pid file names, else by the shape of the process tree.
+// Minion finds the daemon of a config directory: the one that its pid file names,
+// else by the shape of the process tree.
 func (t Table) Minion(ctx context.Context, place Place) Minion {
-	family := slices.DeleteFunc(slices.Clone(t.Processes), func(p Process) bool { return !host.SameDir(p.dir(place.DefaultDir), place.ConfigDir) })
+	family := slices.DeleteFunc(slices.Clone(t.Processes), func(p Process) bool {
+		return !host.SameDir(p.dir(place.DefaultDir), place.ConfigDir)
+	})
 	daemon, err := fromPIDFile(ctx, place)
 	if daemon == nil {
 		family = slices.DeleteFunc(family, func(p Process) bool { return p.Foreign && !p.sees(place.ConfigDir) })
@@ -99,7 +105,8 @@ func (t Table) Minion(ctx context.Context, place Place) Minion {
 			minion.Supervisor = p.PID
 		case p.Parent == daemon.PID:
 			minion.Jobs = append(minion.Jobs, p.PID)
-		case p.PID != daemon.PID && p.Foreign == daemon.Foreign && !p.isChild() && slices.Contains(p.command, loopTitle):
+		case p.PID != daemon.PID && p.Foreign == daemon.Foreign && !p.isChild() &&
+			slices.Contains(p.command, loopTitle):
 			minion.Twins = append(minion.Twins, p.PID)
 		}
 	}
@@ -126,7 +133,8 @@ func fromTree(family []Process) *Process {
 
 // unsupervised tells whether a process with no salt-minion parent is the daemon and not a supervisor.
 func (p Process) unsupervised() bool {
-	return runtime.GOOS == "windows" || p.command.has("--disable-keepalive", "-d", "--daemon") || slices.ContainsFunc(p.command, daemonTitle.MatchString)
+	return runtime.GOOS == "windows" || p.command.has("--disable-keepalive", "-d", "--daemon") ||
+		slices.ContainsFunc(p.command, daemonTitle.MatchString)
 }
 
 func (p Process) isChild() bool { return slices.ContainsFunc(p.command, childTitle.MatchString) }

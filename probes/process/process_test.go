@@ -59,7 +59,9 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 		return // Windows has no supervisor
 	}
 	member := func(pid, parent int, tail string) Process {
-		return Process{PID: pid, Parent: parent, command: parseCommand([]string{"python3 /usr/bin/salt-minion " + tail})}
+		return Process{
+			PID: pid, Parent: parent, command: parseCommand([]string{"python3 /usr/bin/salt-minion " + tail}),
+		}
 	}
 	const title, thread = "MultiMinionProcessManager MinionProcessManager", " Minion._thread_return"
 	const job = " ProcessPayload(jid=20260304031245120345)" + thread
@@ -68,17 +70,24 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 		daemon, supervisor int
 		jobs               []int
 	}{
-		"titled":            {[]Process{member(10, 1, ""), member(11, 10, title), member(12, 11, title+job)}, 11, 10, []int{12}},
-		"untitled":          {[]Process{member(10, 1, ""), member(11, 10, ""), member(12, 11, "")}, 11, 10, []int{12}},
-		"jobs in threads":   {[]Process{member(10, 1, ""), member(11, 10, title+thread+thread)}, 11, 10, nil},
-		"no keepalive":      {[]Process{member(10, 1, "--disable-keepalive"), member(11, 10, "--disable-keepalive")}, 10, 0, []int{11}},
-		"daemonized":        {[]Process{member(10, 1, "-d"), member(11, 10, "-d")}, 10, 0, []int{11}},
-		"joined options":    {[]Process{member(10, 1, "-dl info"), member(11, 10, "-dl info")}, 10, 0, []int{11}},
-		"between restarts":  {[]Process{member(10, 1, "")}, 0, 10, nil},
-		"only a job lives":  {[]Process{member(12, 1, title+job), member(13, 12, title+job)}, 0, 0, nil},
-		"beside an old job": {[]Process{member(5, 1, title+job), member(10, 1, ""), member(11, 10, title)}, 11, 10, nil},
+		"titled": {
+			[]Process{member(10, 1, ""), member(11, 10, title), member(12, 11, title+job)}, 11, 10, []int{12},
+		},
+		"untitled":        {[]Process{member(10, 1, ""), member(11, 10, ""), member(12, 11, "")}, 11, 10, []int{12}},
+		"jobs in threads": {[]Process{member(10, 1, ""), member(11, 10, title+thread+thread)}, 11, 10, nil},
+		"no keepalive": {
+			[]Process{member(10, 1, "--disable-keepalive"), member(11, 10, "--disable-keepalive")}, 10, 0, []int{11},
+		},
+		"daemonized":       {[]Process{member(10, 1, "-d"), member(11, 10, "-d")}, 10, 0, []int{11}},
+		"joined options":   {[]Process{member(10, 1, "-dl info"), member(11, 10, "-dl info")}, 10, 0, []int{11}},
+		"between restarts": {[]Process{member(10, 1, "")}, 0, 10, nil},
+		"only a job lives": {[]Process{member(12, 1, title+job), member(13, 12, title+job)}, 0, 0, nil},
+		"beside an old job": {
+			[]Process{member(5, 1, title+job), member(10, 1, ""), member(11, 10, title)}, 11, 10, nil,
+		},
 	} {
-		minion := Table{Processes: test.family}.Minion(t.Context(), Place{ConfigDir: "/etc/salt", DefaultDir: "/etc/salt"})
+		minion := Table{Processes: test.family}.Minion(t.Context(),
+			Place{ConfigDir: "/etc/salt", DefaultDir: "/etc/salt"})
 		daemon := 0
 		if minion.Daemon != nil {
 			daemon = minion.Daemon.PID
@@ -91,14 +100,18 @@ func TestTheDaemonIsToldFromSupervisorAndJobs(t *testing.T) {
 
 func TestASecondDaemonIsToldFromAnOldJob(t *testing.T) {
 	member := func(pid, parent int, tail string) Process {
-		return Process{PID: pid, Parent: parent, command: parseCommand([]string{"python3 /usr/bin/salt-minion -d " + tail})}
+		return Process{
+			PID: pid, Parent: parent, command: parseCommand([]string{"python3 /usr/bin/salt-minion -d " + tail}),
+		}
 	}
 	family := []Process{
-		member(10, 1, loopTitle), member(11, 10, loopTitle), member(20, 1, loopTitle), member(21, 20, loopTitle+" ProcessPayload(jid=1)"),
+		member(10, 1, loopTitle), member(11, 10, loopTitle), member(20, 1, loopTitle),
+		member(21, 20, loopTitle+" ProcessPayload(jid=1)"),
 		member(30, 1, ""), member(40, 1, "-c /etc/salt2 "+loopTitle),
 	}
 	family[5].ConfigDir = "/etc/salt2"
-	if got := (Table{Processes: family}).Minion(t.Context(), Place{ConfigDir: "/etc/salt", DefaultDir: "/etc/salt"}); !slices.Equal(got.Twins, []int{20}) {
+	got := (Table{Processes: family}).Minion(t.Context(), Place{ConfigDir: "/etc/salt", DefaultDir: "/etc/salt"})
+	if !slices.Equal(got.Twins, []int{20}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -106,7 +119,8 @@ func TestASecondDaemonIsToldFromAnOldJob(t *testing.T) {
 func TestADaemonHasTheConfigDirOfItsSupervisorsEnvironment(t *testing.T) {
 	plain, named := command{"salt-minion"}, command{"salt-minion", "-c", "/b"}
 	family := []Process{
-		{PID: 12, Parent: 11, command: plain}, {PID: 11, Parent: 10, command: plain}, {PID: 10, Parent: 1, ConfigDir: "/a", command: plain},
+		{PID: 12, Parent: 11, command: plain}, {PID: 11, Parent: 10, command: plain},
+		{PID: 10, Parent: 1, ConfigDir: "/a", command: plain},
 		{PID: 20, Parent: 1, ConfigDir: "/b", command: named}, {PID: 21, Parent: 20, command: plain},
 	}
 	inheritConfigDirs(family)
@@ -123,7 +137,8 @@ func TestAPIDFileThatNamesAnotherProgramIsStale(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if minion := (Table{}).Minion(t.Context(), Place{ConfigDir: "/etc/salt", PIDFile: path}); minion.Daemon != nil || minion.Denied {
+		if minion := (Table{}).Minion(t.Context(),
+			Place{ConfigDir: "/etc/salt", PIDFile: path}); minion.Daemon != nil || minion.Denied {
 			t.Errorf("%q: got %+v", text, minion)
 		}
 	}

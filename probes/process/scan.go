@@ -13,7 +13,8 @@ var scanning = make(chan struct{}, 1)
 
 // Scan lists the processes of every minion on the host.
 func Scan(ctx context.Context) Table {
-	// Reading a command line blocks for as long as its process is stuck in the kernel, so the scan is left behind at the deadline.
+	// Reading a command line blocks for as long as its process is stuck in the kernel,
+	// so the scan is left behind at the deadline.
 	done := make(chan Table, 1)
 	select {
 	case scanning <- struct{}{}:
@@ -52,13 +53,15 @@ func scan(ctx context.Context) Table {
 
 func unlisted(err error) Table { return Table{Problem: "listing the processes: " + err.Error()} }
 
-// inheritConfigDirs hands a SALT_CONFIG_DIR down from the supervisor, since the daemon writes its title over its own environment.
+// inheritConfigDirs hands a SALT_CONFIG_DIR down from the supervisor,
+// since the daemon writes its title over its own environment.
 func inheritConfigDirs(family []Process) {
 	for changed := true; changed; {
 		changed = false
 		for i, child := range family {
 			parent := slices.IndexFunc(family, func(p Process) bool { return p.PID == child.Parent })
-			if child.ConfigDir == "" && parent >= 0 && family[parent].ConfigDir != "" && family[parent].command.configDir() == "" {
+			if child.ConfigDir == "" && parent >= 0 && family[parent].ConfigDir != "" &&
+				family[parent].command.configDir() == "" {
 				family[i].ConfigDir, changed = family[parent].ConfigDir, true
 			}
 		}

@@ -28,7 +28,8 @@ const clockTick = 10 * time.Millisecond
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-// A host may have thousands of processes. A few readers take turns at listing a share, so that none waits for the whole list.
+// A host may have thousands of processes. A few readers take turns at listing a share,
+// so that none waits for the whole list.
 const (
 	shareSize  = 64
 	maxReaders = 4
@@ -108,7 +109,10 @@ func stateOf(_ context.Context, pid int) (state, error) {
 	var uptime unix.Timespec
 	err = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime)
 	started := time.Now().Add(time.Duration(ticks)*clockTick - time.Duration(uptime.Nano())).Round(clockTick)
-	return state{parent: parent, started: started, stopped: strings.EqualFold(fields[0], "T"), ended: fields[0] == "Z" || fields[0] == "X"}, err
+	return state{
+		parent: parent, started: started, stopped: strings.EqualFold(fields[0], "T"),
+		ended: fields[0] == "Z" || fields[0] == "X",
+	}, err
 }
 
 // othersHidden detects /proc mounted with hidepid.

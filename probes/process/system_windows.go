@@ -38,7 +38,8 @@ func takeSurvey(ctx context.Context) (*survey, error) {
 		before = last.tree
 	}
 	for pid, e := range all {
-		if known := before[pid]; known.started.Equal(e.started) && (known.hidden || len(known.args) > 0) && !known.mayBeMinion() {
+		known := before[pid]
+		if known.started.Equal(e.started) && (known.hidden || len(known.args) > 0) && !known.mayBeMinion() {
 			e.args, e.hidden = known.args, known.hidden
 		} else {
 			e.args, e.hidden = commandLine(ctx, pid)
@@ -73,7 +74,8 @@ func commandLine(ctx context.Context, pid int) (args command, hidden bool) {
 
 // serviceCommand reads what ssm.exe is set to run, which unlike Salt's own key every user may.
 func serviceCommand() command {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+daemon.Minion.Program+`\Parameters`, registry.QUERY_VALUE)
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE,
+		`SYSTEM\CurrentControlSet\Services\`+daemon.Minion.Program+`\Parameters`, registry.QUERY_VALUE)
 	if err != nil {
 		return nil
 	}

@@ -27,7 +27,8 @@ type tree map[int]entry
 func listProcesses() (tree, error) {
 	for size := uint32(256 << 10); ; size += size / 2 {
 		buffer := make([]uint64, size/8+1)
-		err := windows.NtQuerySystemInformation(windows.SystemProcessInformation, unsafe.Pointer(&buffer[0]), size, &size)
+		err := windows.NtQuerySystemInformation(windows.SystemProcessInformation, unsafe.Pointer(&buffer[0]), size,
+			&size)
 		if err == nil {
 			return parseProcesses(unsafe.Pointer(&buffer[0])), nil
 		}
@@ -44,7 +45,8 @@ func parseProcesses(next unsafe.Pointer) tree {
 		if p.NumberOfThreads > 0 { // One that has ended stays listed for as long as anyone holds it open.
 			created := windows.Filetime{LowDateTime: uint32(p.CreateTime), HighDateTime: uint32(p.CreateTime >> 32)}
 			all[int(p.UniqueProcessID)] = entry{
-				parent: int(p.InheritedFromUniqueProcessID), image: strings.ToLower(p.ImageName.String()), started: time.Unix(0, created.Nanoseconds()),
+				parent: int(p.InheritedFromUniqueProcessID), image: strings.ToLower(p.ImageName.String()),
+				started: time.Unix(0, created.Nanoseconds()),
 			}
 		}
 		if p.NextEntryOffset == 0 {
@@ -116,7 +118,8 @@ func (t tree) members() map[int]command {
 	for pid, e := range t {
 		if line, ok := daemons[pid]; ok {
 			members[pid] = line
-		} else if line, ok := daemons[t.parentOf(pid)]; ok && (e.args.has("--multiprocessing-fork") || e.mayBeMinion()) {
+		} else if line, ok := daemons[t.parentOf(pid)]; ok &&
+			(e.args.has("--multiprocessing-fork") || e.mayBeMinion()) {
 			members[pid] = append(slices.Clone(line), "SignalHandlingProcess")
 		}
 	}

@@ -11,7 +11,8 @@ const (
 	maxRemark = 300
 )
 
-// lines cuts output into lines. It drops those that are blank or too long, so that one minion's flood costs no other its return.
+// lines cuts output into lines. It drops those that are blank or too long,
+// so that one minion's flood costs no other its return.
 type lines struct {
 	each     func([]byte)
 	partial  []byte
@@ -41,7 +42,8 @@ func (l *lines) flush() {
 type remark string
 
 func (r *remark) note(line []byte) {
-	if text := strings.Trim(string(line[:min(len(line), maxRemark)]), `"`); text != "{}" && text != "ERROR: No return received" {
+	text := strings.Trim(string(line[:min(len(line), maxRemark)]), `"`)
+	if text != "{}" && text != "ERROR: No return received" {
 		*r = remark(text)
 	}
 }

@@ -1,4 +1,5 @@
-// Package saltcmd publishes jobs through a master's own `salt` command, so that Salt's access rules and job cache apply.
+// Package saltcmd publishes jobs through a master's own `salt` command,
+// so that Salt's access rules and job cache apply.
 package saltcmd
 
 import (
@@ -32,7 +33,8 @@ type Job struct {
 	Function string
 	// Args are as on salt's command line, each on one line.
 	Args []string
-	// Limit is how long returns are waited for once the job is published. salt itself gives up sooner on minions that do not run it.
+	// Limit is how long returns are waited for once the job is published.
+	// salt itself gives up sooner on minions that do not run it.
 	Limit time.Duration
 }
 
@@ -67,7 +69,8 @@ func (s Salt) Run(ctx context.Context, job Job, returned func(Return)) error {
 	limit := time.AfterFunc(startLimit, cancel)
 	defer limit.Stop()
 	published := false
-	arguments := slices.Concat([]string{"--show-jid", "--hide-timeout"}, job.Target.arguments(), []string{job.Function}, job.Args)
+	arguments := slices.Concat([]string{"--show-jid", "--hide-timeout"}, job.Target.arguments(), []string{job.Function},
+		job.Args)
 	err := s.run(ctx, arguments, func(line []byte) bool {
 		var values map[string]json.RawMessage
 		switch {
@@ -94,7 +97,9 @@ func (s Salt) Run(ctx context.Context, job Job, returned func(Return)) error {
 // Ping tells which of the target's minions answer test.ping within the limit.
 func (s Salt) Ping(ctx context.Context, target Target, limit time.Duration) (map[string]bool, error) {
 	answered := map[string]bool{}
-	err := s.Run(ctx, Job{Target: target, Function: "test.ping", Limit: limit}, func(r Return) { answered[r.ID] = true })
+	err := s.Run(ctx, Job{Target: target, Function: "test.ping", Limit: limit}, func(r Return) {
+		answered[r.ID] = true
+	})
 	return answered, cmp.Or(ctx.Err(), err)
 }
 
@@ -114,7 +119,8 @@ func (s Salt) run(ctx context.Context, arguments []string, understood func(line 
 	}}
 	stderr := &lines{each: complained.note}
 	cmd.Stdin = strings.NewReader(strings.Join(append(options, arguments...), "\n") + "\n")
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "PYTHONUNBUFFERED=1"), stdout, stderr, time.Second
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "PYTHONUNBUFFERED=1"), stdout, stderr
+	cmd.WaitDelay = time.Second
 	Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotStarted, err)

@@ -16,7 +16,8 @@ import (
 func standIn(t *testing.T, script string) (salt Salt, input func() string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "salt")
-	if err := os.WriteFile(path, []byte("#!/bin/sh\necho \"$@\" >\"$0.in\"; cat >>\"$0.in\"\n"+script), 0o755); err != nil {
+	err := os.WriteFile(path, []byte("#!/bin/sh\necho \"$@\" >\"$0.in\"; cat >>\"$0.in\"\n"+script), 0o755)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return Salt{Program: path}, func() string {
@@ -44,17 +45,20 @@ func TestTheLimitEndsAJobThatSaltStillWaitsFor(t *testing.T) {
 
 func TestAJobThatWasNotPublishedSaysWhy(t *testing.T) {
 	for script, want := range map[string]string{
-		`echo '"Authorization error occurred."'`:                                               "Authorization error occurred.",
+		`echo '"Authorization error occurred."'`: "Authorization error " +
+			"occurred.",
 		`echo Traceback >&2; echo 'PermissionError: /var/log/salt/master' >&2; exit 1`:         "PermissionError",
 		`echo 'No minions matched the target.'; echo {}; echo 'ERROR: No return received' >&2`: "No minions matched",
 		`exit 7`: "exit status 7",
 	} {
 		salt, _ := standIn(t, script)
-		if _, err := salt.Ping(t.Context(), All, time.Minute); err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrNotStarted) {
+		if _, err := salt.Ping(t.Context(), All, time.Minute); err == nil || !strings.Contains(err.Error(), want) ||
+			errors.Is(err, ErrNotStarted) {
 			t.Errorf("%s: %v", script, err)
 		}
 	}
-	if _, err := (Salt{Program: filepath.Join(t.TempDir(), "none")}).Match(t.Context(), All); !errors.Is(err, ErrNotStarted) {
+	if _, err := (Salt{Program: filepath.Join(t.TempDir(), "none")}).Match(t.Context(), All); !errors.Is(err,
+		ErrNotStarted) {
 		t.Error(err)
 	}
 }
@@ -63,7 +67,8 @@ func TestATargetIsNeverAnOption(t *testing.T) {
 	salt, input := standIn(t, `echo '["b", "a", "b"]'`)
 	target, _ := ParseTarget("--async; $(true)")
 	ids, err := salt.Match(t.Context(), target)
-	if err != nil || !slices.Equal(ids, []string{"a", "b"}) || !strings.HasSuffix(input(), "\n--preview-target\n--\n--async; $(true)\n") {
+	if err != nil || !slices.Equal(ids, []string{"a", "b"}) ||
+		!strings.HasSuffix(input(), "\n--preview-target\n--\n--async; $(true)\n") {
 		t.Errorf("%v, %v, %q", ids, err, input())
 	}
 }

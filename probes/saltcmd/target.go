@@ -43,7 +43,8 @@ func ParseTarget(text string) (Target, error) {
 func (t Target) String() string { return t.expression }
 
 // Among narrows the target to some of the ids that it matched.
-// A compound expression stays part of it: the master counts in every minion whose grains it lacks, and only the minion knows better.
+// A compound expression stays part of it: the master counts in every minion whose grains it lacks,
+// and only the minion knows better.
 func (t Target) Among(ids []string) Target {
 	narrow, prefix := Target{"--list", strings.Join(ids, ",")}, "L@"
 	if slices.ContainsFunc(ids, func(id string) bool { return !plainID.MatchString(id) }) {

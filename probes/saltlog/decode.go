@@ -37,7 +37,8 @@ func unpack(r *bufio.Reader) (io.Reader, error) {
 		return gzip.NewReader(r)
 	case bytes.HasPrefix(head, []byte("BZh")) && len(head) > 10 && string(head[4:10]) == "1AY&SY":
 		return bzip2.NewReader(r), nil
-	case bytes.HasPrefix(head, []byte("\xfd7zXZ")), bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(head, []byte("\xfd7zXZ")), bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")),
+		bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		return nil, errors.New("it is packed with xz, zstd or zip: unpack it first")
 	default:
 		return r, nil
@@ -45,7 +46,9 @@ func unpack(r *bufio.Reader) (io.Reader, error) {
 }
 
 // typeset pairs what mail, browsers and word processors put into pasted text with what it stands for.
-var typeset = [...][2]string{{"\u00a0", " "}, {"\u202f", " "}, {"\u200b", ""}, {"\u2018", "'"}, {"\u2019", "'"}, {"\u2011", "-"}}
+var typeset = [...][2]string{
+	{"\u00a0", " "}, {"\u202f", " "}, {"\u200b", ""}, {"\u2018", "'"}, {"\u2019", "'"}, {"\u2011", "-"},
+}
 
 // isTypeset is a quick test that may say yes too often.
 func isTypeset(text []byte) bool {

@@ -43,7 +43,9 @@ func (f *follower) beginAtEnd(ctx context.Context, file *os.File, size int64, em
 }
 
 // readEnd emits ever longer ends of a file until one is enough. It emits nothing if it would take the whole file.
-func (f *follower) readEnd(ctx context.Context, file *os.File, size int64, emit func(Entry)) (offset int64, enough bool) {
+func (f *follower) readEnd(
+	ctx context.Context, file *os.File, size int64, emit func(Entry),
+) (offset int64, enough bool) {
 	head := make([]byte, 4*maxHeader)
 	for length := int64(minEnd); length < size; length *= 4 {
 		start := size - length

@@ -38,7 +38,8 @@ func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit fun
 	usable := false
 	for _, file := range files {
 		begin()
-		s.salt, s.headed, s.overlong, s.clock.last = false, false, false, earliest(s.clock.last, file.first.Add(time.Hour))
+		s.salt, s.headed, s.overlong = false, false, false
+		s.clock.last = earliest(s.clock.last, file.first.Add(time.Hour))
 		_, err := s.scan(ctx, file.text, blockSize, true, emit)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

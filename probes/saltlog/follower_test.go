@@ -17,14 +17,17 @@ func appendTo(path, text string) {
 
 func poll(t *testing.T, source Source) (entries []Entry) {
 	t.Helper()
-	if notes, err := source.Poll(t.Context(), func(e Entry) { entries = append(entries, e) }); err != nil || len(notes) > 0 {
+	notes, err := source.Poll(t.Context(), func(e Entry) { entries = append(entries, e) })
+	if err != nil || len(notes) > 0 {
 		t.Fatal(notes, err)
 	}
 	return entries
 }
 
 func TestRotatedPartsAreReadOldestFirst(t *testing.T) {
-	for _, suffixes := range [][]string{{".10.gz", ".2.gz", ".1", ""}, {"-20241231.gz", "-20250107.gz", "-20250114", ""}} {
+	for _, suffixes := range [][]string{
+		{".10.gz", ".2.gz", ".1", ""}, {"-20241231.gz", "-20250107.gz", "-20250114", ""},
+	} {
 		path := filepath.Join(t.TempDir(), "minion")
 		for i, suffix := range suffixes {
 			text := lost(fmt.Sprint("m", i))
@@ -38,7 +41,9 @@ func TestRotatedPartsAreReadOldestFirst(t *testing.T) {
 		}
 		var meter Meter
 		var entries []Entry
-		must(File(path, Options{}, Whole).Poll(WithMeter(t.Context(), &meter), func(e Entry) { entries = append(entries, e) }))
+		must(File(path, Options{}, Whole).Poll(WithMeter(t.Context(), &meter), func(e Entry) {
+			entries = append(entries, e)
+		}))
 		want(t, "entries", masters(entries), "m0 m1 m2 m3")
 		done, total := meter.Progress()
 		want(t, "progress", done > 0 && done == total, true)
@@ -87,7 +92,8 @@ func TestFollowsRotation(t *testing.T) {
 
 func TestHalfALineWaitsForItsEnd(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "minion")
-	line := strings.Replace(lost("m1"), "Connection to master m1 lost", "Master ip address changed from 192.0.2.1 to 192.0.2.12", 1)
+	line := strings.Replace(lost("m1"), "Connection to master m1 lost",
+		"Master ip address changed from 192.0.2.1 to 192.0.2.12", 1)
 	appendTo(path, line[:len(line)-2])
 	must(0, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)))
 	source := File(path, Options{}, Whole)
@@ -110,7 +116,9 @@ func TestDaemonsZoneIsToldByTheLastWrite(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "minion")
 		appendTo(path, lostAt(written.In(daemons), "m1")+"  the rest of a traceback\n")
 		must(0, os.Chtimes(path, written, written))
-		source := &follower{path: path, scanner: newScanner(Options{Zone: tokyo}), zones: []*time.Location{tokyo, time.UTC}}
+		source := &follower{
+			path: path, scanner: newScanner(Options{Zone: tokyo}), zones: []*time.Location{tokyo, time.UTC},
+		}
 		want(t, daemons.String(), poll(t, source)[0].At.UTC(), written.UTC())
 	}
 }

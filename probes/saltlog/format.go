@@ -109,7 +109,8 @@ func (f *format) read(before, after []byte) (header, bool) {
 	}
 	h := header{level: group("level"), stamp: f.readTime(group("asctime"), group("created"))}
 	h.pid, _ = strconv.Atoi(group("process"))
-	if millis, err := strconv.ParseFloat(group("msecs"), 64); err == nil && millis < 1000 && h.stamp.dated && h.stamp.wall.Nanosecond() == 0 {
+	millis, err := strconv.ParseFloat(group("msecs"), 64)
+	if err == nil && millis < 1000 && h.stamp.dated && h.stamp.wall.Nanosecond() == 0 {
 		h.stamp.wall = h.stamp.wall.Add(time.Duration(millis) * time.Millisecond)
 		h.stamp.text += "," + group("msecs")
 	}

@@ -115,7 +115,9 @@ func number(text []byte) (value, length int) {
 
 // isSaltLine tells whether a line is from Salt's log at all.
 func isSaltLine(line []byte) bool {
-	for _, sign := range [...]string{"[salt.", " salt.", `"salt.`, "salt-minion[", "[INFO    ]", "[WARNING ]", "[ERROR   ]", "[DEBUG   ]"} {
+	for _, sign := range [...]string{
+		"[salt.", " salt.", `"salt.`, "salt-minion[", "[INFO    ]", "[WARNING ]", "[ERROR   ]", "[DEBUG   ]",
+	} {
 		if bytes.Contains(line, []byte(sign)) {
 			return sign[0] != ' ' && sign[0] != '"' || readHeader(line).levels > 0
 		}
@@ -123,7 +125,8 @@ func isSaltLine(line []byte) bool {
 	for _, level := range [...]string{"[INFO]", "[WARNING]", "[ERROR]", "[CRITICAL]"} {
 		if _, message, found := bytes.Cut(line, []byte(level)); found {
 			message = bytes.ToLower(message)
-			return bytes.Contains(message, []byte("minion")) || bytes.Contains(message, []byte("salt")) || bytes.Contains(message, []byte("master"))
+			return bytes.Contains(message, []byte("minion")) || bytes.Contains(message, []byte("salt")) ||
+				bytes.Contains(message, []byte("master"))
 		}
 	}
 	return false

@@ -16,7 +16,9 @@ func fakeJournalctl(t *testing.T, script string) {
 }
 
 func TestJournalGoesOnFromItsCursor(t *testing.T) {
-	fakeJournalctl(t, `say() { echo "2025-03-04T03:12:45.120345-0500 web1 salt-minion[4120]: [INFO    ] Connection to master $1 lost"; }
+	fakeJournalctl(t,
+		`say() { echo "2025-03-04T03:12:45.120345-0500 web1 salt-minion[4120]: [INFO    ]" \
+	"Connection to master $1 lost"; }
 case "$*" in
 *--unit=salt-minion.service*--after-cursor=s=1) say m2; echo "-- cursor: s=2" ;;
 *--after-cursor=s=2) ;;
@@ -32,7 +34,9 @@ esac`)
 }
 
 func TestJournalThatCannotBeRead(t *testing.T) {
-	for script, wanted := range map[string]string{"": "closed to this user", "echo No journal files were opened >&2; exit 1": "No journal files were opened"} {
+	for script, wanted := range map[string]string{
+		"": "closed to this user", "echo No journal files were opened >&2; exit 1": "No journal files were opened",
+	} {
 		fakeJournalctl(t, script)
 		_, err := Journal("salt-minion.service", Options{}, End).Poll(t.Context(), func(Entry) {})
 		want(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), wanted), true)

@@ -20,7 +20,8 @@ func TestSaltCanWriteAndRotateALogThatIsBeingRead(t *testing.T) {
 	}
 	defer reader.Close()
 	_, err = writer.WriteString("before")
-	if err := errors.Join(err, writer.Close(), os.Rename(path, path+".1"), os.WriteFile(path, []byte("after"), 0o600)); err != nil {
+	if err := errors.Join(err, writer.Close(), os.Rename(path, path+".1"),
+		os.WriteFile(path, []byte("after"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if text, err := io.ReadAll(reader); string(text) != "before" {

@@ -10,12 +10,17 @@ import (
 
 // messages holds how each message begins. {} stands for one word: a name, an address or a number.
 var messages = map[Kind][]string{
-	SettingUp:      {"Setting up the Salt Minion"},
-	StartingUp:     {"Starting up the Salt Minion"},
-	Stopping:       {"Minion received a SIGTERM", "Minion received a SIGINT", "Shutting down the Salt Minion", "The Salt Minion is shutdown"},
-	LinkCreated:    {"Creating minion process manager"},
-	MastersListed:  {"Got list of available master addresses: ['{}'"},
-	AliveJobAdded:  {"Added new job __master_alive_{} to scheduler", "Updating job settings for scheduled job: __master_alive_{}"},
+	SettingUp:  {"Setting up the Salt Minion"},
+	StartingUp: {"Starting up the Salt Minion"},
+	Stopping: {
+		"Minion received a SIGTERM", "Minion received a SIGINT", "Shutting down the Salt Minion",
+		"The Salt Minion is shutdown",
+	},
+	LinkCreated:   {"Creating minion process manager"},
+	MastersListed: {"Got list of available master addresses: ['{}'"},
+	AliveJobAdded: {
+		"Added new job __master_alive_{} to scheduler", "Updating job settings for scheduled job: __master_alive_{}",
+	},
 	AliveJobRun:    {"Running scheduled job: __master_alive_{}"},
 	JobReceived:    {"User {} Executing command "},
 	Lost:           {"Connection to master {} lost"},
@@ -26,8 +31,10 @@ var messages = map[Kind][]string{
 	Reinitialising: {"Re-initialising subsystems for new master {}"},
 	Reestablished:  {"Connection to master {} re-established"},
 	Ready:          {"Minion is ready to receive requests"},
-	KeyPending:     {"The Salt Master has cached the public key for this node, this salt minion will wait for {} seconds"},
-	KeyRejected:    {"The Salt Master has rejected this minion's public key"},
+	KeyPending: {
+		"The Salt Master has cached the public key for this node, this salt minion will wait for {} seconds",
+	},
+	KeyRejected: {"The Salt Master has rejected this minion's public key"},
 	MasterKeyChanged: {
 		"The master key has changed",
 		"The Salt Master server's public key did not authenticate",
@@ -39,7 +46,9 @@ var messages = map[Kind][]string{
 		"The masters public could not be verified",
 		"Received signed public-key from master {} but signature verification failed",
 	},
-	DNSFailure:   {"DNS lookup or connection check of '{}' failed", "Master hostname: '{}' not found or not responsive"},
+	DNSFailure: {
+		"DNS lookup or connection check of '{}' failed", "Master hostname: '{}' not found or not responsive",
+	},
 	NoMasterLeft: {"No master could be reached"},
 	ConnectFailed: {
 		"TCP Message Client encountered an exception while connecting to {}",

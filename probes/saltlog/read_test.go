@@ -33,7 +33,8 @@ func want[T comparable](t *testing.T, what string, got, wanted T) {
 }
 
 func lostAt(at time.Time, master string) string {
-	return at.Format("2006-01-02 15:04:05,000") + " [salt.minion      :284 ][INFO    ][7] Connection to master " + master + " lost\n"
+	return at.Format("2006-01-02 15:04:05,000") + " [salt.minion      :284 ][INFO    ][7] Connection to master " +
+		master + " lost\n"
 }
 
 func lost(master string) string { return lostAt(time.Now(), master) }
@@ -47,7 +48,9 @@ func packed(text string) string {
 }
 
 func read(r io.Reader, o Options) (entries []Entry, notes []string, err error) {
-	notes, err = Read(context.Background(), []Input{{Name: "log", Reader: r}}, o, func() {}, func(e Entry) { entries = append(entries, e) })
+	notes, err = Read(context.Background(), []Input{{Name: "log", Reader: r}}, o, func() {}, func(e Entry) {
+		entries = append(entries, e)
+	})
 	return entries, notes, err
 }
 
@@ -75,16 +78,20 @@ func TestFormatsOfTheConfig(t *testing.T) {
 		{timed, "%b %d %H:%M:%S", "Mar 04 15:12:45 7 INFO MSG", "03-04 15:12:45.000 7"},
 		{timed, "%s", "1741101165 7 INFO MSG", "03-04 15:12:45.000 7"},
 		{timed, "%H:%M:%S", "15:12:45 7 INFO MSG", "no time 7"},
-		{"%(created)f|%(name)s|%(process)5d|%(message)s", "", "1741101165.250000|salt.minion|    7|MSG", "03-04 15:12:45.250 7"},
+		{"%(created)f|%(name)s|%(process)5d|%(message)s", "", "1741101165.250000|salt.minion|    7|MSG",
+			"03-04 15:12:45.250 7"},
 		{"%(asctime)s.%(msecs)03.0f %(message)s", "", "2025-03-04 15:12:45.120 MSG", "03-04 15:12:45.120 0"},
 		{"%(asctime)s.%(msecs)d %(message)s", "", "2025-03-04 15:12:45.12 MSG", "03-04 15:12:45.012 0"},
-		{"%(message)s (%(levelname)s at %(asctime)s by %(process)d)", "", "MSG (INFO at 2025-03-04 15:12:45 by 7)", "03-04 15:12:45.000 7"},
-		{"100%% salt on my own host %(asctime)s %(bracketprocess)s %(jid)s %(message)s", "", "100% salt on my own host 2025-03-04 15:12:45 [7]  MSG", "03-04 15:12:45.000 7"},
+		{"%(message)s (%(levelname)s at %(asctime)s by %(process)d)", "", "MSG (INFO at 2025-03-04 15:12:45 by 7)",
+			"03-04 15:12:45.000 7"},
+		{"100%% salt on my own host %(asctime)s %(bracketprocess)s %(jid)s %(message)s", "",
+			"100% salt on my own host 2025-03-04 15:12:45 [7]  MSG", "03-04 15:12:45.000 7"},
 		{"%(asctime)s\n%(process)d\n  %(message)s", "", "2025-03-04 15:12:45\r\n7\r\n  MSG", "03-04 15:12:45.000 7"},
 		{"%(message)s", "", "MSG", "no time 0"},
 	} {
 		line := strings.Replace(c.line, "MSG", "Connection to master m1 lost", 1) + "\n"
-		entries, _, err := read(strings.NewReader(line+line), Options{Format: c.format, DateFormat: c.date, Zone: time.UTC})
+		entries, _, err := read(strings.NewReader(line+line),
+			Options{Format: c.format, DateFormat: c.date, Zone: time.UTC})
 		if err != nil || len(entries) != 2 {
 			t.Errorf("%q with %q: %v, %v", c.format, c.date, entries, err)
 			continue
@@ -98,7 +105,8 @@ func TestFormatsOfTheConfig(t *testing.T) {
 }
 
 func TestJobDataIsNotTakenForAMessage(t *testing.T) {
-	const header, message = "2025-03-04 15:12:45,120 [salt.loaded.int.module.cmdmod:905 ]", "Connection to master secret lost"
+	const header, message = "2025-03-04 15:12:45,120 [salt.loaded.int.module.cmdmod:905 ]", "Connection to master " +
+		"secret lost"
 	for _, text := range []string{
 		header + "[DEBUG   ][7] " + message,
 		header + "[ERROR   ][7] stdout: " + message,
@@ -123,7 +131,8 @@ func TestLinesAcrossBlocks(t *testing.T) {
 		padding := rapid.IntRange(blockSize+2*maxHeader-500, blockSize+2*maxHeader+100).Draw(t, "padding")
 		filler := strings.Repeat(strings.Repeat(".", 99)+"\n", padding/100) + strings.Repeat("\n", padding%100)
 		text := filler + lost("m1") + strings.Replace(lost("m2"), "] Conn", "]\n Conn", 1) + lost("m3")
-		if entries, _, _ := read(iotest.HalfReader(strings.NewReader(text)), Options{}); masters(entries) != "m1 m2 m3" {
+		entries, _, _ := read(iotest.HalfReader(strings.NewReader(text)), Options{})
+		if masters(entries) != "m1 m2 m3" {
 			t.Fatalf("got %s", masters(entries))
 		}
 	})
@@ -142,7 +151,8 @@ func (endless) Read(p []byte) (int, error) {
 func TestOverlongLineIsPassedOverInLittleMemory(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	entries, notes, _ := read(io.MultiReader(strings.NewReader(lost("m1")), io.LimitReader(endless{}, 64<<20), strings.NewReader("\n"+lost("m2"))), Options{})
+	entries, notes, _ := read(io.MultiReader(strings.NewReader(lost("m1")), io.LimitReader(endless{}, 64<<20),
+		strings.NewReader("\n"+lost("m2"))), Options{})
 	runtime.ReadMemStats(&after)
 	want(t, "entries", masters(entries), "m1 m2")
 	want(t, "note", strings.Join(notes, ""), "log: of each line over 256 KB, only the beginning was read")
@@ -151,7 +161,8 @@ func TestOverlongLineIsPassedOverInLittleMemory(t *testing.T) {
 
 func TestEndlessInputEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := Read(ctx, []Input{{Reader: io.MultiReader(strings.NewReader(lost("m1")), endless{})}}, Options{}, func() {}, func(Entry) { cancel() })
+	_, err := Read(ctx, []Input{{Reader: io.MultiReader(strings.NewReader(lost("m1")), endless{})}}, Options{},
+		func() {}, func(Entry) { cancel() })
 	want(t, "cancelled", errors.Is(err, context.Canceled), true)
 }
 
@@ -167,12 +178,16 @@ func TestPackedFilesThatCannotBeReadWhole(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(string(must(os.ReadFile("testdata/tcp-failover-3006.29-info/minion.log"))), "", "")
 	f.Add(packed(lost("[2001:db8::1]:4506")), "", "")
-	f.Add("04/03/2025 3:12 PM\n7 Connection to master m1 lost", "%(asctime)s\n%(process)d %(message)s", "%d/%m/%Y %I:%M %p")
-	f.Add("Mar  4 03:12:45 h salt-minion[7]: [WARNING]\u00a0Master ip address changed from 192.0.2.1 to 192.0.", "%(created)f %(message)s", "%s")
+	f.Add("04/03/2025 3:12 PM\n7 Connection to master m1 lost", "%(asctime)s\n%(process)d %(message)s",
+		"%d/%m/%Y %I:%M %p")
+	f.Add("Mar  4 03:12:45 h salt-minion[7]: [WARNING]\u00a0Master ip address changed from 192.0.2.1 to 192.0.",
+		"%(created)f %(message)s", "%s")
 	f.Fuzz(func(t *testing.T, text, format, date string) {
 		entries, _, _ := read(strings.NewReader(text), Options{Format: format, DateFormat: date})
 		for _, e := range entries {
-			if line := e.Line(); len(line) > 3*maxHeader || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r >= 0x7f && r < 0xa0 }) {
+			line := e.Line()
+			if len(line) > 3*maxHeader ||
+				strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r >= 0x7f && r < 0xa0 }) {
 				t.Errorf("an entry reads %q", line)
 			}
 		}

@@ -167,7 +167,9 @@ func (s *scanner) readHeader(text []byte, start, i int) (header, bool) {
 			return h, true
 		}
 	}
-	if bytes.ContainsFunc(text[start:i], func(r rune) bool { return r < 0x80 && (isLetter(byte(r)) || isDigit(byte(r))) }) {
+	if bytes.ContainsFunc(text[start:i], func(r rune) bool {
+		return r < 0x80 && (isLetter(byte(r)) || isDigit(byte(r)))
+	}) {
 		h := readHeader(text[start:i])
 		return h, h.isFields()
 	}
@@ -181,7 +183,8 @@ func (s *scanner) readHeader(text []byte, start, i int) (header, bool) {
 
 // lineBefore finds the last line before start that is not empty.
 func lineBefore(text []byte, start int) (first, last int) {
-	for last = start; last > max(0, start-maxHeader) && (isBreak(text[last-1]) || text[last-1] == ' ' || text[last-1] == '\t'); {
+	for last = start; last > max(0, start-maxHeader) &&
+		(isBreak(text[last-1]) || text[last-1] == ' ' || text[last-1] == '\t'); {
 		last--
 	}
 	return lineStart(text, last, maxHeader), last

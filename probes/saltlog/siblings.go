@@ -35,13 +35,16 @@ func siblingsOf(path string) []sibling {
 		for _, packed := range [...]string{".gz", ".bz2", ".xz", ".zst"} {
 			suffix = strings.TrimSuffix(suffix, packed)
 		}
-		number, err := strconv.ParseUint(strings.NewReplacer("-", "", "_", "").Replace(strings.TrimPrefix(suffix, ".")), 10, 64)
+		number, err := strconv.ParseUint(strings.NewReplacer("-", "", "_", "").Replace(strings.TrimPrefix(suffix, ".")),
+			10, 64)
 		// A count follows a dot. minion-2 is the log of a second minion.
 		if err != nil || number < firstDate && suffix[0] != '.' {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-			siblings = append(siblings, sibling{filepath.Join(filepath.Dir(path), entry.Name()), number, info.Size(), info.ModTime()})
+			siblings = append(siblings, sibling{
+				filepath.Join(filepath.Dir(path), entry.Name()), number, info.Size(), info.ModTime(),
+			})
 		}
 	}
 	// While logrotate packs a part, it is there twice, and the packed one is incomplete.
@@ -62,5 +65,7 @@ func siblingsOf(path string) []sibling {
 
 // IsRotated tells whether the log has a part that was rotated in the last week.
 func IsRotated(path string) bool {
-	return slices.ContainsFunc(siblingsOf(path), func(s sibling) bool { return time.Since(s.modified) < 7*24*time.Hour })
+	return slices.ContainsFunc(siblingsOf(path), func(s sibling) bool {
+		return time.Since(s.modified) < 7*24*time.Hour
+	})
 }

@@ -35,7 +35,9 @@ var theSieve = sync.OnceValue(func() *sieve {
 	for kind, templates := range messages {
 		for _, template := range templates {
 			parts := strings.Split(template, "{}")
-			anchor := parts[slices.IndexFunc(parts, func(part string) bool { return len(part) >= anchorLength })][:anchorLength]
+			anchor := parts[slices.IndexFunc(parts, func(part string) bool {
+				return len(part) >= anchorLength
+			})][:anchorLength]
 			anchors[anchor] = append(anchors[anchor], pattern{kind, bytes.Split([]byte(template), []byte("{}"))})
 		}
 	}
@@ -52,7 +54,8 @@ var theSieve = sync.OnceValue(func() *sieve {
 
 func slot(gram uint64) uint64 { return gram * 0x9E3779B97F4A7C15 >> (64 - tableBits) }
 
-// next finds the first anchor at or after from, and returns where it ends and its patterns. They are nil if there is none.
+// next finds the first anchor at or after from, and returns where it ends and its patterns.
+// They are nil if there is none.
 func (s *sieve) next(text []byte, from int) (int, []pattern) {
 	for i := s.skip(text, from); i >= 0; i = s.skip(text, i+stride) {
 		for _, p := range s.grams[binary.LittleEndian.Uint64(text[i:])] {

@@ -87,7 +87,8 @@ func readStamp(text []byte, i int) stamp {
 	}
 	offset, length := readZone(text[s.end:])
 	s.end, s.zoned = s.end+length, length > 0
-	if day, length := readDate(text[:max(0, i-1)]); length > 0 && hour < 24 && minute < 60 && second <= 60 && text[i-1] < 0x7f && text[i-1] >= ' ' {
+	if day, length := readDate(text[:max(0, i-1)]); length > 0 && hour < 24 && minute < 60 && second <= 60 &&
+		text[i-1] < 0x7f && text[i-1] >= ' ' {
 		s.wall, s.start, s.dated, s.yearless = day.Add(sinceMidnight-offset), i-1-length, true, day.Year() == 0
 	}
 	return s
@@ -123,8 +124,11 @@ func readDate(text []byte) (day time.Time, length int) {
 		}
 		return day, len(date)
 	}
-	for _, layout := range [...]string{"Jan _2", "Jan 2", "Jan _2 2006", "02 Jan 2006", "02/Jan/2006", "02-Jan-2006", "02.01.2006"} {
-		if day, err := time.Parse(layout, string(text[max(0, len(text)-len(layout)):])); err == nil && day.Year() <= 2200 {
+	for _, layout := range [...]string{
+		"Jan _2", "Jan 2", "Jan _2 2006", "02 Jan 2006", "02/Jan/2006", "02-Jan-2006", "02.01.2006",
+	} {
+		if day, err := time.Parse(layout, string(text[max(0, len(text)-len(layout)):])); err == nil &&
+			day.Year() <= 2200 {
 			return day, min(len(layout), len(text))
 		}
 	}

@@ -24,7 +24,10 @@ func find(ctx context.Context, m Minion) (Service, error) {
 }
 
 func byCommand(manager, name string, command ...string) Service {
-	return Service{manager, name, strings.Join(command, " "), func(ctx context.Context) error { return runInto(ctx, nil, command) }}
+	return Service{
+		manager, name, strings.Join(command, " "),
+		func(ctx context.Context) error { return runInto(ctx, nil, command) },
+	}
 }
 
 // run gives a command's output, or an error with what it said.

@@ -34,7 +34,8 @@ func wantService(t *testing.T, what string, s Service, err error, command string
 }
 
 func TestSystemdGivesOnlyTheMinionsOwnUnit(t *testing.T) {
-	standIn(t, "systemctl", `unit() { printf 'MainPID=%s\nExecStart={ path=x ; argv[]=%s ; ignore_errors=no }\nEnvironment=%s\n' "$@"; }
+	standIn(t, "systemctl",
+		`unit() { printf 'MainPID=%s\nExecStart={ path=x ; argv[]=%s ; ignore_errors=no }\nEnvironment=%s\n' "$@"; }
 case $2 in
 salt-minion.service) unit 10 /usr/bin/salt-minion "" ;;
 second.service) unit 20 "/usr/bin/python3 /usr/bin/salt-minion -c /srv/second" "" ;;
@@ -99,7 +100,8 @@ echo "$@" > "$0.called"; echo Job failed. >&2; exit 1`)
 		err = s.Restart(t.Context())
 	}
 	called, _ := os.ReadFile(filepath.Join(dir, "systemctl.called"))
-	if string(called) != "restart salt-minion.service\n" || err == nil || !strings.Contains(err.Error(), "Job failed.") {
+	if string(called) != "restart salt-minion.service\n" || err == nil ||
+		!strings.Contains(err.Error(), "Job failed.") {
 		t.Errorf("called %q, error %v", called, err)
 	}
 }
@@ -107,7 +109,8 @@ echo "$@" > "$0.called"; echo Job failed. >&2; exit 1`)
 func TestLaunchd(t *testing.T) {
 	standIn(t, "launchctl", `printf 'PID\tStatus\tLabel\n7\t0\tsite.minion\n-\t0\tcom.saltstack.salt.minion\n'`)
 	for minion, want := range map[Minion]string{
-		{8, 7, "/srv/a"}: "launchctl kickstart -k system/site.minion", {0, 0, usualDir}: "launchctl kickstart -k system/" + usualLabel,
+		{8, 7, "/srv/a"}: "launchctl kickstart -k system/site.minion",
+		{0, 0, usualDir}: "launchctl kickstart -k system/" + usualLabel,
 		{9, 0, usualDir}: "", {0, 0, "/srv/a"}: "",
 	} {
 		s, err := Find(t.Context(), minion)
@@ -120,7 +123,9 @@ func TestInitScript(t *testing.T) {
 	_ = os.WriteFile(path, nil, 0o755)
 	child, _ := os.StartProcess("/bin/sh", []string{"sh", "-c", ":"}, &os.ProcAttr{})
 	defer func() { _, _ = child.Wait() }()
-	for minion, want := range map[Minion]string{{0, 0, usualDir}: "service salt-minion restart", {0, 0, "/srv/a"}: "", {child.Pid, 0, usualDir}: ""} {
+	for minion, want := range map[Minion]string{
+		{0, 0, usualDir}: "service salt-minion restart", {0, 0, "/srv/a"}: "", {child.Pid, 0, usualDir}: "",
+	} {
 		s, err := findScriptIn(t.Context(), minion, []script{{"OpenRC", "rc-service", path}, {"init", "service", path}})
 		wantService(t, minion.ConfigDir, s, err, want)
 	}

@@ -20,7 +20,8 @@ import (
 
 const (
 	managerName = "the Windows service manager"
-	// wrappers counts what may stand between the manager and the daemon: ssm.exe, salt-minion.exe, and a virtual environment's python.exe.
+	// wrappers counts what may stand between the manager and the daemon: ssm.exe, salt-minion.exe,
+	// and a virtual environment's python.exe.
 	wrappers = 3
 	// generations is more than lie between a service and anything that its jobs start.
 	generations = 32
@@ -45,7 +46,8 @@ func find(ctx context.Context, m Minion) (Service, error) {
 			continue
 		}
 		pid := processOf(manager, name)
-		// A service with no wrapper does not say which config it reads, so only its process can show it to be this minion's.
+		// A service with no wrapper does not say which config it reads,
+		// so only its process can show it to be this minion's.
 		if m.PID == 0 && fits == yes || m.PID != 0 && fits != no && slices.Contains(above, pid) {
 			return offer(ctx, name, pid)
 		}
@@ -56,13 +58,16 @@ func find(ctx context.Context, m Minion) (Service, error) {
 func offer(ctx context.Context, name string, pid int) (Service, error) {
 	// Windows has no restart, only a stop and a start, and ssm.exe ends every process below it when it stops.
 	if slices.Contains(lineage(ctx, os.Getpid(), generations), pid) {
-		return Service{}, fmt.Errorf("saltlink runs as a job of the service %s, and would end with it before it could start it again", name)
+		return Service{}, fmt.Errorf(
+			"saltlink runs as a job of the service %s, and would end with it before it could start it again", name)
 	}
 	word := name
 	if !plainName.MatchString(name) {
 		word = "'" + strings.ReplaceAll(name, "'", "''") + "'"
 	}
-	return Service{managerName, name, "Restart-Service " + word, func(ctx context.Context) error { return restart(ctx, name) }}, nil
+	return Service{
+		managerName, name, "Restart-Service " + word, func(ctx context.Context) error { return restart(ctx, name) },
+	}, nil
 }
 
 func connect() (*mgr.Mgr, error) {
@@ -76,7 +81,8 @@ func connect() (*mgr.Mgr, error) {
 	return manager, nil
 }
 
-// lineage gives a process and those above it. It stops at a parent that is younger than its child, and so has only the pid of one that ended.
+// lineage gives a process and those above it. It stops at a parent that is younger than its child,
+// and so has only the pid of one that ended.
 func lineage(ctx context.Context, pid, most int) []int {
 	var line []int
 	for born := int64(0); pid != 0 && len(line) <= most; {
@@ -113,7 +119,8 @@ const (
 // and whether the arguments that its wrapper keeps lead to the config in dir.
 func judge(name, dir string) (isMinion bool, fits verdict) {
 	isMinion = strings.Contains(strings.ToLower(name), daemon.Minion.Role)
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+name+`\Parameters`, registry.QUERY_VALUE)
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+name+`\Parameters`,
+		registry.QUERY_VALUE)
 	if err != nil {
 		return isMinion, unsure
 	}

@@ -1,6 +1,7 @@
 //go:build wine
 
-// These tests install services, so they are kept from a developer's own Windows. They run in turn: Wine loses handles otherwise.
+// These tests install services, so they are kept from a developer's own Windows.
+// They run in turn: Wine loses handles otherwise.
 
 package service
 
@@ -128,9 +129,11 @@ func TestADisabledServiceIsLeftRunning(t *testing.T) {
 	s := install(t, "disabled-minion")
 	minion := s.running()
 	const same = windows.SERVICE_NO_CHANGE
-	must(t, windows.ChangeServiceConfig(s.Handle, same, windows.SERVICE_DISABLED, same, nil, nil, nil, nil, nil, nil, nil))
+	must(t, windows.ChangeServiceConfig(s.Handle, same, windows.SERVICE_DISABLED, same, nil, nil, nil, nil, nil, nil,
+		nil))
 	err := s.restart(t.Context(), minion)
-	if status, _ := s.Query(); err == nil || !strings.Contains(err.Error(), "is disabled") || status.State != svc.Running {
+	status, _ := s.Query()
+	if err == nil || !strings.Contains(err.Error(), "is disabled") || status.State != svc.Running {
 		t.Errorf("state %v, error %v", status.State, err)
 	}
 }
@@ -147,7 +150,8 @@ func TestOnlyTheMinionsOwnServiceIsOffered(t *testing.T) {
 			t.Errorf("%s: found %+v, error %v", what, found, err)
 		}
 	}
-	if inside, _ := os.ReadFile(filepath.Join(s.dir, "inside")); !strings.Contains(string(inside), "would end with it") {
+	inside, _ := os.ReadFile(filepath.Join(s.dir, "inside"))
+	if !strings.Contains(string(inside), "would end with it") {
 		t.Errorf("its own job was told: %s", inside)
 	}
 }

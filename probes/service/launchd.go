@@ -26,7 +26,8 @@ func findJob(ctx context.Context, m Minion) (Service, error) {
 			continue
 		}
 		pid, _ := strconv.Atoi(fields[0])
-		if label := fields[2]; m.is(pid) || m.PID == 0 && label == daemon.Minion.Label && readsDir(m.ConfigDir, nil, nil) {
+		label := fields[2]
+		if m.is(pid) || m.PID == 0 && label == daemon.Minion.Label && readsDir(m.ConfigDir, nil, nil) {
 			return byCommand("launchd", label, "launchctl", "kickstart", "-k", "system/"+label), nil
 		}
 	}

@@ -45,7 +45,8 @@ func disabled(s *mgr.Service) bool {
 		texts [8000]byte
 	}
 	var needed uint32
-	return windows.QueryServiceConfig(s.Handle, &config.QUERY_SERVICE_CONFIG, uint32(len(config.texts)), &needed) == nil &&
+	return windows.QueryServiceConfig(s.Handle, &config.QUERY_SERVICE_CONFIG, uint32(len(config.texts)),
+		&needed) == nil &&
 		config.StartType == windows.SERVICE_DISABLED
 }
 
@@ -53,7 +54,8 @@ func disabled(s *mgr.Service) bool {
 func stop(ctx context.Context, s *mgr.Service) error {
 	err := await(ctx, s, func(state svc.State) (bool, error) {
 		if state == svc.Running || state == svc.Paused {
-			if _, err := s.Control(svc.Stop); errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_DEPENDENT_SERVICES_RUNNING) {
+			if _, err := s.Control(svc.Stop); errors.Is(err, windows.ERROR_ACCESS_DENIED) ||
+				errors.Is(err, windows.ERROR_DEPENDENT_SERVICES_RUNNING) {
 				return false, err
 			}
 		}

@@ -53,7 +53,8 @@ func (s Service) Restart(ctx context.Context) error {
 
 func notManaged(m Minion, manager string) error {
 	if m.PID == 0 {
-		return fmt.Errorf("%w: %s has none that starts a minion with the config in %s", ErrNotManaged, manager, m.ConfigDir)
+		return fmt.Errorf("%w: %s has none that starts a minion with the config in %s",
+			ErrNotManaged, manager, m.ConfigDir)
 	}
 	return fmt.Errorf("%w: process %d was not started by %s as a service of its own", ErrNotManaged, m.PID, manager)
 }

@@ -41,7 +41,8 @@ func findUnitIn(ctx context.Context, m Minion, enclosing string) (Service, error
 		if err != nil {
 			return Service{}, err
 		}
-		// Lying in a unit's cgroup proves nothing alone: so does whatever cron, sshd or another minion's job has started.
+		// Lying in a unit's cgroup proves nothing alone: so does whatever cron,
+		// sshd or another minion's job has started.
 		main, _ := strconv.Atoi(u["MainPID"])
 		if m.is(main) || (m.PID == 0 || name == enclosing) && u.serves(m.ConfigDir) {
 			return byCommand("systemd", name, "systemctl", "restart", name), nil
@@ -57,7 +58,8 @@ func enclosingUnit(groups string) string {
 		if len(fields) < 3 || fields[1] != "" && fields[1] != "name=systemd" {
 			continue
 		}
-		if name := path.Base(fields[2]); strings.HasSuffix(name, ".service") && name[0] != '-' && !strings.Contains(fields[2], "/user@") {
+		if name := path.Base(fields[2]); strings.HasSuffix(name, ".service") && name[0] != '-' &&
+			!strings.Contains(fields[2], "/user@") {
 			return name
 		}
 	}
@@ -68,7 +70,8 @@ func show(ctx context.Context, name string) (unit, error) {
 	output, err := run(ctx, "systemctl", "show", name, "--property=MainPID,ExecStart,Environment,EnvironmentFiles")
 	if err != nil {
 		// Containers often have the program and no systemd.
-		if _, notBooted := os.Stat("/run/systemd/system"); errors.Is(err, exec.ErrNotFound) || notBooted != nil && ctx.Err() == nil {
+		_, notBooted := os.Stat("/run/systemd/system")
+		if errors.Is(err, exec.ErrNotFound) || notBooted != nil && ctx.Err() == nil {
 			err = ErrNoManager
 		}
 		return nil, err

@@ -60,7 +60,8 @@ func mayBeTCP(path string) bool {
 	return bytes.Contains(protocol[:length], []byte("TCP"))
 }
 
-// Mark returns a value that changes when the process opens or closes a socket, far more cheaply than a reading of the table.
+// Mark returns a value that changes when the process opens or closes a socket,
+// far more cheaply than a reading of the table.
 func Mark(pid int) (uint64, bool) {
 	held, err := heldBy(pid)
 	var mark uint64

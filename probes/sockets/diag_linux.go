@@ -32,7 +32,8 @@ const (
 )
 
 var stateNames = map[uint8]string{
-	1: Established, 2: SynSent, 3: "SYN_RECV", 4: "FIN_WAIT1", 5: "FIN_WAIT2", 7: "CLOSE", 8: "CLOSE_WAIT", 9: "LAST_ACK", 10: "LISTEN", 11: "CLOSING",
+	1: Established, 2: SynSent, 3: "SYN_RECV", 4: "FIN_WAIT1", 5: "FIN_WAIT2", 7: "CLOSE", 8: "CLOSE_WAIT",
+	9: "LAST_ACK", 10: "LISTEN", 11: "CLOSING",
 }
 
 type entry struct {
@@ -110,7 +111,9 @@ func dumpRequest(ports []uint16) netlink.Message {
 		filter, _ := netlink.MarshalAttributes([]netlink.Attribute{{Type: attributeBytecode, Data: portFilter(ports)}})
 		request = append(request, filter...)
 	}
-	return netlink.Message{Header: netlink.Header{Type: olderRequest, Flags: netlink.Request | netlink.Dump}, Data: request}
+	return netlink.Message{
+		Header: netlink.Header{Type: olderRequest, Flags: netlink.Request | netlink.Dump}, Data: request,
+	}
 }
 
 // portFilter builds "source or target is one of the ports". The kernel accepts a socket when the program jumps
@@ -148,12 +151,16 @@ func parseEntry(data []byte) (entry, bool) {
 		return netip.AddrPortFrom(address, binary.BigEndian.Uint16(data[portAt:]))
 	}
 	socket := Socket{Local: end(4, 8), Remote: end(6, 24), State: stateNames[data[1]]}
-	return entry{Socket: socket, inode: binary.NativeEndian.Uint32(data[68:]), key: string(data[:1]) + string(data[4:idEnd])}, true
+	return entry{
+		Socket: socket, inode: binary.NativeEndian.Uint32(data[68:]), key: string(data[:1]) + string(data[4:idEnd]),
+	}, true
 }
 
 // parseHealth reads the queues from the reply, and the rest from its struct tcp_info.
 func parseHealth(data []byte) (health *Health, heard time.Duration) {
-	health = &Health{ReceiveQueue: binary.NativeEndian.Uint32(data[56:]), SendQueue: binary.NativeEndian.Uint32(data[60:])}
+	health = &Health{
+		ReceiveQueue: binary.NativeEndian.Uint32(data[56:]), SendQueue: binary.NativeEndian.Uint32(data[60:]),
+	}
 	attributes, _ := netlink.UnmarshalAttributes(data[replySize:])
 	for _, attribute := range attributes {
 		if attribute.Type != attributeInfo {
@@ -162,7 +169,8 @@ func parseHealth(data []byte) (health *Health, heard time.Duration) {
 		// Older kernels send a shorter struct. It is copied as it lies in memory, since it has padding.
 		var info unix.TCPInfo
 		copy((*[unix.SizeofTCPInfo]byte)(unsafe.Pointer(&info))[:], attribute.Data)
-		health.RTT, health.LastData = time.Duration(info.Rtt)*time.Microsecond, time.Duration(info.Last_data_recv)*time.Millisecond
+		health.RTT = time.Duration(info.Rtt) * time.Microsecond
+		health.LastData = time.Duration(info.Last_data_recv) * time.Millisecond
 		health.LastSent = time.Duration(info.Last_data_sent) * time.Millisecond
 		health.Retransmits, health.Unanswered = info.Total_retrans, uint32(max(info.Retransmits, info.Probes))
 		heard = time.Duration(min(info.Last_data_recv, info.Last_ack_recv)) * time.Millisecond

@@ -27,7 +27,8 @@ func readPortable(ctx context.Context, query Query) (Table, error) {
 	return table, nil
 }
 
-// ownConnections asks for the process by itself where the whole table would name only one holder of an inherited socket.
+// ownConnections asks for the process by itself where the whole table would name only one holder of an inherited
+// socket.
 func ownConnections(ctx context.Context, pid int) []psnet.ConnectionStat {
 	if pid == 0 || runtime.GOOS != "linux" {
 		return nil
@@ -42,7 +43,9 @@ func (q Query) selects(socket Socket) bool {
 
 // add lists an inherited socket once, as the queried process's own if it is.
 func (t *Table) add(ctx context.Context, socket Socket, query Query) {
-	index := slices.IndexFunc(t.Sockets, func(s Socket) bool { return s.Local == socket.Local && s.Remote == socket.Remote })
+	index := slices.IndexFunc(t.Sockets, func(s Socket) bool {
+		return s.Local == socket.Local && s.Remote == socket.Remote
+	})
 	switch {
 	case index < 0:
 		if socket.PID != query.PID && len(t.Sockets) < maxOthers {
@@ -57,7 +60,8 @@ func (t *Table) add(ctx context.Context, socket Socket, query Query) {
 func portableSocket(connection psnet.ConnectionStat) (Socket, bool) {
 	local, remote := endpoint(connection.Laddr), endpoint(connection.Raddr)
 	socket := Socket{Local: local, Remote: remote, State: connection.Status, PID: int(connection.Pid)}
-	return socket, local.IsValid() && remote.IsValid() && remote.Port() != 0 && socket.State != "TIME_WAIT" && socket.State != "LISTEN"
+	return socket, local.IsValid() && remote.IsValid() && remote.Port() != 0 && socket.State != "TIME_WAIT" &&
+		socket.State != "LISTEN"
 }
 
 func endpoint(end psnet.Addr) netip.AddrPort {

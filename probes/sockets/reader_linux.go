@@ -30,8 +30,8 @@ type walk struct {
 }
 
 const (
-	// walkLife is how long a walk stands for the next while the process opens no TCP socket. The sockets that it found are
-	// read anew; only one that another process has opened since can be missed.
+	// walkLife is how long a walk stands for the next while the process opens no TCP socket.
+	// The sockets that it found are read anew; only one that another process has opened since can be missed.
 	walkLife   = 50 * time.Millisecond
 	maxLookUps = 16
 )
@@ -46,7 +46,8 @@ func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
 	for try := 0; try < 3 && !host.Exhausted(unseen); try++ {
 		var err error
 		if entries, err = r.entriesFor(ctx, query, own); err != nil {
-			if ctx.Err() != nil || host.Exhausted(err) { // The fallback is far slower, does not stop at a deadline, and hides its failures.
+			// The fallback is far slower, does not stop at a deadline, and hides its failures.
+			if ctx.Err() != nil || host.Exhausted(err) {
 				return Table{}, err
 			}
 			return readPortable(ctx, query)
@@ -86,7 +87,8 @@ func (q Query) wants(e entry, own descriptors) bool {
 	return own.has(e.inode) || e.Local.Port() == q.Port || e.Remote.Port() == q.Port
 }
 
-// dumpFor lets the kernel filter by port, and reads the whole table only when the process has a socket that this missed.
+// dumpFor lets the kernel filter by port, and reads the whole table only when the process has a socket that this
+// missed.
 func (r *Reader) dumpFor(ctx context.Context, query Query, own descriptors) ([]entry, error) {
 	wanted := func(e entry) bool { return query.wants(e, own) }
 	entries, err := dump(ctx, append([]uint16{query.Port, query.Port + 1}, r.ports...), wanted)
@@ -96,7 +98,8 @@ func (r *Reader) dumpFor(ctx context.Context, query Query, own descriptors) ([]e
 	entries, err = dump(ctx, nil, wanted)
 	r.ports = nil
 	for _, e := range entries {
-		if port := e.servicePort(); own.has(e.inode) && !slices.Contains(r.ports, port) && len(r.ports) < maxFilterPorts {
+		port := e.servicePort()
+		if own.has(e.inode) && !slices.Contains(r.ports, port) && len(r.ports) < maxFilterPorts {
 			r.ports = append(r.ports, port)
 		}
 	}

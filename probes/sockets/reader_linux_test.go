@@ -17,7 +17,8 @@ func TestTheKernelFilterKeepsEitherEndOfEachPort(t *testing.T) {
 	_, fourServer := ends(four)
 	sixClient, _ := ends(six)
 	unwantedClient, _ := ends(unwanted)
-	entries, err := dump(t.Context(), []uint16{1, fourServer.Port(), sixClient.Port()}, func(entry) bool { return true })
+	entries, err := dump(t.Context(), []uint16{1, fourServer.Port(), sixClient.Port()},
+		func(entry) bool { return true })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +57,8 @@ func TestAnInheritedSocketIsTheChildsOnlyOnceTheParentClosesIt(t *testing.T) {
 	}
 	before, _ := Mark(os.Getpid())
 	conn.Close()
-	if socket := find(t, reader.Read(t.Context(), query), conn); socket.PID != child.Process.Pid || socket.State != Established {
+	if socket := find(t, reader.Read(t.Context(), query), conn); socket.PID != child.Process.Pid ||
+		socket.State != Established {
 		t.Errorf("after the parent closed it: %+v", socket)
 	}
 	if after, _ := Mark(os.Getpid()); after == before {
@@ -96,7 +98,8 @@ func TestHealthIsWhatTheSocketItselfSays(t *testing.T) {
 	raw, _ := conn.SyscallConn()
 	_ = raw.Control(func(fd uintptr) {
 		info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
-		if err != nil || health.RTT != time.Duration(info.Rtt)*time.Microsecond || health.Retransmits != info.Total_retrans {
+		if err != nil || health.RTT != time.Duration(info.Rtt)*time.Microsecond ||
+			health.Retransmits != info.Total_retrans {
 			t.Errorf("%+v, but the socket says %+v, %v", health, info, err)
 		}
 	})
@@ -112,12 +115,14 @@ func TestAnEarlyWalkStandsOnlyWhileItHasAllTheProcesssSockets(t *testing.T) {
 	lasting := time.Now().Add(time.Hour) // so that a slow machine does not outdate it
 	early := &ahead.Load().walk
 	early.at = lasting
-	early.entries = slices.DeleteFunc(early.entries, func(e entry) bool { return !query.wants(e, nil) }) // The next port is anyone's.
+	// The next port is anyone's.
+	early.entries = slices.DeleteFunc(early.entries, func(e entry) bool { return !query.wants(e, nil) })
 
 	_ = conn.CloseWrite()
 	reader := new(Reader)
 	for range 2 {
-		if socket := find(t, reader.Read(t.Context(), query), conn); socket.PID != query.PID || socket.State == Established || !reader.last.at.Equal(lasting) {
+		socket := find(t, reader.Read(t.Context(), query), conn)
+		if socket.PID != query.PID || socket.State == Established || !reader.last.at.Equal(lasting) {
 			t.Errorf("%+v, from a walk at %v", socket, reader.last.at)
 		}
 	}
@@ -128,7 +133,8 @@ func TestAnEarlyWalkStandsOnlyWhileItHasAllTheProcesssSockets(t *testing.T) {
 func TestLackOfDescriptorsDoesNotReadAsNoSockets(t *testing.T) {
 	connect(t, "127.0.0.1:0")
 	hosttest.WithoutDescriptors(t, func() {
-		if table := new(Reader).Read(t.Context(), Query{PID: os.Getpid(), Port: 4505}); table.Read || table.Problem == "" {
+		table := new(Reader).Read(t.Context(), Query{PID: os.Getpid(), Port: 4505})
+		if table.Read || table.Problem == "" {
 			t.Errorf("%+v", table)
 		}
 	})

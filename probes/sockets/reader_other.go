@@ -13,7 +13,8 @@ const longestRest = 500 * time.Millisecond
 // Reader reads socket tables. The zero value is ready, and it is not safe for concurrent use.
 type Reader struct{ rested time.Time }
 
-// read rests twice as long as the last reading took. Each is of the host's whole table, and a caller that polls must not starve the minion.
+// read rests twice as long as the last reading took. Each is of the host's whole table,
+// and a caller that polls must not starve the minion.
 func (r *Reader) read(ctx context.Context, query Query) (Table, error) {
 	select {
 	case <-ctx.Done():

@@ -20,12 +20,14 @@ func served(ctx context.Context, ports []uint16) ([]Served, error) {
 	return all, err
 }
 
-// Destroy aborts the socket, as a reset from its peer would. One that is already gone is no error, and its successor is left alone.
+// Destroy aborts the socket, as a reset from its peer would.
+// One that is already gone is no error, and its successor is left alone.
 func Destroy(ctx context.Context, s Served) error {
 	if s.handle == "" {
 		return errors.New("the socket was not read from the kernel")
 	}
-	request := socketRequest(netlink.Header{Type: unix.SOCK_DESTROY, Flags: netlink.Request | netlink.Acknowledge}, s.handle)
+	request := socketRequest(netlink.Header{Type: unix.SOCK_DESTROY, Flags: netlink.Request | netlink.Acknowledge},
+		s.handle)
 	_, err := ask(ctx, []netlink.Message{request}, func(entry) bool { return false })
 	switch {
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ESTALE):

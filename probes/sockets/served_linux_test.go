@@ -29,10 +29,12 @@ func TestServingShowsTheServersEndAndWhenItLastHeard(t *testing.T) {
 	if err != nil || !slices.Equal(service.Listening, []uint16{port}) || len(service.Sockets) != 1 {
 		t.Fatalf("%+v, %v", service, err)
 	}
-	if s := service.Sockets[0]; s.Remote.String() != client.LocalAddr().String() || s.Heard < quiet || s.Heard > time.Since(start)+tick {
+	if s := service.Sockets[0]; s.Remote.String() != client.LocalAddr().String() || s.Heard < quiet ||
+		s.Heard > time.Since(start)+tick {
 		t.Errorf("%+v after %v", s, time.Since(start))
 	}
-	if other, _ := Serving(t.Context(), []netip.Addr{netip.MustParseAddr("127.0.0.2")}, port); other.Listening != nil || other.Sockets != nil {
+	other, _ := Serving(t.Context(), []netip.Addr{netip.MustParseAddr("127.0.0.2")}, port)
+	if other.Listening != nil || other.Sockets != nil {
 		t.Errorf("another address's server: %+v", other)
 	}
 }

@@ -38,7 +38,8 @@ type Health struct {
 	RTT          time.Duration `json:"rtt_ns"`
 	SendQueue    uint32        `json:"send_queue"`
 	ReceiveQueue uint32        `json:"receive_queue"`
-	// Retransmits counts over the connection's life; Unanswered counts retransmits and probes since the peer last answered.
+	// Retransmits counts over the connection's life; Unanswered counts retransmits and probes since the peer last
+	// answered.
 	Retransmits uint32        `json:"retransmits"`
 	Unanswered  uint32        `json:"unanswered"`
 	LastData    time.Duration `json:"last_data_ns"`
@@ -82,7 +83,8 @@ func (r *Reader) Read(ctx context.Context, query Query) Table {
 	return table
 }
 
-// bounded drops this program's own probes, and beyond maxOthers those sockets of other processes that could not change an alive check.
+// bounded drops this program's own probes, and beyond maxOthers those sockets of other processes that could not change
+// an alive check.
 func bounded(all []Socket, query Query) []Socket {
 	slices.SortFunc(all, func(a, b Socket) int {
 		if order := a.Remote.Compare(b.Remote); order != 0 {

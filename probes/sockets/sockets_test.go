@@ -40,14 +40,17 @@ func find(t *testing.T, table Table, conn net.Conn) Socket {
 }
 
 func TestOwnSocketsAreFoundOnAnyPort(t *testing.T) {
-	readers := map[string]func(context.Context, Query) (Table, error){"native": new(Reader).read, "portable": readPortable}
+	readers := map[string]func(context.Context, Query) (Table, error){
+		"native": new(Reader).read, "portable": readPortable,
+	}
 	for name, read := range readers {
 		t.Run(name, func(t *testing.T) {
 			conn := connect(t, "127.0.0.1:0")
 			// The second reading uses the ports learnt by the first.
 			for range 2 {
 				table, err := read(t.Context(), Query{PID: os.Getpid(), Port: 4505})
-				if socket := find(t, table, conn); err != nil || table.Denied || socket.PID != os.Getpid() || socket.State != Established {
+				socket := find(t, table, conn)
+				if err != nil || table.Denied || socket.PID != os.Getpid() || socket.State != Established {
 					t.Errorf("got %+v, denied %v, error %v", socket, table.Denied, err)
 				}
 			}
@@ -60,7 +63,10 @@ func TestManySocketsOfOthersAreBoundedButKeepEachServer(t *testing.T) {
 	client := func(port int) netip.AddrPort {
 		return netip.AddrPortFrom(netip.MustParseAddr("192.0.2.7"), uint16(port))
 	}
-	all := []Socket{{Local: client(1), Remote: other, State: Established}, {Local: client(2), Remote: other, State: Established, PID: 7}}
+	all := []Socket{
+		{Local: client(1), Remote: other, State: Established},
+		{Local: client(2), Remote: other, State: Established, PID: 7},
+	}
 	for port := range 1000 {
 		all = append(all, Socket{Local: server, Remote: client(30000 + port), State: Established})
 	}

@@ -29,8 +29,8 @@ func allConnections(ctx context.Context) ([]psnet.ConnectionStat, error) {
 	return withoutPairs(all), nil
 }
 
-// withoutPairs drops the loopback connections that ZeroMQ and Python make in place of a socketpair, a dozen in each daemon.
-// Both ends are in the table, and unlike with a master or the event bus nothing listens at either.
+// withoutPairs drops the loopback connections that ZeroMQ and Python make in place of a socketpair, a dozen in each
+// daemon. Both ends are in the table, and unlike with a master or the event bus nothing listens at either.
 func withoutPairs(all []psnet.ConnectionStat) []psnet.ConnectionStat {
 	listening, ends := map[uint32]bool{}, map[[2]psnet.Addr]bool{}
 	for _, c := range all {
@@ -38,12 +38,15 @@ func withoutPairs(all []psnet.ConnectionStat) []psnet.ConnectionStat {
 		ends[[2]psnet.Addr{c.Laddr, c.Raddr}] = true
 	}
 	return slices.DeleteFunc(all, func(c psnet.ConnectionStat) bool {
-		return c.Raddr.IP == "127.0.0.1" && ends[[2]psnet.Addr{c.Raddr, c.Laddr}] && !listening[c.Laddr.Port] && !listening[c.Raddr.Port]
+		return c.Raddr.IP == "127.0.0.1" && ends[[2]psnet.Addr{c.Raddr, c.Laddr}] && !listening[c.Laddr.Port] &&
+			!listening[c.Raddr.Port]
 	})
 }
 
 // believed takes an empty answer only when a count agrees. It reads twice, as a first socket may open between the two.
-func believed(read func() ([]psnet.ConnectionStat, error), count func() (uint32, error)) ([]psnet.ConnectionStat, error) {
+func believed(
+	read func() ([]psnet.ConnectionStat, error), count func() (uint32, error),
+) ([]psnet.ConnectionStat, error) {
 	for range 2 {
 		if rows, err := read(); len(rows) > 0 || err != nil {
 			return rows, err
@@ -60,7 +63,8 @@ func rowsOf(family uintptr) (uint32, error) {
 	const ownerPIDAll = 5
 	var table [256]uint32
 	size := uint32(unsafe.Sizeof(table))
-	code, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table)), uintptr(unsafe.Pointer(&size)), 0, family, ownerPIDAll, 0)
+	code, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table)), uintptr(unsafe.Pointer(&size)), 0, family,
+		ownerPIDAll, 0)
 	switch err := windows.Errno(code); err {
 	case windows.ERROR_SUCCESS:
 		return table[0], nil

@@ -44,10 +44,15 @@ func TestTheCountSeesAnOpenSocket(t *testing.T) {
 
 func TestOnlySocketPairsAreLeftOut(t *testing.T) {
 	row := func(local, remote uint32, state string) psnet.ConnectionStat {
-		return psnet.ConnectionStat{Laddr: psnet.Addr{IP: "127.0.0.1", Port: local}, Raddr: psnet.Addr{IP: "127.0.0.1", Port: remote}, Status: state}
+		return psnet.ConnectionStat{
+			Laddr: psnet.Addr{IP: "127.0.0.1", Port: local}, Raddr: psnet.Addr{IP: "127.0.0.1", Port: remote},
+			Status: state,
+		}
 	}
 	pair := []psnet.ConnectionStat{row(50001, 50002, Established), row(50002, 50001, Established)}
-	others := []psnet.ConnectionStat{row(4505, 0, "LISTEN"), row(50003, 4505, Established), row(4505, 50003, Established), row(50004, 4506, SynSent)}
+	others := []psnet.ConnectionStat{
+		row(4505, 0, "LISTEN"), row(50003, 4505, Established), row(4505, 50003, Established), row(50004, 4506, SynSent),
+	}
 	if kept := withoutPairs(slices.Concat(pair, others)); !reflect.DeepEqual(kept, others) {
 		t.Errorf("kept %v", kept)
 	}

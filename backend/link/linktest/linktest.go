@@ -25,7 +25,8 @@ const PID = 4120
 const (
 	Single       = "master: m1.example.com\n"
 	ActiveActive = "master: [m1.example.com, m2.example.com]\n"
-	Failover     = "master: [m1.example.com, m2.example.com, m3.example.com]\nmaster_type: failover\nmaster_alive_interval: 30\n"
+	Failover     = "master: [m1.example.com, m2.example.com, m3.example.com]\nmaster_type: failover\n" +
+		"master_alive_interval: 30\n"
 )
 
 // Scene is an observation that a test changes, one fact at a time.
@@ -43,10 +44,12 @@ func Address(n int) netip.Addr { return netip.AddrFrom4([4]byte{192, 0, 2, byte(
 // Own is the minion's address.
 var Own = netip.MustParseAddr("192.0.2.100")
 
-// New is a deep look at a daemon with that config and release, whose masters all answer and accept it. It has no link yet.
+// New is a deep look at a daemon with that config and release, whose masters all answer and accept it.
+// It has no link yet.
 func New(version, minion string) *Scene {
 	now, dir := time.Now(), filepath.Join(string(filepath.Separator), "nowhere", "salt")
-	loaded := config.LoadWith(dir, config.Installation{SaltVersion: version, OS: "linux"}, map[string][]byte{"minion": []byte("id: web01\n" + minion)})
+	loaded := config.LoadWith(dir, config.Installation{SaltVersion: version, OS: "linux"},
+		map[string][]byte{"minion": []byte("id: web01\n" + minion)})
 	for i := range loaded.Files {
 		loaded.Files[i].Modified = now.Add(-48 * time.Hour)
 	}
@@ -94,7 +97,10 @@ func (s *Scene) Publish(n, port int) {
 // Hold gives a process a new established socket.
 func (s *Scene) Hold(pid int, address netip.Addr, port int) {
 	s.lastPort++
-	socket := sockets.Socket{Local: netip.AddrPortFrom(Own, s.lastPort), Remote: netip.AddrPortFrom(address, uint16(port)), State: sockets.Established, PID: pid}
+	socket := sockets.Socket{
+		Local: netip.AddrPortFrom(Own, s.lastPort), Remote: netip.AddrPortFrom(address, uint16(port)),
+		State: sockets.Established, PID: pid,
+	}
 	s.Sockets.Sockets = append(slices.Clone(s.Sockets.Sockets), socket)
 }
 
@@ -107,7 +113,9 @@ func (s *Scene) Attach(masters ...int) *Scene {
 		s.Hold(PID, m.Addresses[0], max(m.PublishPort, 4505))
 		s.Hold(PID, m.Addresses[0], m.RequestPort)
 		if every := s.Config.Link.AliveInterval; every > 0 && !s.SaltHas(release.RunsNoAliveJob) {
-			loop.Jobs = append(loop.Jobs, bus.Job{Name: "__master_alive_" + m.Host, Function: "status.master", Master: m.Host, Seconds: every.Seconds()})
+			loop.Jobs = append(loop.Jobs, bus.Job{
+				Name: "__master_alive_" + m.Host, Function: "status.master", Master: m.Host, Seconds: every.Seconds(),
+			})
 		}
 	}
 	s.Loop = &loop
@@ -127,13 +135,16 @@ func (s *Scene) Shallow() {
 // Flap adds losses of master 1, one each period, of which the last was that long ago.
 func (s *Scene) Flap(losses int, period, ago time.Duration, cause link.Cause) {
 	for left := losses - 1; left >= 0; left-- {
-		s.Recent.Events = append(s.Recent.Events, link.Event{At: s.At.Add(-ago - time.Duration(left)*period), Kind: link.EventLost, From: Name(1), Cause: cause})
+		s.Recent.Events = append(s.Recent.Events, link.Event{
+			At: s.At.Add(-ago - time.Duration(left)*period), Kind: link.EventLost, From: Name(1), Cause: cause,
+		})
 	}
 }
 
 // Log adds a standing error in the daemon's log.
 func (s *Scene) Log(code link.Code, about string) {
-	s.Recent.Complaints = append(s.Recent.Complaints, link.Complaint{Code: code, At: s.At.Add(-time.Minute), Master: about, Line: "[ERROR] " + string(code)})
+	s.Recent.Complaints = append(s.Recent.Complaints,
+		link.Complaint{Code: code, At: s.At.Add(-time.Minute), Master: about, Line: "[ERROR] " + string(code)})
 }
 
 // Edit marks the main config file as saved after the daemon started.

@@ -20,7 +20,8 @@ const (
 	control = 0
 )
 
-// An order names a connection. With a descriptor it means "guard this", and without one "forget it". Any order is a sign of life.
+// An order names a connection. With a descriptor it means "guard this", and without one "forget it".
+// Any order is a sign of life.
 type order [8]byte
 
 // The package's few imports put this before the initialisation of the large libraries, which keeps the child small.

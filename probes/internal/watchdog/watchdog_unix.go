@@ -25,8 +25,8 @@ var parent struct {
 	timer   *time.Timer
 }
 
-// Guard has conn shut down if this process is stopped for more than a few seconds. Call release when conn is closed, since the
-// child's copy keeps it open until then. Where no child can be started, conn goes unguarded.
+// Guard has conn shut down if this process is stopped for more than a few seconds. Call release when conn is closed,
+// since the child's copy keeps it open until then. Where no child can be started, conn goes unguarded.
 func Guard(conn syscall.Conn) (release func()) {
 	parent.Lock()
 	defer parent.Unlock()
@@ -112,13 +112,15 @@ func socketPair() (ours int, theirs *os.File, err error) {
 	}
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
-	// A child that has been stopped must not hold its parent up. Should this fail, it could only after hundreds of orders.
+	// A child that has been stopped must not hold its parent up.
+	// Should this fail, it could only after hundreds of orders.
 	timeout := syscall.NsecToTimeval(heartbeat.Nanoseconds())
 	_ = syscall.SetsockoptTimeval(ends[0], syscall.SOL_SOCKET, syscall.SO_SNDTIMEO, &timeout)
 	return ends[0], os.NewFile(uintptr(ends[1]), "watchdog"), nil
 }
 
-// send gives an order, with the descriptor of conn unless that is nil. A connection that has been closed needs no guard.
+// send gives an order, with the descriptor of conn unless that is nil.
+// A connection that has been closed needs no guard.
 func (c *child) send(o order, conn syscall.Conn) {
 	if c == nil || c.failed {
 		return

@@ -54,7 +54,8 @@ func TestTheConnectionOfAStoppedProcessIsCut(t *testing.T) {
 	}
 	peer, guarded := pair(t)
 	alone := exec.Command(os.Args[0], "-test.run", t.Name())
-	alone.Env, alone.Stdin, alone.SysProcAttr = append(os.Environ(), "SALTLINK_TEST_ALONE=1"), guarded, &syscall.SysProcAttr{Setsid: true}
+	alone.Env, alone.Stdin = append(os.Environ(), "SALTLINK_TEST_ALONE=1"), guarded
+	alone.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	output, _ := alone.StdoutPipe()
 	if err := alone.Start(); err != nil {
 		t.Fatal(err)

@@ -9,4 +9,7 @@ const (
 	errTimedOut = syscall.ETIMEDOUT
 )
 
-var errsNoRoute = []error{syscall.ENETUNREACH, syscall.EHOSTUNREACH, syscall.ENETDOWN, syscall.EHOSTDOWN, syscall.EADDRNOTAVAIL, syscall.EAFNOSUPPORT}
+var errsNoRoute = []error{
+	syscall.ENETUNREACH, syscall.EHOSTUNREACH, syscall.ENETDOWN, syscall.EHOSTDOWN, syscall.EADDRNOTAVAIL,
+	syscall.EAFNOSUPPORT,
+}

@@ -45,7 +45,8 @@ func (r *Reader) Value(maxText int) Value {
 // Text reads the next value if it is str or bin of at most maxText bytes. Anything else is skipped and gives "".
 func (r *Reader) Text(maxText int) string { return r.Value(maxText).Text }
 
-// Map calls field for each text key of the next value, and reports whether that was a map. What field leaves unread is skipped.
+// Map calls field for each text key of the next value, and reports whether that was a map.
+// What field leaves unread is skipped.
 func (r *Reader) Map(field func(key string)) bool { return r.Either(0, field).Kind == Map }
 
 // Either is Map for a map and Value for anything else.
@@ -85,9 +86,11 @@ func (r *Reader) Within(read func(*Reader)) {
 	}
 }
 
-// Until consumes raw bytes up to and including sep, and returns those before it, if sep lies within the next window bytes.
+// Until consumes raw bytes up to and including sep, and returns those before it,
+// if sep lies within the next window bytes.
 func (r *Reader) Until(sep string, window int) (string, bool) {
-	ahead, _ := r.src.Peek(int(min(int64(window), r.left))) // A short read fails again, and is recorded, at the next step.
+	// A short read fails again, and is recorded, at the next step.
+	ahead, _ := r.src.Peek(int(min(int64(window), r.left)))
 	before, _, found := bytes.Cut(ahead, []byte(sep))
 	if r.err != nil || !found {
 		return "", false

@@ -11,11 +11,13 @@ import (
 
 func anyValue(depth int) *rapid.Generator[any] {
 	kinds := []*rapid.Generator[any]{
-		rapid.Just[any](nil), rapid.Bool().AsAny(), rapid.Int64().AsAny(), rapid.Uint16().AsAny(), rapid.Float32().AsAny(),
+		rapid.Just[any](nil), rapid.Bool().AsAny(), rapid.Int64().AsAny(), rapid.Uint16().AsAny(),
+		rapid.Float32().AsAny(),
 		rapid.Float64().AsAny(), rapid.StringN(0, 300, -1).AsAny(), rapid.SliceOf(rapid.Byte()).AsAny(),
 	}
 	if depth > 0 {
-		kinds = append(kinds, rapid.SliceOfN(anyValue(depth-1), 0, 20).AsAny(), rapid.MapOfN(rapid.String(), anyValue(depth-1), 0, 20).AsAny())
+		kinds = append(kinds, rapid.SliceOfN(anyValue(depth-1), 0, 20).AsAny(),
+			rapid.MapOfN(rapid.String(), anyValue(depth-1), 0, 20).AsAny())
 	}
 	return rapid.OneOf(kinds...)
 }
@@ -38,7 +40,9 @@ func TestSkipsWhateverTheLibraryWrites(t *testing.T) {
 }
 
 func TestSkipsExtensionsAndDeepNesting(t *testing.T) {
-	for _, skipped := range []string{"\xd4\x01a", "\xd8\x010123456789abcdef", "\xc7\x03\x4eabc", string(bytes.Repeat([]byte{0x91}, 1<<20)) + "\xc0"} {
+	for _, skipped := range []string{
+		"\xd4\x01a", "\xd8\x010123456789abcdef", "\xc7\x03\x4eabc", string(bytes.Repeat([]byte{0x91}, 1<<20)) + "\xc0",
+	} {
 		r := FromBytes([]byte(skipped + "\xa2ok"))
 		if r.Value(99); r.Text(2) != "ok" {
 			t.Errorf("after %.8q: %v", skipped, r.Err())
@@ -47,7 +51,10 @@ func TestSkipsExtensionsAndDeepNesting(t *testing.T) {
 }
 
 func TestRefusesWhatCannotFit(t *testing.T) {
-	for input, want := range map[string]error{"\xc6\xff\xff\xff\xff": ErrTooLarge, "\xdd\xff\xff\xff\xff": ErrTooLarge, "\xdf\xff\xff\xff\xff": ErrTooLarge, "\xc1": ErrMalformed} {
+	for input, want := range map[string]error{
+		"\xc6\xff\xff\xff\xff": ErrTooLarge, "\xdd\xff\xff\xff\xff": ErrTooLarge, "\xdf\xff\xff\xff\xff": ErrTooLarge,
+		"\xc1": ErrMalformed,
+	} {
 		r := FromBytes([]byte(input))
 		if r.Value(1 << 30); !errors.Is(r.Err(), want) {
 			t.Errorf("%q: %v, want %v", input, r.Err(), want)
