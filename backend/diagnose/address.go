@@ -9,6 +9,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/master"
 	"saltlink/probes/release"
 )
@@ -18,22 +19,20 @@ var staleAddress = rule{
 	Meaning: "This host's address has changed, and the link still uses the old one. " +
 		"The socket stays ESTABLISHED and passes Salt's check, while no job can arrive.",
 	Seen:  "The local address of the daemon's socket is on none of the host's interfaces. This is conclusive.",
-	Cure:  "`saltlink reconnect`. It needs no restart.",
+	Cure:  "Run `saltlink reconnect`. It needs no restart.",
 	Hides: []link.Code{link.CodeMasterUnresponsive},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if !m.stale {
 			return nil
 		}
 		old := m.link.Socket.Local.Addr()
-		current := slices.DeleteFunc(slices.Clone(s.Sockets.Addresses), func(a netip.Addr) bool {
-			return !a.IsGlobalUnicast()
-		})
+		current := list.Where(s.Sockets.Addresses, netip.Addr.IsGlobalUnicast)
 		return &link.Finding{
 			Severity: link.Critical,
 			Summary: fmt.Sprintf("The link to %s is dead: it comes from %s, which this host no longer has.",
 				m.name, old),
 			Evidence: lines(describe(m.link), "This host's addresses: "+addressList(current)+".", s.saltsOpinion(m)),
-			Remedy:   "Run `saltlink reconnect`. It needs no restart.", Cure: &link.Request{Action: link.Reconnect},
+			Cure:     &link.Request{Action: link.Reconnect},
 		}
 	}),
 }
@@ -44,15 +43,15 @@ var dnsFailure = rule{
 		"nothing, and the next connection fails.",
 	Seen: "Looking the name up fails or times out. saltlink reads the hosts file and asks DNS; " +
 		"on Linux it does not see names that only another name service knows.",
-	Cure:  "Mend the name or the resolver. Salt tries again by itself.",
+	Cure:  "Mend the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
 	Hides: []link.Code{link.CodeNotConnected},
-	core:  unresolved,
+	fault: unresolved,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.Probe == nil || (m.Probe.Failure != master.NoSuchName && m.Probe.Failure != master.LookupTimeout) {
 			return nil
 		}
-		finding := s.weighed(m, unresolved(s, m.Host))
-		finding.Evidence = lines(sentence(cmp.Or(m.Probe.Detail, Trouble(*m.Probe))), describe(m.link))
+		evidence := lines(sentence(cmp.Or(m.Probe.Detail, Trouble(*m.Probe))), describe(m.link))
+		finding := s.faultOf(m, fmt.Sprintf(unresolved, m.Host), evidence)
 		if m.link != nil {
 			finding.Severity = link.Warning
 			finding.Summary = "The name " + m.Host + " no longer resolves: the link holds, but could not be made again."
@@ -61,12 +60,7 @@ var dnsFailure = rule{
 	}),
 }
 
-func unresolved(_ *scene, name string) link.Finding {
-	return link.Finding{
-		Summary: "The name " + name + " does not resolve",
-		Remedy:  "Mend the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
-	}
-}
+const unresolved = "The name %s does not resolve"
 
 var masterMoved = rule{
 	Code: link.CodeMasterMoved,
@@ -76,7 +70,7 @@ var masterMoved = rule{
 		"Where the old address refuses connections there is no socket to see: " +
 		"a daemon that once connected and now leaves an answering master alone has either kept an old address or is " +
 		"between two attempts, and the finding says both.",
-	Cure:  "`saltlink reconnect`, which makes the minion look the name up again.",
+	Cure:  "Run `saltlink reconnect`, which makes the minion look the name up again.",
 	Hides: []link.Code{link.CodeMasterUnreachable, link.CodeMasterUnresponsive, link.CodeNotConnected},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if _, err := netip.ParseAddr(m.Host); err == nil || len(m.Addresses) == 0 {
@@ -84,7 +78,6 @@ var masterMoved = rule{
 		}
 		finding := &link.Finding{
 			Evidence: []string{fmt.Sprintf("%s resolves to %s.", m.Host, addressList(m.Addresses))},
-			Remedy:   "Run `saltlink reconnect`, which makes the minion look the name up again.",
 			Cure:     &link.Request{Action: link.Reconnect, To: m.name},
 		}
 		if m.link != nil {
@@ -128,7 +121,7 @@ func (s *scene) movedAndLost(m masterScene, finding *link.Finding) *link.Finding
 		return finding
 	}
 	stuck := s.adrift() && s.Loop != nil && s.Loop.Listed && s.SaltHas(release.RedialsOldAddress) && !s.aliveCheckRuns()
-	if !stuck || slices.ContainsFunc(s.found, func(f link.Finding) bool { return f.Severity == link.Critical }) {
+	if !stuck || slices.ContainsFunc(s.found, isCritical) {
 		return nil
 	}
 	finding.Summary = m.name + " answers and the minion is not dialling it: its address has changed, " +
@@ -159,12 +152,5 @@ func (s *scene) oldAddress(m masterScene) (netip.Addr, bool) {
 }
 
 func addressList(addresses []netip.Addr) string {
-	if len(addresses) == 0 {
-		return "none"
-	}
-	texts := make([]string, len(addresses))
-	for i, address := range addresses {
-		texts[i] = address.String()
-	}
-	return strings.Join(texts, ", ")
+	return cmp.Or(strings.Join(list.Map(addresses, netip.Addr.String), ", "), "none")
 }

@@ -8,6 +8,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/install"
 	"saltlink/probes/release"
 )
@@ -111,6 +112,8 @@ func (s *scene) has(code link.Code) bool {
 	return slices.ContainsFunc(s.found, func(f link.Finding) bool { return f.Code == code })
 }
 
+func isCritical(f link.Finding) bool { return f.Severity == link.Critical }
+
 var wrongPort = rule{
 	Code: link.CodeWrongPort,
 	Meaning: "A master publishes on another port than the minion's `publish_port`, which is where Salt's alive check " +
@@ -139,8 +142,7 @@ func (s *scene) wrongPortOf(m masterScene) *link.Finding {
 			fmt.Sprintf("The minion's publish_port is %d (%s).",
 				checked, cmp.Or(sourcesOf(s.Config.Sources["publish_port"]), "the default")),
 		},
-		Remedy: fmt.Sprintf("Run %s, which sets publish_port: %d and needs a restart.",
-			s.asAdministrator("saltlink fix alive-check-wrong-port"), port),
+		Remedy: s.fixAdvice(link.CodeWrongPort, fmt.Sprint("sets publish_port: ", port)),
 	}
 	switch {
 	case m.link == nil && checked != attach.DefaultPublishPort:
@@ -168,8 +170,7 @@ var leftoverAliveJobs = rule{
 	Meaning: "The schedule still has the alive jobs of earlier masters. They are harmless: " +
 		"the daemon ignores the loss of any master but its current one.",
 	Seen: "The daemon's live schedule has a `__master_alive_` job for a master that it is not attached to.",
-	Cure: "Nothing. If scheduled jobs fail, the cause is whatever moves the minion; " +
-		"see the other findings and `saltlink history`.",
+	Cure: "Nothing needs doing. If scheduled jobs fail, `saltlink history` shows whether the link was lost then.",
 	find: func(s *scene) []link.Finding {
 		jobs := s.jobs()
 		if !slices.ContainsFunc(jobs, func(job link.Job) bool { return job.Leftover }) {
@@ -177,8 +178,6 @@ var leftoverAliveJobs = rule{
 		}
 		finding := link.Finding{
 			Severity: link.Info, Summary: "Alive jobs of earlier masters are still scheduled; they are harmless.",
-			Remedy: "Nothing needs doing. If scheduled jobs fail, `saltlink history` shows whether the link was lost " +
-				"then.",
 		}
 		for _, job := range jobs {
 			use := "in use"
@@ -187,10 +186,9 @@ var leftoverAliveJobs = rule{
 			}
 			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, every %s: %s.", job.Name, job.Every, use))
 		}
-		index := slices.IndexFunc(s.found, func(f link.Finding) bool { return f.Severity == link.Critical })
-		if index >= 0 {
+		if cause, found := list.Find(s.found, isCritical); found {
 			finding.Remedy = fmt.Sprintf("Leave them. If scheduled jobs fail, the cause is %s: %s",
-				s.found[index].Code, s.found[index].Summary)
+				cause.Code, cause.Summary)
 		}
 		return one(finding)
 	},

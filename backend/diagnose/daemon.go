@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/master"
 	"saltlink/probes/release"
 	"saltlink/probes/sockets"
@@ -86,8 +87,7 @@ var minionDuplicate = rule{
 	Meaning: "Two daemons run with one config, as after a start with the pid file gone. Both take every job, " +
 		"and the later one has the event bus, so saltlink moves neither.",
 	Seen: "From the processes' titles, which Salt sets on Unix where Python has `setproctitle`.",
-	Cure: "End the daemon that the service manager does not know, with its supervisor. Then `saltlink restart`, " +
-		"which gives the other its bus back.",
+	Cure: "End the one that the service manager does not know, with its supervisor, and then run `saltlink restart`.",
 	find: func(s *scene) []link.Finding {
 		if s.daemon() == nil || len(s.Process.Twins) == 0 {
 			return nil
@@ -99,8 +99,6 @@ var minionDuplicate = rule{
 		return one(link.Finding{
 			Severity: link.Warning, Summary: "More than one daemon runs with this config, so a job may run twice.",
 			Evidence: evidence,
-			Remedy: "End the one that the service manager does not know, with its supervisor, " +
-				"and then run `saltlink restart`.",
 		})
 	},
 }
@@ -108,19 +106,18 @@ var minionDuplicate = rule{
 var notConnected = rule{
 	Code: link.CodeNotConnected,
 	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. " +
-		"With active-active it is a warning for each master that answers and has no link.",
+		"With active-active it is a warning for each master that answers and has no link. " +
+		"If a deep check finds no cause and the minion stays away, `saltlink restart` helps.",
 	Seen: "The daemon holds no established socket to a publish port. A check first waits a moment for a switch that " +
 		"is under way.",
-	Cure: "`saltlink check --deep` looks for key faults and a blocked publish port. " +
-		"If it finds none and the minion stays away, `saltlink restart`.",
-	core: onNoMaster,
+	Cure:  "Run `saltlink check --deep`, which tells whether a key stands in the way.",
+	fault: onNoMaster,
 	find: func(s *scene) []link.Finding {
 		if s.adrift() {
-			return one(s.unconnected(link.Critical, onNoMaster(s, "").Summary+"."))
+			return one(s.unconnected(link.Critical, onNoMaster+"."))
 		}
 		return eachMaster(func(s *scene, m masterScene) *link.Finding {
-			if s.mode != link.ModeActiveActive || len(s.attachment.Links) == 0 || m.link != nil ||
-				m.answers() != link.Yes {
+			if s.mode != link.ModeActiveActive || len(s.attachment.Links) == 0 || !m.spare() {
 				return nil
 			}
 			finding := s.unconnected(link.Warning,
@@ -130,17 +127,11 @@ var notConnected = rule{
 	},
 }
 
-func onNoMaster(*scene, string) link.Finding {
-	return link.Finding{
-		Summary: "The minion is running, and attached to no master",
-		Remedy:  "Run `saltlink check --deep`, which tells whether a key stands in the way.",
-	}
-}
+const onNoMaster = "The minion is running, and attached to no master"
 
 func (s *scene) unconnected(severity link.Severity, summary string) link.Finding {
-	finding := onNoMaster(s, "")
-	finding.Severity, finding.Summary, finding.Evidence = severity, summary, s.daemonEvidence()
-	answering := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes })
+	finding := link.Finding{Severity: severity, Summary: summary, Evidence: s.daemonEvidence()}
+	answering := s.mastersWhere(masterScene.spare)
 	if len(answering) > 0 {
 		finding.Evidence = append(finding.Evidence, "Answering a ping: "+link.Join(names(answering))+".")
 	}
@@ -165,8 +156,8 @@ func (s *scene) unconnected(severity link.Severity, summary string) link.Finding
 
 // dialling lists the connections that the daemon is trying to make.
 func (s *scene) dialling() []sockets.Socket {
-	return slices.DeleteFunc(slices.Clone(s.Sockets.Sockets), func(socket sockets.Socket) bool {
-		return s.ownerOf(socket) != ownerDaemon || socket.State != sockets.SynSent
+	return list.Where(s.Sockets.Sockets, func(socket sockets.Socket) bool {
+		return s.ownerOf(socket) == ownerDaemon && socket.State == sockets.SynSent
 	})
 }
 

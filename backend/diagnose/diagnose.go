@@ -32,7 +32,8 @@ func (s *scene) apply(rules []rule) []link.Finding {
 			continue
 		}
 		for _, finding := range r.find(s) {
-			if finding.Code = r.Code; !s.explained(finding) {
+			finding.Code, finding.Remedy = r.Code, cmp.Or(finding.Remedy, r.advice(s))
+			if !s.explained(finding) {
 				s.found = append(s.found, finding)
 			}
 		}
@@ -82,7 +83,7 @@ func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
 	if len(live) == 1 {
 		summary += "s"
 	}
-	standbys := s.mastersWhere(func(m masterScene) bool { return m.link == nil && m.answers() == link.Yes })
+	standbys := s.mastersWhere(masterScene.spare)
 	if len(standbys) > 0 {
 		summary += "; " + link.Count(len(standbys), "standby answers", "standbys answer") + " too"
 	}

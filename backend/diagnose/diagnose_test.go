@@ -82,7 +82,7 @@ func TestEveryRuleHasACaseAndComesBeforeItsSymptoms(t *testing.T) {
 		}
 	}
 	for i, r := range rules() {
-		if !tested[r.Code] || r.Meaning == "" || r.Seen == "" || r.Cure == "" {
+		if !tested[r.Code] || r.Meaning == "" || r.Seen == "" || r.advice(unknownMinion()) == "" {
 			t.Errorf("%s lacks a case or a part of its manual", r.Code)
 		}
 		for _, symptom := range r.Hides {

@@ -16,10 +16,10 @@ var exitsOnMasterLoss = rule{
 	Seen: "Beforehand from the config: a limited `master_tries`, and tcp, an alive check or release 3008 to notice " +
 		"the loss. Afterwards, the daemon is gone and a master is silent, or the log ends with the attempts to reach " +
 		"one.",
-	Cure:   "`saltlink fix exits-on-master-loss` sets `master_tries: -1`.",
+	remedy: func(s *scene) string { return s.fixAdvice(link.CodeExitsOnMasterLoss, "sets master_tries: -1") },
 	Hides:  []link.Code{link.CodeMinionDown},
 	config: true,
-	core:   exited,
+	fault:  exited,
 	find: func(s *scene) []link.Finding {
 		options := s.Config.Link
 		notices := options.AliveInterval > 0 || s.SaltHas(release.NoticesClose)
@@ -29,7 +29,7 @@ var exitsOnMasterLoss = rule{
 			return nil
 		}
 		lost, evidence := s.lostBeforeExit()
-		finding := exited(s, lost)
+		finding := link.Finding{Cure: &link.Request{Action: link.Fix, Code: link.CodeExitsOnMasterLoss}}
 		finding.Evidence = []string{s.setting("master_tries"), s.setting("master_alive_interval")}
 		if s.SaltHas(release.RunsNoAliveJob) {
 			finding.Evidence[1] = s.setting("transport")
@@ -44,7 +44,7 @@ var exitsOnMasterLoss = rule{
 		}
 		switch {
 		case s.down() && lost != "":
-			finding.Severity, finding.Summary = link.Critical, finding.Summary+"."
+			finding.Severity, finding.Summary = link.Critical, fmt.Sprintf(exited+".", lost)
 			finding.Evidence = append(finding.Evidence, evidence,
 				"Salt logs no line for that exit, so something else may have stopped it; "+
 					"the service manager would show status 0.")
@@ -64,10 +64,7 @@ var exitsOnMasterLoss = rule{
 	},
 }
 
-func exited(s *scene, lost string) link.Finding {
-	finding := link.Finding{Summary: "The minion is not running: it exits when it cannot get " + lost + " back"}
-	return s.fixWith(finding, link.CodeExitsOnMasterLoss, "sets master_tries: -1")
-}
+const exited = "The minion is not running: it exits when it cannot get %s back"
 
 // lostBeforeExit names what a daemon that is gone seems to have lost, with the sign of it.
 func (s *scene) lostBeforeExit() (lost, evidence string) {

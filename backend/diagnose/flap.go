@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/flap"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // fastFlap is the period below which a flap loses jobs all the time.
@@ -72,8 +73,7 @@ var flapping = rule{
 	Seen: "Three or more losses in 15 minutes that no operator or guard caused, in the log or the history. " +
 		"It is over when two beats are missed. With one master and the default log level, only a running console or " +
 		"service sees the losses.",
-	Cure: "`saltlink history` shows each loss and its cause. Look for a master that restarts, " +
-		"a firewall's idle limit, or a second minion with the same id.",
+	Cure: "See each loss in `saltlink history`. " + flapCauses,
 	find: func(s *scene) []link.Finding {
 		f := s.flap
 		if f == nil {
@@ -86,7 +86,6 @@ var flapping = rule{
 		return one(link.Finding{
 			Severity: severity, Summary: fmt.Sprintf("The minion loses its link about every %s.", link.Span(f.period)),
 			Evidence: []string{f.evidence(), startsAnHour(f.period)},
-			Remedy:   "See each loss in `saltlink history`. " + flapCauses,
 		})
 	},
 }
@@ -107,12 +106,7 @@ func pastFlapping(events []link.Event) []link.Finding {
 		f.Summary = fmt.Sprintf("The minion lost its link %d times, about every %s.", len(losses), every)
 		f.Evidence = append(f.Evidence, "from "+first.Format(time.DateTime)+" to "+last.Format(time.DateTime))
 	}
-	byCheck := 0
-	for _, e := range losses {
-		if e.Cause == link.CauseAliveCheck {
-			byCheck++
-		}
-	}
+	byCheck := len(list.Where(losses, func(e *link.Event) bool { return e.Cause == link.CauseAliveCheck }))
 	if byCheck > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%d of them came right after Salt's alive check", byCheck))
 	}

@@ -39,9 +39,7 @@ type keyFault struct {
 // rule completes the rule from the fault.
 func (k keyFault) rule(r rule) rule {
 	k.code = r.Code
-	r.find, r.core = k.find, func(s *scene, name string) link.Finding {
-		return link.Finding{Summary: k.fault(name, nil), Remedy: k.remedy(s)}
-	}
+	r.find, r.fault, r.remedy = k.find, k.fault("%s", nil), k.remedy
 	return r
 }
 
@@ -79,12 +77,12 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 	if len(suspects) == 1 {
 		finding.Master = suspects[0].name
 	}
-	finding.Remedy += " `saltlink check --deep` confirms it, and shows the fingerprints."
+	finding.Remedy = k.remedy(s) + " `saltlink check --deep` confirms it, and shows the fingerprints."
 	return one(*finding)
 }
 
 func (k keyFault) finding(s *scene, m masterScene, fault string, evidence []string) *link.Finding {
-	finding := s.weighed(m, link.Finding{Summary: fault, Evidence: evidence, Remedy: k.remedy(s)})
+	finding := s.faultOf(m, fault, evidence)
 	switch {
 	case s.down() && k.code == link.CodeKeyRejected:
 		finding.Severity, finding.Summary = link.Critical, fault+", and the minion is not running: a rejection ends it."

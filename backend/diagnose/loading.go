@@ -87,10 +87,12 @@ func (s *scene) setting(name string) string {
 	return fmt.Sprintf("%s is %s, the default.", name, s.Config.Values[name])
 }
 
-// fixWith words the remedy of a finding that `fix` cures with a drop-in.
+// fixWith gives a finding the remedy of a fault that `fix` cures with a drop-in.
 func (s *scene) fixWith(finding link.Finding, code link.Code, effect string) link.Finding {
-	finding.Remedy = fmt.Sprintf("Run %s, which %s and needs a restart.",
-		s.asAdministrator("saltlink fix "+string(code)), effect)
-	finding.Cure = &link.Request{Action: link.Fix, Code: code}
+	finding.Remedy, finding.Cure = s.fixAdvice(code, effect), &link.Request{Action: link.Fix, Code: code}
 	return finding
+}
+
+func (s *scene) fixAdvice(code link.Code, effect string) string {
+	return "Run " + s.asAdministrator("saltlink fix "+string(code)) + ", which " + effect + " and needs a restart."
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"saltlink/backend/link"
 )
@@ -22,18 +23,14 @@ func Past(events []link.Event, complaints []link.Complaint) []link.Finding {
 	return append(findings, pastFlapping(events)...)
 }
 
-// logged words a fault of which only the log tells. The minion's id and directories are not known.
 func logged(code link.Code, master string, evidence []string) link.Finding {
-	core := ruleOf(code).core
-	if core == nil {
-		core = notConnected.core
+	r := ruleOf(code)
+	if r.fault == "" {
+		r = notConnected
 	}
-	var unknown scene
-	unknown.Config.Link.PKIDir = "PKI_DIR"
-	finding := core(&unknown, cmp.Or(master, "a master"))
 	return link.Finding{
-		Code: code, Severity: link.Warning, Master: master, Evidence: evidence,
-		Summary: "At the end of the log: " + finding.Summary + ".", Remedy: finding.Remedy,
+		Code: code, Severity: link.Warning, Master: master, Evidence: evidence, Remedy: r.advice(unknownMinion()),
+		Summary: "At the end of the log: " + strings.Replace(r.fault, "%s", cmp.Or(master, "a master"), 1) + ".",
 	}
 }
 

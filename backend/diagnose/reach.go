@@ -33,34 +33,30 @@ var transportMismatch = rule{
 	Code:    link.CodeTransportMismatch,
 	Meaning: "The master speaks another transport than the minion's `transport`, so they never connect.",
 	Seen:    "The request port answers in another transport's protocol.",
-	Cure:    "Set the same `transport` at both ends, and restart the one that was changed.",
+	Cure:    "Set the same transport on the minion and the master, and restart the one that you changed.",
 	Hides:   []link.Code{link.CodeNotConnected},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if !m.failed(master.OtherTransport) {
 			return nil
 		}
 		theirs := cmp.Or(string(m.reached.Probe.Speaks), "another transport")
-		return &link.Finding{
-			Severity: s.weigh(m), Summary: fmt.Sprintf("%s speaks %s while the minion speaks %s%s",
-				m.name, theirs, s.Config.Link.Transport, s.consequence(m)),
-			Evidence: s.probeEvidence(m),
-			Remedy:   "Set the same transport on the minion and the master, and restart the one that you changed.",
-		}
+		fault := fmt.Sprintf("%s speaks %s while the minion speaks %s", m.name, theirs, s.Config.Link.Transport)
+		return s.faultOf(m, fault, s.probeEvidence(m))
 	}),
 }
 
 var masterUnreachable = rule{
 	Code: link.CodeMasterUnreachable,
 	Meaning: "No connection can be made to a master's request port. It is critical when the minion has no other " +
-		"working link, and a warning for a standby.",
+		"working link, and a warning for a standby. `saltlink failover` moves a minion that is stuck on it.",
 	Seen: "Connecting is refused, times out, or has no route. The daemon's old socket may still be ESTABLISHED, " +
 		"and pass Salt's check. A deep check also tries the publish port of each master that the minion is not " +
 		"attached to.",
-	Cure:  "Start the master or open the way to it. If the minion is stuck on it, `saltlink failover` moves it.",
+	Cure:  downOrDropped,
 	Hides: []link.Code{link.CodeNotConnected},
-	core:  unreachable,
+	fault: unreachable,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
-		if m.PublishProblem != "" && m.link == nil && m.answers() == link.Yes {
+		if m.PublishProblem != "" && m.spare() {
 			return &link.Finding{
 				Severity: s.weigh(m), Summary: fmt.Sprintf("The publish port of %s, %d, cannot be reached%s",
 					m.name, m.PublishPort, s.consequence(m)),
@@ -71,21 +67,19 @@ var masterUnreachable = rule{
 		if !m.failed(master.Refused, master.ConnectTimeout, master.NoRoute) {
 			return nil
 		}
-		core := unreachable(s, m.name)
-		if core.Summary += " (" + Trouble(*m.reached.Probe) + ")"; m.failed(master.Refused) {
-			core.Remedy = fmt.Sprintf("Start salt-master there, or see what rejects port %d.", m.RequestPort)
+		remedy := downOrDropped
+		if m.failed(master.Refused) {
+			remedy = fmt.Sprintf("Start salt-master there, or see what rejects port %d.", m.RequestPort)
 		}
-		return s.silentMaster(m, core)
+		return s.silentMaster(m, unreachable, remedy)
 	}),
 }
 
-func unreachable(_ *scene, name string) link.Finding {
-	return link.Finding{
-		Summary: name + " cannot be reached",
-		Remedy: "Either the master's host is down or packets to it are dropped, which one host cannot tell apart: " +
-			"try it from another.",
-	}
-}
+const (
+	unreachable   = "%s cannot be reached"
+	downOrDropped = "Either the master's host is down or packets to it are dropped, which one host cannot tell " +
+		"apart: try it from another."
+)
 
 var masterUnresponsive = rule{
 	Code:    link.CodeMasterUnresponsive,
@@ -98,24 +92,18 @@ var masterUnresponsive = rule{
 	Hides: []link.Code{link.CodeNotConnected},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if m.failed(master.NoGreeting, master.NoAnswer, master.NotSalt) {
-			return s.silentMaster(m, link.Finding{
-				Summary: fmt.Sprintf("%s does not answer (%s)", m.name, Trouble(*m.reached.Probe)),
-				Remedy: "It is frozen or overloaded, or something else holds its port: " +
-					"look at salt-master on that host.",
-			})
+			return s.silentMaster(m, "%s does not answer",
+				"It is frozen or overloaded, or something else holds its port: look at salt-master on that host.")
 		}
 		return s.quietLink(m)
 	}),
 }
 
-func (s *scene) silentMaster(m masterScene, core link.Finding) *link.Finding {
-	finding := s.weighed(m, core)
-	finding.Evidence = s.probeEvidence(m)
-	standby := slices.ContainsFunc(s.masters, func(other masterScene) bool {
-		return other.link == nil && other.answers() == link.Yes
-	})
-	if m.link != nil && s.mode == link.ModeFailover && standby {
-		finding.Remedy = "Move the minion with `saltlink failover`. " + core.Remedy
+func (s *scene) silentMaster(m masterScene, fault, remedy string) *link.Finding {
+	finding := s.faultOf(m, fmt.Sprintf(fault+" (%s)", m.name, Trouble(*m.reached.Probe)), s.probeEvidence(m))
+	finding.Remedy = remedy
+	if m.link != nil && s.mode == link.ModeFailover && slices.ContainsFunc(s.masters, masterScene.spare) {
+		finding.Remedy = "Move the minion with `saltlink failover`. " + remedy
 		finding.Cure = &link.Request{Action: link.Failover}
 	}
 	return finding

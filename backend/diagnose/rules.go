@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // rule defines one kind of finding: how it is found, and its section of the manual.
 type rule struct {
 	Code link.Code
 	// Meaning, Seen and Cure are Markdown: what is wrong, how saltlink can tell, and what to do.
+	// Cure is also the remedy of a finding that has none of its own.
 	Meaning, Seen, Cure string
 	// Hides lists the symptoms of this cause. They must come later in rules.
 	Hides []link.Code
@@ -21,9 +23,10 @@ type rule struct {
 	config bool
 	// blinds marks a finding that makes the status unknown.
 	blinds bool
-	// core words the fault of one master, with no full stop, and its remedy. A finding that an error in the log can
-	// show has one, and is built on it whether its evidence is live or logged.
-	core func(s *scene, name string) link.Finding
+	// fault words the fault of master %s, with no full stop, where an error in the log can show it.
+	// remedy, where set, replaces Cure with words that depend on the minion.
+	fault  string
+	remedy func(*scene) string
 	// find returns the findings, which need no Code.
 	find func(*scene) []link.Finding
 }
@@ -44,25 +47,30 @@ func rules() []rule {
 }
 
 func ruleOf(code link.Code) rule {
-	all := rules()
-	if index := slices.IndexFunc(all, func(r rule) bool { return r.Code == code }); index >= 0 {
-		return all[index]
+	r, _ := list.Find(rules(), func(r rule) bool { return r.Code == code })
+	return r
+}
+
+func (r rule) advice(s *scene) string {
+	if r.remedy != nil {
+		return r.remedy(s)
 	}
-	return rule{}
+	return r.Cure
+}
+
+// unknownMinion is the scene of a log, and of the manual.
+func unknownMinion() *scene {
+	var s scene
+	s.Config.Link.PKIDir = "PKI_DIR"
+	return &s
 }
 
 // Codes lists every finding code, causes first.
-func Codes() []link.Code {
-	var codes []link.Code
-	for _, r := range rules() {
-		codes = append(codes, r.Code)
-	}
-	return codes
-}
+func Codes() []link.Code { return list.Map(rules(), func(r rule) link.Code { return r.Code }) }
 
 // OfConfig keeps the findings that are about the config.
 func OfConfig(findings []link.Finding) []link.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f link.Finding) bool { return !ruleOf(f.Code).config })
+	return list.Where(findings, func(f link.Finding) bool { return ruleOf(f.Code).config })
 }
 
 // Manual returns a Markdown section for each finding.
@@ -70,12 +78,9 @@ func Manual() string {
 	var text strings.Builder
 	for _, r := range rules() {
 		fmt.Fprintf(&text, "## %s\n\n%s\n\n**How it is told.** %s\n\n**What to do.** %s\n\n", r.Code, r.Meaning, r.Seen,
-			r.Cure)
+			r.advice(unknownMinion()))
 		if len(r.Hides) > 0 {
-			var symptoms []string
-			for _, code := range r.Hides {
-				symptoms = append(symptoms, fmt.Sprintf("[%s](#%[1]s)", code))
-			}
+			symptoms := list.Map(r.Hides, func(code link.Code) string { return fmt.Sprintf("[%s](#%[1]s)", code) })
 			fmt.Fprintf(&text, "It hides %s.\n\n", link.Join(symptoms))
 		}
 	}

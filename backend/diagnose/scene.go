@@ -8,6 +8,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/master"
 	"saltlink/probes/sockets"
 )
@@ -60,9 +61,9 @@ func (s *scene) meet(name string, facts link.MasterFacts) masterScene {
 	m.link, m.stale = &l, s.Sockets.Gone(l.Socket.Local.Addr())
 	if facts.Probe == nil || facts.Probe.Address != l.Request.Addr().String() {
 		m.reached = link.Probed{Pings: facts.Pings}
-		index := slices.IndexFunc(s.Held, func(h link.HeldFacts) bool { return h.Address == l.Request })
-		if index >= 0 {
-			m.reached = s.Held[index].Probed
+		held, found := list.Find(s.Held, func(h link.HeldFacts) bool { return h.Address == l.Request })
+		if found {
+			m.reached = held.Probed
 		}
 	}
 	if other := s.unloaded(m); other != "" {
@@ -115,19 +116,18 @@ func (m masterScene) loggedAs(logged string) bool {
 // live tells that the daemon is attached to it and it answers.
 func (m masterScene) live() bool { return m.link != nil && !m.stale && m.answers() == link.Yes }
 
+// spare tells that it answers and the daemon is not attached to it.
+func (m masterScene) spare() bool { return m.link == nil && m.answers() == link.Yes }
+
 // dead tells that the daemon holds a link that cannot carry jobs.
 func (m masterScene) dead() bool { return m.link != nil && (m.stale || m.answers() == link.No) }
 
 func (s *scene) mastersWhere(keep func(masterScene) bool) []masterScene {
-	return slices.DeleteFunc(slices.Clone(s.masters), func(m masterScene) bool { return !keep(m) })
+	return list.Where(s.masters, keep)
 }
 
 func names(masters []masterScene) []string {
-	list := make([]string, len(masters))
-	for i, m := range masters {
-		list[i] = m.name
-	}
-	return list
+	return list.Map(masters, func(m masterScene) string { return m.name })
 }
 
 // absent tells that there is no minion to diagnose.
@@ -156,10 +156,9 @@ func (s *scene) weigh(m masterScene) link.Severity {
 	return link.Critical
 }
 
-// weighed completes the core of a master's fault with its severity and what it means for this minion.
-func (s *scene) weighed(m masterScene, core link.Finding) *link.Finding {
-	core.Severity, core.Summary = s.weigh(m), core.Summary+s.consequence(m)
-	return &core
+// faultOf is a master's fault, with its severity and what it means for this minion.
+func (s *scene) faultOf(m masterScene, fault string, evidence []string) *link.Finding {
+	return &link.Finding{Severity: s.weigh(m), Summary: fault + s.consequence(m), Evidence: evidence}
 }
 
 // consequence ends a sentence about a master's fault with what it means for this minion.

@@ -32,8 +32,7 @@ var noMinion = rule{
 	Meaning: "No minion runs on this host, and none is configured. The status is unknown.",
 	Seen: "No process runs `salt-minion`, and the config directory holds no minion config. " +
 		"The evidence says where saltlink looked.",
-	Cure: "Name the config directory with `-c`, or another host with `-H`. For a minion in a container, " +
-		"run saltlink inside it.",
+	Cure:   "Name its config directory with -c DIR, or another host with -H HOST. `saltlink demo` needs no Salt.",
 	blinds: true,
 	find: func(s *scene) []link.Finding {
 		if s.Unreachable != "" || !s.absent() || s.Config.Denied || s.Process.Denied {
@@ -42,8 +41,6 @@ var noMinion = rule{
 		return one(link.Finding{
 			Severity: link.Info, Summary: "No Salt minion runs here, and none is configured in " + s.Config.Dir + ".",
 			Evidence: s.Searched,
-			Remedy: "Name its config directory with -c DIR, or another host with -H HOST. " +
-				"`saltlink demo` needs no Salt.",
 		})
 	},
 }

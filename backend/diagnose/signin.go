@@ -27,9 +27,7 @@ var keyRejected = keyFault{
 	Code: link.CodeKeyRejected,
 	Meaning: "The master refuses this minion: its key is rejected, another key is filed under its id, " +
 		"or the master is full. A rejected minion exits.",
-	Seen: byRehearsal,
-	Cure: "On the master, compare the fingerprint with `salt-key -f ID`, and accept the right key. " +
-		"saltlink never changes a key.",
+	Seen:  byRehearsal,
 	Hides: []link.Code{link.CodeMinionDown, link.CodeNotConnected},
 })
 
@@ -45,7 +43,6 @@ var keyPending = keyFault{
 	Meaning: "The master has not accepted this minion's key. The minion waits there for ever, " +
 		"and never tries the next master.",
 	Seen:  byRehearsal + " With `autosign_grains` a rehearsal cannot tell.",
-	Cure:  "On the master, compare the fingerprint with `salt-key -f ID`, then run `salt-key -a ID`.",
 	Hides: []link.Code{link.CodeNotConnected},
 })
 
@@ -69,10 +66,7 @@ var masterKeyMismatch = keyFault{
 	Code: link.CodeMasterKeyMismatch,
 	Meaning: "The master offers another key than the one that the minion has cached, or than `master_finger` names. " +
 		"It was rebuilt, does not share the other masters' key, or is an impostor.",
-	Seen: byRehearsal,
-	Cure: "Compare the offered fingerprint with `salt-key -F master` on that master. Give all masters one key pair; " +
-		"or, if the new key is right for all, remove `minion_master.pub`, correct `master_finger` and restart. " +
-		"saltlink never changes a key.",
+	Seen:  byRehearsal,
 	Hides: []link.Code{link.CodeNotConnected},
 })
 
@@ -106,6 +100,5 @@ var signingMismatch = keyFault{
 	Meaning: "The two ends disagree on signing: only one of `master_sign_pubkey` and `verify_master_pubkey_sign` is " +
 		"on, the signature does not fit `master_sign.pub`, or they share no algorithm.",
 	Seen:  byRehearsal,
-	Cure:  "Turn signing on at both ends or at neither, and give the minion the master's `master_sign.pub`.",
 	Hides: []link.Code{link.CodeNotConnected},
 })

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 	"saltlink/probes/release"
 )
@@ -23,7 +24,7 @@ var configSuspect = rule{
 	config:            true,
 	find: func(s *scene) []link.Finding {
 		return slices.Concat(eachMaster((*scene).unusableEntry)(s), s.misreadValues(), s.strayKeys(), s.mergedMasters(),
-			s.skippedFiles())
+			list.Map(s.Config.Skipped, skippedFile))
 	},
 }
 
@@ -124,13 +125,9 @@ func (s *scene) mergedMasters() []link.Finding {
 	})
 }
 
-func (s *scene) skippedFiles() []link.Finding {
-	var findings []link.Finding
-	for _, problem := range s.Config.Skipped {
-		findings = append(findings, link.Finding{
-			Severity: link.Info, Summary: "Salt passes over " + problem.File + ", and uses none of its options.",
-			Evidence: []string{problem.Error()}, Remedy: "Mend the file, or remove it.",
-		})
+func skippedFile(problem config.Problem) link.Finding {
+	return link.Finding{
+		Severity: link.Info, Summary: "Salt passes over " + problem.File + ", and uses none of its options.",
+		Evidence: []string{problem.Error()}, Remedy: "Mend the file, or remove it.",
 	}
-	return findings
 }

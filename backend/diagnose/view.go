@@ -8,6 +8,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 )
@@ -151,9 +152,5 @@ func (s *scene) options() []link.Option {
 }
 
 func sourcesOf(sources []config.Source) string {
-	places := make([]string, len(sources))
-	for i, source := range sources {
-		places[i] = source.String()
-	}
-	return strings.Join(places, ", ")
+	return strings.Join(list.Map(sources, config.Source.String), ", ")
 }
