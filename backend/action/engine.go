@@ -71,7 +71,7 @@ func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.
 	d := draft{
 		Plan: link.Plan{
 			Request: request, Host: seen.Host, ID: s.snapshot.ID, From: strings.Join(s.snapshot.AttachedTo, ", "),
-			PID: s.pid(),
+			PID: s.PID(),
 		},
 	}
 	d.target = seen.Target
@@ -79,7 +79,7 @@ func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.
 		return d
 	}
 	if request.From != "" && !slices.Contains(s.snapshot.AttachedTo, request.From) {
-		d.Refusal = refuse("The minion is not on %s.", request.From)
+		d.Refusal = refuse("The minion is not on "+request.From+".", "")
 		return d
 	}
 	switch request.Action {
@@ -90,7 +90,7 @@ func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.
 	case link.Fix:
 		d.Refusal = e.planFix(ctx, s, &d)
 	default:
-		d.Refusal = refuse("There is no action %q.", request.Action)
+		d.Refusal = refuse(fmt.Sprintf("There is no action %q.", request.Action), "")
 	}
 	return d
 }
@@ -137,14 +137,12 @@ func (e *Engine) admit(
 	now := e.Daemon.Look(ctx, link.Links)
 	release, err := lock(now.Config)
 	if err != nil {
-		return fresh, unlock, &link.Refusal{
-			Reason: fmt.Sprintf("Cannot act now: %v.", err), Instead: "Look again when it has ended.",
-		}
+		return fresh, unlock, refuse(fmt.Sprintf("Cannot act now: %v.", err), "Look again when it has ended.")
 	}
 	fresh = e.draft(ctx, e.lookAgain(ctx), plan.Request)
 	fresh.Plan = link.Scrub(fresh.Plan)
 	if ctx.Err() != nil {
-		return fresh, release, refuse("Cancelled before anything was changed.")
+		return fresh, release, refuse("Cancelled before anything was changed.", "")
 	}
 	if refusal = overtaken(plan, fresh.Plan); refusal == nil {
 		refusal = fresh.Unconsented(consent)
@@ -178,14 +176,16 @@ func overtaken(agreed, now link.Plan) *link.Refusal {
 		return now.Refusal
 	case moves && (agreed.To != now.To || !slices.Equal(agreed.Route, now.Route)):
 		change = "the way now leads to " + link.Join(now.Route)
-	case (agreed.Change == nil) != (now.Change == nil) ||
-		(now.Change != nil &&
-			(agreed.Change.Path != now.Change.Path || !slices.Equal(agreed.Change.Diff, now.Change.Diff))):
+	case !sameChange(agreed.Change, now.Change):
 		change = "the file has changed"
 	default:
 		return nil
 	}
-	return &link.Refusal{Reason: "The plan is out of date: " + change + ".", Instead: "Look again, and make a new one."}
+	return refuse("The plan is out of date: "+change+".", "Look again, and make a new one.")
+}
+
+func sameChange(a, b *link.Change) bool {
+	return a == b || a != nil && b != nil && a.Path == b.Path && slices.Equal(a.Diff, b.Diff)
 }
 
 func orNone(masters string) string { return cmp.Or(masters, "no master") }

@@ -9,6 +9,7 @@ import (
 	"saltlink/backend/fix"
 	"saltlink/backend/link"
 	"saltlink/probes/config"
+	"saltlink/probes/service"
 )
 
 func (e *Engine) planFix(ctx context.Context, s situation, d *draft) *link.Refusal {
@@ -17,18 +18,22 @@ func (e *Engine) planFix(ctx context.Context, s situation, d *draft) *link.Refus
 		return refusal
 	}
 	d.Change, d.Steps, d.To = &edit.Change, edit.Steps, d.From
-	restart := e.offerRestart(ctx, s, d, edit.After)
+	s.Config = edit.After // That is what a new daemon will read.
+	managed, unrestarted := s.offerRestart(ctx, d)
 	d.run = func(ctx context.Context, consent link.Consent, say func(string)) link.Result {
 		say("Writing " + edit.Path)
 		if err := edit.Apply(); err != nil {
 			return d.Result(link.Failed, fmt.Sprintf("Salt's files are as they were: %v.", err))
 		}
 		e.Daemon.Look(ctx, link.Quick)
-		end := restart(ctx, consent, say)
+		if managed == nil || !consent.Accepts(link.RiskRestart) {
+			return d.Result(link.Succeeded, edit.Done+unrestarted)
+		}
+		end := e.restart(ctx, s, *managed, say)
 		if end.outcome == link.Refused {
 			end.outcome = link.Failed // the file has changed, so "refused" would not be true
 		}
-		end.message = edit.Done + end.message
+		end.message = edit.Done + " " + end.message
 		return end.result(d.Plan)
 	}
 	return nil
@@ -45,39 +50,23 @@ func (s situation) fixTarget() fix.Target {
 	return target
 }
 
-// offerRestart adds the restart that a change needs to the plan, as a risk that may be left unaccepted,
-// and returns the step that follows the edit.
-func (e *Engine) offerRestart(
-	ctx context.Context, s situation, d *draft, after config.Config,
-) func(context.Context, link.Consent, func(string)) *ending {
-	without := func(message string) func(context.Context, link.Consent, func(string)) *ending {
-		return func(context.Context, link.Consent, func(string)) *ending {
-			return &ending{link.Succeeded, d.From, message}
-		}
-	}
+// offerRestart adds the restart that a change needs to the plan, as a risk that may be left unaccepted.
+// Where there will be none, it returns no service, and what the result says of that.
+func (s situation) offerRestart(ctx context.Context, d *draft) (*service.Service, string) {
 	if !d.Change.NeedsRestart {
-		return without("")
+		return nil, ""
 	}
 	var trial draft
-	s.Config = after // That is what the new daemon will read.
 	managed, refusal := s.restartable(ctx, &trial)
 	if refusal != nil {
 		d.Steps = append(d.Steps, "saltlink will not restart the minion. "+refusal.String())
-		return without(" The minion was not restarted. " + refusal.String())
+		return nil, " The minion was not restarted. " + refusal.String()
 	}
-	offer := link.Risk{
-		Name: link.RiskRestart, Why: "The change takes effect only after a restart. " + restartRisk, Optional: true,
-	}
+	offer := link.Risk{Name: link.RiskRestart, Optional: true}
+	offer.Why = "The change takes effect only after a restart. " + restartRisk
 	for _, doubt := range trial.Risks {
 		offer.Why += " " + doubt.Why
 	}
 	d.Risks = append(d.Risks, offer)
-	return func(ctx context.Context, consent link.Consent, say func(string)) *ending {
-		if !consent.Accepts(link.RiskRestart) {
-			return without(" The minion was not restarted: run `saltlink restart` when it suits.")(ctx, consent, say)
-		}
-		end := e.restart(ctx, s, managed, say)
-		end.message = " " + end.message
-		return end
-	}
+	return &managed, " The minion was not restarted: run `saltlink restart` when it suits."
 }

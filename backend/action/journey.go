@@ -11,6 +11,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/bus"
 )
 
@@ -100,9 +101,7 @@ func (j *journey) goOn(left, landed attach.Link, tries int, consent link.Consent
 	unsafe := slices.ContainsFunc(j.configuredOrder(), func(index int) bool {
 		return j.prospectOf(index).fate == strands || j.prospectOf(index).doubtful()
 	})
-	order := slices.DeleteFunc(slices.Clone(j.hops[0].after.order), func(index int) bool {
-		return index == landed.Master
-	})
+	order := without(j.hops[0].after.order, landed.Master)
 	j.hops = j.route(rotation{order: append([]int{landed.Master}, order...), on: landed.Master}, j.target)
 	if unsafe || j.hops == nil || left.Master == landed.Master || tries > 2*len(j.Masters) ||
 		!consent.Accepts(link.RiskViaOtherMasters) {
@@ -158,7 +157,7 @@ func (j *journey) await(
 	var since time.Time
 	old := slices.Concat(before.Links, before.Rivals)
 	arrived = poll(ctx, func() bool {
-		if seen = j.daemon.Look(ctx, link.Links); pidOf(seen) != j.pid() {
+		if seen = j.daemon.Look(ctx, link.Links); seen.PID() != j.PID() {
 			return true
 		}
 		now := attach.Of(seen)
@@ -166,20 +165,20 @@ func (j *journey) await(
 		old = slices.DeleteFunc(old, func(l attach.Link) bool {
 			return now.Known && !holds(now, l) && !slices.ContainsFunc(now.Rivals, sameAs(l))
 		})
-		index := slices.IndexFunc(now.Links, func(l attach.Link) bool {
+		fresh, found := list.Find(now.Links, func(l attach.Link) bool {
 			return (name == "" || l.Name == name) && !slices.ContainsFunc(old, sameAs(l))
 		})
-		if index < 0 {
+		if !found {
 			return false
 		}
-		if !sameAs(landed)(now.Links[index]) {
+		if !sameAs(landed)(fresh) {
 			since = time.Now()
 		}
-		landed = now.Links[index]
+		landed = fresh
 		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) &&
 			holds(attach.Of(j.daemon.Look(ctx, link.Links)), landed)
 	})
-	return landed, seen, arrived && pidOf(seen) == j.pid()
+	return landed, seen, arrived && seen.PID() == j.PID()
 }
 
 func (j *journey) explain(seen link.Observation, before attach.Attachment, sendErr error) *ending {
@@ -190,7 +189,7 @@ func (j *journey) explain(seen link.Observation, before attach.Attachment, sendE
 			link.Unverified, "",
 			"The event was sent, and the daemon's sockets no longer tell where it is. See `saltlink check`.",
 		}
-	case pidOf(seen) != j.pid():
+	case seen.PID() != j.PID():
 		return &ending{link.Failed, on, "The daemon ended after the event. See `saltlink check`."}
 	case now.Same(before) && sendErr != nil:
 		return &ending{
@@ -223,11 +222,7 @@ func holds(attachment attach.Attachment, l attach.Link) bool {
 }
 
 func namesOf(attachment attach.Attachment) string {
-	var names []string
-	for _, l := range attachment.Links {
-		names = append(names, l.Name)
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(list.Map(attachment.Links, func(l attach.Link) string { return l.Name }), ", ")
 }
 
 // poll returns true as soon as done does, and false when ctx ends.

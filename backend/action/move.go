@@ -67,18 +67,16 @@ func (s situation) targetOf(request link.Request, on int) (int, *link.Refusal) {
 	}
 	switch {
 	case request.Action == link.Reconnect && target != on:
-		return target, &link.Refusal{Reason: "The minion has no link to " + request.To + ".",
-			Instead: "`saltlink failover --to " + link.ShellWord(request.To) + "` moves it there."}
+		return target, refuse("The minion has no link to "+request.To+".",
+			"`saltlink failover --to "+link.ShellWord(request.To)+"` moves it there.")
 	case request.Action == link.Failover && target == on:
-		return target, &link.Refusal{
-			Reason:  "The minion is already on " + s.Masters[on].Entry + ".",
-			Instead: "`saltlink reconnect` makes that link anew.",
-		}
+		return target, refuse("The minion is already on "+s.Masters[on].Entry+".",
+			"`saltlink reconnect` makes that link anew.")
 	case target == anyOther:
 		return target, s.nowhereElse(on)
 	}
-	if p := s.prospectOf(target); !p.lands() || p.fate == strands {
-		return target, p.refusal()
+	if p := s.prospectOf(target); !p.safe() {
+		return target, p.refusal("")
 	}
 	return target, nil
 }
@@ -93,9 +91,7 @@ func (s situation) nowhereElse(on int) *link.Refusal {
 			reasons = append(reasons, p.why)
 		}
 	}
-	return &link.Refusal{
-		Reason: "No other master answers: " + strings.Join(reasons, "; ") + ".", Instead: "Bring one back first.",
-	}
+	return refuse("No other master answers: "+strings.Join(reasons, "; ")+".", "Bring one back first.")
 }
 
 func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
@@ -132,9 +128,7 @@ func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
 func (s situation) noRoute(r rotation, h hop) *link.Refusal {
 	for range s.Masters {
 		if p := s.prospectOf(h.after.on); p.fate == strands {
-			refusal := p.refusal()
-			refusal.Reason = "The minion would try " + s.Masters[h.after.on].Entry + " first. " + refusal.Reason
-			return refusal
+			return p.refusal("The minion would try " + s.Masters[h.after.on].Entry + " first. ")
 		}
 		if s.resetsOrder(r.on) {
 			break
@@ -142,12 +136,10 @@ func (s situation) noRoute(r rotation, h hop) *link.Refusal {
 		r = h.after
 		h, _ = s.next(r, false)
 	}
-	return &link.Refusal{
-		Reason: fmt.Sprintf("With host:port entries Salt starts again at the top of its list after every loss, "+
-			"so the minion would only land on %s.", s.Masters[h.after.on].Entry),
-		Instead: "Give the masters one request port, set as master_port, and list them without it; " +
-			"or stop the master that it should leave.",
-	}
+	return refuse(fmt.Sprintf("With host:port entries Salt starts again at the top of its list after every loss, "+
+		"so the minion would only land on %s.", s.Masters[h.after.on].Entry),
+		"Give the masters one request port, set as master_port, and list them without it; "+
+			"or stop the master that it should leave.")
 }
 
 func (s situation) describeHop(from int, h hop) []string {
@@ -187,9 +179,7 @@ func (s situation) planByChance(d *draft, j *journey) *link.Refusal {
 	for index, m := range s.Masters {
 		switch p := s.prospectOf(index); {
 		case p.fate == strands:
-			refusal := p.refusal()
-			refusal.Reason = "With random_master the minion may land on any master. " + refusal.Reason
-			return refusal
+			return p.refusal("With random_master the minion may land on any master. ")
 		case p.doubtful() && (p.fate == mayConnect || index != s.attachment.Links[0].Master):
 			d.doubt(p.why)
 		case p.fate == connects:

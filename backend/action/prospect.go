@@ -34,6 +34,7 @@ type prospect struct {
 }
 
 func (p prospect) lands() bool    { return p.fate != passes && p.fate != mayPass }
+func (p prospect) safe() bool     { return p.lands() && p.fate != strands }
 func (p prospect) doubtful() bool { return p.fate == mayConnect || p.fate == mayPass }
 
 // prospectOf judges a master by its name, which is where a new connection would go.
@@ -149,9 +150,7 @@ func (s situation) startsAliveJob() bool {
 		(s.Config.Link.AliveInterval > 0 || s.SaltHas(release.StartsAliveJobUnasked))
 }
 
-func (p prospect) refusal() *link.Refusal {
-	return &link.Refusal{
-		Reason:  "Not safe: " + p.why + ".",
-		Instead: cmp.Or(p.instead, "Bring it back first, or choose another master with --to."),
-	}
+func (p prospect) refusal(lead string) *link.Refusal {
+	return refuse(lead+"Not safe: "+p.why+".",
+		cmp.Or(p.instead, "Bring it back first, or choose another master with --to."))
 }

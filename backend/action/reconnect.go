@@ -21,8 +21,8 @@ func (e *Engine) planReconnect(s situation, d *draft) *link.Refusal {
 	d.To = strings.Join(d.Route, ", ")
 	for _, index := range targets {
 		p := s.prospectOf(index)
-		if !p.lands() || p.fate == strands {
-			refusal = p.refusal()
+		if !p.safe() {
+			refusal = p.refusal("")
 			if p.instead == "" {
 				refusal.Instead = "The minion would give up its link and not get it back. Bring the master back first."
 			}
@@ -64,10 +64,8 @@ func (s situation) linksToRenew(request link.Request) ([]int, *link.Refusal) {
 		return (!attached && !moved) || (named != anyOther && m.SaltName() != s.Masters[named].SaltName())
 	})
 	if len(targets) == 0 {
-		return nil, &link.Refusal{
-			Reason:  "The minion has no link to " + request.To + ", and ignores the event while it tries to make one.",
-			Instead: "`saltlink check --deep` tells why.",
-		}
+		return nil, refuse("The minion has no link to "+request.To+
+			", and ignores the event while it tries to make one.", "`saltlink check --deep` tells why.")
 	}
 	return targets, nil
 }

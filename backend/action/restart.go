@@ -24,47 +24,36 @@ func (e *Engine) planRestart(ctx context.Context, s situation, d *draft) *link.R
 	if refusal != nil {
 		return refusal
 	}
-	if s.pid() != 0 {
+	if s.PID() != 0 {
 		d.risk(link.RiskRestart, restartRisk)
 	}
-	d.Steps = append(d.Steps, restartSteps(managed)...)
+	d.Steps = append(d.Steps, "A report of the present state is saved first.",
+		"Then `"+managed.Command+
+			"` is run, and the minion is watched until it is attached. Its master sees a start event.")
 	d.run = func(ctx context.Context, _ link.Consent, say func(string)) link.Result {
 		return e.restart(ctx, s, managed, say).result(d.Plan)
 	}
 	return nil
 }
 
-func restartSteps(managed service.Service) []string {
-	return []string{
-		"A report of the present state is saved first.",
-		"Then `" + managed.Command +
-			"` is run, and the minion is watched until it is attached. Its master sees a start event.",
-	}
-}
-
 // restartable finds the service, and refuses a restart that the minion would not come back from.
 func (s situation) restartable(ctx context.Context, d *draft) (service.Service, *link.Refusal) {
 	if problem := s.Config.Problem; problem != nil {
-		return service.Service{}, &link.Refusal{
-			Reason: "The minion would not start: " + problem.Error() + ".", Instead: "Mend the config first.",
-		}
+		return service.Service{}, refuse("The minion would not start: "+problem.Error()+".", "Mend the config first.")
 	}
 	if index := slices.IndexFunc(s.Masters, func(m link.MasterFacts) bool { return m.Invalid != "" }); index >= 0 {
-		return service.Service{}, s.prospectOf(index).refusal()
+		return service.Service{}, s.prospectOf(index).refusal("")
 	}
 	if !s.attachment.Known {
-		return service.Service{}, &link.Refusal{
-			Reason:  "The daemon cannot be seen from here, so its return could not be verified.",
-			Instead: "See `saltlink check`.",
-		}
+		return service.Service{}, refuse("The daemon cannot be seen from here, so its return could not be verified.",
+			seeCheck)
 	}
 	managed, err := service.Find(ctx, service.Minion{
-		PID: s.pid(), Supervisor: s.Process.Supervisor, ConfigDir: s.Config.Dir,
+		PID: s.PID(), Supervisor: s.Process.Supervisor, ConfigDir: s.Config.Dir,
 	})
 	if err != nil {
-		return managed, &link.Refusal{
-			Reason: fmt.Sprintf("Cannot restart: %v.", err), Instead: "Restart the minion the way that it was started.",
-		}
+		return managed, refuse(fmt.Sprintf("Cannot restart: %v.", err),
+			"Restart the minion the way that it was started.")
 	}
 	return managed, s.startObstacle(d)
 }
@@ -84,9 +73,7 @@ func (s situation) startObstacle(d *draft) *link.Refusal {
 	for index := range s.Masters {
 		p := s.prospectOf(index)
 		if p.fate == strands {
-			refusal := p.refusal()
-			refusal.Reason = "The minion works now, and might not after a restart. " + refusal.Reason
-			return refusal
+			return p.refusal("The minion works now, and might not after a restart. ")
 		}
 		if p.doubtful() {
 			d.doubt(p.why)
@@ -98,10 +85,7 @@ func (s situation) startObstacle(d *draft) *link.Refusal {
 		}
 	}
 	if !landed && s.Mode() != link.ModeDisabled {
-		return &link.Refusal{
-			Reason:  "The minion works now, and none of the masters in its config answers.",
-			Instead: "See `saltlink check`.",
-		}
+		return refuse("The minion works now, and none of the masters in its config answers.", seeCheck)
 	}
 	return nil
 }
@@ -139,7 +123,7 @@ func (e *Engine) verifyRestart(ctx context.Context, s situation) *ending {
 	}
 	after := newSituation(e.Daemon.Look(ctx, link.Deep))
 	switch on := namesOf(after.attachment); {
-	case after.pid() == s.pid() && s.pid() != 0:
+	case after.PID() == s.PID() && s.PID() != 0:
 		return &ending{link.Failed, on, "The service manager reported a restart, and the old daemon still runs."}
 	case !after.attachment.Known:
 		return &ending{
@@ -159,7 +143,7 @@ func (e *Engine) awaitReturn(ctx context.Context, s situation) (on string, back 
 	lastSeen := time.Now()
 	poll(ctx, func() bool {
 		seen := e.Daemon.Look(ctx, link.Links)
-		if pidOf(seen) == 0 || pidOf(seen) == s.pid() {
+		if seen.PID() == 0 || seen.PID() == s.PID() {
 			return time.Since(lastSeen) > exitTime
 		}
 		lastSeen = time.Now()

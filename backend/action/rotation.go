@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // rotation is a failover minion's private order of masters, and the one that it is on, as indexes.
@@ -54,8 +55,11 @@ func (s situation) attempts(r rotation, failback bool) rotation {
 	if failback || s.resetsOrder(r.on) {
 		return rotation{order: s.configuredOrder(), certain: !s.Config.Link.RandomMaster}
 	}
-	order := slices.DeleteFunc(slices.Clone(r.order), func(index int) bool { return index == r.on })
-	return rotation{order: append(order, r.on), certain: r.certain || len(r.order) <= 2}
+	return rotation{order: append(without(r.order, r.on), r.on), certain: r.certain || len(r.order) <= 2}
+}
+
+func without(order []int, master int) []int {
+	return list.Where(order, func(index int) bool { return index != master })
 }
 
 // next predicts a hop. It returns false when the minion would land nowhere.
@@ -85,6 +89,7 @@ func (s situation) rotation() rotation {
 // Where they are not all known, it assumes that no master was ever passed over.
 func (s situation) replay() rotation {
 	on, configured := s.attachment.Links[0].Master, s.configuredOrder()
+	assumed := rotation{order: slices.Concat(configured[on:], configured[:on]), on: on}
 	r, replayed := rotation{order: configured, on: on, certain: s.knowsEverySwitch()}, false
 	for _, event := range s.Recent.Events {
 		if !event.Kind.IsSwitch() || event.At.Before(s.Process.Daemon.Started) {
@@ -92,7 +97,7 @@ func (s situation) replay() rotation {
 		}
 		from, to := s.indexOf(event.From), s.indexOf(event.To)
 		if from < 0 || to < 0 {
-			return rotation{order: slices.Concat(configured[on:], configured[:on]), on: on}
+			return assumed
 		}
 		if !replayed && !r.certain {
 			r.order = slices.Concat(configured[from:], configured[:from])
@@ -107,7 +112,7 @@ func (s situation) replay() rotation {
 		replayed = true
 	}
 	if r.on != on || (!replayed && !r.certain) {
-		return rotation{order: slices.Concat(configured[on:], configured[:on]), on: on}
+		return assumed
 	}
 	return r
 }

@@ -2,7 +2,6 @@ package action
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -24,21 +23,14 @@ func newSituation(seen link.Observation) situation {
 	return situation{Observation: seen, snapshot: diagnose.Diagnose(seen), attachment: attach.Of(seen)}
 }
 
-func (s situation) pid() int { return pidOf(s.Observation) }
-
-func pidOf(seen link.Observation) int {
-	if seen.Process.Daemon == nil {
-		return 0
-	}
-	return seen.Process.Daemon.PID
-}
-
 func sameLinks(a, b link.Observation) bool {
-	return pidOf(a) == pidOf(b) && attach.Of(a).Same(attach.Of(b))
+	return a.PID() == b.PID() && attach.Of(a).Same(attach.Of(b))
 }
 
-func refuse(format string, args ...any) *link.Refusal {
-	return &link.Refusal{Reason: fmt.Sprintf(format, args...)}
+const seeCheck = "See `saltlink check`."
+
+func refuse(reason, instead string) *link.Refusal {
+	return &link.Refusal{Reason: reason, Instead: instead}
 }
 
 // Blocked gives the reason for each action that cannot be planned, as far as that is known without a rehearsal.
@@ -71,25 +63,15 @@ func (s situation) obstacle(action link.Action, isReadOnly bool) *link.Refusal {
 func (s situation) daemonObstacle() *link.Refusal {
 	switch daemon := s.Process.Daemon; {
 	case daemon == nil && s.attachment.Known:
-		return &link.Refusal{Reason: "The minion is not running.", Instead: "Start it with `saltlink restart`."}
+		return refuse("The minion is not running.", "Start it with `saltlink restart`.")
 	case !s.attachment.Known || s.Loop == nil:
-		return &link.Refusal{
-			Reason: "It is not known which master the minion is on.", Instead: "See `saltlink check --deep`.",
-		}
+		return refuse("It is not known which master the minion is on.", "See `saltlink check --deep`.")
 	case daemon.Stopped || s.Loop.Failure == bus.Timeout:
-		return &link.Refusal{
-			Reason:  "The minion's loop does not answer, so it would act on the event at some later time.",
-			Instead: "See `saltlink check`.",
-		}
+		return refuse("The minion's loop does not answer, so it would act on the event at some later time.", seeCheck)
 	case len(s.Process.Twins) > 0:
-		return &link.Refusal{
-			Reason:  "More than one daemon runs with this config, and the event could reach either.",
-			Instead: "See `saltlink check`.",
-		}
+		return refuse("More than one daemon runs with this config, and the event could reach either.", seeCheck)
 	case !s.Loop.Answered:
-		return &link.Refusal{
-			Reason: "The minion's event bus cannot be used: " + s.Loop.Detail + ".", Instead: "See `saltlink check`.",
-		}
+		return refuse("The minion's event bus cannot be used: "+s.Loop.Detail+".", seeCheck)
 	default:
 		return nil
 	}
@@ -98,23 +80,17 @@ func (s situation) daemonObstacle() *link.Refusal {
 func (s situation) modeObstacle(action link.Action) *link.Refusal {
 	switch mode := s.Mode(); {
 	case mode == link.ModeDisabled:
-		return refuse("The minion uses no master: master_type is disable.")
+		return refuse("The minion uses no master: master_type is disable.", "")
 	case mode == "":
-		return &link.Refusal{
-			Reason: "The config does not tell the minion's masters.", Instead: "See `saltlink config`.",
-		}
+		return refuse("The config does not tell the minion's masters.", "See `saltlink config`.")
 	case action == link.Reconnect || mode == link.ModeFailover:
 		return nil
 	case mode == link.ModeSingle:
-		return &link.Refusal{
-			Reason:  "The minion is not in failover mode: it has one master.",
-			Instead: "`saltlink reconnect` makes that link anew.",
-		}
+		return refuse("The minion is not in failover mode: it has one master.",
+			"`saltlink reconnect` makes that link anew.")
 	default:
-		return &link.Refusal{
-			Reason:  "The minion is not in failover mode: it is active-active, on all its masters at once.",
-			Instead: "`saltlink reconnect` makes its links anew.",
-		}
+		return refuse("The minion is not in failover mode: it is active-active, on all its masters at once.",
+			"`saltlink reconnect` makes its links anew.")
 	}
 }
 
@@ -125,21 +101,15 @@ func (s situation) linkObstacle(action link.Action) *link.Refusal {
 	case len(links) == 0 && action == link.Reconnect && moved:
 		return nil // Salt still believes that it is connected, so it heeds the event
 	case len(links) == 0:
-		return &link.Refusal{
-			Reason:  "The minion is attached to no master, and ignores these events while it tries to connect.",
-			Instead: "`saltlink check --deep` tells why.",
-		}
+		return refuse("The minion is attached to no master, and ignores these events while it tries to connect.",
+			"`saltlink check --deep` tells why.")
 	case slices.ContainsFunc(links, func(l attach.Link) bool { return l.Master == attach.Unlisted }):
-		return &link.Refusal{
-			Reason: "The minion is attached to an address that no configured name leads to, " +
-				"and heeds only its own name for that master.",
-			Instead: "`saltlink restart` makes it read its config and look the names up again.",
-		}
+		return refuse("The minion is attached to an address that no configured name leads to, "+
+			"and heeds only its own name for that master.",
+			"`saltlink restart` makes it read its config and look the names up again.")
 	case action == link.Failback && links[0].Master == 0:
-		return &link.Refusal{
-			Reason:  "The minion is already on its first master, " + links[0].Name + ".",
-			Instead: "`saltlink reconnect` makes that link anew.",
-		}
+		return refuse("The minion is already on its first master, "+links[0].Name+".",
+			"`saltlink reconnect` makes that link anew.")
 	default:
 		return nil
 	}
@@ -162,9 +132,7 @@ func (s situation) find(name string) (int, *link.Refusal) {
 	if len(near) == 1 {
 		return near[0], nil
 	}
-	return 0, &link.Refusal{
-		Reason: name + " is not one of the minion's masters.", Instead: "They are " + link.Join(entries) + ".",
-	}
+	return 0, refuse(name+" is not one of the minion's masters.", "They are "+link.Join(entries)+".")
 }
 
 func isShortFor(name, host string) bool {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/release"
 	"saltlink/probes/sockets"
 )
@@ -107,11 +108,7 @@ func SameSocket(a, b sockets.Socket) bool { return a.Local == b.Local && a.Remot
 
 // To returns the link to the master with that name.
 func (a Attachment) To(name string) (Link, bool) {
-	index := slices.IndexFunc(a.Links, func(l Link) bool { return l.Name == name })
-	if index < 0 {
-		return Link{}, false
-	}
-	return a.Links[index], true
+	return list.Find(a.Links, func(l Link) bool { return l.Name == name })
 }
 
 // Same tells whether both hold the very same sockets.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/sockets"
 )
 
@@ -35,13 +36,9 @@ type held struct {
 }
 
 func heldSockets(o link.Observation) held {
-	h := held{Observation: o}
-	for _, socket := range o.Sockets.Sockets {
-		if socket.PID == o.Process.Daemon.PID && socket.State == sockets.Established && !OnBus(o, socket) {
-			h.own = append(h.own, socket)
-		}
-	}
-	return h
+	return held{o, list.Where(o.Sockets.Sockets, func(socket sockets.Socket) bool {
+		return socket.PID == o.PID() && socket.State == sockets.Established && !OnBus(o, socket)
+	})}
 }
 
 // OnBus tells whether the socket belongs to the minion's own event bus.
@@ -151,7 +148,7 @@ func (h held) strayMaster() int {
 		h.hasAliveJob,
 		func(m link.MasterFacts) bool { return len(m.Addresses) == 0 },
 	} {
-		left := slices.DeleteFunc(slices.Clone(open), func(index int) bool { return !fits(h.Masters[index]) })
+		left := list.Where(open, func(index int) bool { return fits(h.Masters[index]) })
 		if len(left) == 1 {
 			return left[0]
 		}

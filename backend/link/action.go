@@ -1,6 +1,10 @@
 package link
 
-import "slices"
+import (
+	"slices"
+
+	"saltlink/internal/list"
+)
 
 // Action is something that saltlink can do to a minion.
 type Action string
@@ -150,10 +154,7 @@ type Result struct {
 
 // Result starts the result of the plan.
 func (p Plan) Result(outcome Outcome, message string) Result {
-	risks := make([]RiskName, 0, len(p.Risks))
-	for _, risk := range p.Risks {
-		risks = append(risks, risk.Name)
-	}
+	risks := list.Map(p.Risks, func(risk Risk) RiskName { return risk.Name })
 	return Result{
 		Host: p.Host, ID: p.ID, Action: p.Request.Action, Outcome: outcome, From: p.From, To: p.To, Risks: risks,
 		Message: message,

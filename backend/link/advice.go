@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,9 +32,7 @@ func Aim[T Snapshot | Observation | History | Plan | Result](t Target, value T) 
 	case *History:
 		v.Findings = t.findings(v.Findings)
 	case *Observation: // Its diagnosis is aimed when it is made.
-		if t.ConfigDir == "" {
-			t.ConfigDir = v.Target.ConfigDir
-		}
+		t.ConfigDir = cmp.Or(t.ConfigDir, v.Target.ConfigDir)
 		v.Target = t
 	case *Plan:
 		v.Steps, v.Refusal = Rewrite(v.Steps, t.aim), Rewrite(v.Refusal, t.aim)

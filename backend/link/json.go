@@ -15,13 +15,6 @@ func nullable[T comparable](value T) *T {
 	return &value
 }
 
-func nullableTime(at time.Time) *time.Time {
-	if at.IsZero() {
-		return nil
-	}
-	return &at
-}
-
 // List returns the items, as an empty list where they are nil, so that JSON shows [] and not null.
 func List[T any](items []T) []T {
 	if items == nil {
@@ -97,6 +90,9 @@ func (c Consent) MarshalJSON() ([]byte, error) {
 // MarshalJSON writes what is not known as null.
 func (e Event) MarshalJSON() ([]byte, error) {
 	type plain Event
+	if e.At.IsZero() {
+		e.At = time.Time{} // in any zone
+	}
 	return json.Marshal(struct {
 		At    *time.Time `json:"at"`
 		Kind  EventKind  `json:"kind"`
@@ -104,5 +100,5 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		To    *string    `json:"to"`
 		Cause *Cause     `json:"cause"`
 		plain
-	}{nullableTime(e.At), e.Kind, nullable(e.From), nullable(e.To), nullable(e.Cause), plain(e)})
+	}{nullable(e.At), e.Kind, nullable(e.From), nullable(e.To), nullable(e.Cause), plain(e)})
 }

@@ -100,6 +100,14 @@ func (o Observation) Mode() Mode {
 	}
 }
 
+// PID is the daemon's, or 0.
+func (o Observation) PID() int {
+	if o.Process.Daemon == nil {
+		return 0
+	}
+	return o.Process.Daemon.PID
+}
+
 // SaltHas tells whether this minion's release and transport have the trait.
 func (o Observation) SaltHas(trait release.Traits) bool {
 	return release.Of(string(o.Salt.Version), o.Config.Link.Transport).Has(trait)

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"saltlink/internal/list"
 )
 
 // Schema is the version of every JSON document.
@@ -46,20 +48,12 @@ type Snapshot struct {
 
 // Master finds a master by its name as configured.
 func (s Snapshot) Master(name string) (Master, bool) {
-	index := slices.IndexFunc(s.Masters, func(m Master) bool { return m.Name == name })
-	if index < 0 {
-		return Master{}, false
-	}
-	return s.Masters[index], true
+	return list.Find(s.Masters, func(m Master) bool { return m.Name == name })
 }
 
 // Finding finds the first finding with the code.
 func (s Snapshot) Finding(code Code) (Finding, bool) {
-	index := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Code == code })
-	if index < 0 {
-		return Finding{}, false
-	}
-	return s.Findings[index], true
+	return list.Find(s.Findings, func(f Finding) bool { return f.Code == code })
 }
 
 // Mode is how a minion uses its masters. It is empty when that is not known.

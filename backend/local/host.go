@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/observe"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 )
 
@@ -51,11 +52,13 @@ func (h *Host) Minions(ctx context.Context) []link.Minion {
 			h.minions = append(h.minions, newMinion(place, h.options))
 		}
 	}
-	minions := make([]link.Minion, len(h.minions))
-	for i, minion := range h.minions {
-		minions[i] = minion
-	}
-	return minions
+	return list.Map(h.minions, func(m *Minion) link.Minion { return m })
+}
+
+// ConfigDirs lists the config directory of each of Minions. As Options.ConfigDirs, it leads to the same minions again.
+func (h *Host) ConfigDirs(ctx context.Context) []string {
+	h.Minions(ctx)
+	return list.Map(h.minions, func(m *Minion) string { return m.observer.ConfigDir() })
 }
 
 // Close ends every watch, and waits for running actions.

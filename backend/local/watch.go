@@ -2,14 +2,11 @@ package local
 
 import (
 	"context"
-	"slices"
 	"sync"
 
+	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
 )
-
-// maxBacklog bounds the events kept for a reader that has stalled.
-const maxBacklog = 10_000
 
 // feed runs one watch for all its readers, from when the first comes until the last goes.
 type feed struct {
@@ -73,19 +70,12 @@ func (f *feed) join(reader chan link.Update) {
 	}
 }
 
-// send replaces an update that a reader has not taken, keeping its events.
 func (f *feed) send(update link.Update) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.latest = &update
 	for reader := range f.readers {
-		merged := update
-		select {
-		case unread := <-reader:
-			merged.Events = slices.Concat(unread.Events[max(0, len(unread.Events)-maxBacklog):], update.Events)
-		default:
-		}
-		reader <- merged
+		dispatch.Post(reader, update)
 	}
 }
 

@@ -100,11 +100,9 @@ func (o *Observer) roundTrip(ctx context.Context) {
 	}
 	m := seen.Masters[before.Links[0].Master]
 	sound := !seen.Sockets.Gone(before.Links[0].Socket.Local.Addr()) && seen.Loop != nil && seen.Loop.Listed &&
-		m.Probe != nil && m.Probe.Answered
+		answered(m.Probe)
 	// The name may lead to a master that answers while the address that the daemon holds is dead.
-	if held := heldAt(seen, before.Links[0]).Probe; held != nil && !held.Answered {
-		sound = false
-	}
+	sound = sound && !silent(heldAt(seen, before.Links[0]).Probe)
 	if !sound || !seen.SaltHas(release.AnswersRoundTrip) || len(seen.EditedFiles("master")) > 0 {
 		return
 	}

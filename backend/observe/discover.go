@@ -12,6 +12,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 	"saltlink/probes/daemon"
 	"saltlink/probes/process"
@@ -72,10 +73,10 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 	searched := []string{
 		"Looked for a salt-minion process.", "Looked for a minion config in " + link.Join(looked) + ".",
 	}
-	if index := slices.IndexFunc(table.Processes, func(p process.Process) bool { return p.Foreign }); index >= 0 {
+	if foreign, found := list.Find(table.Processes, func(p process.Process) bool { return p.Foreign }); found {
 		searched = append(searched,
 			fmt.Sprintf("Pid %d is a minion in a container or another network namespace: run saltlink there.",
-				table.Processes[index].PID))
+				foreign.PID))
 	}
 	places := make([]Place, len(dirs))
 	for i, dir := range dirs {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 	"saltlink/probes/install"
 	"saltlink/probes/process"
@@ -21,24 +22,23 @@ const hostTimeout = 3 * time.Second
 // turns bounds the readings under way. Hundreds at once would all pass their deadlines, which start after the wait.
 var turns = make(chan struct{}, 8)
 
-func takeTurn() (end func()) {
+func (o *Observer) takeTurn(ctx context.Context) (_ context.Context, end func()) {
+	o.host.Lock()
 	turns <- struct{}{}
-	return func() { <-turns }
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
+	return ctx, func() { cancel(); <-turns; o.host.Unlock() }
 }
 
 // readHost reads the config, the daemon, its installation and its sockets.
 func (o *Observer) readHost(ctx context.Context) {
-	o.host.Lock()
-	defer o.host.Unlock()
-	defer takeTurn()()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
-	defer cancel()
+	ctx, end := o.takeTurn(ctx)
+	defer end()
 
 	before := o.facts()
 	salt := before.Salt
 	loaded := o.loadConfig(salt)
 	minion := o.findMinion(ctx, before.Process, loaded)
-	restarted := pidOf(minion) != pidOf(before.Process)
+	restarted := pidOf(minion) != before.PID()
 	if minion.Daemon != nil && restarted {
 		salt = install.Find(minion.Daemon.Programs, config.InstallDirs())
 	} else if before.At.IsZero() {
@@ -66,11 +66,8 @@ func (o *Observer) readHost(ctx context.Context) {
 
 // readSockets returns false, having changed nothing, unless the daemon is the one that was last seen.
 func (o *Observer) readSockets(ctx context.Context) bool {
-	o.host.Lock()
-	defer o.host.Unlock()
-	defer takeTurn()()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
-	defer cancel()
+	ctx, end := o.takeTurn(ctx)
+	defer end()
 
 	before := o.facts()
 	if before.Process.Daemon == nil {
@@ -95,9 +92,7 @@ func (o *Observer) findMinion(ctx context.Context, known process.Minion, loaded 
 	if known.Daemon != nil {
 		if daemon, alive := known.Daemon.Refresh(ctx); alive {
 			known.Daemon = &daemon
-			known.Twins = slices.DeleteFunc(slices.Clone(known.Twins), func(pid int) bool {
-				return !process.Runs(ctx, pid)
-			})
+			known.Twins = list.Where(known.Twins, func(pid int) bool { return process.Runs(ctx, pid) })
 			return known
 		}
 	}

@@ -2,13 +2,13 @@ package observe
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	"saltlink/backend/attach"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // A look ends within five seconds, however many masters are silent.
@@ -68,9 +68,7 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
 	seen := o.facts()
 	var all, loop sync.WaitGroup
 	loop.Go(func() { o.askLoop(ctx) })
-	for _, m := range slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool {
-		return m.Invalid != ""
-	}) {
+	for _, m := range list.Where(seen.Masters, func(m link.MasterFacts) bool { return m.Invalid == "" }) {
 		all.Go(func() {
 			patient, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
 			defer cancel()
@@ -91,7 +89,7 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
 }
 
 func patienceWith(probed link.Probed) time.Duration {
-	if probed.Probe != nil && !probed.Probe.Answered && probed.Streak > 1 {
+	if silent(probed.Probe) && probed.Streak > 1 {
 		return againTimeout
 	}
 	return answerTimeout
@@ -118,11 +116,8 @@ func (o *Observer) probeApart(ctx context.Context, all *sync.WaitGroup, onlyNew 
 }
 
 func heldAt(seen link.Observation, l attach.Link) link.Probed {
-	index := slices.IndexFunc(seen.Held, func(held link.HeldFacts) bool { return held.Address == l.Request })
-	if index >= 0 {
-		return seen.Held[index].Probed
-	}
-	return link.Probed{}
+	held, _ := list.Find(seen.Held, func(held link.HeldFacts) bool { return held.Address == l.Request })
+	return held.Probed
 }
 
 // awaitLink reads the sockets again, and gives a switch that is under way a moment to end.
@@ -138,9 +133,7 @@ func (o *Observer) awaitLink(ctx context.Context) {
 
 func switching(seen link.Observation) bool {
 	attachment := attach.Of(seen)
-	answering := len(slices.DeleteFunc(slices.Clone(seen.Masters), func(m link.MasterFacts) bool {
-		return m.Probe == nil || !m.Probe.Answered
-	}))
+	answering := len(list.Where(seen.Masters, func(m link.MasterFacts) bool { return answered(m.Probe) }))
 	if seen.Mode() != link.ModeActiveActive {
 		answering = min(answering, 1)
 	}

@@ -71,7 +71,7 @@ func (o *Observer) askLoop(ctx context.Context) {
 		schedule = client.Schedule(ctx)
 	}
 	o.update(func(seen *link.Observation) {
-		if pidOf(seen.Process) == pidOf(asked) && !errors.Is(ctx.Err(), context.Canceled) {
+		if seen.PID() == pidOf(asked) && !errors.Is(ctx.Err(), context.Canceled) {
 			seen.Loop = &schedule
 		}
 	})

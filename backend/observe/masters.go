@@ -10,6 +10,7 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/master"
 )
 
@@ -82,7 +83,7 @@ func noteAddresses(m *link.MasterFacts, addresses []netip.Addr) {
 	former := slices.DeleteFunc(slices.Concat(m.Former, m.Addresses), func(address netip.Addr) bool {
 		return slices.Contains(addresses, address)
 	})
-	m.Resolved, m.Addresses, m.Former = true, addresses, last(former, keptAddresses)
+	m.Resolved, m.Addresses, m.Former = true, addresses, list.Last(former, keptAddresses)
 }
 
 func noteProbe(probed *link.Probed, result answer) {
@@ -94,10 +95,12 @@ func noteProbe(probed *link.Probed, result answer) {
 		ping = link.Millis(max(result.PingTime, time.Microsecond))
 	}
 	probed.Probe, probed.Streak = &result.Result, probed.Streak+result.probes
-	probed.Pings = last(append(slices.Clone(probed.Pings), ping), keptPings)
+	probed.Pings = list.Last(append(slices.Clone(probed.Pings), ping), keptPings)
 }
 
-func last[T any](items []T, count int) []T { return items[max(0, len(items)-count):] }
+// answered and silent are both false while the first probe is out.
+func answered(probe *master.Result) bool { return probe != nil && probe.Answered }
+func silent(probe *master.Result) bool   { return probe != nil && !probe.Answered }
 
 // apart lists the links whose address the probe of the master's name may not reach.
 func apart(seen link.Observation) []attach.Link {

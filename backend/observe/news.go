@@ -13,22 +13,22 @@ const routineEvery = time.Second
 
 // told is what the reader of Changed has last been signalled for.
 type told struct {
-	at   time.Time
-	gist gist
+	at  time.Time
+	key changeKey
 	// behind tells that routine facts have come since.
 	behind bool
 }
 
-// gist is the facts whose change is signalled at once, besides the links.
-type gist struct {
+// changeKey is the facts whose change is signalled at once, besides the links.
+type changeKey struct {
 	pid                   int
 	stopped, loop, denied bool
 	stale                 int
 	probes                string
 }
 
-func gistOf(seen link.Observation) gist {
-	g := gist{pid: pidOf(seen.Process), loop: seen.Loop != nil && seen.Loop.Answered, denied: seen.Sockets.Denied}
+func changeKeyOf(seen link.Observation) changeKey {
+	g := changeKey{pid: seen.PID(), loop: seen.Loop != nil && seen.Loop.Answered, denied: seen.Sockets.Denied}
 	g.stopped = g.pid != 0 && seen.Process.Daemon.Stopped
 	for _, socket := range seen.Sockets.Sockets {
 		if seen.Sockets.Gone(socket.Local.Addr()) {
@@ -36,15 +36,15 @@ func gistOf(seen link.Observation) gist {
 		}
 	}
 	for _, m := range seen.Masters {
-		g.probes += gistOfProbe(m.Probe)
+		g.probes += probeKey(m.Probe)
 	}
 	for _, held := range seen.Held {
-		g.probes += gistOfProbe(held.Probe)
+		g.probes += probeKey(held.Probe)
 	}
 	return g
 }
 
-func gistOfProbe(probe *master.Result) string {
+func probeKey(probe *master.Result) string {
 	if probe == nil {
 		return ","
 	}
@@ -57,8 +57,8 @@ func (o *Observer) Changed() <-chan struct{} { return o.changed }
 
 // tell signals a change of the facts, unless it is routine. The caller holds mu.
 func (o *Observer) tell(moved bool) {
-	if now := gistOf(o.seen); moved || o.told.at.IsZero() || now != o.told.gist {
-		o.told = told{at: time.Now(), gist: now}
+	if now := changeKeyOf(o.seen); moved || o.told.at.IsZero() || now != o.told.key {
+		o.told = told{at: time.Now(), key: now}
 		signal(o.changed)
 	} else {
 		o.told.behind = true

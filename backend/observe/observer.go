@@ -125,7 +125,7 @@ func (o *Observer) forgetOvertaken(now attach.Attachment) {
 			continue
 		}
 		m := &o.seen.Masters[l.Master]
-		if m.Probe != nil && !m.Probe.Answered && m.Probe.Failure != master.NoGreeting &&
+		if silent(m.Probe) && m.Probe.Failure != master.NoGreeting &&
 			m.Probe.Failure != master.NoAnswer {
 			m.Probe = nil
 		}
@@ -151,7 +151,7 @@ func sightingOf(seen link.Observation, attachment attach.Attachment) history.Sig
 		dead := seen.Sockets.Gone(l.Socket.Local.Addr())
 		if l.Master != attach.Unlisted {
 			m := seen.Masters[l.Master]
-			dead = dead || (m.Probe != nil && !m.Probe.Answered && m.Probe.Address == l.Request.Addr().String() &&
+			dead = dead || (silent(m.Probe) && m.Probe.Address == l.Request.Addr().String() &&
 				m.Probe.Failure != master.TLS && m.Streak > 1)
 		}
 		sighting.Links = append(sighting.Links, history.Link{Master: l.Name, Local: l.Socket.Local, Dead: dead})

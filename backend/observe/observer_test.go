@@ -236,7 +236,7 @@ func TestWatchFollowsTheMinionThroughARestartAndAnEdit(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	s.watch(brisk)
-	old := pidOf(s.facts().Process)
+	old := s.facts().PID()
 	s.minion.Kill()
 	s.await("it has stopped", func(seen link.Observation) bool {
 		return seen.Process.Daemon == nil && seen.Loop == nil
@@ -254,7 +254,7 @@ func TestWatchFollowsTheMinionThroughARestartAndAnEdit(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.await("a new daemon answers", func(seen link.Observation) bool {
-		return pidOf(seen.Process) != old && on(seen) == 0 && seen.Loop != nil && seen.Loop.Answered
+		return seen.PID() != old && on(seen) == 0 && seen.Loop != nil && seen.Loop.Answered
 	})
 }
 

@@ -25,7 +25,7 @@ func ping(ctx context.Context, target master.Target) answer {
 // pingAfter pings, but first asks for a greeting that a watch has just missed.
 // Over tcp an unanswered ping would make a frozen master look merely slow.
 func pingAfter(before link.Probed) question {
-	if before.Probe == nil || before.Probe.Answered || before.Probe.Depth != master.Greeting {
+	if !silent(before.Probe) || before.Probe.Depth != master.Greeting {
 		return ping
 	}
 	return func(ctx context.Context, target master.Target) answer {
@@ -46,7 +46,7 @@ const (
 // round is a watch's question to a port that last answered as in before.
 func (w *watcher) round(name string, before link.Probed) question {
 	tries := 1
-	if before.Probe == nil || before.Probe.Answered || before.Streak < w.pace.Tries {
+	if !silent(before.Probe) || before.Streak < w.pace.Tries {
 		tries = max(1, w.pace.Tries)
 	}
 	return func(ctx context.Context, target master.Target) answer {
@@ -57,7 +57,7 @@ func (w *watcher) round(name string, before link.Probed) question {
 		})
 		// The host may explain a new silence, by an address that it has lost.
 		// And data on the link tells a slow master from a dead one.
-		if !got.Answered && (before.Probe == nil || before.Probe.Answered || got.probes > 1) {
+		if !got.Answered && (!silent(before.Probe) || got.probes > 1) {
 			w.Look(ctx, link.Links)
 		}
 		return got

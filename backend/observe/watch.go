@@ -30,12 +30,12 @@ type watcher struct {
 	pace    Pace
 	running sync.WaitGroup
 
-	mark       uint64
-	markedAt   time.Time
-	hostAt     time.Time
-	tableAt    time.Time
-	stirredAt  time.Time
-	attachment attach.Attachment
+	descriptors uint64
+	changedAt   time.Time
+	hostAt      time.Time
+	tableAt     time.Time
+	stirredAt   time.Time
+	attachment  attach.Attachment
 
 	// timetable guards due and busy, which hold each task by name.
 	timetable sync.Mutex
@@ -146,20 +146,20 @@ func (w *watcher) ask(ctx context.Context) {
 }
 
 func (w *watcher) socketsMayHaveChanged() bool {
-	pid := pidOf(w.facts().Process)
+	pid := w.facts().PID()
 	if pid == 0 {
 		return false
 	}
-	mark, cheap := sockets.Mark(pid)
+	descriptors, cheap := sockets.Mark(pid)
 	if !cheap {
 		// Elsewhere than on Windows a reading runs lsof.
 		return runtime.GOOS == "windows" ||
 			(time.Since(w.stirredAt) < alertTime && time.Since(w.tableAt) > 10*alertTick)
 	}
-	if mark != w.mark {
-		w.mark, w.markedAt = mark, time.Now()
+	if descriptors != w.descriptors {
+		w.descriptors, w.changedAt = descriptors, time.Now()
 	}
-	return time.Since(w.markedAt) < restlessTime
+	return time.Since(w.changedAt) < restlessTime
 }
 
 // start runs a task if it is due, or wanted now, and is not running.
