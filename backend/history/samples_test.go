@@ -19,6 +19,7 @@ import (
 
 	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/probes/config"
 	"saltlink/probes/saltlog"
 )
@@ -224,7 +225,7 @@ func TestCausesAndGaps(t *testing.T) {
 		"tcp-failover-3006.29-info":  "m1.lab.test -> m2.lab.test (closed stream, gap 653 ms)",
 		"salt-call-3007.1-warning":   "192.0.2.11 -> 192.0.2.12 (inferred)",
 	} {
-		want(t, name, Describe(only(readLog(sample(name)).Events, link.EventFailover)[0]), wanted)
+		want(t, name, words.Event(only(readLog(sample(name)).Events, link.EventFailover)[0]), wanted)
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"saltlink/backend/history/internal/source/logs"
 	"saltlink/backend/link"
 	"saltlink/backend/store"
+	"saltlink/backend/words"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 	"saltlink/probes/saltlog"
@@ -170,7 +171,7 @@ func TestSocketsAlone(t *testing.T) {
 	timeline.Saw(Sighting{At: s.at(32), DaemonKnown: true})
 	h := s.history(timeline)
 	want(t, "events", outline(h.Events), "started; lost m1; reconnect m1>m1; lost m1; failover m1>m2; failback m2>m1; stopped")
-	want(t, "failover", Describe(h.Events[4]), "m1 -> m2 (closed stream, gap 6 s)")
+	want(t, "failover", words.Event(h.Events[4]), "m1 -> m2 (closed stream, gap 6 s)")
 	want(t, "totals", Total(h).String(), "3 switches, 2 losses; 18 s on m1; 5 s on m2; 9 s on no master; 60 s unknown")
 }
 
@@ -211,7 +212,7 @@ func TestSocketsOverruleAnInferredSwitch(t *testing.T) {
 	want(t, "stranded", outline(timeline.Recent(t.Context()).Events), "started; lost m1")
 	want(t, "first news", outline(timeline.News()), "lost m1")
 	timeline.Saw(s.sighting(12, "m2:101"))
-	want(t, "second news", Describe(timeline.News()[0]), "m1 -> m2 (gap 11 s)")
+	want(t, "second news", words.Event(timeline.News()[0]), "m1 -> m2 (gap 11 s)")
 	want(t, "no more news", len(timeline.News()), 0)
 }
 
@@ -251,7 +252,11 @@ func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
 		s.at(float64(10 * i))
 		intent := must(s.open().Begin(link.Record{Who: "alice", Plan: link.Plan{Request: link.Request{Action: link.Failover}}, Consent: link.Consent{Guard: c.guard}}))
 		actions := only(s.history(s.open()).Events, link.EventAction)
-		want(t, "intent", actions[i].Detail, "failover by "+link.AnswerOf(c.guard).Word("the guard", "alice", "")+": no outcome recorded")
+		who := "alice"
+		if c.guard {
+			who = "the guard"
+		}
+		want(t, "intent", actions[i].Detail, "failover by "+who+": no outcome recorded")
 		s.log(hops(s.at(float64(10*i)+0.1), daemon, c.hops))
 		must(0, intent.Finish(link.Result{Outcome: c.outcome}))
 	}
@@ -397,8 +402,8 @@ func TestOpensFormat1(t *testing.T) {
 	must(0, os.WriteFile(filepath.Join(dir, store.FileName), must(os.ReadFile("testdata/history-1.db")), 0o600))
 	h := must(Open(Options{StateDir: dir, Key: "/etc/salt"}).History(t.Context(), link.Query{}))
 	want(t, "events", outline(h.Events), "started; action m1>m2; lost m1; failover m1>m2")
-	want(t, "action", Describe(h.Events[1]), "failover by alice: succeeded")
-	want(t, "switch", Describe(h.Events[3]), "m1 -> m2 (operator, gap 600 ms)")
+	want(t, "action", words.Event(h.Events[1]), "failover by alice: succeeded")
+	want(t, "switch", words.Event(h.Events[3]), "m1 -> m2 (operator, gap 600 ms)")
 }
 
 func TestLanesChangeWhereTheLogPutsTheSwitch(t *testing.T) {

@@ -48,7 +48,9 @@ var rules = []rule{
 	{
 		code: link.CodeKeyPending, severity: link.Warning, one: "key pending", many: "keys pending",
 		find: func(v View) []string {
-			return each(v.Pending, func(id string) string { return "The master has not accepted the key of " + id + "." })
+			return each(v.Pending, func(id string) string {
+				return "The master has not accepted the key of " + id + "."
+			})
 		},
 	},
 	{

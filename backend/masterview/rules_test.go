@@ -53,12 +53,14 @@ func TestFindingsAndWhatIsDerivedFromThem(t *testing.T) {
 		"in a container": {
 			scene([]int{1}).with(func(f *facts) { f.service.Listening = nil }),
 			"warning cannot-tell; warning cannot-tell",
-			"unknown unknown", "0 of 1 accepted minion connected, 1 unknown.", []string{"another network namespace"},
+			"unknown unknown", "0 of 1 accepted minion connected, 1 unknown.",
+			[]string{"another network namespace"},
 		},
 		"nothing can be read": {
 			facts{keysErr: errors.New("denied"), serviceErr: errors.New("no table"), bus: bus.Answer{Detail: "no bus"}},
 			"warning cannot-tell; warning cannot-tell; warning cannot-tell",
-			"", "The accepted minions are not known.", []string{"listed: denied.", "read: no table.", "counted: no bus."},
+			"", "The accepted minions are not known.",
+			[]string{"listed: denied.", "read: no table.", "counted: no bus."},
 		},
 	} {
 		v, state := judge(c.facts), ""

@@ -54,7 +54,8 @@ func repeats(events []link.Event, round int) int {
 	length := 0
 	for ; length < len(events); length++ {
 		e := &events[length]
-		if length >= round && (!sameEvent(e, &events[length-round]) || !when.Within(e.At, events[length-1].At, flap.Window)) {
+		if length >= round && (!sameEvent(e, &events[length-round]) ||
+			!when.Within(e.At, events[length-1].At, flap.Window)) {
 			break
 		}
 		if counts(e.Kind) {
