@@ -94,8 +94,8 @@ func TestAFoldHasTheCountAndPeriodOfItsFlap(t *testing.T) {
 	var events []link.Event
 	start := time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
 	// Both links of an active-active minion fall every 30 s, but for one pause.
-	for _, second := range []time.Duration{0, 30, 60, 600, 630, 660} {
-		at := start.Add(second * time.Second)
+	for _, second := range []int{0, 30, 60, 600, 630, 660} {
+		at := start.Add(time.Duration(second) * time.Second)
 		events = append(events,
 			link.Event{At: at, Kind: link.EventLost, From: "m1"}, link.Event{At: at, Kind: link.EventLost, From: "m2"},
 			link.Event{At: at.Add(time.Second), Kind: link.EventReconnect, From: "m1", To: "m1"},
