@@ -88,8 +88,8 @@ func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master
 	t.Helper()
 	s := l.guard(t)
 	pid, starts, startsAlone := l.guarded.Pid(), master.Starts(l.guarded), l.alone.Starts()
-	began := time.Now()
 	fault()
+	began := time.Now() // A fault first waits for a lull.
 	lab.Eventually(t, "the guarded minion makes a new link", func() bool { return master.Starts(l.guarded) > starts })
 	master.WaitPing(l.guarded)
 	took := time.Since(began)
