@@ -144,7 +144,7 @@ func watchForSocket(minion *lab.Minion, master *lab.Master) <-chan time.Time {
 
 func TestAnOpenConsoleChangesNothing(t *testing.T) {
 	setups := []lab.Setup{lab.NewZeroMQ, lab.NewWS, "3007.16-tcp", lab.OldZeroMQ}
-	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, setups[:2], setups, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.Pick(3, 30)}})
 		minion := l.Minion
 		logs := func() []string { return []string{minion.Log(), l.Masters[0].Log(), l.Masters[1].Log()} }
@@ -152,7 +152,7 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 		files := readTree(t, minion.ConfigDir)
 
 		wantUndisturbed(t, l.Masters[0], minion, func() {
-			before := logs()
+			before, opened := logs(), time.Now()
 			term := openConsole(t, minion)
 			waitShownOn(term, l.Masters[0])
 			lab.Throughout(t, lab.Pick(10*time.Second, 10*time.Minute), "the console is live and calm", func() bool {
@@ -162,13 +162,28 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 			term.Wait("live", "OK")
 			// The daemons log at their default level, where every line is a warning or worse.
 			for i, log := range logs() {
-				if news := strings.TrimPrefix(log, before[i]); news != "" {
+				news := strings.TrimPrefix(log, before[i])
+				if spec.Transport == "ws" && i > 0 {
+					news = withoutRarePings(t, news, time.Since(opened))
+				}
+				if news != "" {
 					t.Errorf("a daemon logged:\n%s", news)
 				}
 			}
 		})
 		wantTree(t, minion.ConfigDir, files)
 	})
+}
+
+// wsRequest is what a ws master logs for each request, the minion's own too.
+var wsRequest = regexp.MustCompile(`.*Unclosed client session\nclient_session: .*\n`)
+
+// withoutRarePings allows a console its first look, and a ping at the start of its watch and of each further minute.
+func withoutRarePings(t *testing.T, log string, open time.Duration) string {
+	if pings := len(wsRequest.FindAllString(log, -1)); pings > 2+int(open.Minutes()) {
+		t.Errorf("a master logged %d requests in %v", pings, open)
+	}
+	return wsRequest.ReplaceAllString(log, "")
 }
 
 // waitQuiet waits until a text has stood still for two seconds.

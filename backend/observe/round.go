@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 )
 
 // A question asks one request port.
@@ -50,7 +51,7 @@ func (w *watcher) round(name string, before link.Probed) question {
 		tries = max(1, w.pace.Tries)
 	}
 	return func(ctx context.Context, target master.Target) answer {
-		got := w.greetAndPing(ctx, name, before.Probe, func(depth master.Depth) answer {
+		got := w.greetAndPing(ctx, name, w.pace.pingEvery(target.Transport), before.Probe, func(depth master.Depth) answer {
 			return insist(ctx, tries, w.pace.patience(depth, before.Probe), func(ctx context.Context) master.Result {
 				return master.Probe(ctx, target, depth)
 			})
@@ -64,6 +65,14 @@ func (w *watcher) round(name string, before link.Probed) question {
 	}
 }
 
+// pingEvery is the pace's Ping, except that it spares a master whose log would fill with a ping on every round.
+func (p Pace) pingEvery(transport master.Transport) time.Duration {
+	if p.Ping == 0 && release.Of("", string(transport)).Has(release.LogsEachRequest) {
+		return FleetPace().Ping
+	}
+	return p.Ping
+}
+
 func (p Pace) patience(depth master.Depth, last *master.Result) time.Duration {
 	if p.Ping > 0 && depth == master.Ping && last != nil && last.Failure == master.NoAnswer {
 		return stalledPatience * p.Timeout
@@ -74,9 +83,9 @@ func (p Pace) patience(depth master.Depth, last *master.Result) time.Duration {
 // greetAndPing pings when one is due, and after a silence, since a greeting does not show that the workers are back.
 // Between pings, a greeting leaves the last ping's verdict and time standing.
 func (w *watcher) greetAndPing(
-	ctx context.Context, name string, last *master.Result, ask func(master.Depth) answer,
+	ctx context.Context, name string, every time.Duration, last *master.Result, ask func(master.Depth) answer,
 ) answer {
-	if w.pace.Ping == 0 {
+	if every == 0 {
 		return ask(master.Ping)
 	}
 	got := ask(master.Greeting)
@@ -86,7 +95,7 @@ func (w *watcher) greetAndPing(
 	if w.pingIsDue(name) || last == nil || last.Address != got.Address ||
 		(!last.Answered && last.Failure != master.NoAnswer) {
 		got = ask(master.Ping)
-		w.pinged(name, got.Answered)
+		w.pinged(name, every, got.Answered)
 		return got
 	}
 	if !last.Answered {
@@ -102,8 +111,7 @@ func (w *watcher) pingIsDue(name string) bool {
 	return !time.Now().Before(w.due["ping "+name])
 }
 
-func (w *watcher) pinged(name string, answered bool) {
-	wait := w.pace.Ping
+func (w *watcher) pinged(name string, wait time.Duration, answered bool) {
 	if !answered {
 		wait /= stalledPings
 	}

@@ -83,7 +83,7 @@ func TestInsistEndsWithItsContext(t *testing.T) {
 
 func TestPingsAreRareAndTheirVerdictStands(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &watcher{pace: Pace{Ping: time.Minute}, due: map[string]time.Time{}}
+		w := &watcher{due: map[string]time.Time{}}
 		var last *master.Result
 		for _, c := range []struct {
 			state    string
@@ -99,7 +99,7 @@ func TestPingsAreRareAndTheirVerdictStands(t *testing.T) {
 		} {
 			pings := 0
 			for range c.rounds {
-				got := w.greetAndPing(t.Context(), "m1", last, func(depth master.Depth) answer {
+				got := w.greetAndPing(t.Context(), "m1", time.Minute, last, func(depth master.Depth) answer {
 					switch {
 					case c.state == "frozen":
 						return answer{master.Result{Failure: master.NoGreeting}, 1}
@@ -119,6 +119,17 @@ func TestPingsAreRareAndTheirVerdictStands(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAConsoleSeldomPingsAMasterThatLogsEachRequest(t *testing.T) {
+	console, chosen := ConsolePace(), Pace{Ping: time.Second}
+	got := []time.Duration{
+		console.pingEvery(master.ZeroMQ), console.pingEvery(master.TCP), console.pingEvery(master.WS),
+		chosen.pingEvery(master.WS),
+	}
+	if want := []time.Duration{0, 0, time.Minute, time.Second}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestLookAtAFrozenTCPMasterDoesNotMakeItSlow(t *testing.T) {

@@ -44,7 +44,7 @@ var releases = []row{
 var transports = map[string]Traits{
 	"zeromq": RedialsOldAddress,
 	"tcp":    RunsNoAliveJob | NoticesClose | KeepsOldSockets,
-	"ws":     SpinsOnClose | IgnoresKeepalive | DialsForEver | WaitsForEver,
+	"ws":     SpinsOnClose | IgnoresKeepalive | DialsForEver | WaitsForEver | LogsEachRequest,
 	"detect": 0,
 }
 

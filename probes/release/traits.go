@@ -56,4 +56,7 @@ const (
 	// MixesUpSessions keeps the next master's session key for the old one, if it leaves with a request under way.
 	// It then receives no jobs when it returns.
 	MixesUpSessions
+
+	// LogsEachRequest has masters that log an error for every request, a ping included. A greeting is none.
+	LogsEachRequest
 )
