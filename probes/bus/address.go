@@ -6,18 +6,14 @@ package bus
 import (
 	"cmp"
 	"context"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/hex"
-	"hash"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 
 	"saltlink/probes/config"
+	"saltlink/probes/internal/wire"
 )
 
 // Address says where a bus is.
@@ -32,16 +28,8 @@ func MinionAddress(id, sockDir, hashType, ipcMode string, tcpPub, tcpPull int) A
 	if ipcMode == "tcp" {
 		return Address{Network: "tcp", Pub: loopback(cmp.Or(tcpPub, 4510)), Pull: loopback(cmp.Or(tcpPull, 4511))}
 	}
-	h := map[string]func() hash.Hash{
-		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384,
-		"sha512": sha512.New,
-	}[hashType]
-	if h == nil {
-		h = sha256.New
-	}
-	sum := h()
-	sum.Write([]byte(id))
-	stem := filepath.Join(sockDir, "minion_event_"+hex.EncodeToString(sum.Sum(nil))[:10])
+	sum := wire.Digest(cmp.Or(wire.Hashes[hashType], wire.Hashes[""]), []byte(id))
+	stem := filepath.Join(sockDir, "minion_event_"+hex.EncodeToString(sum)[:10])
 	return Address{Network: "unix", Pub: stem + "_pub.ipc", Pull: stem + "_pull.ipc"}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"os"
+	"saltlink/probes/release"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -31,7 +32,7 @@ type Options struct {
 // Client is one lasting subscription to a bus. It is safe for concurrent use.
 type Client struct {
 	addr    Address
-	version atomic.Value // string
+	traits  atomic.Pointer[release.Traits]
 	events  chan Event
 	life    context.Context // ends with Close
 	stop    context.CancelFunc
@@ -69,7 +70,7 @@ func Open(addr Address, opts Options) *Client {
 func (c *Client) Events() <-chan Event { return c.events }
 
 // SetSaltVersion replaces Options.SaltVersion, for a daemon that was upgraded or found late.
-func (c *Client) SetSaltVersion(version string) { c.version.Store(version) }
+func (c *Client) SetSaltVersion(version string) { c.traits.Store(new(release.Of(version, ""))) }
 
 // Listening says whether the subscription is up and, if not, why. It sends nothing.
 func (c *Client) Listening(ctx context.Context) Answer {
@@ -83,11 +84,6 @@ func (c *Client) Listening(ctx context.Context) Answer {
 func (c *Client) Close() {
 	c.stop()
 	<-c.stopped
-}
-
-func (c *Client) saltVersion() string {
-	version, _ := c.version.Load().(string)
-	return version
 }
 
 func (c *Client) keepSubscribed() {
@@ -112,7 +108,6 @@ func (c *Client) pause(d time.Duration, wake <-chan struct{}) {
 	}
 }
 
-// subscribe returns the live subscription, connecting first if there is none.
 func (c *Client) subscribe(ctx context.Context) (sub *subscription, err error) {
 	ctx, cancel := wire.Bounded(ctx)
 	defer cancel()
@@ -163,7 +158,7 @@ func (c *Client) drain(sub *subscription) {
 	if conn, ok := sub.conn.(syscall.Conn); ok {
 		defer watchdog.Guard(conn)()
 	}
-	defer func() { _ = sub.conn.Close() }()
+	defer sub.conn.Close()
 	c.publish(Event{Kind: Subscribed})
 	src := bufio.NewReaderSize(sub.conn, readBuffer)
 	for {

@@ -48,8 +48,8 @@ type message struct {
 	timedOut bool      // that round trip failed
 }
 
-func knownFraming(version string) framing {
-	switch traits := release.Of(version, ""); {
+func knownFraming(traits release.Traits) framing {
+	switch {
 	case traits.Has(release.ReadsBareFrames):
 		return bare
 	case traits.Has(release.ReadsLengthFrames):

@@ -54,7 +54,7 @@ func AnswersRoundTrip(version string) bool {
 // The minion logs an error if master is not its current one, and an active-active minion does so for each of its
 // others. On a dead link the request waits ahead of job returns, so it is for a user's request, not for polling.
 func (c *Client) RoundTrip(ctx context.Context, master string) Answer {
-	if !release.Of(c.saltVersion(), "").Has(release.AnswersRoundTrip) {
+	if !c.traits.Load().Has(release.AnswersRoundTrip) {
 		return Answer{Failure: Unsupported, Detail: "this Salt release does not answer a round trip"}
 	}
 	answer := Answer{Failure: Timeout, Detail: "no answer came over the daemon's own channel"}

@@ -33,9 +33,7 @@ func (c *Client) Schedule(ctx context.Context) Schedule {
 
 // collect merges the listings. An active-active minion sends one for each master, all before it echoes a later marker.
 func (s *Schedule) collect(ctx context.Context, t *talk) {
-	patient, cancel := context.WithTimeout(ctx, listPatience)
-	defer cancel()
-	if t.await(patient, s.merge) != nil {
+	if t.awaitFor(ctx, listPatience, s.merge) != nil {
 		return
 	}
 	nonce := rand.Text()
@@ -67,7 +65,7 @@ func readSchedule(r *wire.Reader) *Schedule {
 		case name == "enabled":
 			allDisabled = isFalse(r.Value(0))
 		case len(s.Jobs) < maxJobs &&
-			(strings.HasPrefix(name, "__master_alive") || name == "__master_failback" || name == "__mine_interval"):
+			(strings.HasPrefix(name, "__master_alive") || name == tagFailback || name == "__mine_interval"):
 			s.Jobs = append(s.Jobs, readJob(r, name))
 		case r.Value(0).Kind == wire.Map:
 			s.OtherJobs++

@@ -51,7 +51,7 @@ func (c *Client) converse(ctx context.Context, exchange func(context.Context, *t
 	sub.talks.Store(t, nil)
 	defer t.close()
 	if t.framing == unknownFraming {
-		t.framing = knownFraming(c.saltVersion())
+		t.framing = knownFraming(*c.traits.Load())
 	}
 	if t.framing == unknownFraming {
 		if err := t.findFraming(ctx); err != nil {
@@ -74,11 +74,9 @@ func (s *subscription) offer(m message) {
 		return
 	}
 	for key := range s.talks.Range {
-		if t, ok := key.(*talk); ok {
-			select {
-			case t.inbox <- m:
-			default:
-			}
+		select {
+		case key.(*talk).inbox <- m:
+		default:
 		}
 	}
 }
@@ -93,24 +91,24 @@ func (t *talk) findFraming(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if t.echoedSoon(ctx, nonce) {
+		if t.awaitFor(ctx, echoPatience, echoOf(nonce)) == nil {
 			return nil
 		}
 		if err := awaitHangUp(ctx, conn); err != nil {
 			return err
 		}
 	}
-	if t.echoedSoon(ctx, nonce) {
+	if t.awaitFor(ctx, echoPatience, echoOf(nonce)) == nil {
 		return nil
 	}
 	t.framing = prefixed
 	return t.ping(ctx)
 }
 
-func (t *talk) echoedSoon(ctx context.Context, nonce string) bool {
-	ctx, cancel := context.WithTimeout(ctx, echoPatience)
+func (t *talk) awaitFor(ctx context.Context, patience time.Duration, wanted func(message) bool) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return t.await(ctx, echoOf(nonce)) == nil
+	return t.await(ctx, wanted)
 }
 
 func awaitHangUp(ctx context.Context, conn net.Conn) error {
@@ -134,9 +132,7 @@ func (t *talk) insist(ctx context.Context, tag string, data wire.Fields) error {
 		return err
 	}
 	for wait := resendAfter; ; wait *= resendGrowth {
-		patient, cancel := context.WithTimeout(ctx, wait)
-		err := t.await(patient, echoOf(nonce))
-		cancel()
+		err := t.awaitFor(ctx, wait, echoOf(nonce))
 		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}

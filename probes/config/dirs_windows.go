@@ -50,7 +50,7 @@ func registered(name string) string {
 	if err != nil {
 		return ""
 	}
-	defer func() { _ = key.Close() }()
+	defer key.Close()
 	value, _, _ := key.GetStringValue(name)
 	expanded, _ := registry.ExpandString(value)
 	return expanded

@@ -1,9 +1,8 @@
 package config
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -12,9 +11,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"saltlink/internal/list"
 	"saltlink/probes/internal/host"
 )
 
@@ -33,55 +32,33 @@ func (d *disk) exists(name string) bool {
 	return err == nil || errors.Is(err, fs.ErrPermission)
 }
 
-func (d *disk) read(name string) ([]byte, time.Time, *fault) {
+func (d *disk) read(name string) (data []byte, modified time.Time, f *fault) {
 	if data, ok := d.overlay[filepath.Clean(name)]; ok {
-		return data, time.Time{}, d.charge(data)
+		return data, modified, d.charge(data)
 	}
-	info, err := os.Stat(name)
-	switch {
+	switch info, err := os.Stat(name); {
 	case errors.Is(err, fs.ErrNotExist) && !d.exists(name): // removed since it was listed
-		return nil, time.Time{}, nil
 	case err != nil:
-		return nil, time.Time{}, readFault(err)
+		f = readFault(err)
 	case info.IsDir():
-		return nil, time.Time{}, &fault{fatal, 0, "this is a directory, and Salt tries to read it as a file: rename it"}
-	case !info.Mode().IsRegular() && isNullDevice(info):
-		return nil, time.Time{}, nil
-	case !info.Mode().IsRegular():
-		return nil, time.Time{}, &fault{
-			overLimit, 0, "this is a pipe, a socket or a device, and only regular files are read",
+		f = &fault{fatal, 0, "this is a directory, and Salt tries to read it as a file: rename it"}
+	case info.Mode().IsRegular():
+		if data, err = host.ReadStart(name, maxFileSize+1); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, modified, readFault(err)
 		}
+		return data, info.ModTime().UTC(), d.charge(data)
+	case !host.SameFile(name, os.DevNull): // A link to /dev/null masks a drop-in.
+		f = beyond(0, "this is a pipe, a socket or a device, and only regular files are read")
 	}
-	data, err := readStart(name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, time.Time{}, readFault(err)
-	}
-	return data, info.ModTime().UTC(), d.charge(data)
-}
-
-// isNullDevice tells a drop-in that was masked with a link to /dev/null.
-func isNullDevice(info fs.FileInfo) bool {
-	null, err := os.Stat(os.DevNull)
-	return err == nil && os.SameFile(info, null)
-}
-
-func readStart(name string) ([]byte, error) {
-	// The file may have become a pipe since it was looked at.
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	_ = file.SetReadDeadline(time.Now().Add(time.Second))
-	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	return nil, modified, f
 }
 
 func (d *disk) charge(data []byte) *fault {
 	if len(data) > maxFileSize {
-		return &fault{overLimit, 0, fmt.Sprintf("the file is larger than %d MiB", maxFileSize>>20)}
+		return beyond(0, "the file is larger than %d MiB", maxFileSize>>20)
 	}
 	if d.bytes -= len(data); d.bytes < 0 {
-		return &fault{overLimit, 0, fmt.Sprintf("the files are together larger than %d MiB", maxTotalSize>>20)}
+		return beyond(0, "the files are together larger than %d MiB", maxTotalSize>>20)
 	}
 	return nil
 }
@@ -91,7 +68,7 @@ func readFault(err error) *fault {
 	case errors.Is(err, fs.ErrPermission):
 		return &fault{denied, 0, "permission denied"}
 	case host.Exhausted(err):
-		return &fault{overLimit, 0, "saltlink could not read it: " + errors.Unwrap(err).Error()}
+		return beyond(0, "saltlink could not read it: %v", errors.Unwrap(err))
 	case errors.Is(err, fs.ErrNotExist):
 		return &fault{fatal, 0, "this is a link to a file that does not exist"}
 	}
@@ -101,10 +78,7 @@ func readFault(err error) *fault {
 // glob matches as Python does: a wildcard passes over hidden names, and [!a] negates.
 func (d *disk) glob(pattern string) (matches []string, f *fault) {
 	if !strings.ContainsAny(pattern, "*?[") {
-		if d.exists(pattern) {
-			matches = []string{pattern}
-		}
-		return matches, nil
+		return list.Where([]string{pattern}, d.exists), nil
 	}
 	parent, last := filepath.Split(pattern)
 	dirs := []string{parent}
@@ -113,9 +87,7 @@ func (d *disk) glob(pattern string) (matches []string, f *fault) {
 	}
 	for _, dir := range dirs {
 		names, listFault := d.list(dir)
-		if listFault != nil {
-			f = listFault
-		}
+		f = cmp.Or(listFault, f)
 		for _, name := range names {
 			if matchName(last, name) {
 				matches = append(matches, strings.TrimSuffix(dir, separator)+separator+name)
@@ -134,7 +106,7 @@ func (d *disk) list(dir string) (names []string, f *fault) {
 	}
 	found, err := readNames(dir, max(d.entries, 0)+1)
 	if d.entries -= len(found) + 1; d.entries < 0 {
-		return nil, &fault{overLimit, 0, fmt.Sprintf("the include patterns search more than %d names", maxDirEntries)}
+		return nil, beyond(0, "the include patterns search more than %d names", maxDirEntries)
 	}
 	if errors.Is(err, fs.ErrPermission) || host.Exhausted(err) {
 		f = readFault(err)
@@ -155,7 +127,7 @@ func readNames(dir string, most int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	return file.Readdirnames(most)
 }
 
@@ -177,10 +149,7 @@ func expandHome(name string) string {
 		return name
 	}
 	login, rest, _ := strings.Cut(rest, separator)
-	if login == "" {
-		login = "root"
-	}
-	account, err := user.Lookup(login)
+	account, err := user.Lookup(cmp.Or(login, "root"))
 	if err != nil {
 		return name
 	}

@@ -13,7 +13,6 @@ type builder struct {
 	values, marks, searched int
 }
 
-// A pair is one key of a mapping, with its line.
 type pair struct {
 	key   Value
 	line  int
@@ -21,7 +20,6 @@ type pair struct {
 	node  *yaml.Node
 }
 
-// document gives the top-level pairs of a file.
 func (b *builder) document(data []byte) ([]pair, *fault) {
 	if f := checkEncoding(data); f != nil {
 		return nil, f
@@ -60,19 +58,15 @@ func repeatedAnchor(node *yaml.Node, seen map[string]bool) *fault {
 }
 
 func tooDeep(line int) *fault {
-	return &fault{overLimit, line, fmt.Sprintf("values are nested more than %d deep", maxNesting)}
+	return beyond(line, "values are nested more than %d deep", maxNesting)
 }
 
-// spend charges count values at this depth against the limits.
 func (b *builder) spend(node *yaml.Node, count, depth int) *fault {
 	if depth > maxNesting {
 		return tooDeep(lineOf(node))
 	}
 	if b.values -= count; b.values < 0 {
-		return &fault{
-			overLimit, lineOf(node),
-			fmt.Sprintf("the config has more than %d values, counting each use of an alias", maxValues),
-		}
+		return beyond(lineOf(node), "the config has more than %d values, counting each use of an alias", maxValues)
 	}
 	return nil
 }
@@ -132,7 +126,7 @@ func (b *builder) mapping(node *yaml.Node, depth int) (Value, *fault) {
 	return mapping, f
 }
 
-// pairs builds a mapping. After a repeated key it goes on, so that the rest can still be shown.
+// pairs goes on after a repeated key, so that the rest can still be shown.
 func (b *builder) pairs(node *yaml.Node, depth int) (pairs []pair, repeated *fault) {
 	content, f := b.flatten(node, depth)
 	if f != nil {

@@ -9,13 +9,6 @@ import (
 
 var hostPattern = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
-func masters(option Value) (list []Master) {
-	for _, item := range option.asList() {
-		list = append(list, parseEntry(item))
-	}
-	return list
-}
-
 // parseEntry splits an entry as the daemon does, which also shortens an IPv6 address.
 func parseEntry(v Value) Master {
 	if v.Kind != String || v.Text == "" {

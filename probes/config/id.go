@@ -17,9 +17,9 @@ const idFile = "minion_id"
 func (r *resolver) resolveID() {
 	id, isAddress := r.text("id"), false
 	if own, ok := r.set["id"]; ok && own.value.Kind != String {
-		id = r.values["id"].withoutSecrets(false).String()
+		id = r.values["id"].withoutSecrets().String()
 	}
-	if id == "" && r.values["minion_id_caching"].Truthy() && !slices.Contains(r.config.Unknown, "id") {
+	if id == "" && r.truthy("minion_id_caching") && !r.isUnknown("id") {
 		id = r.cachedID()
 	}
 	if id == "" {
@@ -27,7 +27,7 @@ func (r *resolver) resolveID() {
 		address, err := netip.ParseAddr(id)
 		isAddress = err == nil && address.Is4()
 	}
-	if id == "" || slices.Contains(r.config.Unknown, "id") {
+	if id == "" || r.isUnknown("id") {
 		r.unknown("id")
 		return
 	}
@@ -81,7 +81,7 @@ func (r *resolver) echoedID() string {
 		return ""
 	}
 	id := function.Items[0].Items[0].Text
-	if r.values["minion_id_lowercase"].Truthy() {
+	if r.truthy("minion_id_lowercase") {
 		id = strings.ToLower(id)
 	}
 	switch domain := r.values["minion_id_remove_domain"]; {

@@ -5,7 +5,6 @@ import (
 	"strings"
 )
 
-// asList gives a List's items, or any other value alone.
 func (v Value) asList() []Value {
 	if v.Kind == List {
 		return v.Items
@@ -59,13 +58,14 @@ func (v Value) fromDatabase() bool {
 }
 
 // withoutSecrets hides the values of a mapping. No link option takes one, so they are other keys, indented by mistake.
-func (v Value) withoutSecrets(inMapping bool) Value {
-	if inMapping {
-		return text("...")
-	}
+func (v Value) withoutSecrets() Value {
 	v.Items = slices.Clone(v.Items)
 	for i, item := range v.Items {
-		v.Items[i] = item.withoutSecrets(v.Kind == Map)
+		if v.Kind == Map {
+			v.Items[i] = text("...")
+		} else {
+			v.Items[i] = item.withoutSecrets()
+		}
 	}
 	return v
 }

@@ -1,5 +1,7 @@
 package config
 
+import "fmt"
+
 // The limits of what is read. They lie far above real configs, and bound the time and memory of a load.
 const (
 	maxFileSize     = 2 << 20
@@ -25,6 +27,10 @@ type fault struct {
 	kind    faultKind
 	line    int
 	message string
+}
+
+func beyond(line int, limit string, args ...any) *fault {
+	return &fault{overLimit, line, fmt.Sprintf(limit, args...)}
 }
 
 type faultKind int

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
-	"time"
 
+	"saltlink/internal/list"
 	"saltlink/probes/daemon"
 	"saltlink/probes/release"
 )
@@ -36,7 +36,7 @@ func (r *resolver) publish() {
 	r.config.Values = map[string]Value{}
 	byFile := map[string][]string{}
 	for _, o := range options {
-		r.values[o.name] = r.values[o.name].withoutSecrets(false)
+		r.values[o.name] = r.values[o.name].withoutSecrets()
 		r.config.Values[o.name] = r.values[o.name]
 		for _, source := range r.config.Sources[o.name] {
 			byFile[source.File] = append(byFile[source.File], o.name)
@@ -48,7 +48,7 @@ func (r *resolver) publish() {
 	for i, file := range r.config.Files {
 		r.config.Files[i].LinkOptions = slices.Compact(byFile[file.Path])
 	}
-	if r.text("master_type") == "func" && !slices.Contains(r.config.Unknown, "master") {
+	if r.text("master_type") == "func" && !r.isUnknown("master") {
 		r.config.Unknown = append(r.config.Unknown, "master")
 	}
 }
@@ -58,24 +58,24 @@ func (r *resolver) link(in Installation) Link {
 		ID: r.text("id"), MasterType: r.text("master_type"), Transport: r.text("transport"),
 		MasterPort: r.port("master_port"), PublishPort: cmp.Or(r.port("publish_port"), 4505),
 
-		AliveInterval:    r.duration("master_alive_interval", time.Second),
-		FailbackInterval: r.duration("master_failback_interval", time.Second),
+		AliveInterval:    r.seconds("master_alive_interval"),
+		FailbackInterval: r.seconds("master_failback_interval"),
 		Failback:         r.truthy("master_failback"), RandomMaster: r.truthy("random_master"),
-		AuthTimeout:    r.duration("auth_timeout", time.Second),
-		AcceptanceWait: r.duration("acceptance_wait_time", time.Second),
+		AuthTimeout:    r.seconds("auth_timeout"),
+		AcceptanceWait: r.seconds("acceptance_wait_time"),
 		Keepalive: Keepalive{
-			On: r.truthy("tcp_keepalive"), Idle: r.duration("tcp_keepalive_idle", time.Second),
-			Count: max(int(r.number("tcp_keepalive_cnt")), 0), Interval: r.duration("tcp_keepalive_intvl", time.Second),
+			On: r.truthy("tcp_keepalive"), Idle: r.seconds("tcp_keepalive_idle"),
+			Count: max(int(r.number("tcp_keepalive_cnt")), 0), Interval: r.seconds("tcp_keepalive_intvl"),
 		},
 
 		IPCMode: r.text("ipc_mode"), TCPPubPort: r.port("tcp_pub_port"), TCPPullPort: r.port("tcp_pull_port"),
 		HashType: r.text("hash_type"),
 
 		SockDir: r.text("sock_dir"), PKIDir: r.text("pki_dir"), CacheDir: r.text("cachedir"),
-		PIDFile: r.text("pidfile"), LogFile: cmp.Or(r.text("log_file"), defaultLogFile(r.config.Unknown, in)),
-		LogLevel:      cmp.Or(r.firstText("log_level_logfile", "log_level"), "warning"),
-		LogFormat:     r.firstText("log_fmt_logfile", "log_fmt_console"),
-		LogDateFormat: r.firstText("log_datefmt_logfile", "log_datefmt_console", "log_datefmt"),
+		PIDFile: r.text("pidfile"), LogFile: r.text("log_file"),
+		LogLevel:      cmp.Or(r.text("log_level_logfile"), r.text("log_level"), "warning"),
+		LogFormat:     cmp.Or(r.text("log_fmt_logfile"), r.text("log_fmt_console")),
+		LogDateFormat: cmp.Or(r.text("log_datefmt_logfile"), r.text("log_datefmt_console"), r.text("log_datefmt")),
 		ModuleDirs:    r.values["module_dirs"].texts(), ExtensionModules: r.text("extension_modules"),
 		DefaultInclude: r.dropIns,
 
@@ -87,8 +87,11 @@ func (r *resolver) link(in Installation) Link {
 
 		SourceAddress: r.text("source_address"), User: r.text("user"),
 	}
-	if !slices.Contains(r.config.Unknown, "master") {
-		l.Masters = masters(r.values["master"])
+	if entries := r.values["master"].asList(); len(entries) > 0 && !r.isUnknown("master") {
+		l.Masters = list.Map(entries, parseEntry)
+	}
+	if l.LogFile == "" && !r.isUnknown("log_file") {
+		l.LogFile = defaults(daemon.Minion, in)["log_file"].Text
 	}
 	_, known := in.defaultTries()
 	if r.values["master_tries"].Kind != Null && (known || r.config.Sources["master_tries"] != nil) {
@@ -97,25 +100,12 @@ func (r *resolver) link(in Installation) Link {
 	if r.values["ipv6"].Kind != Null {
 		l.IPv6 = new(r.truthy("ipv6"))
 	}
-	r.applyMasterType(&l)
+	// The daemon makes these changes when it first picks a master from a list.
+	if r.values["master"].Kind == List && (l.MasterType == "failover" || l.MasterType == "distributed") {
+		l.RandomMaster = l.RandomMaster || r.truthy("master_shuffle")
+		if l.Failback {
+			l.FailbackInterval = cmp.Or(l.FailbackInterval, l.AliveInterval)
+		}
+	}
 	return l
-}
-
-// defaultLogFile is where the daemon logs when log_file is empty.
-func defaultLogFile(unknown []string, in Installation) string {
-	if slices.Contains(unknown, "log_file") {
-		return ""
-	}
-	return defaults(daemon.Minion, in)["log_file"].Text
-}
-
-// applyMasterType makes the changes that the daemon makes when it first picks a master from a list.
-func (r *resolver) applyMasterType(l *Link) {
-	if r.values["master"].Kind != List || l.MasterType != "failover" && l.MasterType != "distributed" {
-		return
-	}
-	l.RandomMaster = l.RandomMaster || r.truthy("master_shuffle")
-	if l.Failback && l.FailbackInterval == 0 {
-		l.FailbackInterval = l.AliveInterval
-	}
 }

@@ -2,16 +2,16 @@ package config
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"saltlink/internal/list"
 	"saltlink/probes/daemon"
 )
 
-// A setting is a top-level value, and the places that gave it.
 type setting struct {
 	value   Value
 	sources []Source
@@ -19,7 +19,6 @@ type setting struct {
 
 type settings map[string]setting
 
-// A loader reads a main file and its includes, and notes what it meets in a Config.
 type loader struct {
 	config  Config
 	disk    disk
@@ -69,12 +68,8 @@ func (l *loader) patterns(s setting) (patterns []string) {
 	case s.value.Kind == Map:
 		return s.value.Keys
 	}
-	for _, item := range s.value.asList() {
-		if item.Kind != String {
-			l.refuse(s, "an include must be a path or a list of paths")
-			continue
-		}
-		patterns = append(patterns, item.Text)
+	if patterns = s.value.texts(); len(patterns) < len(s.value.asList()) {
+		l.refuse(s, "an include must be a path or a list of paths")
 	}
 	return patterns
 }
@@ -107,7 +102,7 @@ func (l *loader) included(name string) settings {
 	case slices.Contains(l.including[1:], filepath.Clean(name)):
 		l.refuse(own["include"], "this file includes itself, directly or through others")
 	case len(l.including) >= maxIncludeDepth:
-		l.note(name, &fault{overLimit, 0, fmt.Sprintf("includes are nested more than %d deep", maxIncludeDepth)}, false)
+		l.note(name, beyond(0, "includes are nested more than %d deep", maxIncludeDepth), false)
 	default:
 		maps.Copy(own, l.include(patterns, name))
 	}
@@ -134,19 +129,14 @@ func appendNew(earlier, later Value) Value {
 	for _, item := range earlier.Items {
 		held[item.identity()] = true
 	}
-	merged := Value{Kind: List, Items: slices.Clone(earlier.Items)}
-	for _, item := range later.Items {
-		if !held[item.identity()] {
-			merged.Items = append(merged.Items, item)
-		}
-	}
-	return merged
+	added := list.Where(later.Items, func(item Value) bool { return !held[item.identity()] })
+	return Value{Kind: List, Items: slices.Concat(earlier.Items, added)}
 }
 
-// file reads one file. From one that stops the daemon it still takes what it can.
+// file takes what it can even from one that stops the daemon.
 func (l *loader) file(name string, survivable bool) settings {
 	if len(l.config.Files) >= maxFiles {
-		l.note(name, &fault{overLimit, 0, fmt.Sprintf("the config has more than %d files", maxFiles)}, false)
+		l.note(name, beyond(0, "the config has more than %d files", maxFiles), false)
 		return settings{}
 	}
 	data, modified, f := l.disk.read(name)
@@ -183,9 +173,7 @@ func (l *loader) settingsOf(name string, pairs []pair) settings {
 	own, file := settings{}, l.display(name)
 	for _, p := range pairs {
 		if isRead(p.key.Text) && p.value.size() > maxOptionSize {
-			l.note(name, &fault{
-				overLimit, p.line, fmt.Sprintf("%s is larger than %d KiB", p.key.Text, maxOptionSize>>10),
-			}, false)
+			l.note(name, beyond(p.line, "%s is larger than %d KiB", p.key.Text, maxOptionSize>>10), false)
 			continue
 		}
 		own[p.key.Text] = setting{p.value, []Source{{file, p.line}}}
@@ -196,18 +184,18 @@ func (l *loader) settingsOf(name string, pairs []pair) settings {
 	return own
 }
 
-// note records a fault, and tells whether it stops the daemon.
+// note tells whether the fault stops the daemon.
 func (l *loader) note(name string, f *fault, survivable bool) (stops bool) {
 	problem := &Problem{l.display(name), f.line, f.message}
 	switch {
 	case f.kind == denied:
 		l.config.Denied = true
 	case f.kind == overLimit:
-		keepFirst(&l.config.Limit, problem)
+		l.config.Limit = cmp.Or(l.config.Limit, problem)
 	case f.kind != fatal && survivable, f.kind == badYAML && strings.HasSuffix(name, ScheduleFile):
 		l.config.Skipped = append(l.config.Skipped, *problem)
 	default:
-		keepFirst(&l.config.Problem, problem)
+		l.config.Problem = cmp.Or(l.config.Problem, problem)
 		return true
 	}
 	return false
@@ -216,13 +204,7 @@ func (l *loader) note(name string, f *fault, survivable bool) (stops bool) {
 // refuse records that a setting stops the daemon.
 func (l *loader) refuse(s setting, message string) {
 	at := s.sources[len(s.sources)-1]
-	keepFirst(&l.config.Problem, &Problem{at.File, at.Line, message})
-}
-
-func keepFirst(slot **Problem, problem *Problem) {
-	if *slot == nil {
-		*slot = problem
-	}
+	l.config.Problem = cmp.Or(l.config.Problem, &Problem{at.File, at.Line, message})
 }
 
 func (l *loader) display(name string) string {

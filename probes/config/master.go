@@ -34,9 +34,8 @@ type MasterConfig struct {
 // LoadMaster reads the master config in dir.
 func LoadMaster(dir string) MasterConfig {
 	values := defaults(daemon.Master, Installation{OS: runtime.GOOS})
-	values["interface"] = text("0.0.0.0")
-	values["ret_port"], values["publish_port"], values["tcp_master_pub_port"] = integer(4506), integer(4505),
-		integer(4512)
+	values["interface"], values["ret_port"] = text("0.0.0.0"), integer(4506)
+	values["publish_port"], values["tcp_master_pub_port"] = integer(4505), integer(4512)
 	l := newLoader(dir, nil)
 	// A master starts in spite of a drop-in that it cannot parse.
 	l.lenient = true

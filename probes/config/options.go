@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"saltlink/internal/list"
 	"saltlink/probes/daemon"
 	"saltlink/probes/release"
 )
@@ -76,13 +77,7 @@ var helperOptions = []string{
 }
 
 // Options names the link options, the most telling first.
-func Options() []string {
-	names := make([]string, len(options))
-	for i, o := range options {
-		names[i] = o.name
-	}
-	return names
-}
+func Options() []string { return list.Map(options, func(o option) string { return o.name }) }
 
 // Expected tells the kind of value that Salt expects for a link option: Float for any number, Null for several kinds.
 func Expected(name string) Kind {
@@ -100,7 +95,6 @@ func isOption(name string) bool { return optionIndex(name) >= 0 }
 
 func isRead(name string) bool { return isOption(name) || slices.Contains(helperOptions, name) }
 
-// defaults gives the options of a minion or master that has no config.
 func defaults(kind daemon.Kind, in Installation) map[string]Value {
 	values := map[string]Value{
 		"minion_id_caching": boolean(true),
@@ -134,7 +128,7 @@ func (in Installation) has(trait release.Traits) bool {
 	return release.Of(in.SaltVersion, "").Has(trait)
 }
 
-// defaultTries gives the default of master_tries. When the release does not settle it, that is the newest release's.
+// defaultTries gives the newest release's master_tries when the release does not settle it.
 func (in Installation) defaultTries() (tries int, known bool) {
 	switch {
 	case in.OS == "windows":

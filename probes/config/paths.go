@@ -3,7 +3,6 @@ package config
 import (
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -25,7 +24,6 @@ func join(dir, name string) string {
 	return strings.TrimSuffix(dir, separator) + separator + name
 }
 
-// applyLogDir puts the log file under log_dir.
 func (r *resolver) applyLogDir() {
 	dir := r.text("log_dir")
 	if dir == "" {
@@ -58,7 +56,6 @@ func (r *resolver) appendID() {
 	}
 }
 
-// placePaths moves the paths under root_dir.
 func (r *resolver) placePaths() {
 	if cache := r.text("cachedir"); cache != "" && len([]rune(r.text("sock_dir"))) > len([]rune(cache))+10 {
 		r.values["sock_dir"] = text(join(cache, ".salt-unix"))
@@ -70,7 +67,7 @@ func (r *resolver) placePaths() {
 	for _, name := range pathOptions {
 		path := r.text(name)
 		switch {
-		case slices.Contains(r.config.Unknown, "root_dir"):
+		case r.isUnknown("root_dir"):
 			r.unknown(name)
 		case r.values[name].Kind != String:
 		case name == "log_file" && urlScheme.MatchString(path[len(filepath.VolumeName(path)):]):

@@ -59,17 +59,18 @@ func (r *resolver) checkStrings() {
 	}
 }
 
-// checkChoice refuses a value that is none of the allowed ones.
 func (r *resolver) checkChoice(name string, allowed ...string) {
 	s, ok := r.set[name]
-	if ok && !slices.Contains(allowed, r.text(name)) && !slices.Contains(r.config.Unknown, name) {
+	if ok && !slices.Contains(allowed, r.text(name)) && !r.isUnknown(name) {
 		r.refuse(s, name+" must be one of "+strings.Join(allowed, ", "))
 	}
 }
 
+func (r *resolver) isUnknown(name string) bool { return slices.Contains(r.config.Unknown, name) }
+
 func (r *resolver) unknown(name string) {
 	r.values[name] = Value{}
-	if !slices.Contains(r.config.Unknown, name) {
+	if !r.isUnknown(name) {
 		r.config.Unknown = append(r.config.Unknown, name)
 	}
 }
@@ -77,16 +78,6 @@ func (r *resolver) unknown(name string) {
 func (r *resolver) text(name string) string {
 	if v := r.values[name]; v.Kind == String {
 		return v.Text
-	}
-	return ""
-}
-
-// firstText gives the first of the options that has a value.
-func (r *resolver) firstText(names ...string) string {
-	for _, name := range names {
-		if s := r.text(name); s != "" {
-			return s
-		}
 	}
 	return ""
 }
@@ -108,9 +99,9 @@ func (r *resolver) number(name string) float64 {
 	return min(max(f, math.MinInt32), math.MaxInt32)
 }
 
-func (r *resolver) duration(name string, unit time.Duration) time.Duration {
+func (r *resolver) seconds(name string) time.Duration {
 	const century = 100 * 365 * 24 * time.Hour
-	return time.Duration(min(max(r.number(name), 0)*float64(unit), float64(century)))
+	return time.Duration(min(max(r.number(name), 0)*float64(time.Second), float64(century)))
 }
 
 // port takes digits in quotes too, since Salt converts ports. It gives 0 for what is no port.

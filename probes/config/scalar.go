@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"regexp"
@@ -42,14 +43,18 @@ func impliedTag(s string) string {
 	return "!!str"
 }
 
-// scalar builds the value of s. It fails where Salt's loader raises an error.
+// scalar fails where Salt's loader raises an error.
 func scalar(tag, s string) (Value, bool) {
 	switch tag {
 	case "!!null":
 		return Value{}, true
 	case "!!bool":
-		b, ok := parseBool(s)
-		return boolean(b), ok
+		switch strings.ToLower(s) {
+		case "true", "yes", "on":
+			return boolean(true), true
+		case "false", "no", "off":
+			return boolean(false), true
+		}
 	case "!!int":
 		return parseInt(s)
 	case "!!float":
@@ -60,23 +65,10 @@ func scalar(tag, s string) (Value, bool) {
 	return Value{}, false
 }
 
-// parseBool reads the words that YAML 1.1 takes for true and false, in any letter case.
-func parseBool(s string) (value, ok bool) {
-	switch strings.ToLower(s) {
-	case "true", "yes", "on":
-		return true, true
-	case "false", "no", "off":
-		return false, true
-	}
-	return false, false
-}
-
 func parseInt(s string) (Value, bool) {
 	// Salt drops leading zeros, so 010 is ten. It overlooks a sign, so -010 stays octal.
 	if strings.HasPrefix(s, "0") && !strings.HasPrefix(s, "0b") && !strings.HasPrefix(s, "0x") {
-		if s = strings.TrimLeft(s, "0"); s == "" {
-			s = "0"
-		}
+		s = cmp.Or(strings.TrimLeft(s, "0"), "0")
 	}
 	digits, negative := unsigned(s)
 	if len(digits) > maxDigits {

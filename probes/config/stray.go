@@ -37,15 +37,13 @@ func strayKeys(file string, p pair) (keys []Key) {
 	}
 	for nodes := range slices.Chunk(p.node.Content, 2) {
 		if inner := nodes[0].Value; isOption(inner) {
-			keys = append(keys, Key{
-				Name: inner, Source: Source{file, lineOf(nodes[0])}, Parent: name, Resembles: inner,
-			})
+			source := Source{file, lineOf(nodes[0])}
+			keys = append(keys, Key{Name: inner, Source: source, Parent: name, Resembles: inner})
 		}
 	}
 	return keys
 }
 
-// resembles gives the link option that name is a near miss of, if any.
 func resembles(name string) (meant string) {
 	if len(name) > 40 || isRead(name) || slices.Contains(neighbours, name) {
 		return ""

@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"sort"
@@ -44,10 +43,8 @@ func (b *builder) parseYAML(data []byte) (*yaml.Node, *fault) {
 		b.marks -= bytes.Count(data, []byte{mark})
 	}
 	if b.marks < 0 {
-		return nil, &fault{
-			overLimit, 0, fmt.Sprintf("the config has more than %d of the characters that can start a value (%s)",
-				maxMarks, marks),
-		}
+		return nil, beyond(0, "the config has more than %d of the characters that can start a value (%s)",
+			maxMarks, marks)
 	}
 	data = append([]byte("\n"), bytes.TrimPrefix(data, []byte(byteOrderMark))...)
 	first, second, err := documents(data)
@@ -108,7 +105,6 @@ var slips = []struct{ start, cause string }{
 	{"{%", "a template tag was never filled in"},
 }
 
-// plainCause names the slip behind the parser's complaint, where it can be seen.
 func plainCause(data []byte, line int, complaint string) string {
 	lines := strings.SplitN(string(data), "\n", line+2)
 	line = min(max(line, 1), len(lines)-1)

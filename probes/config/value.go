@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
+
+	"saltlink/internal/list"
 )
 
 // Kind is the Python type of a Value.
@@ -87,25 +90,16 @@ func (v Value) String() string {
 			return strconv.Quote(v.Text)
 		}
 		return v.Text
-	case List, Map:
-		return v.collection()
-	default:
-		return v.Text
-	}
-}
-
-func (v Value) collection() string {
-	parts := make([]string, len(v.Items))
-	for i, item := range v.Items {
-		parts[i] = item.String()
-		if v.Kind == Map {
-			parts[i] = text(v.Keys[i]).String() + ": " + parts[i]
+	case List:
+		return "[" + strings.Join(list.Map(v.Items, Value.String), ", ") + "]"
+	case Map:
+		pairs := make([]string, len(v.Keys))
+		for i, key := range v.Keys {
+			pairs[i] = text(key).String() + ": " + v.Items[i].String()
 		}
+		return "{" + strings.Join(pairs, ", ") + "}"
 	}
-	if v.Kind == Map {
-		return "{" + strings.Join(parts, ", ") + "}"
-	}
-	return "[" + strings.Join(parts, ", ") + "]"
+	return v.Text
 }
 
 // MarshalJSON writes the plain value. JSON has no inf or nan, so those become strings.
@@ -132,9 +126,9 @@ func (v Value) marshalMap() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		pairs[i] = append(append(name, ':'), item...)
+		pairs[i] = fmt.Appendf(nil, "%s:%s", name, item)
 	}
-	return append(append([]byte{'{'}, bytes.Join(pairs, []byte{','})...), '}'), nil
+	return fmt.Appendf(nil, "{%s}", bytes.Join(pairs, []byte(","))), nil
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote, keeping the order of keys and 30.0 apart from 30.

@@ -41,8 +41,8 @@ var (
 func ReadCheck(salt Salt, windows bool, moduleDirs []string) Check {
 	windowsModule := filepath.Join(salt.Dir, "modules", "win_status.py")
 	for _, path := range overrides(windows, moduleDirs) {
-		text, err := readText(path)
-		if err != nil || !definesMaster.MatchString(text) {
+		text := readText(path)
+		if !definesMaster.MatchString(text) {
 			continue
 		}
 		check := classify(path)
@@ -56,13 +56,11 @@ func ReadCheck(salt Salt, windows bool, moduleDirs []string) Check {
 		return Check{Method: RemoteEnd}
 	case salt.Dir == "":
 		return Check{}
-	default:
-		return classify(windowsModule)
 	}
+	return classify(windowsModule)
 }
 
-func overrides(windows bool, moduleDirs []string) []string {
-	var paths []string
+func overrides(windows bool, moduleDirs []string) (paths []string) {
 	for _, dir := range moduleDirs {
 		if dir == "" { // An unknown directory is not the working one.
 			continue
@@ -82,8 +80,7 @@ func classify(path string) Check {
 	if info, err := os.Stat(path); err == nil {
 		check.Modified = info.ModTime()
 	}
-	text, _ := readText(path)
-	for index, line := range strings.Split(text, "\n") {
+	for index, line := range strings.Split(readText(path), "\n") {
 		if match := portTest.FindStringSubmatch(line); match != nil {
 			check.Method, check.Line, check.Text = RemoteEnd, index+1, strings.TrimSpace(match[0])+":"
 			if match[1] == "l" {

@@ -2,15 +2,13 @@
 package install
 
 import (
-	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"saltlink/probes/internal/host"
 	"saltlink/probes/release"
 )
 
@@ -83,8 +81,7 @@ func prefixes(programs []string) []string {
 }
 
 // packageDirs puts those of a Python that is among the programs first.
-func packageDirs(prefix string, programs []string) []string {
-	var dirs []string
+func packageDirs(prefix string, programs []string) (dirs []string) {
 	for _, lib := range []string{"lib", "lib64"} {
 		pythons, _ := os.ReadDir(filepath.Join(prefix, lib))
 		for _, python := range pythons {
@@ -106,9 +103,9 @@ func packageDirs(prefix string, programs []string) []string {
 }
 
 func readVersion(dir string) Version {
-	text, _ := readText(filepath.Join(dir, "_version.txt"))
-	if major, _ := release.Parse(strings.TrimSpace(text)); major != 0 {
-		return Version(strings.TrimSpace(text))
+	text := strings.TrimSpace(readText(filepath.Join(dir, "_version.txt")))
+	if major, _ := release.Parse(text); major != 0 {
+		return Version(text)
 	}
 	siblings, _ := os.ReadDir(filepath.Dir(dir))
 	for _, sibling := range siblings {
@@ -119,20 +116,8 @@ func readVersion(dir string) Version {
 	return ""
 }
 
-// readText reads a regular file only, since a pipe would block.
-func readText(path string) (string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return "", err
-	}
-	if !info.Mode().IsRegular() {
-		return "", &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileSize))
-	return string(text), err
+// readText gives nothing for a file that cannot be read.
+func readText(path string) string {
+	text, _ := host.ReadStart(path, maxFileSize)
+	return string(text)
 }

@@ -11,6 +11,5 @@ const unguardedSignIn = " if key not in AsyncAuth.creds_map:"
 
 // hasSignInRace reads the file, since each branch of Salt got the fix at a time of its own.
 func hasSignInRace(dir string) bool {
-	text, _ := readText(filepath.Join(dir, "crypt.py"))
-	return strings.Contains(text, unguardedSignIn)
+	return strings.Contains(readText(filepath.Join(dir, "crypt.py")), unguardedSignIn)
 }

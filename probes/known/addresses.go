@@ -63,8 +63,8 @@ func readAddresses(path string, nested bool) (addresses []netip.Addr) {
 		return nil
 	}
 	for count, _ := d.DecodeMapLen(); count > 0; count-- {
-		if key := text(d); key == "ipv4" || key == "ipv6" {
-			addresses = append(addresses, addressList(d)...)
+		if key := next[string](d); key == "ipv4" || key == "ipv6" {
+			addresses = append(addresses, addressList(next[[]string](d))...)
 		} else if d.Skip() != nil {
 			break
 		}
@@ -76,7 +76,7 @@ func readAddresses(path string, nested bool) (addresses []netip.Addr) {
 // seek goes to the value of a key in the next map.
 func seek(d *msgpack.Decoder, key string) bool {
 	for count, _ := d.DecodeMapLen(); count > 0; count-- {
-		if text(d) == key {
+		if next[string](d) == key {
 			return true
 		}
 		if d.Skip() != nil {
@@ -86,20 +86,16 @@ func seek(d *msgpack.Decoder, key string) bool {
 	return false
 }
 
-// text consumes one value, and gives "" for any that is no string.
-func text(d *msgpack.Decoder) string {
-	var word string
-	if raw, err := d.DecodeRaw(); err == nil {
-		_ = msgpack.Unmarshal(raw, &word)
+// next consumes one value, and gives the zero value for one of another type.
+func next[T any](d *msgpack.Decoder) (none T) {
+	var value T
+	if raw, err := d.DecodeRaw(); err != nil || msgpack.Unmarshal(raw, &value) != nil {
+		return none
 	}
-	return word
+	return value
 }
 
-func addressList(d *msgpack.Decoder) (addresses []netip.Addr) {
-	var words []string
-	if raw, err := d.DecodeRaw(); err != nil || msgpack.Unmarshal(raw, &words) != nil {
-		return nil
-	}
+func addressList(words []string) (addresses []netip.Addr) {
 	for _, word := range words[:min(len(words), maxAddresses)] {
 		if address, err := netip.ParseAddr(word); err == nil && address.IsGlobalUnicast() {
 			addresses = append(addresses, address.Unmap().WithZone(""))

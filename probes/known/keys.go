@@ -18,9 +18,7 @@ type Keys struct {
 }
 
 // ReadKeys lists the folders that salt-key does.
-func ReadKeys(pkiDir string) (Keys, error) {
-	var keys Keys
-	var err error
+func ReadKeys(pkiDir string) (keys Keys, err error) {
 	if keys.Accepted, err = names(filepath.Join(pkiDir, "minions")); err != nil {
 		return Keys{}, err
 	}

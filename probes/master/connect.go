@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"saltlink/internal/list"
 	"saltlink/probes/internal/wire"
 )
 
@@ -23,11 +24,14 @@ const (
 // resolver is replaced in tests.
 var resolver = net.DefaultResolver
 
-// fault is an error that knows its Failure.
 type fault struct {
 	failure Failure
 	speaks  Transport
 	detail  string
+}
+
+func failed(failure Failure, detail string, args ...any) *fault {
+	return &fault{failure: failure, detail: fmt.Sprintf(detail, args...)}
 }
 
 func (f *fault) Error() string { return f.detail }
@@ -35,18 +39,11 @@ func (f *fault) Error() string { return f.detail }
 // conn is a connection that ends with its context, and whose first bytes can be looked at.
 type conn struct {
 	net.Conn
-	in      *bufio.Reader
-	release func() bool
+	in *bufio.Reader
 }
 
 func (c *conn) Read(p []byte) (int, error) { return c.in.Read(p) }
 
-func (c *conn) Close() error {
-	c.release()
-	return c.Conn.Close()
-}
-
-// endpoint is where a connection goes, and from where.
 type endpoint struct {
 	remote netip.AddrPort
 	source netip.Addr
@@ -61,15 +58,14 @@ func (e endpoint) dial(ctx context.Context, connectBy time.Time) (*conn, error) 
 	raw, err := dialer.DialContext(ctx, "tcp", e.remote.String())
 	switch {
 	case err == nil:
-		return &conn{
-			Conn: raw, in: bufio.NewReader(raw), release: context.AfterFunc(ctx, func() { _ = raw.Close() }),
-		}, nil
+		context.AfterFunc(ctx, func() { _ = raw.Close() })
+		return &conn{raw, bufio.NewReader(raw)}, nil
 	case wire.IsRefused(err):
-		return nil, &fault{failure: Refused, detail: "nothing listens on " + e.remote.String()}
+		return nil, failed(Refused, "nothing listens on %s", e.remote)
 	case wire.IsTimeout(err):
-		return nil, &fault{failure: ConnectTimeout, detail: "connecting to " + e.remote.String() + " timed out"}
+		return nil, failed(ConnectTimeout, "connecting to %s timed out", e.remote)
 	case wire.IsNoRoute(err):
-		return nil, &fault{failure: NoRoute, detail: err.Error()}
+		return nil, failed(NoRoute, "%v", err)
 	}
 	return nil, err
 }
@@ -86,9 +82,7 @@ func connect(ctx context.Context, t Target, res *Result) (*conn, endpoint, error
 		return nil, endpoint{}, err
 	}
 	res.LookupTime, res.Address = wire.Since(start), addrs[0].String()
-	for _, addr := range addrs {
-		res.Addresses = append(res.Addresses, addr.String())
-	}
+	res.Addresses = list.Map(addrs, netip.Addr.String)
 	var first error
 	for i, addr := range addrs {
 		e := endpoint{remote: netip.AddrPortFrom(addr, uint16(port))}
@@ -123,9 +117,7 @@ func source(ctx context.Context, name string, remote netip.Addr) (netip.Addr, er
 	ipv6 := remote.Is6()
 	addrs, err := lookup(ctx, name, &ipv6)
 	if err != nil || addrs[0].Is6() != ipv6 {
-		return netip.Addr{}, &fault{
-			failure: NoRoute, detail: fmt.Sprintf("the source address %q cannot reach %s", name, remote),
-		}
+		return netip.Addr{}, failed(NoRoute, "the source address %q cannot reach %s", name, remote)
 	}
 	return addrs[0], nil
 }
@@ -147,9 +139,8 @@ func lookup(ctx context.Context, host string, ipv6 *bool) ([]netip.Addr, error) 
 
 func lookupFamily(ctx context.Context, family, host string) ([]netip.Addr, error) {
 	found, err := resolver.LookupNetIP(ctx, family, host)
-	var dnsErr *net.DNSError
-	if errors.As(err, &dnsErr) && !dnsErr.IsNotFound {
-		return nil, &fault{failure: LookupTimeout, detail: err.Error()}
+	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok && !dnsErr.IsNotFound {
+		return nil, failed(LookupTimeout, "%v", err)
 	}
 	var addrs []netip.Addr
 	for _, addr := range found {
@@ -159,7 +150,7 @@ func lookupFamily(ctx context.Context, family, host string) ([]netip.Addr, error
 	}
 	if len(addrs) == 0 {
 		wanted := map[string]string{"ip4": "IPv4 ", "ip6": "IPv6 "}[family]
-		return nil, &fault{failure: NoSuchName, detail: fmt.Sprintf("%q has no %saddress", host, wanted)}
+		return nil, failed(NoSuchName, "%q has no %saddress", host, wanted)
 	}
 	if literal, err := netip.ParseAddr(host); err == nil { // The resolver drops the zone of a link-local address.
 		addrs[0] = literal.Unmap()

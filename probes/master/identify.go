@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"time"
-
-	"saltlink/probes/internal/wire"
 )
 
 const (
@@ -23,7 +21,7 @@ const (
 	tlsHandshake = 0x16
 )
 
-var errTLS = &fault{failure: TLS, detail: "the port is open, but asking over TLS would take the minion's private key"}
+var errTLS = failed(TLS, "the port is open, but asking over TLS would take the minion's private key")
 
 func speaks(t Transport) *fault {
 	return &fault{failure: OtherTransport, speaks: t, detail: "the master speaks " + string(t)}
@@ -44,13 +42,13 @@ func (c *conn) expect(want byte) error {
 	}
 	start, _ := c.in.Peek(c.in.Buffered())
 	if !bytes.HasPrefix(start, []byte("HTTP/")) {
-		return &fault{failure: NotSalt, detail: "what answers is not a Salt master"}
+		return failed(NotSalt, "what answers is not a Salt master")
 	}
 	// Salt's ws server is aiohttp. Another aiohttp server on a master's port is too unlikely to ask further.
 	if bytes.Contains(start, []byte("aiohttp")) {
 		return speaks(WS)
 	}
-	return &fault{failure: NotSalt, detail: "an HTTP server answers"}
+	return failed(NotSalt, "an HTTP server answers")
 }
 
 // awaitZeroMQ waits, without writing, for the greeting that a ZeroMQ master starts by itself.
@@ -70,10 +68,7 @@ func awaitZeroMQ(ctx context.Context, c *conn, e endpoint) error {
 			return other
 		}
 	}
-	if err := <-first; err != nil {
-		return interrupted(ctx, err, NoGreeting)
-	}
-	return nil
+	return <-first
 }
 
 // identify finds out on further connections what a port speaks.
@@ -85,28 +80,25 @@ func identify(ctx context.Context, e endpoint, expected Transport) *fault {
 		}
 		return c.expect(tcpStart)
 	})
-	var f *fault
-	if !errors.As(err, &f) && ctx.Err() == nil {
-		err = e.briefly(ctx, func(c *conn) error {
-			return ping(func(request wire.Fields) (reply, error) { return askTCP(c, request) })
-		})
+	f, told := errors.AsType[*fault](err)
+	if !told && ctx.Err() == nil {
+		err = e.briefly(ctx, func(c *conn) error { return ping(c.askTCP) })
 		if err == nil {
 			return speaks(TCP)
 		}
 	}
-	if f != nil && f.speaks != expected {
+	if told && f.speaks != expected {
 		return f
 	}
 	return nil
 }
 
-// briefly runs use on a new connection. A failure to connect is no fault here:
-// the first connection is the one that counts.
+// briefly takes a failure to connect for no fault: the first connection is the one that counts.
 func (e endpoint) briefly(ctx context.Context, use func(*conn) error) error {
 	c, err := e.dial(ctx, time.Time{})
 	if err != nil {
 		return io.ErrClosedPipe
 	}
-	defer func() { _ = c.Close() }()
+	defer c.Close()
 	return use(c)
 }

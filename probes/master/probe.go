@@ -36,16 +36,16 @@ func ping(ask requester) error {
 	case r.cmd == "ping", strings.HasPrefix(r.remark, "bad load"): // Only a running worker says either.
 		return nil
 	case r.remark != "":
-		return &fault{failure: NoAnswer, detail: fmt.Sprintf("the master said %q", r.remark)}
+		return failed(NoAnswer, "the master said %q", r.remark)
 	}
-	return &fault{failure: NotSalt, detail: "the answer is not that of a Salt master"}
+	return failed(NotSalt, "the answer is not that of a Salt master")
 }
 
 func clearRequest(load wire.Fields) wire.Fields {
 	return wire.Fields{"enc": "clear", "version": protocolVersion, "load": load}
 }
 
-// visit connects, greets and, unless it is nil, runs exchange.
+// visit stops at the greeting if exchange is nil.
 func visit(ctx context.Context, t Target, exchange func(requester) error) Result {
 	ctx, cancel := wire.Bounded(ctx)
 	defer cancel()
@@ -83,7 +83,7 @@ func talk(ctx context.Context, t Target, exchange func(requester) error, res *Re
 	if err != nil {
 		return err
 	}
-	defer func() { _ = c.Close() }()
+	defer c.Close()
 	if t.TLS && t.Transport != ZeroMQ {
 		return errTLS
 	}
@@ -92,14 +92,17 @@ func talk(ctx context.Context, t Target, exchange func(requester) error, res *Re
 	}
 	start := time.Now()
 	ask, err := greet(ctx, c, e)
-	if err == nil && exchange != nil {
+	if err != nil {
+		return interrupted(ctx, err, NoGreeting)
+	}
+	if exchange != nil {
 		start = time.Now()
-		err = exchange(ask)
+		if err := exchange(ask); err != nil {
+			return interrupted(ctx, err, NoAnswer)
+		}
 	}
-	if err == nil {
-		res.PingTime = wire.Since(start)
-	}
-	return err
+	res.PingTime = wire.Since(start)
+	return nil
 }
 
 // interrupted turns an error in the midst of an exchange into a fault;
@@ -110,9 +113,9 @@ func interrupted(ctx context.Context, err error, silence Failure) error {
 	case errors.As(err, &f):
 		return f
 	case errors.Is(err, wire.ErrTooLarge), errors.Is(err, wire.ErrMalformed):
-		return &fault{failure: NotSalt, detail: err.Error()}
+		return failed(NotSalt, "%v", err)
 	case ctx.Err() != nil:
-		return &fault{failure: silence, detail: "connected, but no answer came in time"}
+		return failed(silence, "connected, but no answer came in time")
 	}
-	return &fault{failure: silence, detail: "connected, but the connection ended without an answer"}
+	return failed(silence, "connected, but the connection ended without an answer")
 }

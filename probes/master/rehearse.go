@@ -15,7 +15,6 @@ import (
 	"saltlink/probes/release"
 )
 
-// minion is an Identity with its defaults filled in and its public keys read.
 type minion struct {
 	Identity
 	own, cached publicKey

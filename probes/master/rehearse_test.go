@@ -9,6 +9,7 @@ import (
 	"encoding/pem"
 	"os"
 	"path/filepath"
+	"saltlink/probes/internal/wire"
 	"strings"
 	"testing"
 )
@@ -25,7 +26,7 @@ func newPair() keyPair {
 }
 
 func (k keyPair) sign(message []byte) []byte {
-	signature, _ := rsa.SignPKCS1v15(nil, k.PrivateKey, crypto.SHA1, digest(crypto.SHA1, message))
+	signature, _ := rsa.SignPKCS1v15(nil, k.PrivateKey, crypto.SHA1, wire.Digest(crypto.SHA1, message))
 	return signature
 }
 

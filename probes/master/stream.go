@@ -17,32 +17,23 @@ const tcpStart = 0x82 // a map of two entries, head and body
 
 // takeLeave is the greeting of tcp and ws, whose masters never speak first:
 // a running loop answers a hang-up with its own.
-func takeLeave(ctx context.Context, c *conn, _ endpoint) (requester, error) {
-	var err error
+func takeLeave(_ context.Context, c *conn, _ endpoint) (_ requester, err error) {
 	if half, ok := c.Conn.(*net.TCPConn); ok {
 		err = half.CloseWrite()
 	}
 	if err == nil {
 		err = c.expect(tcpStart)
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, interrupted(ctx, err, NoGreeting)
+	if errors.Is(err, io.EOF) {
+		err = nil
 	}
-	return nil, nil
+	return nil, err
 }
 
 // greetTCP has nothing to do: on this transport the master speaks only when asked.
-func greetTCP(ctx context.Context, c *conn, _ endpoint) (requester, error) {
-	return func(request wire.Fields) (reply, error) {
-		out, err := askTCP(c, request)
-		if err != nil {
-			return out, interrupted(ctx, err, NoAnswer)
-		}
-		return out, nil
-	}, nil
-}
+func greetTCP(_ context.Context, c *conn, _ endpoint) (requester, error) { return c.askTCP, nil }
 
-func askTCP(c *conn, request wire.Fields) (out reply, err error) {
+func (c *conn) askTCP(request wire.Fields) (out reply, err error) {
 	if _, err := c.Write(wire.Pack(wire.Fields{"head": wire.Fields{"mid": 1}, "body": request})); err != nil {
 		return out, err
 	}
@@ -79,24 +70,18 @@ func greetWS(ctx context.Context, c *conn, e endpoint) (requester, error) {
 	var f *fault
 	switch {
 	case err != nil && resp != nil:
-		return nil, &fault{failure: NotSalt, detail: "an HTTP server that takes no WebSocket on /ws"}
+		return nil, failed(NotSalt, "an HTTP server that takes no WebSocket on /ws")
 	case err != nil && !errors.As(err, &f) && ctx.Err() == nil:
 		if other := identify(ctx, e, WS); other != nil {
 			return nil, other
 		}
 		fallthrough
 	case err != nil:
-		return nil, interrupted(ctx, err, NoGreeting)
+		return nil, err
 	}
 	ws.SetReadLimit(maxReply)
 	context.AfterFunc(ctx, func() { _ = ws.CloseNow() })
-	return func(request wire.Fields) (reply, error) {
-		out, err := askWS(ctx, ws, request)
-		if err != nil {
-			return out, interrupted(ctx, err, NoAnswer)
-		}
-		return out, nil
-	}, nil
+	return func(request wire.Fields) (reply, error) { return askWS(ctx, ws, request) }, nil
 }
 
 // upgrade does the handshake on c alone: no proxy and no redirect can lead anywhere else.

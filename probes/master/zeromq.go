@@ -28,7 +28,7 @@ func greetZeroMQ(ctx context.Context, c *conn, e endpoint) (requester, error) {
 		return err
 	})
 	if err != nil {
-		return nil, interrupted(ctx, err, NoGreeting)
+		return nil, err
 	}
 	return func(request wire.Fields) (reply, error) {
 		var msg zmq4.Msg
@@ -39,14 +39,10 @@ func greetZeroMQ(ctx context.Context, c *conn, e endpoint) (requester, error) {
 			}
 			return err
 		})
-		var r reply
-		if err == nil {
-			r, err = parseReply(msg.Frames[len(msg.Frames)-1])
-		}
 		if err != nil {
-			return r, interrupted(ctx, err, NoAnswer)
+			return reply{}, err
 		}
-		return r, nil
+		return parseReply(msg.Frames[len(msg.Frames)-1])
 	}, nil
 }
 
@@ -105,9 +101,7 @@ func (b *boundedFrames) guard(step func() error) (err error) {
 		if err != nil && b.err != nil {
 			err = b.err
 		} else if err != nil {
-			err = &fault{
-				failure: NotSalt, detail: fmt.Sprintf("not a Salt master's ZeroMQ socket: %.*q", maxRemark, err),
-			}
+			err = failed(NotSalt, "not a Salt master's ZeroMQ socket: %.*q", maxRemark, err)
 		}
 	}()
 	return step()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltlink/internal/list"
 	"saltlink/probes/daemon"
 )
 
@@ -24,13 +25,12 @@ var (
 	childTitle  = regexp.MustCompile(`^ProcessPayload|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
 )
 
-// command is a command line, in words.
 type command []string
 
 // parseCommand splits a line that Salt has rewritten into one string.
 func parseCommand(args []string) command {
-	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" })
-	if len(args) == 1 && !minionProgram.MatchString(baseName(args[0])) {
+	args = list.Where(args, func(arg string) bool { return arg != "" })
+	if len(args) == 1 && !namesMinion(args[0]) {
 		args = strings.Fields(args[0])
 	}
 	var words command
@@ -51,14 +51,11 @@ func ConfigDirIn(args []string) string {
 
 func baseName(path string) string { return strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]) }
 
-// script returns the word that names salt-minion anywhere in the line, or nothing.
+func namesMinion(word string) bool { return minionProgram.MatchString(baseName(word)) }
+
 func (c command) script() string {
-	for _, word := range c {
-		if minionProgram.MatchString(baseName(word)) {
-			return word
-		}
-	}
-	return ""
+	word, _ := list.Find(c, namesMinion)
+	return word
 }
 
 // runsMinion tells salt-minion itself from a program that only names it, such as sudo, tail or an editor.
@@ -74,8 +71,7 @@ func (c command) runsMinion() bool {
 			c = c[1:]
 		}
 	}
-	return len(c) > 0 && minionProgram.MatchString(baseName(c[0])) &&
-		!c.has("--version", "-V", "--versions-report", "--help", "-h")
+	return len(c) > 0 && namesMinion(c[0]) && !c.has("--version", "-V", "--versions-report", "--help", "-h")
 }
 
 func (c command) has(words ...string) bool {

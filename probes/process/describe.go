@@ -2,38 +2,24 @@ package process
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
 )
 
-// state is the part of a process that the platforms report in different ways.
-type state struct {
-	parent         int
-	started        time.Time
-	stopped, ended bool
-}
-
 // describe reads what is needed of one process. The command line itself stays here, since it may hold secrets.
 func describe(ctx context.Context, pid int) (Process, error) {
-	state, err := stateOf(ctx, pid)
+	found, err := stateOf(ctx, pid)
 	if err != nil {
 		return Process{}, err
-	}
-	if state.ended {
-		return Process{}, os.ErrProcessDone
 	}
 	handle := &psprocess.Process{Pid: int32(pid)}
 	args, err := argumentsOf(ctx, handle)
 	if err != nil {
 		return Process{}, err
 	}
-	found := Process{
-		PID: pid, Parent: state.parent, Started: state.started, Stopped: state.stopped, command: parseCommand(args),
-	}
+	found.command = parseCommand(args)
 	if len(found.command) == 0 {
 		return found, nil
 	}

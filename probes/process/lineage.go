@@ -12,17 +12,17 @@ const maxLineage = 8
 func Lineage(ctx context.Context) []int {
 	pids := []int{os.Getppid()}
 	for len(pids) < maxLineage {
-		state, err := stateOf(ctx, pids[len(pids)-1])
-		if err != nil || state.parent <= 0 {
+		p, _ := stateOf(ctx, pids[len(pids)-1]) // One that has ended may still tell its parent.
+		if p.Parent <= 0 {
 			break
 		}
-		pids = append(pids, state.parent)
+		pids = append(pids, p.Parent)
 	}
 	return pids
 }
 
 // Runs tells whether the process exists and has not ended.
 func Runs(ctx context.Context, pid int) bool {
-	state, err := stateOf(ctx, pid)
-	return err == nil && !state.ended
+	_, err := stateOf(ctx, pid)
+	return err == nil
 }

@@ -2,6 +2,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"saltlink/internal/list"
 	"saltlink/probes/internal/host"
 )
 
@@ -80,8 +82,8 @@ type Place struct {
 // Minion finds the daemon of a config directory: the one that its pid file names,
 // else by the shape of the process tree.
 func (t Table) Minion(ctx context.Context, place Place) Minion {
-	family := slices.DeleteFunc(slices.Clone(t.Processes), func(p Process) bool {
-		return !host.SameDir(p.dir(place.DefaultDir), place.ConfigDir)
+	family := list.Where(t.Processes, func(p Process) bool {
+		return host.SameDir(p.dir(place.DefaultDir), place.ConfigDir)
 	})
 	daemon, err := fromPIDFile(ctx, place)
 	if daemon == nil {
@@ -93,9 +95,8 @@ func (t Table) Minion(ctx context.Context, place Place) Minion {
 		if host.Exhausted(err) {
 			minion.Problem = err.Error()
 		}
-		if index := slices.IndexFunc(family, func(p Process) bool { return !p.isChild() }); index >= 0 {
-			minion.Supervisor = family[index].PID
-		}
+		supervisor, _ := list.Find(family, func(p Process) bool { return !p.isChild() })
+		minion.Supervisor = supervisor.PID
 		return minion
 	}
 	minion := Minion{Daemon: daemon}
@@ -115,20 +116,19 @@ func (t Table) Minion(ctx context.Context, place Place) Minion {
 
 // fromTree picks the oldest process that is a daemon by its title or by its place under a supervisor.
 func fromTree(family []Process) *Process {
-	parentOf := func(p Process) int {
-		return slices.IndexFunc(family, func(q Process) bool { return q.PID == p.Parent })
-	}
 	for _, p := range family {
-		parent := parentOf(p)
-		switch {
-		case p.isChild():
-		case parent < 0 && p.unsupervised():
-			return &p
-		case parent >= 0 && parentOf(family[parent]) < 0 && !family[parent].unsupervised() && !family[parent].isChild():
+		parent, hasParent := p.parentIn(family)
+		_, hasGrandparent := parent.parentIn(family)
+		supervised := hasParent && !hasGrandparent && !parent.unsupervised() && !parent.isChild()
+		if !p.isChild() && (supervised || !hasParent && p.unsupervised()) {
 			return &p
 		}
 	}
 	return nil
+}
+
+func (p Process) parentIn(family []Process) (Process, bool) {
+	return list.Find(family, func(other Process) bool { return other.PID == p.Parent })
 }
 
 // unsupervised tells whether a process with no salt-minion parent is the daemon and not a supervisor.
@@ -139,21 +139,16 @@ func (p Process) unsupervised() bool {
 
 func (p Process) isChild() bool { return slices.ContainsFunc(p.command, childTitle.MatchString) }
 
-func (p Process) dir(defaultDir string) string {
-	if p.ConfigDir == "" {
-		return defaultDir
-	}
-	return p.ConfigDir
-}
+func (p Process) dir(defaultDir string) string { return cmp.Or(p.ConfigDir, defaultDir) }
 
 // Refresh looks at the process again. It returns false when the process has ended.
 func (p Process) Refresh(ctx context.Context) (Process, bool) {
-	state, err := stateOf(ctx, p.PID)
+	now, err := stateOf(ctx, p.PID)
 	if err != nil {
 		return p, errors.Is(err, fs.ErrPermission) || host.Exhausted(err)
 	}
-	p.Stopped = state.stopped
+	p.Stopped = now.Stopped
 	// Windows gives a pid away at once. Elsewhere that takes long, and a start time moves with the clock.
-	reused := runtime.GOOS == "windows" && state.started.Sub(p.Started).Abs() > time.Second
-	return p, !state.ended && !reused
+	reused := runtime.GOOS == "windows" && now.Started.Sub(p.Started).Abs() > time.Second
+	return p, !reused
 }

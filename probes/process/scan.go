@@ -59,10 +59,9 @@ func inheritConfigDirs(family []Process) {
 	for changed := true; changed; {
 		changed = false
 		for i, child := range family {
-			parent := slices.IndexFunc(family, func(p Process) bool { return p.PID == child.Parent })
-			if child.ConfigDir == "" && parent >= 0 && family[parent].ConfigDir != "" &&
-				family[parent].command.configDir() == "" {
-				family[i].ConfigDir, changed = family[parent].ConfigDir, true
+			parent, _ := child.parentIn(family)
+			if child.ConfigDir == "" && parent.ConfigDir != "" && parent.command.configDir() == "" {
+				family[i].ConfigDir, changed = parent.ConfigDir, true
 			}
 		}
 	}

@@ -92,27 +92,27 @@ func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, erro
 }
 
 // stateOf reads /proc itself because gopsutil rounds the start time to the second of the boot.
-func stateOf(_ context.Context, pid int) (state, error) {
+func stateOf(_ context.Context, pid int) (Process, error) {
 	text, err := os.ReadFile(procPath(pid, "stat"))
 	if errors.Is(err, fs.ErrNotExist) && errors.Is(unix.Kill(pid, 0), unix.EPERM) {
 		err = fs.ErrPermission
 	}
 	if err != nil {
-		return state{}, err
+		return Process{}, err
 	}
 	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 	if len(fields) < 20 {
-		return state{}, fmt.Errorf("process %d has a short stat line", pid)
+		return Process{}, fmt.Errorf("process %d has a short stat line", pid)
 	}
 	parent, _ := strconv.Atoi(fields[1])
 	ticks, _ := strconv.ParseInt(fields[19], 10, 64)
 	var uptime unix.Timespec
 	err = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime)
 	started := time.Now().Add(time.Duration(ticks)*clockTick - time.Duration(uptime.Nano())).Round(clockTick)
-	return state{
-		parent: parent, started: started, stopped: strings.EqualFold(fields[0], "T"),
-		ended: fields[0] == "Z" || fields[0] == "X",
-	}, err
+	if fields[0] == "Z" || fields[0] == "X" {
+		err = os.ErrProcessDone
+	}
+	return Process{PID: pid, Parent: parent, Started: started, Stopped: strings.EqualFold(fields[0], "T")}, err
 }
 
 // othersHidden detects /proc mounted with hidepid.

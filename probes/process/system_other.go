@@ -31,21 +31,22 @@ func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, erro
 	return handle.CmdlineSliceWithContext(ctx)
 }
 
-func stateOf(ctx context.Context, pid int) (state, error) {
+func stateOf(ctx context.Context, pid int) (Process, error) {
 	handle, err := psprocess.NewProcessWithContext(ctx, int32(pid))
 	if err != nil {
-		return state{}, err
+		return Process{}, err
 	}
 	created, err := handle.CreateTimeWithContext(ctx)
 	if err != nil {
-		return state{}, err
+		return Process{}, err
 	}
 	parent, _ := handle.PpidWithContext(ctx)
 	status, _ := handle.StatusWithContext(ctx)
-	return state{
-		parent: int(parent), started: time.UnixMilli(created),
-		stopped: slices.Contains(status, psprocess.Stop), ended: slices.Contains(status, psprocess.Zombie),
-	}, nil
+	if slices.Contains(status, psprocess.Zombie) {
+		err = os.ErrProcessDone
+	}
+	stopped := slices.Contains(status, psprocess.Stop)
+	return Process{PID: pid, Parent: int(parent), Started: time.UnixMilli(created), Stopped: stopped}, err
 }
 
 // othersHidden: macOS gives the command lines of other users to root alone.

@@ -11,15 +11,14 @@ import (
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/windows"
-	"golang.org/x/sys/windows/registry"
 
 	"saltlink/probes/daemon"
+	"saltlink/probes/internal/host"
 )
 
 // surveyLife keeps a console, which asks after its daemon ten times a second, from listing every process as often.
 const surveyLife = 2 * time.Second
 
-// survey is one reading of all processes.
 type survey struct {
 	at      time.Time
 	tree    tree
@@ -46,7 +45,8 @@ func takeSurvey(ctx context.Context) (*survey, error) {
 		}
 		all[pid] = e
 	}
-	all.assume(serviceCommand())
+	service, _ := host.ServiceCommand(daemon.Minion.Program)
+	all.assume(service)
 	taken := &survey{time.Now(), all, all.members()}
 	latest.Store(taken)
 	return taken, nil
@@ -70,21 +70,6 @@ func commandLine(ctx context.Context, pid int) (args command, hidden bool) {
 	line, _ := (&psprocess.Process{Pid: int32(pid)}).CmdlineWithContext(ctx)
 	args, _ = windows.DecomposeCommandLine(line)
 	return args, false
-}
-
-// serviceCommand reads what ssm.exe is set to run, which unlike Salt's own key every user may.
-func serviceCommand() command {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE,
-		`SYSTEM\CurrentControlSet\Services\`+daemon.Minion.Program+`\Parameters`, registry.QUERY_VALUE)
-	if err != nil {
-		return nil
-	}
-	defer key.Close()
-	program, _, _ := key.GetStringValue("Application")
-	parameters, _, _ := key.GetStringValue("AppParameters")
-	line, _ := registry.ExpandString(`"` + program + `" ` + parameters)
-	args, _ := windows.DecomposeCommandLine(line)
-	return args
 }
 
 func candidates(ctx context.Context) ([]int, error) {
@@ -112,15 +97,17 @@ func argumentsOf(ctx context.Context, handle *psprocess.Process) ([]string, erro
 }
 
 // stateOf counts a launcher as ended. One that was seen before its Python started thus gives way to it.
-func stateOf(ctx context.Context, pid int) (state, error) {
+func stateOf(ctx context.Context, pid int) (Process, error) {
 	now, err := surveyWith(ctx, pid)
 	if err != nil {
-		return state{}, err
+		return Process{}, err
 	}
 	e, listed := now.tree[pid]
-	exists, err := psprocess.PidExistsWithContext(ctx, int32(pid))
-	ended := !listed || (err == nil && !exists) || (e.args.runsMinion() && now.members[pid] == nil)
-	return state{parent: now.tree.parentOf(pid), started: e.started, ended: ended}, nil
+	exists, unsure := psprocess.PidExistsWithContext(ctx, int32(pid))
+	if !listed || (unsure == nil && !exists) || (e.args.runsMinion() && now.members[pid] == nil) {
+		err = os.ErrProcessDone
+	}
+	return Process{PID: pid, Parent: now.tree.parentOf(pid), Started: e.started}, err
 }
 
 // othersHidden tells whether the last scan met a Python or a salt-minion.exe that this user may not examine.

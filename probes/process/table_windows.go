@@ -2,6 +2,7 @@ package process
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ type entry struct {
 	hidden bool
 }
 
-// tree is the processes of the host, by pid.
+// tree is keyed by pid.
 type tree map[int]entry
 
 // listProcesses needs no rights and opens no process, unlike the calls that gopsutil makes.
@@ -65,7 +66,6 @@ func (t tree) parentOf(pid int) int {
 	return 0
 }
 
-// mayBeMinion tells by its image that a hidden process could be one.
 func (e entry) mayBeMinion() bool {
 	return e.hidden && (minionProgram.MatchString(e.image) || pythonProgram.MatchString(e.image))
 }
@@ -114,12 +114,10 @@ func (t tree) members() map[int]command {
 			daemons[pid] = e.args
 		}
 	}
-	members := map[int]command{}
+	members := maps.Clone(daemons)
 	for pid, e := range t {
-		if line, ok := daemons[pid]; ok {
-			members[pid] = line
-		} else if line, ok := daemons[t.parentOf(pid)]; ok &&
-			(e.args.has("--multiprocessing-fork") || e.mayBeMinion()) {
+		line := daemons[t.parentOf(pid)]
+		if line != nil && daemons[pid] == nil && (e.args.has("--multiprocessing-fork") || e.mayBeMinion()) {
 			members[pid] = append(slices.Clone(line), "SignalHandlingProcess")
 		}
 	}

@@ -39,7 +39,9 @@ func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit fun
 	for _, file := range files {
 		begin()
 		s.salt, s.headed, s.overlong = false, false, false
-		s.clock.last = earliest(s.clock.last, file.first.Add(time.Hour))
+		if latest := file.first.Add(time.Hour); latest.Before(s.clock.last) {
+			s.clock.last = latest
+		}
 		_, err := s.scan(ctx, file.text, blockSize, true, emit)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -60,21 +62,13 @@ func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit fun
 	return notes, nil
 }
 
-func earliest(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
 type openInput struct {
 	name  string
 	text  *bufio.Reader
 	first time.Time
 }
 
-func openInputs(ctx context.Context, s *scanner, inputs []Input) ([]openInput, error) {
-	files := make([]openInput, 0, len(inputs))
+func openInputs(ctx context.Context, s *scanner, inputs []Input) (files []openInput, err error) {
 	for _, input := range inputs {
 		meterOf(ctx).total.Add(input.Size)
 		text, err := decode(metered(ctx, input.Reader))

@@ -55,10 +55,9 @@ func File(path string, o Options, reach Reach) Source {
 
 func (f *follower) Name() string { return f.path }
 
-func (f *follower) Poll(ctx context.Context, emit func(Entry)) ([]string, error) {
+func (f *follower) Poll(ctx context.Context, emit func(Entry)) (notes []string, err error) {
 	file, info, err := openRegular(f.path)
 	if err != nil {
-		var notes []string
 		if errors.Is(err, fs.ErrNotExist) {
 			// Salt makes the file anew only when it next has something to say.
 			if notes = f.turn(ctx, nil, 0, emit); f.scanner.salt {
@@ -74,7 +73,6 @@ func (f *follower) Poll(ctx context.Context, emit func(Entry)) ([]string, error)
 	head := make([]byte, headSize)
 	n, _ := file.ReadAt(head, 0)
 	head = head[:n]
-	var notes []string
 	if !f.begun || info.Size() < f.offset || !bytes.HasPrefix(head, f.head) {
 		notes = f.turn(ctx, file, info.Size(), emit)
 	}

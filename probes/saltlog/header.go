@@ -49,7 +49,7 @@ func readHeader(text []byte) header {
 		case c == ']' || c == ')':
 			depth = max(0, depth-1)
 		case isLetter(c):
-			end := i + nameLength(text[i:])
+			end := i + wordLength(text[i:], "._-")
 			h.readWord(text[i:end], text[end:], depth == 0 && (h.levels > 0 && i < h.stamp.start || i >= h.stamp.end))
 			i = end - 1
 		case (c == '\'' || c == '{') && depth == 0 && h.levels > 0:
@@ -87,16 +87,6 @@ func levelName(word []byte) string {
 	return ""
 }
 
-func nameLength(text []byte) int {
-	for i, c := range text {
-		if !isLetter(c) && !isDigit(c) && c != '.' && c != '_' && c != '-' {
-			return i
-		}
-	}
-	return len(text)
-}
-
-// bracketedNumber reads a pid that a closing bracket follows.
 func bracketedNumber(text []byte) (int, bool) {
 	text = bytes.TrimLeft(text, " ")
 	value, length := number(text)
@@ -113,7 +103,6 @@ func number(text []byte) (value, length int) {
 	return value, length
 }
 
-// isSaltLine tells whether a line is from Salt's log at all.
 func isSaltLine(line []byte) bool {
 	for _, sign := range [...]string{
 		"[salt.", " salt.", `"salt.`, "salt-minion[", "[INFO    ]", "[WARNING ]", "[ERROR   ]", "[DEBUG   ]",

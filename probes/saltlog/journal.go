@@ -8,6 +8,8 @@ import (
 	"io"
 	"os/exec"
 	"time"
+
+	"saltlink/internal/list"
 )
 
 const (
@@ -75,11 +77,9 @@ func (j *journal) read(ctx context.Context, emit func(Entry)) error {
 	return nil
 }
 
-// lastBytes keeps the end of what is written to it.
 type lastBytes []byte
 
 func (l *lastBytes) Write(p []byte) (int, error) {
-	*l = append(*l, p[max(0, len(p)-maxHeader):]...)
-	*l = (*l)[max(0, len(*l)-maxHeader):]
+	*l = list.Last(append(*l, list.Last(p, maxHeader)...), maxHeader)
 	return len(p), nil
 }

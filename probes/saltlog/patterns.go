@@ -71,7 +71,7 @@ func (p pattern) match(text []byte) (Entry, int, bool) {
 	length := 0
 	for i, part := range p.parts {
 		if i > 0 {
-			bounds[i-1] = [2]int{length, length + wordLength(text[length:])}
+			bounds[i-1] = [2]int{length, length + wordLength(text[length:], ".-_:[]%@")}
 			if size := bounds[i-1][1] - length; size == 0 || size > maxWord {
 				return Entry{}, 0, false
 			}
@@ -117,9 +117,9 @@ func hostOf(word string) string {
 	return strings.Trim(word, "[]")
 }
 
-func wordLength(text []byte) int {
+func wordLength(text []byte, punctuation string) int {
 	for i, c := range text {
-		if !isLetter(c) && !isDigit(c) && strings.IndexByte(".-_:[]%@", c) < 0 {
+		if !isLetter(c) && !isDigit(c) && strings.IndexByte(punctuation, c) < 0 {
 			return i
 		}
 	}

@@ -79,7 +79,6 @@ func fill(r io.Reader, buffer []byte) (n int, err error) {
 // isBreak takes NUL for a line end too: a crash or a truncation leaves runs of them before the next line.
 func isBreak(c byte) bool { return c <= '\r' && (c == '\n' || c == '\r' || c == 0) }
 
-// lineStart looks back from i, by at most limit bytes, for the start of the line.
 func lineStart(text []byte, i, limit int) int {
 	for floor := max(0, i-limit); i > floor && !isBreak(text[i-1]); {
 		i--
@@ -190,7 +189,6 @@ func lineBefore(text []byte, start int) (first, last int) {
 	return lineStart(text, last, maxHeader), last
 }
 
-// firstTime returns the time of the first line in text that has one.
 func (s *scanner) firstTime(text []byte) time.Time {
 	apart := scanner{format: s.format, clock: clock{zone: s.clock.zone, now: s.clock.now}}
 	if s.format == nil {

@@ -3,9 +3,10 @@ package saltlog
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 	"strings"
 	"sync"
+
+	"saltlink/internal/list"
 )
 
 // Each pattern has an anchor: a piece of fixed text. However an anchor lies in the log, one of its
@@ -35,9 +36,8 @@ var theSieve = sync.OnceValue(func() *sieve {
 	for kind, templates := range messages {
 		for _, template := range templates {
 			parts := strings.Split(template, "{}")
-			anchor := parts[slices.IndexFunc(parts, func(part string) bool {
-				return len(part) >= anchorLength
-			})][:anchorLength]
+			fixed, _ := list.Find(parts, func(part string) bool { return len(part) >= anchorLength })
+			anchor := fixed[:anchorLength]
 			anchors[anchor] = append(anchors[anchor], pattern{kind, bytes.Split([]byte(template), []byte("{}"))})
 		}
 	}

@@ -3,6 +3,8 @@ package saltlog
 import (
 	"bytes"
 	"time"
+
+	"saltlink/internal/list"
 )
 
 // A stamp is a time as a line has it.
@@ -116,7 +118,7 @@ func readZone(text []byte) (offset time.Duration, length int) {
 
 // readDate reads the date that text ends with. It takes none whose day and month could be either way round.
 func readDate(text []byte) (day time.Time, length int) {
-	if date := text[max(0, len(text)-len(time.DateOnly)):]; fits(date, "0000?00?00") {
+	if date := list.Last(text, len(time.DateOnly)); fits(date, "0000?00?00") {
 		year, _ := number(date)
 		day = time.Date(year, time.Month(twoDigits(date[5:])), twoDigits(date[8:]), 0, 0, 0, 0, time.UTC)
 		if int(day.Month()) != twoDigits(date[5:]) || year < 1970 || year > 2200 {
@@ -127,8 +129,7 @@ func readDate(text []byte) (day time.Time, length int) {
 	for _, layout := range [...]string{
 		"Jan _2", "Jan 2", "Jan _2 2006", "02 Jan 2006", "02/Jan/2006", "02-Jan-2006", "02.01.2006",
 	} {
-		if day, err := time.Parse(layout, string(text[max(0, len(text)-len(layout)):])); err == nil &&
-			day.Year() <= 2200 {
+		if day, err := time.Parse(layout, string(list.Last(text, len(layout)))); err == nil && day.Year() <= 2200 {
 			return day, min(len(layout), len(text))
 		}
 	}

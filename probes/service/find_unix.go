@@ -30,7 +30,6 @@ func byCommand(manager, name string, command ...string) Service {
 	}
 }
 
-// run gives a command's output, or an error with what it said.
 func run(ctx context.Context, command ...string) (string, error) {
 	var output strings.Builder
 	err := runInto(ctx, &output, command)
@@ -65,5 +64,4 @@ func runInto(ctx context.Context, output io.Writer, command []string) error {
 	return fmt.Errorf("%s: %w", strings.Join(command[:2], " "), err)
 }
 
-// is tells whether the process is the daemon or its supervisor.
 func (m Minion) is(pid int) bool { return pid > 0 && (pid == m.PID || pid == m.Supervisor) }

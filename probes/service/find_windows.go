@@ -12,10 +12,10 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/windows"
-	"golang.org/x/sys/windows/registry"
 	"golang.org/x/sys/windows/svc/mgr"
 
 	"saltlink/probes/daemon"
+	"saltlink/probes/internal/host"
 )
 
 const (
@@ -41,14 +41,14 @@ func find(ctx context.Context, m Minion) (Service, error) {
 	}
 	above := lineage(ctx, cmp.Or(m.Supervisor, m.PID), wrappers)
 	for _, name := range names {
-		named, fits := judge(name, m.ConfigDir)
-		if !named {
+		possible, proven := judge(name, m.ConfigDir)
+		if !possible {
 			continue
 		}
 		pid := processOf(manager, name)
 		// A service with no wrapper does not say which config it reads,
 		// so only its process can show it to be this minion's.
-		if m.PID == 0 && fits == yes || m.PID != 0 && fits != no && slices.Contains(above, pid) {
+		if m.PID == 0 && proven || m.PID != 0 && slices.Contains(above, pid) {
 			return offer(ctx, name, pid)
 		}
 	}
@@ -107,34 +107,13 @@ func processOf(manager *mgr.Mgr, name string) int {
 	return int(status.ProcessId)
 }
 
-type verdict int
-
-const (
-	unsure verdict = iota
-	yes
-	no
-)
-
-// judge tells whether a service is a minion's at all, unlike the task scheduler or sshd which may have started one,
-// and whether the arguments that its wrapper keeps lead to the config in dir.
-func judge(name, dir string) (isMinion bool, fits verdict) {
-	isMinion = strings.Contains(strings.ToLower(name), daemon.Minion.Role)
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+name+`\Parameters`,
-		registry.QUERY_VALUE)
-	if err != nil {
-		return isMinion, unsure
+// judge tells whether a service may be this minion's, unlike the task scheduler or sshd which may have started it,
+// and whether the arguments that its wrapper keeps prove so.
+func judge(name, dir string) (possible, proven bool) {
+	args, environment := host.ServiceCommand(name)
+	if !strings.Contains(strings.ToLower(strings.Join(args, " ")), daemon.Minion.Program) {
+		return strings.Contains(strings.ToLower(name), daemon.Minion.Role), false
 	}
-	defer key.Close()
-	program, _, _ := key.GetStringValue("Application")
-	parameters, _, _ := key.GetStringValue("AppParameters")
-	line, _ := registry.ExpandString(`"` + program + `" ` + parameters)
-	args, err := windows.DecomposeCommandLine(line)
-	if err != nil || !strings.Contains(strings.ToLower(line), daemon.Minion.Program) {
-		return isMinion, unsure
-	}
-	environment, _, _ := key.GetStringsValue("AppEnvironmentExtra")
-	if readsDir(dir, args[1:], environment) {
-		return true, yes
-	}
-	return true, no
+	proven = readsDir(dir, args[1:], environment)
+	return proven, proven
 }

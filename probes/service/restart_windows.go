@@ -45,9 +45,8 @@ func disabled(s *mgr.Service) bool {
 		texts [8000]byte
 	}
 	var needed uint32
-	return windows.QueryServiceConfig(s.Handle, &config.QUERY_SERVICE_CONFIG, uint32(len(config.texts)),
-		&needed) == nil &&
-		config.StartType == windows.SERVICE_DISABLED
+	err := windows.QueryServiceConfig(s.Handle, &config.QUERY_SERVICE_CONFIG, uint32(len(config.texts)), &needed)
+	return err == nil && config.StartType == windows.SERVICE_DISABLED
 }
 
 // stop asks again until it is heard: a service that is still starting or stopping takes no control.

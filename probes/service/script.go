@@ -14,7 +14,6 @@ import (
 	"saltlink/probes/daemon"
 )
 
-// A script is an init script, and the program that runs it.
 type script struct{ manager, program, path string }
 
 var scripts = []script{
@@ -23,9 +22,7 @@ var scripts = []script{
 	{"rc", "service", "/usr/local/etc/rc.d/" + daemon.Minion.RCScript},
 }
 
-func findScript(ctx context.Context, m Minion) (Service, error) {
-	return findScriptIn(ctx, m, scripts)
-}
+func findScript(ctx context.Context, m Minion) (Service, error) { return findScriptIn(ctx, m, scripts) }
 
 // findScriptIn takes a script for the minion's only if that has the default config, since a script cannot be asked.
 func findScriptIn(ctx context.Context, m Minion, scripts []script) (Service, error) {

@@ -40,7 +40,6 @@ func heldBy(pid int) (descriptors, error) {
 
 func (d descriptors) has(inode uint32) bool { return d[inode] != "" }
 
-// missesTCP tells whether the process holds a TCP socket that is not among the entries.
 func (d descriptors) missesTCP(pid int, entries []entry) bool {
 	for inode, name := range d {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return e.inode == inode }) && mayBeTCP(fdDir(pid)+name) {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"saltlink/internal/list"
 )
 
 // Sizes and constants of the kernel's inet_diag interface; see sock_diag(7).
@@ -60,10 +62,8 @@ func dump(ctx context.Context, ports []uint16, wanted func(entry) bool) ([]entry
 
 // lookUp reads known sockets again, each by its hash. It fails when one is gone.
 func lookUp(ctx context.Context, known []entry) ([]entry, error) {
-	requests := make([]netlink.Message, len(known))
-	for i, e := range known {
-		requests[i] = socketRequest(netlink.Header{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: netlink.Request}, e.key)
-	}
+	header := netlink.Header{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: netlink.Request}
+	requests := list.Map(known, func(e entry) netlink.Message { return socketRequest(header, e.key) })
 	return ask(ctx, requests, func(e entry) bool { return e.State != "" }) // As in a dump, TIME_WAIT is left out.
 }
 
@@ -92,7 +92,6 @@ func ask(ctx context.Context, requests []netlink.Message, wanted func(entry) boo
 	return entries, nil
 }
 
-// socketRequest names the one socket that has the key.
 func socketRequest(header netlink.Header, key string) netlink.Message {
 	request := make([]byte, requestSize)
 	request[0], request[1], request[2] = key[0], unix.IPPROTO_TCP, withInfo

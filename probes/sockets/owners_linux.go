@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"saltlink/internal/list"
 )
 
 type owner struct {
@@ -30,12 +32,10 @@ func (r *Reader) withOwners(ctx context.Context, query Query, entries []entry, o
 	}
 	findOwners(ctx, query, missing, owners)
 	r.owners = owners
-	sockets := make([]Socket, len(entries))
-	for i, e := range entries {
-		sockets[i] = e.Socket
-		sockets[i].PID, sockets[i].Program = owners[e.inode].pid, owners[e.inode].program
-	}
-	return sockets
+	return list.Map(entries, func(e entry) Socket {
+		e.PID, e.Program = owners[e.inode].pid, owners[e.inode].program
+		return e.Socket
+	})
 }
 
 // mine holds this program's own sockets as last read, for all readers: it may have thousands.

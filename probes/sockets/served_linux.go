@@ -6,6 +6,8 @@ import (
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"saltlink/internal/list"
 )
 
 // CanDestroy tells whether this platform has a way to end another process's socket.
@@ -13,11 +15,7 @@ const CanDestroy = true
 
 func served(ctx context.Context, ports []uint16) ([]Served, error) {
 	entries, err := dump(ctx, ports, func(entry) bool { return true })
-	all := make([]Served, len(entries))
-	for i, e := range entries {
-		all[i] = Served{e.Socket, e.heard, e.key}
-	}
-	return all, err
+	return list.Map(entries, func(e entry) Served { return Served{e.Socket, e.heard, e.key} }), err
 }
 
 // Destroy aborts the socket, as a reset from its peer would.

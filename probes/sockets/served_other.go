@@ -21,7 +21,7 @@ func served(ctx context.Context, _ []uint16) ([]Served, error) {
 	var all []Served
 	seen := map[Socket]bool{} // A socket is listed once for each process that holds it.
 	for _, c := range connections {
-		s := (Socket{Local: endpoint(c.Laddr), Remote: endpoint(c.Raddr), State: c.Status})
+		s := Socket{Local: endpoint(c.Laddr), Remote: endpoint(c.Raddr), State: c.Status}
 		if !seen[s] && s.State != "TIME_WAIT" {
 			all, seen[s] = append(all, Served{Socket: s}), true
 		}

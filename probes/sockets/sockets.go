@@ -2,6 +2,7 @@
 package sockets
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -86,12 +87,7 @@ func (r *Reader) Read(ctx context.Context, query Query) Table {
 // bounded drops this program's own probes, and beyond maxOthers those sockets of other processes that could not change
 // an alive check.
 func bounded(all []Socket, query Query) []Socket {
-	slices.SortFunc(all, func(a, b Socket) int {
-		if order := a.Remote.Compare(b.Remote); order != 0 {
-			return order
-		}
-		return a.Local.Compare(b.Local)
-	})
+	slices.SortFunc(all, func(a, b Socket) int { return cmp.Or(a.Remote.Compare(b.Remote), a.Local.Compare(b.Local)) })
 	kept, seen, others := []Socket{}, map[Socket]bool{}, 0
 	for _, socket := range all {
 		if socket.PID == os.Getpid() && socket.PID != query.PID {
@@ -112,12 +108,8 @@ func bounded(all []Socket, query Query) []Socket {
 	return kept
 }
 
-func hostAddresses() []netip.Addr {
-	networks, err := net.InterfaceAddrs()
-	if err != nil {
-		return nil
-	}
-	var addresses []netip.Addr
+func hostAddresses() (addresses []netip.Addr) {
+	networks, _ := net.InterfaceAddrs()
 	for _, network := range networks {
 		if prefix, err := netip.ParsePrefix(network.String()); err == nil {
 			addresses = append(addresses, prefix.Addr().Unmap())

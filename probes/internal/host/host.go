@@ -3,9 +3,11 @@ package host
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // Exhausted tells that a call failed for lack of descriptors or memory, which says nothing of what it asked about.
@@ -24,4 +26,22 @@ func SameFile(a, b string) bool {
 	}
 	second, err := os.Stat(b)
 	return err == nil && os.SameFile(first, second)
+}
+
+// ErrIrregular is the error of ReadStart for a pipe, which would block, and for a directory or a device.
+var ErrIrregular = errors.New("not a regular file")
+
+// ReadStart reads at most limit bytes of a regular file.
+func ReadStart(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &os.PathError{Op: "read", Path: path, Err: ErrIrregular}
+	}
+	// The file may have become a pipe since it was looked at.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	_ = file.SetReadDeadline(time.Now().Add(time.Second))
+	return io.ReadAll(io.LimitReader(file, limit))
 }

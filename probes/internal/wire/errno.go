@@ -17,7 +17,6 @@ func IsNoRoute(err error) bool {
 
 // IsTimeout reports whether time ran out. That includes EAGAIN, from a Unix socket whose owner has stopped accepting.
 func IsTimeout(err error) bool {
-	var netErr net.Error
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errTimedOut) ||
-		errors.As(err, &netErr) && netErr.Timeout()
+	netErr, ok := errors.AsType[net.Error](err)
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errTimedOut) || ok && netErr.Timeout()
 }

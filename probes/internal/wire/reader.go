@@ -9,8 +9,8 @@ import (
 	"math"
 )
 
-// MaxKey is the longest map key that is read; the entry of a longer one is skipped.
-const MaxKey = 512
+// maxKey is the longest map key that is read; the entry of a longer one is skipped.
+const maxKey = 512
 
 // The errors of a Reader, besides those of its source.
 var (
@@ -38,9 +38,7 @@ func FromBytes(b []byte) *Reader {
 func (r *Reader) Err() error { return r.err }
 
 // Value reads the next value. Containers, and text longer than maxText, are skipped and come back as Other.
-func (r *Reader) Value(maxText int) Value {
-	return r.Either(maxText, func(string) {})
-}
+func (r *Reader) Value(maxText int) Value { return r.Either(maxText, func(string) {}) }
 
 // Text reads the next value if it is str or bin of at most maxText bytes. Anything else is skipped and gives "".
 func (r *Reader) Text(maxText int) string { return r.Value(maxText).Text }
@@ -103,7 +101,7 @@ func (r *Reader) Until(sep string, window int) (string, bool) {
 func (r *Reader) entries(n int64, field func(key string)) {
 	for ; n > 0 && r.err == nil; n-- {
 		key := r.head()
-		named := key.Kind == Text && key.size <= MaxKey
+		named := key.Kind == Text && key.size <= maxKey
 		if named {
 			key.Text = string(r.take(key.size))
 		} else {
