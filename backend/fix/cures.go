@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 	"saltlink/probes/release"
 )
@@ -61,7 +62,7 @@ func publishPort(target Target, _ config.Link) ([]setting, *link.Refusal) {
 
 // aliveInterval turns the check on only where it will tell the truth: a check that always fails drops a healthy link.
 func aliveInterval(target Target, now config.Link) ([]setting, *link.Refusal) {
-	other := slices.IndexFunc(target.Masters, func(m link.Master) bool {
+	other, differs := list.Find(target.Masters, func(m link.Master) bool {
 		return m.PublishPort != 0 && m.PublishPort != now.PublishPort
 	})
 	switch {
@@ -73,11 +74,11 @@ func aliveInterval(target Target, now config.Link) ([]setting, *link.Refusal) {
 		return nil, refuse("Run `saltlink fix alive-check-wrong-end` first.",
 			"The installed alive check reads the wrong end of the socket, and would drop a healthy link at every "+
 				"interval.")
-	case other >= 0:
+	case differs:
 		return nil, refuse("Run `saltlink fix alive-check-wrong-port` first.",
 			"%s publishes on port %d, so the alive check, which looks for %d, would drop a healthy link at every "+
 				"interval.",
-			target.Masters[other].Name, target.Masters[other].PublishPort, now.PublishPort)
+			other.Name, other.PublishPort, now.PublishPort)
 	}
 	return []setting{{"master_alive_interval", "30"}}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 )
 
@@ -46,7 +47,7 @@ func dropInPaths(cfg config.Config) (paths []string) {
 // parseDropIn takes only what bytes wrote, so that nobody's own lines are lost in a rewrite.
 func parseDropIn(data []byte) (d dropIn, ours bool) {
 	content := strings.ReplaceAll(string(data), "\r\n", "\n")
-	for _, line := range lines([]byte(content)) {
+	for _, line := range lines(data) {
 		code, startsPart := strings.CutPrefix(line, partMark)
 		name, value, isSetting := strings.Cut(line, ": ")
 		switch {
@@ -87,6 +88,6 @@ func (d dropIn) bytes() []byte {
 }
 
 func (d dropIn) without(code link.Code) dropIn {
-	d.parts = slices.DeleteFunc(slices.Clone(d.parts), func(p part) bool { return p.code == code })
+	d.parts = list.Where(d.parts, func(p part) bool { return p.code != code })
 	return d
 }

@@ -107,7 +107,7 @@ func replace(path string, data []byte, a attributes) error {
 			return err
 		}
 		if err = errors.Join(dir.fill(draft, data, a), draft.Close()); err == nil && !a.modified.IsZero() {
-			err = dir.setModified(hidden, a.modified)
+			err = dir.Chtimes(hidden, a.modified, a.modified)
 		}
 		if err != nil {
 			return err
@@ -150,7 +150,6 @@ func (d folder) settle(name string) {
 	d.sync()
 }
 
-// restore puts a file's backup in its place.
 func restore(path string) error {
 	return inFolder(path, func(dir folder, name string) error {
 		defer dir.settle(name)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 )
 
@@ -39,11 +40,7 @@ func (e Edit) Apply() error { return e.apply() }
 
 // Codes lists the findings that have a cure.
 func Codes() []link.Code {
-	codes := []link.Code{link.CodeWrongEnd}
-	for _, c := range cures {
-		codes = append(codes, c.code)
-	}
-	return codes
+	return append([]link.Code{link.CodeWrongEnd}, list.Map(cures, func(c cure) link.Code { return c.code })...)
 }
 
 // Prepare works out the cure of a finding, or its undoing, or says why there is none.
@@ -55,10 +52,7 @@ func Prepare(target Target, code link.Code, undo bool) (Edit, *link.Refusal) {
 	case code == link.CodeWrongEnd:
 		return patch(target.StatusModule)
 	case index < 0:
-		var names []string
-		for _, known := range Codes() {
-			names = append(names, string(known))
-		}
+		names := list.Map(Codes(), func(known link.Code) string { return string(known) })
 		return Edit{}, refuse("saltlink can fix "+link.Join(names)+".", "There is no fix for %s.", code)
 	case undo:
 		return removeCure(target, code)

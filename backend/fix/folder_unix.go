@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 )
 
 const (
@@ -91,7 +90,6 @@ func ownerOf(info fs.FileInfo) (uid, gid int) {
 	return int(stat.Uid), int(stat.Gid)
 }
 
-// isForeign tells whether a file is neither this user's nor root's.
 func isForeign(info fs.FileInfo) bool {
 	uid, _ := ownerOf(info)
 	return uid != 0 && uid != os.Geteuid()
@@ -115,8 +113,6 @@ func (d folder) adopt(name string) error {
 	}
 	return dir.Chown(ownerOf(parent))
 }
-
-func (d folder) setModified(name string, at time.Time) error { return d.Chtimes(name, at, at) }
 
 // sync makes a rename outlast a power cut. The change is made either way, so a failure is no error.
 func (d folder) sync() {

@@ -88,7 +88,9 @@ func (folder) copyOwner(to *os.File, from file) error {
 // adopt has nothing to do: a new directory inherits its parent's access list.
 func (folder) adopt(string) error { return nil }
 
-func (d folder) setModified(name string, at time.Time) error { return os.Chtimes(d.path(name), at, at) }
+func (d folder) Chtimes(name string, read, written time.Time) error {
+	return os.Chtimes(d.path(name), read, written)
+}
 
 // sync has nothing to do: Windows cannot flush a directory.
 func (folder) sync() {}

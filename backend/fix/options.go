@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 	"saltlink/probes/daemon"
 )
@@ -27,17 +28,18 @@ func addCure(target Target, c cure) (Edit, *link.Refusal) {
 	if refusal != nil {
 		return Edit{}, refusal
 	}
+	what := describe(settings)
 	if firstUnmet(cfg, settings) == nil && (c.code != link.CodeExitsOnMasterLoss || cfg.Link.MasterTries != nil) {
 		return Edit{}, refuse("If the minion started before that was set, run `saltlink restart`.",
-			"The config has %s already.", describe(settings))
+			"The config has %s already.", what)
 	}
 	paths := dropInPaths(cfg)
+	byHand := "Set " + what + " in the config yourself."
 	if len(paths) == 0 {
-		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.",
-			"default_include leaves no place for a drop-in.")
+		return Edit{}, refuse(byHand, "default_include leaves no place for a drop-in.")
 	}
 	if misleads(cfg, paths[0]) {
-		return Edit{}, refuse("Set "+describe(settings)+" in the config yourself.",
+		return Edit{}, refuse(byHand,
 			"The config belongs to another user, and its default_include would have saltlink write %s, "+
 				"outside its directory.", paths[0])
 	}
@@ -52,10 +54,10 @@ func addCure(target Target, c cure) (Edit, *link.Refusal) {
 		return Edit{}, refusal
 	}
 	edit.Steps = slices.Concat([]string{
-		fmt.Sprintf("Set %s in %s. No other file changes.", describe(settings), old.path),
+		fmt.Sprintf("Set %s in %s. No other file changes.", what, old.path),
 		"The config loads with this change, and no other file overrides it.",
 	}, unseenPorts(target, c.code), []string{afterRestart})
-	edit.Done = fmt.Sprintf("Set %s in %s.", describe(settings), old.path)
+	edit.Done = fmt.Sprintf("Set %s in %s.", what, old.path)
 	return edit, nil
 }
 
@@ -78,8 +80,8 @@ func removeCure(target Target, code link.Code) (Edit, *link.Refusal) {
 		if refusal != nil {
 			return Edit{}, refusal
 		}
-		if i := slices.IndexFunc(d.parts, func(p part) bool { return p.code == code }); i >= 0 {
-			edit, what := dropInEdit(target, old, d.without(code)), describe(d.parts[i].settings)
+		if ours, found := list.Find(d.parts, func(p part) bool { return p.code == code }); found {
+			edit, what := dropInEdit(target, old, d.without(code)), describe(ours.settings)
 			edit.Steps = []string{fmt.Sprintf("Take %s out of %s.", what, path), afterRestart}
 			edit.Done = fmt.Sprintf("Took %s out of %s.", what, path)
 			return edit, nil
@@ -145,13 +147,7 @@ func firstUnmet(cfg config.Config, settings []setting) *setting {
 	return nil
 }
 
-func describe(settings []setting) string {
-	texts := make([]string, len(settings))
-	for i, s := range settings {
-		texts[i] = s.String()
-	}
-	return link.Join(texts)
-}
+func describe(settings []setting) string { return link.Join(list.Map(settings, setting.String)) }
 
 func dropInEdit(target Target, old file, d dropIn) Edit {
 	return Edit{

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"time"
@@ -110,10 +111,7 @@ func unpatch(path string) (Edit, *link.Refusal) {
 		},
 		Done: fmt.Sprintf("Restored %s from its backup.", path),
 		apply: func() error {
-			if err := module.unchanged(); err != nil {
-				return err
-			}
-			if err := backup.unchanged(); err != nil {
+			if err := cmp.Or(module.unchanged(), backup.unchanged()); err != nil {
 				return err
 			}
 			return restore(path)
