@@ -3,6 +3,8 @@ package bus
 import (
 	"context"
 	"crypto/rand"
+	"slices"
+	"strings"
 	"time"
 
 	"saltlink/probes/internal/wire"
@@ -75,3 +77,108 @@ func (c *Client) RoundTrip(ctx context.Context, master string) Answer {
 	}
 	return answer
 }
+
+// listPatience is how long a listing may follow the echo of its request. A minion that has never signed in sends none.
+const listPatience = 500 * time.Millisecond
+
+// Schedule asks the minion's loop for its live schedule. Time is that of the loop's first sign of life.
+func (c *Client) Schedule(ctx context.Context) Schedule {
+	var s Schedule
+	err := c.converse(ctx, func(ctx context.Context, t *talk) error {
+		start := time.Now()
+		if err := t.insist(ctx, tagListRequest, wire.Fields{"func": "list", "where": nil}); err != nil {
+			return err
+		}
+		s.Answer = Answer{Answered: true, Time: wire.Since(start)}
+		s.collect(ctx, t)
+		return nil
+	})
+	if err != nil {
+		s.Answer = failed(err)
+	}
+	return s
+}
+
+// collect merges the listings. An active-active minion sends one for each master, all before it echoes a later marker.
+func (s *Schedule) collect(ctx context.Context, t *talk) {
+	if t.awaitFor(ctx, listPatience, s.merge) != nil {
+		return
+	}
+	nonce := rand.Text()
+	if _, err := t.send(ctx, tagMarker, wire.Fields{markerField: nonce}); err == nil {
+		// What was listed so far stands.
+		_ = t.await(ctx, func(m message) bool { return !s.merge(m) && m.nonce == nonce })
+	}
+	slices.SortFunc(s.Jobs, func(a, b Job) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (s *Schedule) merge(m message) bool {
+	if m.schedule == nil {
+		return false
+	}
+	s.Listed, s.OtherJobs = true, max(s.OtherJobs, m.schedule.OtherJobs)
+	for _, job := range m.schedule.Jobs {
+		if len(s.Jobs) < maxJobs && !slices.ContainsFunc(s.Jobs, func(j Job) bool { return j.Name == job.Name }) {
+			s.Jobs = append(s.Jobs, job)
+		}
+	}
+	return true
+}
+
+func readSchedule(r *wire.Reader) *Schedule {
+	var s Schedule
+	allDisabled := false
+	entry := func(name string) {
+		switch {
+		case name == "enabled":
+			allDisabled = isFalse(r.Value(0))
+		case len(s.Jobs) < maxJobs &&
+			(strings.HasPrefix(name, "__master_alive") || name == tagFailback || name == "__mine_interval"):
+			s.Jobs = append(s.Jobs, readJob(r, name))
+		case r.Value(0).Kind == wire.Map:
+			s.OtherJobs++
+		}
+	}
+	r.Map(func(key string) {
+		if key == "schedule" {
+			r.Map(entry)
+		}
+	})
+	for i := range s.Jobs {
+		s.Jobs[i].Disabled = s.Jobs[i].Disabled || allDisabled
+	}
+	return &s
+}
+
+func readJob(r *wire.Reader, name string) Job {
+	job := Job{Name: name}
+	units := map[string]float64{"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
+	r.Map(func(key string) {
+		switch {
+		case key == "function":
+			job.Function = r.Text(maxName)
+		case key == "enabled":
+			job.Disabled = isFalse(r.Value(0))
+		case key == "kwargs":
+			job.readArguments(r)
+		case units[key] > 0:
+			job.Seconds += units[key] * min(max(r.Value(0).Number, 0), 1e9)
+		}
+	})
+	return job
+}
+
+func (j *Job) readArguments(r *wire.Reader) {
+	r.Map(func(key string) {
+		switch key {
+		case "master":
+			j.Master = r.Text(maxName)
+		case "connected":
+			if v := r.Value(0); v.Kind == wire.Bool {
+				j.Connected = &v.Bool
+			}
+		}
+	})
+}
+
+func isFalse(v wire.Value) bool { return v.Kind == wire.Bool && !v.Bool }

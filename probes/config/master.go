@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -49,4 +50,10 @@ func LoadMaster(dir string) MasterConfig {
 		PIDFile: r.text("pidfile"),
 		IPCMode: r.text("ipc_mode"), TCPPubPort: r.port("tcp_master_pub_port"), HashType: r.text("hash_type"),
 	}
+}
+
+// MasterDir returns the directory that is given; else, as Salt's own commands do, the one in SALT_CONFIG_DIR;
+// else the platform's.
+func MasterDir(given string) string {
+	return cmp.Or(given, os.Getenv("SALT_CONFIG_DIR"), DefaultDirs()[0])
 }

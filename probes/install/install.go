@@ -121,3 +121,12 @@ func readText(path string) string {
 	text, _ := host.ReadStart(path, maxFileSize)
 	return string(text)
 }
+
+// unguardedSignIn leaves a new session without credentials once another has stored some for the same master.
+// The fix lengthens it.
+const unguardedSignIn = " if key not in AsyncAuth.creds_map:"
+
+// hasSignInRace reads the file, since each branch of Salt got the fix at a time of its own.
+func hasSignInRace(dir string) bool {
+	return strings.Contains(readText(filepath.Join(dir, "crypt.py")), unguardedSignIn)
+}

@@ -3,15 +3,22 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"saltlink/probes/daemon"
 )
 
 func find(ctx context.Context, m Minion) (Service, error) {
@@ -65,3 +72,63 @@ func runInto(ctx context.Context, output io.Writer, command []string) error {
 }
 
 func (m Minion) is(pid int) bool { return pid > 0 && (pid == m.PID || pid == m.Supervisor) }
+
+func findJob(ctx context.Context, m Minion) (Service, error) {
+	output, err := run(ctx, "launchctl", "list")
+	if errors.Is(err, exec.ErrNotFound) {
+		err = ErrNoManager
+	}
+	if err != nil {
+		return Service{}, err
+	}
+	for line := range strings.Lines(output) {
+		fields := strings.Fields(line)
+		if len(fields) != 3 {
+			continue
+		}
+		pid, _ := strconv.Atoi(fields[0])
+		label := fields[2]
+		if m.is(pid) || m.PID == 0 && label == daemon.Minion.Label && readsDir(m.ConfigDir, nil, nil) {
+			return byCommand("launchd", label, "launchctl", "kickstart", "-k", "system/"+label), nil
+		}
+	}
+	return Service{}, notManaged(m, "launchd")
+}
+
+type script struct{ manager, program, path string }
+
+var scripts = []script{
+	{"OpenRC", "rc-service", "/etc/init.d/" + daemon.Minion.Program},
+	{"init", "service", "/etc/init.d/" + daemon.Minion.Program},
+	{"rc", "service", "/usr/local/etc/rc.d/" + daemon.Minion.RCScript},
+}
+
+func findScript(ctx context.Context, m Minion) (Service, error) { return findScriptIn(ctx, m, scripts) }
+
+// findScriptIn takes a script for the minion's only if that has the default config, since a script cannot be asked.
+func findScriptIn(ctx context.Context, m Minion, scripts []script) (Service, error) {
+	for _, s := range scripts {
+		if _, err := os.Stat(s.path); err != nil {
+			continue
+		}
+		if _, err := exec.LookPath(s.program); err != nil {
+			continue
+		}
+		if !readsDir(m.ConfigDir, nil, nil) || m.PID != 0 && !detached(ctx, cmp.Or(m.Supervisor, m.PID)) {
+			return Service{}, notManaged(m, s.manager)
+		}
+		name := filepath.Base(s.path)
+		return byCommand(s.manager, name, s.program, name, "restart"), nil
+	}
+	return Service{}, ErrNoManager
+}
+
+// detached tells a daemon from a minion that runs under somebody's shell.
+func detached(ctx context.Context, pid int) bool {
+	parent, err := (&process.Process{Pid: int32(pid)}).ParentWithContext(ctx)
+	if err != nil {
+		return false
+	}
+	name, _ := parent.NameWithContext(ctx)
+	return parent.Pid == 1 || name == "supervise-daemon"
+}

@@ -3,10 +3,18 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
+
+	"saltlink/probes/config"
+	"saltlink/probes/internal/host"
+	"saltlink/probes/process"
 )
 
 // The reasons for which Find gives no service. Its errors wrap one of them, or tell why the manager could not be asked.
@@ -57,4 +65,19 @@ func notManaged(m Minion, manager string) error {
 			ErrNotManaged, manager, m.ConfigDir)
 	}
 	return fmt.Errorf("%w: process %d was not started by %s as a service of its own", ErrNotManaged, m.PID, manager)
+}
+
+// readsDir tells whether a salt-minion with these arguments and this environment reads its config from dir.
+func readsDir(dir string, args, environment []string) bool {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "$") }) {
+		return false // The manager fills it in, perhaps with a -c.
+	}
+	own := config.DefaultDirs()[0]
+	for _, variable := range environment {
+		if value, ok := strings.CutPrefix(variable, "SALT_CONFIG_DIR="); ok {
+			own = value
+		}
+	}
+	own = cmp.Or(process.ConfigDirIn(args), own)
+	return filepath.IsAbs(own) && host.SameDir(own, dir)
 }
