@@ -44,7 +44,7 @@ const (
 	Links Depth = "links"
 	// Passive reads this host's files and tables, and sends nothing.
 	Passive Depth = "passive"
-	// Named also looks the masters' names up. It is for a minion on this host.
+	// Named also looks the masters' names up, and reads the end of the log. It is for a minion on this host.
 	Named Depth = "named"
 	// Quick pings each master.
 	Quick Depth = "quick"

@@ -22,7 +22,7 @@ const (
 	pollEvery  = 25 * time.Millisecond
 )
 
-// Look reads as far as depth says, and returns the facts. From Quick on they have the recent history.
+// Look reads as far as depth says, and returns the facts. From Named on they have the recent history.
 func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation {
 	if depth != link.Links || !o.readSockets(ctx) {
 		o.readHost(ctx)
@@ -32,7 +32,7 @@ func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation 
 		return o.facts()
 	case link.Named:
 		o.resolveAll(ctx)
-		return o.facts()
+		return o.Current(ctx)
 	}
 	// The time runs from here: a slow host must not use up what the daemon and the masters have to answer in.
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)

@@ -59,7 +59,7 @@ func watch(ctx context.Context, minion link.Minion, stream Stream) error {
 // poll answers with the recent events, among which the near side finds the new ones.
 func poll(ctx context.Context, minion link.Minion) (Answer, error) {
 	snapshot := minion.Check(ctx, link.Quick)
-	seen, err := minion.Observe(ctx, link.Quick)
+	seen, err := minion.Observe(ctx, link.Named)
 	recent := seen.Recent.Events
 	return Answer{Snapshot: &snapshot, Events: recent[max(0, len(recent)-maxRecent):]}, err
 }
