@@ -3,6 +3,7 @@
 package compat
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -65,7 +66,9 @@ func TestAReleasedDropInIsReadAndUndonePartByPart(t *testing.T) {
 			t.Fatalf("the release wrote nothing for %s", code)
 		}
 	}
-	wantAllOf(t, "the config", released.run(0, "config", "--json"), current.run(0, "config", "--json"))
+	// The release leaves -c out of the commands that it advises.
+	got := bytes.ReplaceAll(current.run(0, "config", "--json"), []byte(" -c "+dir+"`"), []byte("`"))
+	wantAllOf(t, "the config", released.run(0, "config", "--json"), got)
 	for i := len(codes) - 1; i >= 0; i-- {
 		current.run(0, "fix", string(codes[i]), "--yes", "--undo")
 		wantTree(t, dir, before[i])

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,6 +78,9 @@ func TestAReleasedStoreGivesTheSameEvents(t *testing.T) {
 	wantAllOf(t, "the history", want.Events, got.Events)
 }
 
+// whereToRun is the one thing that this build adds to a saved remedy: the minion that its command is for.
+var whereToRun = regexp.MustCompile("` on (web01|minion-1)")
+
 func TestAReleasedReportOpensWhole(t *testing.T) {
 	d, released, current := builds(t, demo.Spec{Scenario: "healthy"})
 	recordSwitches(t, d, released)
@@ -86,7 +90,8 @@ func TestAReleasedReportOpensWhole(t *testing.T) {
 		path := filepath.Join(t.TempDir(), name)
 		released.run(0, append([]string{"report", "-o", path}, flags...)...)
 		shown := released.run(warning, "open", "--json", path)
-		wantAllOf(t, "the check of "+name, shown, current.run(warning, "open", "--json", path))
+		got := current.run(warning, "open", "--json", path)
+		wantAllOf(t, "the check of "+name, shown, whereToRun.ReplaceAll(got, []byte("`")))
 		wantWhatIsSaved(t, path)
 	}
 }
