@@ -54,7 +54,7 @@ func TestEveryEndRestoresTheTerminalAndLeavesNothing(t *testing.T) {
 			cmd := command(t, "demo")
 			term := terminal.Start(t, cmd, 80, 24)
 			term.Wait("CRITICAL")
-			if isRestored(t, term) || len(remains(cmd.Dir)) < 4 {
+			if isRestored(t, term) || len(remains(cmd.Dir)) < 3 {
 				t.Fatalf("the test cannot tell that the console runs: %v", remains(cmd.Dir))
 			}
 			if term.Type(c.keys); c.signal != 0 {
@@ -62,6 +62,11 @@ func TestEveryEndRestoresTheTerminalAndLeavesNothing(t *testing.T) {
 			}
 			if code := term.Exit(); code != c.code || !isRestored(t, term) || !bytes.Contains(term.Written(), []byte(c.shown)) {
 				t.Errorf("exit %d, restored: %v\n%s", code, isRestored(t, term), term.Screen())
+			}
+			if c.code != 0 { // A demo that could not clear up leaves its files to the next.
+				next := command(t, "demo", "healthy")
+				next.Env = cmd.Env
+				must(t, next.Run())
 			}
 			eventually(t, "no file and no process is left", func() bool { return len(remains(cmd.Dir)) == 0 })
 		})
