@@ -11,7 +11,8 @@ import (
 
 const (
 	// Least losses within Window make a flap. Fewer are a restart, or a failover and the way back.
-	Least  = 3
+	Least = 3
+	// Window also bounds the losses that a period rests on.
 	Window = 15 * time.Minute
 	// together is how soon after one another the links of an active-active minion fall when they have one cause.
 	together = 300 * time.Millisecond
