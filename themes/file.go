@@ -57,7 +57,8 @@ func named(name string) (Palette, bool) {
 
 // parse reads lines of "role: words". It is not YAML, where an unquoted #rrggbb would be dropped as a comment.
 func parse(file io.Reader) (Palette, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)),
+		maxFileSize+1))
 	if err != nil {
 		return Palette{}, err
 	}

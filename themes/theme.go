@@ -30,19 +30,26 @@ func Cycle(first Palette, terminal Terminal) []Theme {
 
 const black, brightWhite = "0", "15"
 
-// badgeLettering reads on the terminal's own colours whatever its background is, which reverse video does not: dark on red.
-var badgeLettering = map[string]string{"1": brightWhite, "2": black, "3": black, "4": brightWhite, "5": brightWhite, "6": black}
+// badgeLettering reads on the terminal's own colours whatever its background is, which reverse video does not:
+// dark on red.
+var badgeLettering = map[string]string{
+	"1": brightWhite, "2": black, "3": black, "4": brightWhite, "5": brightWhite, "6": black,
+}
 
 // New makes a palette ready for a terminal.
 func New(palette Palette, terminal Terminal) Theme {
 	renderer := lipgloss.NewRenderer(io.Discard)
-	renderer.SetColorProfile([]termenv.Profile{termenv.ANSI, termenv.ANSI, termenv.ANSI256, termenv.TrueColor}[terminal.Depth])
+	renderer.SetColorProfile([]termenv.Profile{
+		termenv.ANSI, termenv.ANSI, termenv.ANSI256, termenv.TrueColor,
+	}[terminal.Depth])
 	theme := Theme{Name: palette.Name, ascii: terminal.ASCII}
 	for role := range roleCount {
 		ink := palette.ink(role, terminal.Depth)
-		style := renderer.NewStyle().Foreground(lipgloss.Color(ink.Color)).Bold(ink.Bold).Faint(ink.Faint).Reverse(ink.Reverse)
+		style := renderer.NewStyle().Foreground(lipgloss.Color(ink.Color)).Bold(ink.Bold).Faint(ink.Faint).
+			Reverse(ink.Reverse)
 		if lettering, known := badgeLettering[ink.Color]; known && role >= GoodBadge {
-			style = renderer.NewStyle().Background(lipgloss.Color(ink.Color)).Foreground(lipgloss.Color(lettering)).Bold(lettering != black)
+			style = renderer.NewStyle().Background(lipgloss.Color(ink.Color)).Foreground(lipgloss.Color(lettering)).
+				Bold(lettering != black)
 		}
 		theme.before[role], theme.after[role], _ = strings.Cut(style.Render("x"), "x")
 	}

@@ -53,7 +53,9 @@ func environment(pairs string) func(string) string {
 }
 
 func TestNoThemeUsesMoreColoursThanTheTerminalHas(t *testing.T) {
-	for depth, allowed := range map[Depth]string{NoColor: `[0127]`, Colors16: `[0127]|[349][0-7]`, Colors256: `[0127]|[349][0-7]|38;5;\d+`} {
+	for depth, allowed := range map[Depth]string{
+		NoColor: `[0127]`, Colors16: `[0127]|[349][0-7]`, Colors256: `[0127]|[349][0-7]|38;5;\d+`,
+	} {
 		sequences := regexp.MustCompile(`\x1b\[((` + allowed + `);?)+m`)
 		for _, theme := range Cycle(standard, Terminal{Depth: depth}) {
 			for role := range roleCount {
@@ -93,7 +95,8 @@ func TestTextHasContrastOnItsBackground(t *testing.T) {
 
 func TestACycleStartsWithTheChoiceAndHoldsEveryTheme(t *testing.T) {
 	for first, want := range map[string][]string{
-		"light": {"light", "high-contrast", "mono", "default", "dark"}, "mine.txt": append([]string{"mine.txt"}, Names()...),
+		"light":    {"light", "high-contrast", "mono", "default", "dark"},
+		"mine.txt": append([]string{"mine.txt"}, Names()...),
 	} {
 		var got []string
 		for _, theme := range Cycle(Palette{Name: first}, Terminal{}) {
@@ -123,11 +126,14 @@ const sample = "# mine\nbase: light\n\ncritical: #ff0000 bold # loud\ngood: gree
 
 func TestAFileIsReadHoweverItWasSaved(t *testing.T) {
 	light, _ := named("light")
-	want := light.with("mine.txt", map[Role]Ink{Critical: {Color: "#ff0000", Bold: true}, Good: {Color: "2"}, Muted: {Color: "245"}})
+	want := light.with("mine.txt", map[Role]Ink{
+		Critical: {Color: "#ff0000", Bold: true}, Good: {Color: "2"}, Muted: {Color: "245"},
+	})
 	crlf := strings.ReplaceAll(sample, "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	for _, content := range []string{
-		sample, crlf, utf16, "\ufeff" + sample, strings.ToUpper(sample), strings.ReplaceAll(sample, ": ", " :\t"), strings.ReplaceAll(sample, "#ff0000", `"#ff0000"`),
+		sample, crlf, utf16, "\ufeff" + sample, strings.ToUpper(sample), strings.ReplaceAll(sample, ": ", " :\t"),
+		strings.ReplaceAll(sample, "#ff0000", `"#ff0000"`),
 	} {
 		if got, err := load(t, content); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %v, %v", content, got, err)

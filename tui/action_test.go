@@ -146,7 +146,8 @@ func TestEachOutcomeIsShownAsItIs(t *testing.T) {
 func TestQuittingInTheMiddleOfAnActionAsksFirst(t *testing.T) {
 	d, _ := planned(t, failoverPlan())
 	d.suspends = true
-	d.play("tab enter", "Waiting for it to attach", "ctrl+z", "Not while", "q", "Quit now?", "enter", "Waiting for it to attach")
+	d.play("tab enter", "Waiting for it to attach", "ctrl+z", "Not while", "q", "Quit now?", "enter",
+		"Waiting for it to attach")
 	d.keys("ctrl+c tab enter")
 	d.until("the quit", func() bool { return d.quit })
 	var printed strings.Builder

@@ -31,7 +31,8 @@ func BenchmarkHistoryKey(b *testing.B) {
 			d := watch(b, newStandIn(flapping(), history)).play("3")
 			d.resize(250, 70)
 			b.ReportMetric(heapMB()-before, name+"-MB")
-			b.ReportMetric(slowestKey(d, "pgdown", "G", "-", "enter", "esc", "g", "+", "/", "m", "esc", "1", "3"), name+"-key-ms")
+			b.ReportMetric(slowestKey(d, "pgdown", "G", "-", "enter", "esc", "g", "+", "/", "m", "esc", "1", "3"),
+				name+"-key-ms")
 			d.cancel()
 		}
 	}

@@ -40,7 +40,10 @@ func TestASilentWatchIsNotCalledLive(t *testing.T) {
 }
 
 func TestASavedReportDoesNotAge(t *testing.T) {
-	d := sit(t, Options{Hosts: []link.Host{host{link.LocalHost, []*standIn{newStandIn(healthy(), link.History{})}}}, Label: "saved report", Recorded: true})
+	d := sit(t, Options{
+		Hosts: []link.Host{host{link.LocalHost, []*standIn{newStandIn(healthy(), link.History{})}}},
+		Label: "saved report", Recorded: true,
+	})
 	d.elapsed.Add(int64(time.Hour))
 	d.wait("saved report  2026-03-04 12:00")
 }
@@ -104,7 +107,9 @@ func TestACheckShowsItsResultAndKeepsTheSparklines(t *testing.T) {
 
 func TestBlockedActionsStayVisibleWithTheReason(t *testing.T) {
 	snapshot := healthy()
-	snapshot.Blocked = map[link.Action]string{link.Failover: "Read-only.", link.Failback: "Read-only.", link.Reconnect: "Read-only."}
+	snapshot.Blocked = map[link.Action]string{
+		link.Failover: "Read-only.", link.Failback: "Read-only.", link.Reconnect: "Read-only.",
+	}
 	watch(t, newStandIn(snapshot, link.History{})).want("(f failover)", "(f, b, r) Read-only.")
 }
 
@@ -120,7 +125,8 @@ func TestTheThemeKeyGoesRound(t *testing.T) {
 func TestHistoryFiltersFoldsAndShowsSources(t *testing.T) {
 	d := watch(t, newStandIn(flapping(), flaps(1000, m1, m2))).play("3", "1000 flaps")
 	d.want("every 30 s", "1000 switches")
-	d.play("/ quit", "No event matches", "esc / LOST space m2 enter", "500 of 2001 events", "enter", "Connection to master lost")
+	d.play("/ quit", "No event matches", "esc / LOST space m2 enter", "500 of 2001 events", "enter",
+		"Connection to master lost")
 	d.play("esc esc", "1000 flaps", "-", "-60 min", "++", "-5 min")
 	if d.quit {
 		t.Error("a q in the filter quit")
@@ -144,7 +150,9 @@ func TestAnUnreadOrPartialHistoryIsAskedForAgain(t *testing.T) {
 	minion := newStandIn(healthy(), link.History{})
 	minion.failure = errors.New("the store is locked")
 	d := watch(t, minion).play("3", "cannot be read: the store is locked")
-	minion.set(func() { minion.failure, minion.history = nil, link.History{Events: flaps(1, m1).Events, Loading: true} })
+	minion.set(func() {
+		minion.failure, minion.history = nil, link.History{Events: flaps(1, m1).Events, Loading: true}
+	})
 	d.wait("3 events, reading older ones")
 	minion.set(func() { minion.history = flaps(2, m1) })
 	d.wait("5 events ─")
@@ -154,7 +162,8 @@ func TestARestartLoopFoldsIntoItsStarts(t *testing.T) {
 	var history link.History
 	for i := range 40 {
 		at := noon.Add(time.Duration(i-40) * 10 * time.Second)
-		history.Events = append(history.Events, link.Event{At: at, Kind: link.EventStarted}, link.Event{At: at.Add(time.Second), Kind: link.EventStopped})
+		history.Events = append(history.Events, link.Event{At: at, Kind: link.EventStarted},
+			link.Event{At: at.Add(time.Second), Kind: link.EventStopped})
 	}
 	d := watch(t, newStandIn(down(), history)).play("3")
 	d.want(" starts ", "every 10 s")

@@ -25,24 +25,46 @@ func pings(each ...link.Millis) (all []link.Millis) {
 }
 
 func healthy() link.Snapshot {
-	up, none := link.AliveCheck{RemoteEnd: link.Yes, LocalEnd: link.No, Salt: link.Yes}, link.AliveCheck{RemoteEnd: link.No, LocalEnd: link.No, Salt: link.No}
+	up := link.AliveCheck{RemoteEnd: link.Yes, LocalEnd: link.No, Salt: link.Yes}
+	none := link.AliveCheck{RemoteEnd: link.No, LocalEnd: link.No, Salt: link.No}
 	return link.Snapshot{
-		Host: link.LocalHost, ID: "web01", SaltVersion: "3006.9", Transport: "zeromq", Mode: link.ModeFailover, OS: "linux", At: noon,
-		Status: link.StatusOK, Summary: "Attached to " + m1 + ", which answers.", AttachedTo: []string{m1}, ConfigDir: "/etc/salt",
-		Daemon: &link.Daemon{PID: 4120, Started: noon.Add(-50 * time.Hour), Answers: link.Yes, Reply: 6 * millis},
-		Check:  link.CheckRemoteEnd, AliveInterval: 30000 * millis,
+		Host: link.LocalHost, ID: "web01", SaltVersion: "3006.9", Transport: "zeromq", Mode: link.ModeFailover,
+		OS: "linux", At: noon,
+		Status: link.StatusOK, Summary: "Attached to " + m1 + ", which answers.", AttachedTo: []string{m1},
+		ConfigDir: "/etc/salt",
+		Daemon:    &link.Daemon{PID: 4120, Started: noon.Add(-50 * time.Hour), Answers: link.Yes, Reply: 6 * millis},
+		Check:     link.CheckRemoteEnd, AliveInterval: 30000 * millis,
 		Masters: []link.Master{
-			{Name: m1, Address: "192.0.2.11", State: link.Attached, Answers: link.Yes, AliveCheck: up, Ping: 2 * millis, Pings: pings(1, 1, 3, 1, 2), PublishPort: 4505},
-			{Name: m2, Address: "192.0.2.12", State: link.Standby, Answers: link.Yes, AliveCheck: none, Ping: 12 * millis, Pings: pings(9, 30, 120, 14, 12)},
-			{Name: m3, Address: "192.0.2.13", State: link.Standby, Answers: link.Yes, AliveCheck: none, Ping: 3 * millis, Pings: pings(3, 4, 3, 3, 3)},
+			{
+				Name: m1, Address: "192.0.2.11", State: link.Attached, Answers: link.Yes, AliveCheck: up,
+				Ping: 2 * millis, Pings: pings(1, 1, 3, 1, 2), PublishPort: 4505,
+			},
+			{
+				Name: m2, Address: "192.0.2.12", State: link.Standby, Answers: link.Yes, AliveCheck: none,
+				Ping: 12 * millis, Pings: pings(9, 30, 120, 14, 12),
+			},
+			{
+				Name: m3, Address: "192.0.2.13", State: link.Standby, Answers: link.Yes, AliveCheck: none,
+				Ping: 3 * millis, Pings: pings(3, 4, 3, 3, 3),
+			},
 		},
-		Findings: []link.Finding{{Code: link.CodeKeepaliveDefault, Severity: link.Info, Summary: "Keepalive is at its default, so a dead link is noticed only after 5 min."}},
+		Findings: []link.Finding{
+			{
+				Code: link.CodeKeepaliveDefault, Severity: link.Info,
+				Summary: "Keepalive is at its default, so a dead link is noticed only after 5 min.",
+			},
+		},
 		Sockets: []link.Socket{
-			socket("192.0.2.50:51234", "192.0.2.11:4505", "daemon", true, "The daemon's own connection to the publish port: this is the link."),
-			socket("192.0.2.50:51230", "192.0.2.11:4506", "daemon", false, "It goes to the request port, which carries no jobs."),
+			socket("192.0.2.50:51234", "192.0.2.11:4505", "daemon", true,
+				"The daemon's own connection to the publish port: this is the link."),
+			socket("192.0.2.50:51230", "192.0.2.11:4506", "daemon", false,
+				"It goes to the request port, which carries no jobs."),
 			socket("192.0.2.50:40112", "192.0.2.12:4505", "job", false, "A job inherited it from an earlier link."),
 		},
-		Jobs: []link.Job{{Name: "__master_alive_" + m1, Every: 30000 * millis}, {Name: "__master_alive_" + m2, Every: 30000 * millis, Leftover: true}},
+		Jobs: []link.Job{
+			{Name: "__master_alive_" + m1, Every: 30000 * millis},
+			{Name: "__master_alive_" + m2, Every: 30000 * millis, Leftover: true},
+		},
 		Options: []link.Option{
 			{Name: "master", Value: "[" + m1 + ", " + m2 + ", " + m3 + "]", Source: "minion.d/masters.conf:1"},
 			{Name: "master_failback", Value: "False"},
@@ -56,8 +78,10 @@ func healthy() link.Snapshot {
 
 func socket(local, remote, owner string, counts bool, why string) link.Socket {
 	return link.Socket{
-		Local: netip.MustParseAddrPort(local), Remote: netip.MustParseAddrPort(remote), State: "ESTABLISHED", PID: 4120, Owner: owner,
-		Master: m1, Role: "publish", Counts: counts, Why: why, Health: &link.SocketHealth{RTT: millis / 2, LastData: 12000 * millis},
+		Local: netip.MustParseAddrPort(local), Remote: netip.MustParseAddrPort(remote), State: "ESTABLISHED", PID: 4120,
+		Owner:  owner,
+		Master: m1, Role: "publish", Counts: counts, Why: why,
+		Health: &link.SocketHealth{RTT: millis / 2, LastData: 12000 * millis},
 	}
 }
 
@@ -67,12 +91,20 @@ func flapping() link.Snapshot {
 	s.OS, s.Check, s.Status, s.Switches = "windows", link.CheckLocalEnd, link.StatusCritical, 20
 	s.Summary = "Salt drops a healthy link every 30 s: its alive check reads the wrong end of the socket."
 	s.Masters[0].AliveCheck.Salt = link.No
-	s.Masters[2].State, s.Masters[2].Answers, s.Masters[2].Ping, s.Masters[2].Pings = link.Silent, link.No, 0, pings(0, 0, 0, 0, 0)
+	s.Masters[2].State, s.Masters[2].Answers, s.Masters[2].Ping = link.Silent, link.No, 0
+	s.Masters[2].Pings = pings(0, 0, 0, 0, 0)
 	s.Findings = append([]link.Finding{{
-		Code: link.CodeWrongEnd, Severity: link.Critical, Summary: s.Summary, Cure: &link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
-		Evidence: []string{"win_status.py tests conn.laddr on lines 501 and 502.", "20 losses in the last hour, 30 s apart, while the master answered."},
-		Remedy:   "Run saltlink fix alive-check-wrong-end, or upgrade to 3006.10.",
-	}, {Code: link.CodeMasterUnreachable, Severity: link.Warning, Master: m3, Summary: "The standby " + m3 + " refuses connections."}}, s.Findings...)
+		Code: link.CodeWrongEnd, Severity: link.Critical, Summary: s.Summary,
+		Cure: &link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
+		Evidence: []string{
+			"win_status.py tests conn.laddr on lines 501 and 502.",
+			"20 losses in the last hour, 30 s apart, while the master answered.",
+		},
+		Remedy: "Run saltlink fix alive-check-wrong-end, or upgrade to 3006.10.",
+	}, {
+		Code: link.CodeMasterUnreachable, Severity: link.Warning, Master: m3,
+		Summary: "The standby " + m3 + " refuses connections.",
+	}}, s.Findings...)
 	return s
 }
 
@@ -85,11 +117,19 @@ func flaps(count int, masters ...string) link.History {
 	for i := range count {
 		lost := at.Add(beat - gap)
 		history.Periods = append(history.Periods,
-			link.Period{Start: at, End: lost, Attached: link.Yes, Master: on(i)}, link.Period{Start: lost, End: at.Add(beat), Attached: link.No})
+			link.Period{Start: at, End: lost, Attached: link.Yes, Master: on(i)}, link.Period{
+				Start: lost, End: at.Add(beat), Attached: link.No,
+			})
 		at = at.Add(beat)
 		history.Events = append(history.Events,
-			link.Event{At: lost, Kind: link.EventLost, From: on(i), Cause: link.CauseAliveCheck, Sources: []string{"[INFO] Connection to master lost"}},
-			link.Event{At: at, Kind: link.EventFailover, From: on(i), To: on(i + 1), Cause: link.CauseAliveCheck, Gap: link.Millis(gap)})
+			link.Event{
+				At: lost, Kind: link.EventLost, From: on(i), Cause: link.CauseAliveCheck,
+				Sources: []string{"[INFO] Connection to master lost"},
+			},
+			link.Event{
+				At: at, Kind: link.EventFailover, From: on(i), To: on(i + 1), Cause: link.CauseAliveCheck,
+				Gap: link.Millis(gap),
+			})
 	}
 	history.Periods = append(history.Periods, link.Period{Start: at, End: noon, Attached: link.Yes, Master: on(count)})
 	return history
@@ -100,8 +140,11 @@ func eventful() link.History {
 	history := flaps(20, m1, m2)
 	plan := fixPlan()
 	record := &link.Record{Who: "root", Plan: plan, Result: new(plan.Result(link.Succeeded, "Patched."))}
-	history.Events = slices.Concat([]link.Event{{At: history.Events[0].At.Add(-time.Second), Kind: link.EventStarted}}, history.Events,
-		[]link.Event{{At: noon.Add(-5 * time.Second), Kind: link.EventAction, Detail: "fix succeeded, by root", Record: record}})
+	history.Events = slices.Concat([]link.Event{{At: history.Events[0].At.Add(-time.Second), Kind: link.EventStarted}},
+		history.Events,
+		[]link.Event{
+			{At: noon.Add(-5 * time.Second), Kind: link.EventAction, Detail: "fix succeeded, by root", Record: record},
+		})
 	return history
 }
 
@@ -126,9 +169,11 @@ func fixPlan() link.Plan {
 	return link.Plan{
 		Request: link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
 		Steps:   []string{"Change two lines and keep a backup.", "The next alive check uses them, with no restart."},
-		Change: &link.Change{Path: `C:\Program Files\Salt Project\Salt\Lib\site-packages\salt\modules\win_status.py`, Diff: []string{
-			"         for conn in conns:", "-            if conn.laddr.port == port:", "+            if conn.raddr.port == port:",
-		}},
+		Change: &link.Change{Path: `C:\Program Files\Salt Project\Salt\Lib\site-packages\salt\modules\win_status.py`,
+			Diff: []string{
+				"         for conn in conns:", "-            if conn.laddr.port == port:",
+				"+            if conn.raddr.port == port:",
+			}},
 	}
 }
 
@@ -149,11 +194,17 @@ func hostile() (link.Snapshot, link.History) {
 		if i > 0 && s.Masters[i].State == link.Attached {
 			s.Masters[i].State, s.Masters[i].AliveCheck = link.Standby, s.Masters[1].AliveCheck
 		}
-		s.Findings = append(s.Findings, link.Finding{Code: link.CodeDNSFailure, Severity: link.Warning, Master: s.Masters[i].Name, Summary: s.Masters[i].Name + " does not resolve."})
+		s.Findings = append(s.Findings, link.Finding{
+			Code: link.CodeDNSFailure, Severity: link.Warning, Master: s.Masters[i].Name,
+			Summary: s.Masters[i].Name + " does not resolve.",
+		})
 		names = append(names, s.Masters[i].Name)
 	}
 	s.Masters[1].Name, s.Masters[2].Name, s.AttachedTo = "[2001:db8::12]:4506", "主控服务器.example.com", names[:1]
-	s.Sockets = slices.Repeat([]link.Socket{socket("[2001:db8:85a3:1234:5678:8a2e:370:1]:51234", "[2001:db8:85a3:1234:5678:8a2e:370:7330]:4505", "デーモン", true, s.Summary)}, 14)
+	s.Sockets = slices.Repeat([]link.Socket{
+		socket("[2001:db8:85a3:1234:5678:8a2e:370:1]:51234", "[2001:db8:85a3:1234:5678:8a2e:370:7330]:4505", "デーモン",
+			true, s.Summary),
+	}, 14)
 	poison := func(text string) string {
 		if strings.ContainsAny(text, " .") {
 			return attack[:len(attack)-2] + text
@@ -181,12 +232,19 @@ func crowd(count int) (hosts []link.Host, minions []*standIn) {
 
 func unreachable(host string) link.Snapshot {
 	summary := "The connection to " + host + " timed out."
-	return link.Snapshot{Host: host, At: noon, Status: link.StatusUnknown, Summary: summary, Findings: []link.Finding{{Code: link.CodeHostUnreachable, Severity: link.Warning, Summary: summary}}}
+	return link.Snapshot{
+		Host: host, At: noon, Status: link.StatusUnknown, Summary: summary,
+		Findings: []link.Finding{{Code: link.CodeHostUnreachable, Severity: link.Warning, Summary: summary}},
+	}
 }
 
 func down() link.Snapshot {
 	const summary = "The minion is not running."
-	return link.Snapshot{Host: link.LocalHost, ID: "web01", At: noon, Status: link.StatusCritical, Summary: summary, Findings: []link.Finding{
-		{Code: link.CodeMinionDown, Severity: link.Critical, Summary: summary, Cure: &link.Request{Action: link.Restart}},
-	}}
+	return link.Snapshot{Host: link.LocalHost, ID: "web01", At: noon, Status: link.StatusCritical, Summary: summary,
+		Findings: []link.Finding{
+			{
+				Code: link.CodeMinionDown, Severity: link.Critical, Summary: summary,
+				Cure: &link.Request{Action: link.Restart},
+			},
+		}}
 }

@@ -77,7 +77,8 @@ func fromMaster(turns ...string) func(testing.TB) *desk {
 }
 
 var refusedPlan = link.Plan{From: m1, To: m2, Refusal: &link.Refusal{
-	Reason: "The minion's key is pending on " + m2 + ", where it would be stranded.", Instead: "Run salt-key -a web01 there first.",
+	Reason:  "The minion's key is pending on " + m2 + ", where it would be stranded.",
+	Instead: "Run salt-key -a web01 there first.",
 }}
 
 var screens = map[string]func(testing.TB) *desk{

@@ -99,7 +99,9 @@ func (m *standIn) Plan(ctx context.Context, request link.Request) (plan link.Pla
 	return plan
 }
 
-func (m *standIn) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+func (m *standIn) Apply(
+	ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step),
+) link.Result {
 	m.set(func() { m.consents = append(m.consents, consent) })
 	if plan.Refusal != nil {
 		return plan.Result(link.Refused, plan.Refusal.String())
@@ -152,7 +154,9 @@ type desk struct {
 func sit(t testing.TB, options Options) *desk {
 	options.Themes = themes.Cycle(must(themes.Load("")), themes.Terminal{Depth: themes.TrueColor})
 	d := &desk{TB: t, messages: make(chan tea.Msg)}
-	d.console = newConsole(t.Context(), options, func() time.Time { return noon.Add(time.Duration(d.elapsed.Load())) }, &d.clipboard)
+	d.console = newConsole(t.Context(), options, func() time.Time {
+		return noon.Add(time.Duration(d.elapsed.Load()))
+	}, &d.clipboard)
 	d.resize(80, 24)
 	d.start(d.Init())
 	return d
@@ -208,8 +212,10 @@ func (d *desk) resize(width, height int) { d.deliver(tea.WindowSizeMsg{Width: wi
 
 var namedKeys = map[string]tea.KeyType{
 	"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "shift+tab": tea.KeyShiftTab, "space": tea.KeySpace,
-	"up": tea.KeyUp, "down": tea.KeyDown, "left": tea.KeyLeft, "right": tea.KeyRight, "pgup": tea.KeyPgUp, "pgdown": tea.KeyPgDown,
-	"home": tea.KeyHome, "end": tea.KeyEnd, "ctrl+b": tea.KeyCtrlB, "ctrl+f": tea.KeyCtrlF, "ctrl+c": tea.KeyCtrlC, "ctrl+z": tea.KeyCtrlZ,
+	"up": tea.KeyUp, "down": tea.KeyDown, "left": tea.KeyLeft, "right": tea.KeyRight, "pgup": tea.KeyPgUp,
+	"pgdown": tea.KeyPgDown,
+	"home":   tea.KeyHome, "end": tea.KeyEnd, "ctrl+b": tea.KeyCtrlB, "ctrl+f": tea.KeyCtrlF, "ctrl+c": tea.KeyCtrlC,
+	"ctrl+z": tea.KeyCtrlZ,
 }
 
 // keys types each word: a key by its name, or letters that come in one read. It draws after each, as the program does.

@@ -18,7 +18,8 @@ import (
 
 var styling = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
-// wantSound fails unless the frame fills the window's height, keeps to its width, and holds nothing but text and styling.
+// wantSound fails unless the frame fills the window's height, keeps to its width,
+// and holds nothing but text and styling.
 func wantSound(t interface{ Fatalf(string, ...any) }, d *desk) {
 	lines := strings.Split(styling.ReplaceAllString(d.View(), ""), "\n")
 	if len(lines) != d.window.Height {
@@ -62,7 +63,10 @@ func TestNoKeyAndNoSizeBreaksAScreen(t *testing.T) {
 
 func TestNoTextBreaksAScreen(t *testing.T) {
 	t.Parallel()
-	pieces := rapid.SampledFrom([]string{"", " ", "a", "m1.example.com", attack, "\x1b[", "東京", "👩‍💻", "e\u0301", "\u0301", "1\ufe0f\u20e3", "\ufe0f", "🇩🇪", "\xff", "\t", strings.Repeat("long", 40)})
+	pieces := rapid.SampledFrom([]string{
+		"", " ", "a", "m1.example.com", attack, "\x1b[", "東京", "👩‍💻", "e\u0301", "\u0301", "1\ufe0f\u20e3", "\ufe0f",
+		"🇩🇪", "\xff", "\t", strings.Repeat("long", 40),
+	})
 	rapid.Check(t, func(r *rapid.T) {
 		texts, next := rapid.SliceOfN(rapid.SliceOfN(pieces, 0, 5), 1, 7).Draw(r, "texts"), 0
 		garble := func(string) string {

@@ -34,12 +34,14 @@ func (q *question) Update(msg tea.Msg) widget.Effect {
 
 func (q *question) View(area draw.Size) []draw.Line {
 	width := widget.Inner(area)
-	text := "An action is under way. Quitting takes back nothing that was sent, and may leave the minion short of its target. " +
-		"What is known of the outcome is printed on exit."
+	text := "An action is under way. Quitting takes back nothing that was sent, and may leave the minion short of " +
+		"its target. What is known of the outcome is printed on exit."
 	if !q.running() {
 		text = "The action has ended meanwhile. Cancel shows its outcome."
 	}
-	return q.panel.View(widget.Content{Title: "Quit now?", Body: draw.Wrap(themes.Text, text, width), Foot: q.form.Foot(width)}, area)
+	return q.panel.View(widget.Content{
+		Title: "Quit now?", Body: draw.Wrap(themes.Text, text, width), Foot: q.form.Foot(width),
+	}, area)
 }
 
 func (q *question) Hints() []widget.Hint { return q.form.Hints() }

@@ -111,7 +111,8 @@ func (f *Form) risk(index int, risk link.Risk, width int) []draw.Line {
 	if f.focus == index+1 {
 		pointer, box = draw.Text(themes.Accent, themes.Pointer), box.As(themes.Selected)
 	}
-	head := draw.Join(pointer, box, draw.Text(themes.Warning, " "+string(risk.Name)), draw.Muted(" "+themes.Separator+note))
+	head := draw.Join(pointer, box, draw.Text(themes.Warning, " "+string(risk.Name)),
+		draw.Muted(" "+themes.Separator+note))
 	return slices.Concat([]draw.Line{head}, draw.Hang(draw.Space(5), themes.Text, risk.Why, width))
 }
 
@@ -121,7 +122,8 @@ func (f *Form) Foot(width int) []draw.Line {
 	if missing := len(f.missing()); missing > 0 {
 		note = draw.Text(themes.Warning, link.Count(missing, "risk", "risks")+" to tick first")
 	}
-	buttons := draw.Spaced(1, widget.Button("Cancel", f.focus == cancelFocus), widget.Button(f.verb, f.focus == f.confirmFocus()))
+	buttons := draw.Spaced(1, widget.Button("Cancel", f.focus == cancelFocus),
+		widget.Button(f.verb, f.focus == f.confirmFocus()))
 	return []draw.Line{nil, draw.Spread(note, buttons, width)}
 }
 

@@ -16,7 +16,8 @@ func Verb(request link.Request) string {
 		return "Undo"
 	}
 	return cmp.Or(map[link.Action]string{
-		link.Failover: "Fail over", link.Failback: "Fail back", link.Reconnect: "Reconnect", link.Restart: "Restart", link.Fix: "Fix",
+		link.Failover: "Fail over", link.Failback: "Fail back", link.Reconnect: "Reconnect", link.Restart: "Restart",
+		link.Fix: "Fix",
 	}[request.Action], string(request.Action))
 }
 

@@ -20,7 +20,8 @@ import (
 // Signals are the caller's to handle.
 func Run(ctx context.Context, model tea.Model) error {
 	_, err := tea.NewProgram(&painter{model: model, terminal: os.Stdout},
-		tea.WithContext(ctx), tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(1), tea.WithFilter(hideSize)).Run()
+		tea.WithContext(ctx), tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(1),
+		tea.WithFilter(hideSize)).Run()
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
 		return nil
 	}
@@ -38,7 +39,8 @@ func hideSize(_ tea.Model, msg tea.Msg) tea.Msg {
 	return msg
 }
 
-// painter stands between Bubble Tea and the model. It writes from the program's loop, so never to a terminal that has been given back.
+// painter stands between Bubble Tea and the model. It writes from the program's loop,
+// so never to a terminal that has been given back.
 type painter struct {
 	model    tea.Model
 	terminal io.Writer

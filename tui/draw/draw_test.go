@@ -22,7 +22,8 @@ func TestWrappingAndCuttingKeepToTheWidth(t *testing.T) {
 		if strings.ReplaceAll(kept, " ", "") != strings.ReplaceAll(text, " ", "") {
 			t.Fatalf("wrapping left %q", kept)
 		}
-		if line := Join(Muted(text), Plain(text)); line.Fit(width).Width() != width || line.CutMiddle(width).Width() > width {
+		if line := Join(Muted(text), Plain(text)); line.Fit(width).Width() != width ||
+			line.CutMiddle(width).Width() > width {
 			t.Fatalf("fitted %q, cut %q", line.Fit(width), line.CutMiddle(width))
 		}
 	})

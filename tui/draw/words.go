@@ -94,7 +94,8 @@ func firstLabel(name string) string {
 // Of returns the short form of a name, or the name.
 func (n Names) Of(name string) string { return cmp.Or(n[name], name) }
 
-// barLimits are the upper ends of a sparkline's steps. The scale is fixed, so that masters compare and jitter lies flat.
+// barLimits are the upper ends of a sparkline's steps. The scale is fixed,
+// so that masters compare and jitter lies flat.
 var barLimits = []time.Duration{
 	2 * time.Millisecond, 5 * time.Millisecond, 15 * time.Millisecond, 40 * time.Millisecond,
 	100 * time.Millisecond, 250 * time.Millisecond, 600 * time.Millisecond,

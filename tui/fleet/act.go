@@ -35,7 +35,9 @@ func (s *Screen) cure(entries []*feed.Entry) widget.Effect {
 		if findings := entry.Snapshot.Findings; len(findings) > 0 && findings[0].Cure != nil {
 			cure := *findings[0].Cure
 			return s.act(slices.DeleteFunc(entries, func(other *feed.Entry) bool {
-				return !slices.ContainsFunc(other.Snapshot.Findings, func(f link.Finding) bool { return f.Cure != nil && *f.Cure == cure })
+				return !slices.ContainsFunc(other.Snapshot.Findings, func(f link.Finding) bool {
+					return f.Cure != nil && *f.Cure == cure
+				})
 			}), cure)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"saltlink/tui/draw"
 )
 
-// BenchmarkFleetKey gives the slowest key, from its press to a painted frame, when it has to wait behind news of every minion.
-// The memory is that of the view and the snapshots that it holds.
+// BenchmarkFleetKey gives the slowest key, from its press to a painted frame,
+// when it has to wait behind news of every minion. The memory is that of the view and the snapshots that it holds.
 func BenchmarkFleetKey(b *testing.B) {
 	for b.Loop() {
 		for _, rows := range []int{500, 5000} {

@@ -49,9 +49,15 @@ func (s *stub) Apply(_ context.Context, plan link.Plan, consent link.Consent, pr
 }
 
 func healthy(id string) link.Snapshot {
-	s := link.Snapshot{Host: id, ID: id, SaltVersion: "3006.9", Status: link.StatusOK, Daemon: &link.Daemon{PID: 1}, AttachedTo: []string{"m1.example.com"}}
+	s := link.Snapshot{
+		Host: id, ID: id, SaltVersion: "3006.9", Status: link.StatusOK, Daemon: &link.Daemon{PID: 1},
+		AttachedTo: []string{"m1.example.com"},
+	}
 	for i, state := range []link.MasterState{link.Attached, link.Standby, link.Standby} {
-		s.Masters = append(s.Masters, link.Master{Name: fmt.Sprintf("m%d.example.com", i+1), Answers: link.Yes, State: state, Ping: link.Millis(time.Millisecond)})
+		s.Masters = append(s.Masters, link.Master{
+			Name: fmt.Sprintf("m%d.example.com", i+1), Answers: link.Yes, State: state,
+			Ping: link.Millis(time.Millisecond),
+		})
 	}
 	return s
 }
@@ -128,7 +134,9 @@ func (d *desk) start(cmd tea.Cmd) {
 	}()
 }
 
-var named = map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "right": tea.KeyRight, "space": tea.KeySpace}
+var named = map[string]tea.KeyType{
+	"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "right": tea.KeyRight, "space": tea.KeySpace,
+}
 
 func (d *desk) keys(words string) *desk {
 	for word := range strings.FieldsSeq(words) {

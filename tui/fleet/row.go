@@ -23,7 +23,9 @@ type row struct {
 
 func newRow(entry *feed.Entry) *row {
 	snapshot := entry.Snapshot
-	r := &row{Entry: entry, name: entry.Name(), master: strings.Join(snapshot.AttachedTo, " "), rank: snapshot.Status.Rank()}
+	r := &row{
+		Entry: entry, name: entry.Name(), master: strings.Join(snapshot.AttachedTo, " "), rank: snapshot.Status.Rank(),
+	}
 	words := []string{r.name, snapshot.Host, string(snapshot.Status), r.master, snapshot.SaltVersion}
 	for _, finding := range snapshot.Findings {
 		if finding.Severity != link.Info {
@@ -117,7 +119,10 @@ func (r *row) cells(ticked bool, names draw.Names, sentences bool) []draw.Line {
 	if snapshot.Switches > 0 {
 		switches = draw.Text(themes.Warning, strconv.Itoa(snapshot.Switches))
 	}
-	return []draw.Line{name, host, draw.State(snapshot.Status), r.masters(names), ping, switches, draw.Muted(snapshot.SaltVersion), r.finding(sentences)}
+	return []draw.Line{
+		name, host, draw.State(snapshot.Status), r.masters(names), ping, switches, draw.Muted(snapshot.SaltVersion),
+		r.finding(sentences),
+	}
 }
 
 func (r *row) masters(names draw.Names) draw.Line {

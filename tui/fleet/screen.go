@@ -36,7 +36,10 @@ type Screen struct {
 
 // New makes the view with a row for each host. enter opens the screen of one minion.
 func New(ctx context.Context, hosts []link.Host, runner *action.Runner, enter func(*feed.Entry) widget.Effect) *Screen {
-	s := &Screen{ctx: ctx, hosts: hosts, runner: runner, enter: enter, roster: roster{rows: map[feed.Key]*row{}, ticked: map[feed.Key]bool{}}}
+	s := &Screen{
+		ctx: ctx, hosts: hosts, runner: runner, enter: enter,
+		roster: roster{rows: map[feed.Key]*row{}, ticked: map[feed.Key]bool{}},
+	}
 	for i, host := range hosts {
 		s.roster.take(feed.Batch{feed.Reaching(i, host)})
 	}
@@ -112,7 +115,9 @@ func (s *Screen) pressOn(selected *row, pressed tea.KeyMsg) widget.Effect {
 		s.cursor.Index = min(s.cursor.Index+1, len(s.roster.shown)-1)
 		s.current = s.selected()
 	case keys.Copy.Is(pressed):
-		return widget.Effect{Copy: selected.name + ": " + string(selected.Snapshot.Status) + ": " + selected.Snapshot.Summary + "\n"}
+		return widget.Effect{
+			Copy: selected.name + ": " + string(selected.Snapshot.Status) + ": " + selected.Snapshot.Summary + "\n",
+		}
 	case !keys.Open.Is(pressed):
 	case selected.Minion == nil:
 		return widget.Say(themes.Warning, selected.name+" is still being reached.")
@@ -138,7 +143,8 @@ func (s *Screen) Hints() []widget.Hint {
 		return s.filter.Hints()
 	}
 	if len(s.roster.ticked) > 0 {
-		return widget.Offer(keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Tick.As("select"), keys.Back.As("select none"), keys.Restart)
+		return widget.Offer(keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Tick.As("select"),
+			keys.Back.As("select none"), keys.Restart)
 	}
 	return widget.Offer(keys.Open.As("open"), keys.Tick.As("select"), keys.All, keys.Filter, keys.Faults, keys.Sort,
 		keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Freeze)

@@ -27,9 +27,11 @@ func TestSummaryTellsADeadMasterFromOneCutOff(t *testing.T) {
 		return s
 	})
 	news[40] = d.news(func(_ int, id string) link.Snapshot { return healthy(id) })[40].
-		With(link.Snapshot{Status: link.StatusUnknown, Findings: []link.Finding{{Code: link.CodeHostUnreachable}}}, news[0].Received)
+		With(link.Snapshot{Status: link.StatusUnknown, Findings: []link.Finding{{Code: link.CodeHostUnreachable}}},
+			news[0].Received)
 	d.screen.Update(news)
-	d.wait("m1 40 attached answers all 40", "m2 0 attached is down for all 40", "m3 0 attached answers 39; only web7 is cut off", "web41 unknown ? stale")
+	d.wait("m1 40 attached answers all 40", "m2 0 attached is down for all 40",
+		"m3 0 attached answers 39; only web7 is cut off", "web41 unknown ? stale")
 }
 
 func TestWorstFirstWithSortFilterAndFaults(t *testing.T) {
@@ -58,19 +60,23 @@ func TestUploadShowsInItsRow(t *testing.T) {
 
 func TestCursorStaysOnItsMinion(t *testing.T) {
 	d := sit(t, 3).allWell().keys("j")
-	d.screen.Update(feed.Batch{d.news(func(_ int, id string) link.Snapshot { return faulty(id, link.StatusCritical, link.Finding{}) })[2]})
+	d.screen.Update(feed.Batch{
+		d.news(func(_ int, id string) link.Snapshot { return faulty(id, link.StatusCritical, link.Finding{}) })[2],
+	})
 	d.keys("f").wait("Fail over web2")
 }
 
 func TestSelectionNeedsItsRisksAndTheTypedPhrase(t *testing.T) {
 	d := sit(t, 4).allWell()
 	d.stubs[1].risks = []link.Risk{{Name: link.RiskWillFailBack, Why: "It returns."}}
-	d.keys("space space space f").wait("3 minions: failover from m1 to m2", "web1, web2 and web3", "For web2", "3 batches of 1, 2 s apart")
+	d.keys("space space space f").wait("3 minions: failover from m1 to m2", "web1, web2 and web3", "For web2",
+		"3 batches of 1, 2 s apart")
 	d.keys("+ pppp right enter").wait("2 batches of 2, 0 s apart", "1 risk to tick first")
 	d.keys("space tab enter y enter").wait("Type failover 3", "That is not it")
 	d.keys("esc").wantApplied("")
 
-	d.keys("f").wait("[ Fail over ]").keys("pppp tab space tab enter failover space 3 enter").wait("SUCCEEDED 3 succeeded", "succeeded web3: Done.")
+	d.keys("f").wait("[ Fail over ]").keys("pppp tab space tab enter failover space 3 enter").
+		wait("SUCCEEDED 3 succeeded", "succeeded web3: Done.")
 	d.wantApplied("web1 web2 web3")
 }
 
@@ -78,13 +84,15 @@ func TestBatchStopsAtTheFirstFailure(t *testing.T) {
 	d := sit(t, 3).allWell()
 	d.stubs[1].outcome = link.Failed
 	d.keys("a b").wait("[ Fail back ]").keys("pppp right enter failback space 3 enter")
-	d.wait("1 succeeded, 1 failed, 1 refused", "refused web3: Not tried: the action went wrong on web2.").wantApplied("web1 web2")
+	d.wait("1 succeeded, 1 failed, 1 refused", "refused web3: Not tried: the action went wrong on web2.").
+		wantApplied("web1 web2")
 }
 
 func TestEscapeStopsAfterTheBatch(t *testing.T) {
 	d := sit(t, 3).allWell()
 	d.stubs[0].hold = make(chan struct{})
-	d.keys("a r").wait("[ Reconnect ]").keys("right enter reconnect space 3 enter").wait("Batch 1 of 3", "running web1: Moving")
+	d.keys("a r").wait("[ Reconnect ]").keys("right enter reconnect space 3 enter").
+		wait("Batch 1 of 3", "running web1: Moving")
 	if d.keys("esc").wait("Stopping"); !d.dialog.Busy() {
 		t.Error("the console could quit without a question")
 	}
@@ -101,7 +109,8 @@ func TestCureGoesOnlyToThoseThatNeedIt(t *testing.T) {
 		}
 		return healthy(id)
 	}))
-	d.keys("a x").wait("on 2 minions", "[ Fix ]").keys("+ right enter fix space 2 enter").wait("2 succeeded").wantApplied("web2 web4")
+	d.keys("a x").wait("on 2 minions", "[ Fix ]").keys("+ right enter fix space 2 enter").wait("2 succeeded").
+		wantApplied("web2 web4")
 	if got := *d.stubs[1].applied.Load(); got != cure {
 		t.Errorf("applied %+v", got)
 	}

@@ -53,7 +53,9 @@ func (s summary) lines(area draw.Size) []draw.Line {
 	masters, room := s.masters, max(area.Height-1, 1)
 	var more draw.Line
 	if len(masters) > room {
-		masters = slices.SortedStableFunc(slices.Values(masters), func(a, b fleet.Master) int { return b.Status().Rank() - a.Status().Rank() })
+		masters = slices.SortedStableFunc(slices.Values(masters), func(a, b fleet.Master) int {
+			return b.Status().Rank() - a.Status().Rank()
+		})
 		masters, more = masters[:room], draw.Muted(link.Count(len(masters)-room, "more master", "more masters")+" ")
 	}
 	lines, width := []draw.Line{draw.Spread(s.counts(), more, area.Width)}, 0
@@ -65,8 +67,10 @@ func (s summary) lines(area draw.Size) []draw.Line {
 		if role == themes.Good {
 			role = themes.Muted
 		}
-		lines = append(lines, draw.Join(draw.Space(draw.Gutter), draw.Strong(s.names.Of(master.Name)).CutMiddle(width).Fit(width),
-			draw.Plain(fmt.Sprintf(" %4d attached  ", master.Attached)), draw.Text(role, master.Verdict())).Cut(area.Width))
+		lines = append(lines,
+			draw.Join(draw.Space(draw.Gutter), draw.Strong(s.names.Of(master.Name)).CutMiddle(width).Fit(width),
+				draw.Plain(fmt.Sprintf(" %4d attached  ", master.Attached)), draw.Text(role, master.Verdict())).
+				Cut(area.Width))
 	}
 	return lines
 }

@@ -63,6 +63,7 @@ func (s *Screen) verdict(area draw.Size) []draw.Line {
 		return nil
 	}
 	name := words.Minion(selected.Snapshot.Host, selected.Snapshot.ID)
-	lead := draw.Join(draw.Space(draw.Gutter), draw.Text(draw.Tone(selected.Snapshot.Status), name).CutMiddle(area.Width/3), draw.Plain(": "))
+	lead := draw.Join(draw.Space(draw.Gutter),
+		draw.Text(draw.Tone(selected.Snapshot.Status), name).CutMiddle(area.Width/3), draw.Plain(": "))
 	return draw.Clip(draw.Hang(lead, themes.Text, selected.Snapshot.Summary, area.Width-2), 1+min(area.Height/20, 1))
 }

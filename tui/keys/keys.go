@@ -91,7 +91,9 @@ func Groups() []Group {
 	return []Group{
 		{"Look and act", []Binding{Check, Deep, Failover, Failback, Reconnect, Restart, Cure, Undo, Copy, Report}},
 		{"The console", []Binding{Quit, Interrupt, Freeze, Theme, Help, Suspend}},
-		{"Move", []Binding{View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, Filter, ZoomIn, ZoomOut}},
+		{"Move", []Binding{
+			View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, Filter, ZoomIn, ZoomOut,
+		}},
 		{"Dialogs and the fleet", []Binding{Tick, Button, All, Sort, Faults}},
 	}
 }

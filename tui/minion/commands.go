@@ -26,7 +26,9 @@ func (s *Screen) command(pressed tea.KeyMsg, current scene) widget.Effect {
 	case keys.Open.Is(pressed), keys.Copy.Is(pressed):
 		return s.details(current, keys.Copy.Is(pressed))
 	case keys.Check.Is(pressed):
-		return during("Checking", func() tea.Msg { return checked{current.Key, current.Minion.Check(s.ctx, link.Quick)} })
+		return during("Checking", func() tea.Msg {
+			return checked{current.Key, current.Minion.Check(s.ctx, link.Quick)}
+		})
 	case keys.Deep.Is(pressed):
 		return deepCheck(s.ctx, s.entry, s.plan)
 	case keys.Report.Is(pressed):
@@ -92,7 +94,8 @@ func (s *Screen) aimed(request link.Request) link.Request {
 		return request
 	}
 	attached := slices.Contains(snapshot.AttachedTo, master.Name)
-	if request.Action == link.Failover && !attached || request.Action == link.Reconnect && attached && len(snapshot.AttachedTo) > 1 {
+	if request.Action == link.Failover && !attached ||
+		request.Action == link.Reconnect && attached && len(snapshot.AttachedTo) > 1 {
 		request.To = master.Name
 	}
 	return request
@@ -135,11 +138,13 @@ func (s *Screen) Hints() []widget.Hint {
 		hints = widget.Offer(keys.Back.As("fleet"))
 	}
 	if s.view() == &s.history {
-		return append(hints, widget.Offer(keys.Open.As("sources"), keys.Filter, keys.ZoomIn, keys.ZoomOut, keys.Report, keys.Copy, keys.Freeze)...)
+		return append(hints, widget.Offer(keys.Open.As("sources"), keys.Filter, keys.ZoomIn, keys.ZoomOut, keys.Report,
+			keys.Copy, keys.Freeze)...)
 	}
 	blocked, failover := s.entry.Snapshot.Blocked, keys.Failover
 	if to := s.aimed(link.Request{Action: link.Failover}).To; to != "" {
-		failover = failover.As("failover to " + draw.Plain(s.scene(s.options.Now()).names.Of(to)).CutMiddle(16).String())
+		failover = failover.As("failover to " + draw.Plain(s.scene(s.options.Now()).names.Of(to)).CutMiddle(16).
+			String())
 	}
 	if cure := s.cure(); cure != nil {
 		hint := s.cureHint(cure)

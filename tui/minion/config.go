@@ -41,7 +41,9 @@ func options(snapshot link.Snapshot) []link.Option {
 		}
 		return rank
 	}
-	return slices.SortedStableFunc(slices.Values(snapshot.Options), func(a, b link.Option) int { return rank(a) - rank(b) })
+	return slices.SortedStableFunc(slices.Values(snapshot.Options), func(a, b link.Option) int {
+		return rank(a) - rank(b)
+	})
 }
 
 func (v *configView) press(pressed tea.KeyMsg, s scene) bool {
@@ -55,7 +57,8 @@ func (v *configView) lines(s scene, area draw.Size) []draw.Line {
 	v.cursor.Window(len(list), height)
 	title := draw.Spaced(2, draw.Strong("Link options"), draw.Muted(s.Snapshot.ConfigDir).CutMiddle(area.Width/2))
 	if len(list) == 0 {
-		return slices.Concat([]draw.Line{draw.Rule(title, nil, area.Width)}, remark(themes.Muted, "No option could be read. "+s.Snapshot.Summary, area.Width), jobs)
+		return slices.Concat([]draw.Line{draw.Rule(title, nil, area.Width)},
+			remark(themes.Muted, "No option could be read. "+s.Snapshot.Summary, area.Width), jobs)
 	}
 	table, starts := optionTable(list, area.Width)
 	rows := table.Lines(area.Width-1, starts[v.cursor.Index])
@@ -64,7 +67,9 @@ func (v *configView) lines(s scene, area draw.Size) []draw.Line {
 	v.scroll.Window(len(table.Rows), height)
 	v.scroll.Index = starts[v.cursor.Index]
 	from, to := v.scroll.Window(len(table.Rows), height)
-	return slices.Concat([]draw.Line{draw.Rule(title, placeOf(v.cursor.Index, len(list), to-from < len(table.Rows)), area.Width), rows[0]}, rows[1+from:1+to], jobs)
+	return slices.Concat([]draw.Line{
+		draw.Rule(title, placeOf(v.cursor.Index, len(list), to-from < len(table.Rows)), area.Width), rows[0],
+	}, rows[1+from:1+to], jobs)
 }
 
 func placeOf(index, count int, scrolls bool) draw.Line {
@@ -115,7 +120,8 @@ func jobLines(s scene, width int) []draw.Line {
 		} else if job.Disabled {
 			state = draw.Text(themes.Warning, "switched off")
 		}
-		table.Rows = append(table.Rows, s.faded([]draw.Line{draw.Plain(job.Name), draw.Plain(job.Every.String()), state}))
+		table.Rows = append(table.Rows,
+			s.faded([]draw.Line{draw.Plain(job.Name), draw.Plain(job.Every.String()), state}))
 	}
 	return append([]draw.Line{nil, heading("Live schedule", s.staleness(), width)}, table.Lines(width-1, -1)...)
 }

@@ -29,7 +29,9 @@ type deepDialog struct {
 }
 
 func deepCheck(ctx context.Context, entry *feed.Entry, plan func(link.Request) widget.Effect) widget.Effect {
-	task, cmd := widget.Start(ctx, func(ctx context.Context) link.Snapshot { return entry.Minion.Check(ctx, link.Deep) })
+	task, cmd := widget.Start(ctx, func(ctx context.Context) link.Snapshot {
+		return entry.Minion.Check(ctx, link.Deep)
+	})
 	dialog := &deepDialog{task: task, plan: plan}
 	dialog.Title = "Deep check of " + entry.Name()
 	dialog.Body = func(width int) []draw.Line { return task.Lines("Rehearsing the sign-in on each master.", width) }
@@ -69,12 +71,15 @@ func deepLines(snapshot link.Snapshot, width int) []draw.Line {
 		draw.Section("Sign-in", table.Lines(width, -1)), draw.Section("The daemon", daemonFields(snapshot, width)))
 	for _, finding := range snapshot.Findings {
 		if finding.Severity != link.Info {
-			lines = slices.Concat(lines, []draw.Line{nil, draw.Rule(draw.Muted(string(finding.Code)), nil, width)}, explain(finding, width))
+			lines = slices.Concat(lines, []draw.Line{nil, draw.Rule(draw.Muted(string(finding.Code)), nil, width)},
+				explain(finding, width))
 		}
 	}
 	return lines
 }
 
 func toned(good link.Answer, word string) draw.Line {
-	return draw.Text(map[link.Answer]themes.Role{link.Yes: themes.Good, link.No: themes.Critical, link.Unsure: themes.Muted}[good], word)
+	return draw.Text(map[link.Answer]themes.Role{
+		link.Yes: themes.Good, link.No: themes.Critical, link.Unsure: themes.Muted,
+	}[good], word)
 }

@@ -26,7 +26,9 @@ func verdictLines(snapshot link.Snapshot, selected bool, width int) []draw.Line 
 	}
 	offer := widget.Hint{Key: keys.Open.As("why")}.Line()
 	if cure := finding.Cure; cure != nil {
-		offer = draw.Spaced(2, offer, widget.Hint{Key: keys.Cure.As(string(cure.Action)), Blocked: snapshot.Blocked[cure.Action]}.Line())
+		offer = draw.Spaced(2, offer, widget.Hint{
+			Key: keys.Cure.As(string(cure.Action)), Blocked: snapshot.Blocked[cure.Action],
+		}.Line())
 	}
 	if last := len(lines) - 1; lines[last].Width()+offer.Width()+3 <= width {
 		const near = 100 // In a wide window the keys stay by the sentence.
@@ -65,7 +67,9 @@ func (v *linkView) findingLines(list []item, selected int, area draw.Size) []dra
 }
 
 func findingPage(finding link.Finding) *widget.Page {
-	return &widget.Page{Title: string(finding.Code), Body: func(width int) []draw.Line { return explain(finding, width) }}
+	return &widget.Page{
+		Title: string(finding.Code), Body: func(width int) []draw.Line { return explain(finding, width) },
+	}
 }
 
 func explain(finding link.Finding, width int) []draw.Line {
@@ -102,7 +106,8 @@ func daemonFields(snapshot link.Snapshot, width int) []draw.Line {
 
 func aliveCheck(snapshot link.Snapshot) string {
 	kind := cmp.Or(map[link.CheckKind]string{
-		link.CheckRemoteEnd: "tests the remote end", link.CheckLocalEnd: "tests the local end", link.CheckNetstat: "reads netstat",
+		link.CheckRemoteEnd: "tests the remote end", link.CheckLocalEnd: "tests the local end",
+		link.CheckNetstat: "reads netstat",
 	}[snapshot.Check], "kind unknown")
 	if snapshot.AliveInterval == 0 {
 		return kind + ", not scheduled"

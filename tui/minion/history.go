@@ -104,7 +104,8 @@ func (v *historyView) lanes(s scene, area draw.Size) []draw.Line {
 		unknown = blind.String() + " unknown"
 	}
 	totals := draw.Muted(draw.Dotted(link.Count(s.timeline.Totals.Switches, "switch", "switches")+since, unknown))
-	return append([]draw.Line{heading("Lanes", totals, area.Width)}, chart.Lines(draw.Size{Width: area.Width, Height: (area.Height - 1) / 2})...)
+	return append([]draw.Line{heading("Lanes", totals, area.Width)},
+		chart.Lines(draw.Size{Width: area.Width, Height: (area.Height - 1) / 2})...)
 }
 
 func (v *historyView) count(s scene) draw.Line {
@@ -124,7 +125,10 @@ func (v *historyView) page(s scene) *widget.Page {
 	}
 	row := s.list.Row(v.cursor.Index)
 	if row.Rounds == 1 {
-		return &widget.Page{Title: string(row.Kind()), Body: func(width int) []draw.Line { return eventLines(row.Last(), s.Snapshot.At, width) }}
+		return &widget.Page{
+			Title: string(row.Kind()),
+			Body:  func(width int) []draw.Line { return eventLines(row.Last(), s.Snapshot.At, width) },
+		}
 	}
 	title := fmt.Sprintf("%s: the latest %d of %d events", row.Count(), min(len(row.Events), foldPage), len(row.Events))
 	return &widget.Page{Title: title, Body: func(width int) []draw.Line {
@@ -152,14 +156,16 @@ func eventLines(event link.Event, now time.Time, width int) []draw.Line {
 		{"At", at}, {"From", event.From}, {"To", event.To}, {"Cause", string(event.Cause)}, {"Gap", gap},
 		{"Inferred", inferred}, {"Finding", string(event.Code)}, {"Detail", event.Detail},
 	}...)
-	return slices.Concat(lines, recordLines(event.Record, width), draw.Section("Sources", draw.Bullets(event.Sources, width)))
+	return slices.Concat(lines, recordLines(event.Record, width),
+		draw.Section("Sources", draw.Bullets(event.Sources, width)))
 }
 
 func recordLines(record *link.Record, width int) []draw.Line {
 	if record == nil {
 		return nil
 	}
-	outcome, accepted := "none recorded: it is still running, or its process was killed", make([]string, len(record.Consent.Accept))
+	outcome := "none recorded: it is still running, or its process was killed"
+	accepted := make([]string, len(record.Consent.Accept))
 	if record.Result != nil {
 		outcome = string(record.Result.Outcome) + ": " + record.Result.Message
 	}

@@ -119,7 +119,8 @@ func (s *Screen) Taken() time.Time { return s.entry.Snapshot.At }
 func (s *Screen) View(area draw.Size, now time.Time) []draw.Line {
 	lines := []draw.Line{s.tabs(area.Width)}
 	if s.entry.Waiting() {
-		return slices.Concat(lines, []draw.Line{nil}, remark(themes.Muted, "Taking the first look"+themes.Ellipsis, area.Width))
+		return slices.Concat(lines, []draw.Line{nil},
+			remark(themes.Muted, "Taking the first look"+themes.Ellipsis, area.Width))
 	}
 	area.Height--
 	return append(lines, s.view().lines(s.scene(now), area)...)

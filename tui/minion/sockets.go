@@ -40,7 +40,8 @@ func (v *socketsView) lines(s scene, area draw.Size) []draw.Line {
 		if s.Snapshot.AttachedTo == nil {
 			why = "No socket of the daemon can be seen. " + s.Snapshot.Summary
 		}
-		return append([]draw.Line{heading("Sockets", s.staleness(), area.Width)}, remark(themes.Muted, why, area.Width)...)
+		return append([]draw.Line{heading("Sockets", s.staleness(), area.Width)},
+			remark(themes.Muted, why, area.Width)...)
 	}
 	const frame, footRows, rowsEach = 2, 5, 2
 	budget := draw.Budget(area.Height - frame - 2*rowsEach)
@@ -51,13 +52,16 @@ func (v *socketsView) lines(s scene, area draw.Size) []draw.Line {
 		table.Rows = append(table.Rows, s.faded(socketCells(socket)))
 	}
 	rows := table.Lines(area.Width-1, v.cursor.Index-from)
-	lines := []draw.Line{heading("Sockets", draw.Spaced(2, s.staleness(), v.cursor.Place(len(sockets))), area.Width), rows[0]}
+	lines := []draw.Line{
+		heading("Sockets", draw.Spaced(2, s.staleness(), v.cursor.Place(len(sockets))), area.Width), rows[0],
+	}
 	for i, socket := range sockets[from:to] {
 		lines = append(lines, rows[i+1], draw.Join(draw.Space(draw.Gutter+2), draw.Muted(socket.Why)))
 	}
 	selected := sockets[v.cursor.Index]
 	details := draw.Indent(draw.Gutter, socketFields(selected, area.Width-draw.Gutter-1))
-	return slices.Concat(draw.Fill(lines, area.Height-foot), []draw.Line{heading("Selected", nil, area.Width)}, draw.Clip(details, footRows-1))
+	return slices.Concat(draw.Fill(lines, area.Height-foot), []draw.Line{heading("Selected", nil, area.Width)},
+		draw.Clip(details, footRows-1))
 }
 
 func socketCells(socket link.Socket) []draw.Line {
@@ -66,7 +70,8 @@ func socketCells(socket link.Socket) []draw.Line {
 		counts = draw.Text(themes.Good, "yes")
 	}
 	cells := []draw.Line{
-		draw.Plain(socket.Local.String()), draw.Plain(socket.Remote.String()), draw.Plain(socket.State), draw.Plain(cmp.Or(socket.Owner, "?")), counts,
+		draw.Plain(socket.Local.String()), draw.Plain(socket.Remote.String()), draw.Plain(socket.State),
+		draw.Plain(cmp.Or(socket.Owner, "?")), counts,
 	}
 	health := socket.Health
 	if health == nil {

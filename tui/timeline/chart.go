@@ -81,7 +81,8 @@ func (c Chart) Lines(area draw.Size) []draw.Line {
 		of := c.Timeline.lanes[master]
 		lines = append(lines, row(draw.Plain(c.label(master)), c.track(of, g), of))
 	}
-	return append(lines, row(draw.Muted(noMaster), c.outages(g), &c.Timeline.none), draw.Join(draw.Space(draw.Gutter+labels+1), c.axis(g)))
+	return append(lines, row(draw.Muted(noMaster), c.outages(g), &c.Timeline.none),
+		draw.Join(draw.Space(draw.Gutter+labels+1), c.axis(g)))
 }
 
 // paced lets time pass in steps since the last event, the longer the wider the chart, since each step
@@ -115,7 +116,9 @@ func (c Chart) busiest(masters []string, g grid, count int) []string {
 		covered, _ := c.Timeline.lanes[master].cover(g.start, min(g.start+g.step*int64(g.cells), g.through))
 		return covered
 	}
-	ranked := slices.SortedStableFunc(slices.Values(masters), func(a, b string) int { return cmp.Compare(used(b), used(a)) })
+	ranked := slices.SortedStableFunc(slices.Values(masters), func(a, b string) int {
+		return cmp.Compare(used(b), used(a))
+	})
 	ranked = ranked[:max(min(count, len(ranked)), 0)]
 	return slices.DeleteFunc(masters, func(master string) bool { return !slices.Contains(ranked, master) })
 }

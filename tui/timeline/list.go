@@ -58,7 +58,9 @@ func matching(events []link.Event, filter string) []link.Event {
 	verdicts := map[[6]string]bool{}
 	for i := range events {
 		event := &events[i]
-		words := [6]string{string(event.Kind), event.From, event.To, string(event.Cause), string(event.Code), event.Detail}
+		words := [6]string{
+			string(event.Kind), event.From, event.To, string(event.Cause), string(event.Code), event.Detail,
+		}
 		matched, known := verdicts[words]
 		if !known {
 			matched = widget.Matches(filter, strings.ToLower(strings.Join(words[:], " ")))

@@ -59,7 +59,8 @@ func undo(events []link.Event) *link.Request {
 	var standing []link.Code
 	for i := range events {
 		if fix, ok := appliedFix(events[i].Record); ok {
-			if standing = slices.DeleteFunc(standing, func(code link.Code) bool { return code == fix.Code }); !fix.Undo {
+			standing = slices.DeleteFunc(standing, func(code link.Code) bool { return code == fix.Code })
+			if !fix.Undo {
 				standing = append(standing, fix.Code)
 			}
 		}
@@ -72,7 +73,8 @@ func undo(events []link.Event) *link.Request {
 
 // appliedFix returns the request of a fix that may have changed a file. One whose restart failed did.
 func appliedFix(record *link.Record) (link.Request, bool) {
-	if record == nil || record.Plan.Request.Action != link.Fix || record.Result != nil && record.Result.Outcome == link.Refused {
+	if record == nil || record.Plan.Request.Action != link.Fix ||
+		record.Result != nil && record.Result.Outcome == link.Refused {
 		return link.Request{}, false
 	}
 	return record.Plan.Request, true

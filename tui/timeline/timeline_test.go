@@ -42,13 +42,14 @@ func TestALaneMeasuresWhatCountingDoes(t *testing.T) {
 
 func TestTheChartShowsNoLinkWhereThereIsNoEvidence(t *testing.T) {
 	at := func(seconds float64) time.Time { return time.Unix(1000, int64(seconds*1e9)) }
-	chart := Chart{Masters: []string{"m1"}, Span: 20 * time.Second, Now: at(20), Through: at(17), Timeline: New(link.History{Periods: []link.Period{
-		{Start: at(2), End: at(6), Attached: link.Yes, Master: "m1"},
-		{Start: at(6), End: at(6.01), Attached: link.No},
-		{Start: at(6.01), End: at(10), Attached: link.Yes, Master: "m2"},
-		{Start: at(10), End: at(13), Attached: link.Unsure},
-		{Start: at(13), End: at(14), Attached: link.Yes, Master: "m1"},
-	}})}
+	chart := Chart{Masters: []string{"m1"}, Span: 20 * time.Second, Now: at(20), Through: at(17),
+		Timeline: New(link.History{Periods: []link.Period{
+			{Start: at(2), End: at(6), Attached: link.Yes, Master: "m1"},
+			{Start: at(6), End: at(6.01), Attached: link.No},
+			{Start: at(6.01), End: at(10), Attached: link.Yes, Master: "m2"},
+			{Start: at(10), End: at(13), Attached: link.Unsure},
+			{Start: at(13), End: at(14), Attached: link.Yes, Master: "m1"},
+		}})}
 	want := []string{
 		"   m1     ████       ████",
 		"   m2         ████",
@@ -64,7 +65,9 @@ func TestTheChartShowsNoLinkWhereThereIsNoEvidence(t *testing.T) {
 func TestUndoIsForTheLatestFixThatStands(t *testing.T) {
 	fix := func(code link.Code, undo bool, outcome link.Outcome) link.Event {
 		plan := link.Plan{Request: link.Request{Action: link.Fix, Code: code, Undo: undo}}
-		return link.Event{Kind: link.EventAction, Record: &link.Record{Plan: plan, Result: new(plan.Result(outcome, ""))}}
+		return link.Event{
+			Kind: link.EventAction, Record: &link.Record{Plan: plan, Result: new(plan.Result(outcome, ""))},
+		}
 	}
 	events := []link.Event{
 		fix(link.CodeWrongEnd, false, link.Succeeded), fix(link.CodeWrongPort, false, link.Succeeded),

@@ -36,7 +36,8 @@ func (i *Input) Value() string { return i.model.Value() }
 // Line draws the text with its cursor.
 func (i *Input) Line() draw.Line {
 	text, at := []rune(i.Value()+" "), i.model.Position()
-	return draw.Join(draw.Plain(string(text[:at])), draw.Text(themes.Selected, string(text[at])), draw.Plain(string(text[at+1:])))
+	return draw.Join(draw.Plain(string(text[:at])), draw.Text(themes.Selected, string(text[at])),
+		draw.Plain(string(text[at+1:])))
 }
 
 // Filter is the text that narrows a list. The zero value is empty.

@@ -55,7 +55,8 @@ func (p *Panel) View(content Content, area draw.Size) []draw.Line {
 	p.top = clamp(p.top, p.count-p.height)
 	end := min(p.top+p.height, p.count)
 	lines := slices.Concat(content.Head, content.Body[p.top:end], content.Foot)
-	return draw.Box(draw.Strong(content.Title).CutMiddle(Inner(area)-2), hidden(p.top, p.count-end), lines, Inner(area)+4)
+	return draw.Box(draw.Strong(content.Title).CutMiddle(Inner(area)-2), hidden(p.top, p.count-end), lines,
+		Inner(area)+4)
 }
 
 func hidden(above, below int) draw.Line {
