@@ -1,7 +1,11 @@
 // Package themes holds the console's palettes and glyphs, named by meaning.
 package themes
 
-import "maps"
+import (
+	"maps"
+
+	"saltlink/internal/list"
+)
 
 // Role is what a piece of text means.
 type Role uint8
@@ -46,7 +50,6 @@ type Palette struct {
 	Inks map[Role]Ink
 }
 
-// with returns a copy under another name, with some inks replaced.
 func (p Palette) with(name string, inks map[Role]Ink) Palette {
 	merged := maps.Clone(p.Inks)
 	maps.Copy(merged, inks)
@@ -85,10 +88,4 @@ var builtin = []Palette{
 }
 
 // Names lists the built-in palettes, the default first.
-func Names() []string {
-	names := make([]string, len(builtin))
-	for i, palette := range builtin {
-		names[i] = palette.Name
-	}
-	return names
-}
+func Names() []string { return list.Map(builtin, func(palette Palette) string { return palette.Name }) }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 	"github.com/muesli/termenv"
+
+	"saltlink/internal/list"
 )
 
 // Theme is a palette made ready for one terminal. The zero value draws plain text.
@@ -21,11 +23,8 @@ type Theme struct {
 // Cycle returns the palette and then every other built-in one, ready for the terminal.
 func Cycle(first Palette, terminal Terminal) []Theme {
 	at := slices.Index(Names(), first.Name)
-	cycle := []Theme{New(first, terminal)}
-	for _, palette := range slices.Concat(builtin[at+1:], builtin[:max(at, 0)]) {
-		cycle = append(cycle, New(palette, terminal))
-	}
-	return cycle
+	cycle := slices.Concat([]Palette{first}, builtin[at+1:], builtin[:max(at, 0)])
+	return list.Map(cycle, func(palette Palette) Theme { return New(palette, terminal) })
 }
 
 const black, brightWhite = "0", "15"
@@ -39,9 +38,8 @@ var badgeLettering = map[string]string{
 // New makes a palette ready for a terminal.
 func New(palette Palette, terminal Terminal) Theme {
 	renderer := lipgloss.NewRenderer(io.Discard)
-	renderer.SetColorProfile([]termenv.Profile{
-		termenv.ANSI, termenv.ANSI, termenv.ANSI256, termenv.TrueColor,
-	}[terminal.Depth])
+	profiles := []termenv.Profile{termenv.ANSI, termenv.ANSI, termenv.ANSI256, termenv.TrueColor}
+	renderer.SetColorProfile(profiles[terminal.Depth])
 	theme := Theme{Name: palette.Name, ascii: terminal.ASCII}
 	for role := range roleCount {
 		ink := palette.ink(role, terminal.Depth)

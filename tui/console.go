@@ -9,7 +9,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/masterview"
-	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
@@ -50,7 +49,7 @@ type console struct {
 func newConsole(ctx context.Context, options Options, now func() time.Time, terminal io.Writer) *console {
 	ctx, cancel := context.WithCancel(ctx)
 	c := &console{ctx: ctx, cancel: cancel, options: options, now: now, terminal: terminal, feed: feed.New(now)}
-	c.notice = draw.Text(themes.Accent, options.Greeting)
+	c.notice = draw.Accent(options.Greeting)
 	c.fleet = fleet.New(ctx, options.Hosts, &c.runner, c.enter)
 	if options.Master != nil {
 		c.master = masterscreen.New(ctx, *options.Master)
@@ -118,7 +117,6 @@ func (c *console) receive(news tea.Msg) tea.Cmd {
 	}
 }
 
-// enter opens the screen of one minion.
 func (c *console) enter(entry *feed.Entry) widget.Effect {
 	c.feed.Focus(&entry.Key)
 	c.minion = minion.New(c.ctx, entry, minion.Options{

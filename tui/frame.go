@@ -12,7 +12,6 @@ import (
 	"saltlink/tui/widget"
 )
 
-// smallest is the least window that the console draws in.
 var smallest = draw.Size{Width: 60, Height: 15}
 
 func (c *console) cramped() bool {
@@ -54,7 +53,7 @@ func (c *console) title() draw.Line {
 	if c.options.Label != "" {
 		label = draw.Text(themes.UnknownBadge, " "+c.options.Label+" ")
 	}
-	name := draw.Spaced(2, draw.Text(themes.Accent, " saltlink"), c.screen().Title())
+	name := draw.Spaced(2, draw.Accent(" saltlink"), c.screen().Title())
 	return draw.Spread(name, draw.Spaced(1, label, c.freshness()), c.window.Width-1)
 }
 

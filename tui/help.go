@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 
 	"saltlink/themes"
@@ -23,9 +22,9 @@ func (c *console) helpPage() *widget.Page {
 			var rows []draw.Line
 			for _, binding := range group.Bindings {
 				names := draw.Strong(strings.Join(binding.Names(), " ")).Fit(keyWidth)
-				rows = append(rows, draw.Hang(names, themes.Text, binding.Does, width)...)
+				rows = append(rows, names.Before(width, binding.Does)...)
 			}
-			lines = slices.Concat(lines, draw.Section(group.Title, rows))
+			lines = append(lines, draw.Section(group.Title, rows)...)
 		}
 		return append(lines[1:], draw.Section("Reading the screen", draw.Fields(width, terms...))...)
 	}}

@@ -8,6 +8,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"saltlink/themes"
+	"saltlink/tui/action"
+	"saltlink/tui/draw"
 	"saltlink/tui/keys"
 	"saltlink/tui/widget"
 )
@@ -54,14 +56,15 @@ func (c *console) press(pressed tea.KeyMsg) tea.Cmd {
 func (c *console) suspend() tea.Cmd {
 	switch {
 	case c.master != nil: // A stopped process cannot drain the master's bus.
-		return c.apply(widget.Say(themes.Warning, "The view from a master cannot be suspended."))
+		c.notice = draw.Warning("The view from a master cannot be suspended.")
 	case !c.suspends:
-		return c.apply(widget.Say(themes.Warning, "There is no shell with job control to go back to."))
+		c.notice = draw.Warning("There is no shell with job control to go back to.")
 	case c.busy():
-		return c.apply(widget.Say(themes.Warning, "Not while an action is under way."))
+		c.notice = draw.Warning("Not while an action is under way.")
 	default:
 		return c.feed.Pause(tea.SuspendMsg{})
 	}
+	return nil
 }
 
 // quitsOnLetter tells whether q quits. It is text in a filter, and closes a dialog that can be closed.
@@ -79,7 +82,7 @@ func (c *console) quit() tea.Cmd {
 	if _, asking := c.top().(*question); asking {
 		return nil
 	}
-	return c.apply(widget.Effect{Open: newQuestion(c.busy)})
+	return c.apply(widget.Effect{Open: &question{Form: action.NewForm("Quit", nil), running: c.busy}})
 }
 
 func (c *console) command(pressed tea.KeyMsg) tea.Cmd {
@@ -88,7 +91,8 @@ func (c *console) command(pressed tea.KeyMsg) tea.Cmd {
 		return c.apply(widget.Effect{Open: c.helpPage()})
 	case keys.Theme.Is(pressed):
 		c.theme = (c.theme + 1) % len(c.options.Themes)
-		return c.apply(widget.Say(themes.Text, "Theme: "+c.options.Themes[c.theme].Name))
+		c.notice = draw.Plain("Theme: " + c.options.Themes[c.theme].Name)
+		return nil
 	case keys.Freeze.Is(pressed) && c.frozenAt.IsZero():
 		c.frozenAt = c.now()
 		return nil

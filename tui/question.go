@@ -11,13 +11,9 @@ import (
 
 // question asks before the console quits in the middle of an action.
 type question struct {
-	form    *action.Form
+	*action.Form
 	panel   widget.Panel
 	running func() bool
-}
-
-func newQuestion(running func() bool) *question {
-	return &question{form: action.NewForm("Quit", nil), running: running}
 }
 
 func (q *question) Update(msg tea.Msg) widget.Effect {
@@ -25,7 +21,7 @@ func (q *question) Update(msg tea.Msg) widget.Effect {
 	if !ok {
 		return widget.Effect{}
 	}
-	verdict := q.form.Update(pressed)
+	verdict := q.Form.Update(pressed)
 	if verdict == action.Confirmed {
 		return widget.Effect{Cmd: tea.Quit}
 	}
@@ -40,11 +36,9 @@ func (q *question) View(area draw.Size) []draw.Line {
 		text = "The action has ended meanwhile. Cancel shows its outcome."
 	}
 	return q.panel.View(widget.Content{
-		Title: "Quit now?", Body: draw.Wrap(themes.Text, text, width), Foot: q.form.Foot(width),
+		Title: "Quit now?", Body: draw.Wrap(themes.Text, text, width), Foot: q.Foot(width),
 	}, area)
 }
-
-func (q *question) Hints() []widget.Hint { return q.form.Hints() }
 
 func (*question) Typing() bool { return false }
 

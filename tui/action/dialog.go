@@ -9,12 +9,12 @@ import (
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
 	"saltlink/tui/widget"
 )
 
-// stage is how far an action has come.
 type stage uint8
 
 const (
@@ -60,10 +60,7 @@ func Open(ctx context.Context, runner *Runner, entry *feed.Entry, request link.R
 
 // OpenAll starts to plan a request on at least one minion.
 func OpenAll(ctx context.Context, runner *Runner, entries []*feed.Entry, request link.Request) widget.Effect {
-	minions := make([]link.Minion, len(entries))
-	for i, entry := range entries {
-		minions[i] = entry.Minion
-	}
+	minions := list.Map(entries, func(entry *feed.Entry) link.Minion { return entry.Minion })
 	subject := link.Count(len(entries), "minion", "minions")
 	if len(entries) == 1 {
 		subject = words.Minion(entries[0].Snapshot.Host, entries[0].Snapshot.ID)
@@ -73,17 +70,13 @@ func OpenAll(ctx context.Context, runner *Runner, entries []*feed.Entry, request
 	d.preparing, cmd = widget.Start(ctx, func(ctx context.Context) fleet.Plan {
 		plan := fleet.Prepare(ctx, minions, request)
 		if ctx.Err() == nil {
-			d.recordRefusals(plan)
+			// This begins before the refusals are shown, so that they reach the history however the dialog ends.
+			_, leftOut := plan.Split()
+			runner.background(func() { leftOut.Run(d.ctx, link.Consent{}, fleet.Pace{}, nil) })
 		}
 		return plan
 	})
 	return widget.Effect{Open: d, Cmd: cmd}
-}
-
-// recordRefusals begins before they are shown, so that they reach the history however the dialog ends.
-func (d *Dialog) recordRefusals(plan fleet.Plan) {
-	_, leftOut := plan.Split()
-	d.runner.background(func() { leftOut.Run(d.ctx, link.Consent{}, fleet.Pace{}, nil) })
 }
 
 func (d *Dialog) enter(next stage) { d.stage, d.panel, d.body = next, widget.Panel{}, nil }

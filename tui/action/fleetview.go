@@ -8,6 +8,7 @@ import (
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 )
@@ -50,12 +51,11 @@ func (d *Dialog) groups(width int) (lines []draw.Line) {
 
 func groupLines(group fleet.Group, width int) []draw.Line {
 	plan, names := group.Plan, fleet.Some(group.Names)
-	below := func(text string) []draw.Line { return draw.Hang(draw.Space(2), themes.Text, text, width) }
 	if plan.Refusal != nil {
 		title := link.Count(len(group.Names), "minion", "minions") + " left out: " + names
-		return append(draw.Wrap(themes.Warning, title, width), below(plan.Refusal.String())...)
+		return append(draw.Wrap(themes.Warning, title, width), draw.Space(2).Before(width, plan.Refusal.String())...)
 	}
-	lines := append(draw.Wrap(themes.Accent, words.Group(group), width), below(names)...)
+	lines := append(draw.Wrap(themes.Accent, words.Group(group), width), draw.Space(2).Before(width, names)...)
 	if plan.Change != nil {
 		lines = append(lines, draw.Indent(2, Diff(plan.Change, width-2)[1:])...)
 	}
@@ -86,7 +86,7 @@ func (d *Dialog) underWay(width int) (head, body []draw.Line) {
 		step := draw.Plain(words.Step(d.ready, steps[member]))
 		body = append(body, draw.Join(draw.Muted("running").Fit(outcomeWidth), step).Cut(width))
 	}
-	for _, result := range slices.Backward(results[max(0, len(results)-latestShown):]) {
+	for _, result := range slices.Backward(list.Last(results, latestShown)) {
 		body = append(body, draw.Join(lead(result), draw.Plain(words.Result(result))).Cut(width))
 	}
 	done := fmt.Sprintf("%d of %d done", len(results), len(d.plan.Members))
@@ -94,11 +94,10 @@ func (d *Dialog) underWay(width int) (head, body []draw.Line) {
 	return head, draw.Fill(body, max(len(body), latestShown))
 }
 
-// outcomes gives a result for each minion, the worst first.
 func (d *Dialog) outcomes(width int) (lines []draw.Line) {
 	worstFirst := func(a, b link.Result) int { return b.Outcome.Rank() - a.Outcome.Rank() }
 	for _, result := range slices.SortedStableFunc(slices.Values(d.results), worstFirst) {
-		lines = append(lines, draw.Hang(lead(result), themes.Text, words.Result(result), width)...)
+		lines = append(lines, lead(result).Before(width, words.Result(result))...)
 	}
 	return lines
 }

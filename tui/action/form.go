@@ -1,8 +1,6 @@
 package action
 
 import (
-	"slices"
-
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
@@ -67,8 +65,7 @@ func (f *Form) Update(pressed tea.KeyMsg) Verdict {
 
 func (f *Form) moveTo(focus int) { f.focus, f.moved = focus, true }
 
-func (f *Form) missing() []int {
-	var missing []int
+func (f *Form) missing() (missing []int) {
 	for i, risk := range f.risks {
 		if !risk.Optional && !f.ticked[i] {
 			missing = append(missing, i)
@@ -109,18 +106,17 @@ func (f *Form) risk(index int, risk link.Risk, width int) []draw.Line {
 		note = " optional"
 	}
 	if f.focus == index+1 {
-		pointer, box = draw.Text(themes.Accent, themes.Pointer), box.As(themes.Selected)
+		pointer, box = draw.Accent(themes.Pointer), box.As(themes.Selected)
 	}
-	head := draw.Join(pointer, box, draw.Text(themes.Warning, " "+string(risk.Name)),
-		draw.Muted(" "+themes.Separator+note))
-	return slices.Concat([]draw.Line{head}, draw.Hang(draw.Space(5), themes.Text, risk.Why, width))
+	head := draw.Join(pointer, box, draw.Warning(" "+string(risk.Name)), draw.Muted(" "+themes.Separator+note))
+	return append([]draw.Line{head}, draw.Space(5).Before(width, risk.Why)...)
 }
 
 // Foot draws the buttons.
 func (f *Form) Foot(width int) []draw.Line {
 	var note draw.Line
 	if missing := len(f.missing()); missing > 0 {
-		note = draw.Text(themes.Warning, link.Count(missing, "risk", "risks")+" to tick first")
+		note = draw.Warning(link.Count(missing, "risk", "risks") + " to tick first")
 	}
 	buttons := draw.Spaced(1, widget.Button("Cancel", f.focus == cancelFocus),
 		widget.Button(f.verb, f.focus == f.confirmFocus()))

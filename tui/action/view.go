@@ -37,7 +37,7 @@ func (d *Dialog) foot(width int) []draw.Line {
 	case confirming:
 		var complaint draw.Line
 		if d.mistyped {
-			complaint = draw.Text(themes.Warning, "That is not it.")
+			complaint = draw.Warning("That is not it.")
 		}
 		question := draw.Join(draw.Plain("Type "), draw.Strong(d.plan.Phrase()), draw.Plain(" to go ahead: "))
 		return []draw.Line{complaint, draw.Join(question, d.phrase.Line())}
@@ -54,7 +54,7 @@ func Only(button string, width int) []draw.Line {
 }
 
 func badged(outcome link.Outcome, text string, width int) []draw.Line {
-	return draw.Hang(draw.Join(draw.Badge(outcome), draw.Space(1)), themes.Text, text, width)
+	return draw.Join(draw.Badge(outcome), draw.Space(1)).Before(width, text)
 }
 
 // minionLines is the body for one minion, which has room for every step.
@@ -75,7 +75,7 @@ func (d *Dialog) minionLines(plan link.Plan, width int) []draw.Line {
 }
 
 // steps lists those begun. A step that was begun may have failed, so only a success ticks them off.
-func (d *Dialog) steps(plan link.Plan, width int) (lines []draw.Line) {
+func (d *Dialog) steps(plan link.Plan, width int) []draw.Line {
 	var begun []string
 	for _, news := range d.news.Items() {
 		if news.Result == nil {
@@ -89,9 +89,7 @@ func (d *Dialog) steps(plan link.Plan, width int) (lines []draw.Line) {
 		return append(draw.Bullets(begun[:last], width), d.applying.Lines(begun[last], width)...)
 	case d.results[0].Outcome != link.Succeeded:
 		return draw.Bullets(begun, width)
+	default:
+		return draw.Text(themes.Good, themes.Done+" ").Before(width, begun...)
 	}
-	for _, step := range begun {
-		lines = append(lines, draw.Hang(draw.Text(themes.Good, themes.Done+" "), themes.Text, step, width)...)
-	}
-	return lines
 }

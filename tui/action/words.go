@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 )
@@ -41,16 +42,12 @@ func head(plan link.Plan, width int) []draw.Line {
 	}
 }
 
-// proposal shows the difference first, and then the steps.
 func proposal(plan link.Plan, width int) []draw.Line {
-	var lines []draw.Line
-	if plan.Change != nil {
-		lines = append(difference(plan.Change, width), nil)
+	steps := draw.Bullets(list.Map(plan.Steps, func(step string) string { return brief(plan, step) }), width)
+	if plan.Change == nil {
+		return steps
 	}
-	for _, step := range plan.Steps {
-		lines = append(lines, draw.Bullets([]string{brief(plan, step)}, width)...)
-	}
-	return lines
+	return append(append(difference(plan.Change, width), nil), steps...)
 }
 
 // brief leaves the directory out of a text about the file that the head names.

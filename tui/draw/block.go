@@ -6,6 +6,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/themes"
 )
 
@@ -42,13 +43,17 @@ func Hang(lead Line, role themes.Role, text string, width int) []Line {
 	return lines
 }
 
-// Bullets wraps each item behind a dot.
-func Bullets(items []string, width int) []Line {
-	var lines []Line
-	for _, item := range items {
-		lines = append(lines, Hang(Muted(themes.Separator+" "), themes.Text, item, width)...)
+// Before wraps each text to the right of the line.
+func (l Line) Before(width int, texts ...string) (lines []Line) {
+	for _, text := range texts {
+		lines = append(lines, Hang(l, themes.Text, text, width)...)
 	}
 	return lines
+}
+
+// Bullets wraps each item behind a dot.
+func Bullets(items []string, width int) []Line {
+	return Muted(themes.Separator+" ").Before(width, items...)
 }
 
 // Section puts a blank line and a heading above the lines, if there are any.
@@ -56,7 +61,7 @@ func Section(title string, lines []Line) []Line {
 	if len(lines) == 0 {
 		return nil
 	}
-	return append([]Line{nil, Text(themes.Accent, title)}, lines...)
+	return append([]Line{nil, Accent(title)}, lines...)
 }
 
 // Fields lists pairs of a label and a value, and leaves out those with no value.
@@ -68,7 +73,7 @@ func Fields(width int, pairs ...[2]string) []Line {
 	var lines []Line
 	for _, pair := range pairs {
 		if pair[1] != "" {
-			lines = append(lines, Hang(Muted(pair[0]).Fit(labels), themes.Text, pair[1], width)...)
+			lines = append(lines, Muted(pair[0]).Fit(labels).Before(width, pair[1])...)
 		}
 	}
 	return lines
@@ -100,11 +105,7 @@ func rule(role themes.Role, title, note Line, width int) Line {
 
 // Indent moves lines to the right.
 func Indent(by int, lines []Line) []Line {
-	moved := make([]Line, len(lines))
-	for i, line := range lines {
-		moved[i] = Join(Space(by), line)
-	}
-	return moved
+	return list.Map(lines, func(line Line) Line { return Join(Space(by), line) })
 }
 
 // Fill cuts or pads the lines to exactly the height.

@@ -15,6 +15,9 @@ import (
 // Size is an area in cells.
 type Size struct{ Width, Height int }
 
+// Rows returns an area as wide, of that height.
+func (s Size) Rows(height int) Size { return Size{s.Width, height} }
+
 // Line is one row of text in pieces, each with its role.
 type Line []span
 
@@ -40,6 +43,12 @@ func Muted(text string) Line { return Text(themes.Muted, text) }
 
 // Strong makes a line of text that matters more.
 func Strong(text string) Line { return Text(themes.Strong, text) }
+
+// Accent makes a line of text that draws the eye.
+func Accent(text string) Line { return Text(themes.Accent, text) }
+
+// Warning makes a line of text that warns.
+func Warning(text string) Line { return Text(themes.Warning, text) }
 
 // Repeat makes a line of one glyph, width cells long.
 func Repeat(role themes.Role, glyph string, width int) Line {

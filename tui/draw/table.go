@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltlink/internal/list"
 	"saltlink/themes"
 )
 
@@ -51,10 +52,7 @@ func (t *Table) Hide(column int) {
 // Lines draws the heading and then the rows, with a pointer at the selected one.
 func (t Table) Lines(width, selected int) []Line {
 	widths := t.widths(width)
-	titles := make([]Line, len(t.Columns))
-	for i, column := range t.Columns {
-		titles[i] = Muted(strings.ToUpper(column.Title))
-	}
+	titles := list.Map(t.Columns, func(column Column) Line { return Muted(strings.ToUpper(column.Title)) })
 	lines := []Line{t.row(titles, widths, gapIn(width), false)}
 	for i, cells := range t.Rows {
 		lines = append(lines, t.row(cells, widths, gapIn(width), i == selected))
@@ -65,7 +63,7 @@ func (t Table) Lines(width, selected int) []Line {
 // Pointer fills the gutter before a row.
 func Pointer(selected bool) Line {
 	if selected {
-		return Text(themes.Accent, " "+themes.Pointer+" ")
+		return Accent(" " + themes.Pointer + " ")
 	}
 	return Space(Gutter)
 }

@@ -7,10 +7,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 )
 
-// longestPause is how long Pause waits for the watches to end.
 const longestPause = 2 * time.Second
 
-// watch follows one minion.
 type watch struct {
 	stop  context.CancelFunc
 	ended chan struct{}

@@ -4,18 +4,20 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/feed"
 	"saltlink/tui/widget"
 )
 
-// subjects are the selected minions or, with no selection, the one under the cursor.
+// subjects are the selected minions, also those that a filter hides, or else the one under the cursor.
 func (s *Screen) subjects() []*feed.Entry {
 	if pointed := s.selected(); len(s.roster.ticked) == 0 && pointed != nil {
 		return []*feed.Entry{pointed.Entry}
 	}
-	return s.roster.selection()
+	ticked := list.Where(s.roster.sorted, func(each *row) bool { return s.roster.ticked[each.Key] })
+	return list.Map(ticked, func(each *row) *feed.Entry { return each.Entry })
 }
 
 func (s *Screen) act(entries []*feed.Entry, request link.Request) widget.Effect {
@@ -34,8 +36,8 @@ func (s *Screen) cure(entries []*feed.Entry) widget.Effect {
 	for _, entry := range entries {
 		if findings := entry.Snapshot.Findings; len(findings) > 0 && findings[0].Cure != nil {
 			cure := *findings[0].Cure
-			return s.act(slices.DeleteFunc(entries, func(other *feed.Entry) bool {
-				return !slices.ContainsFunc(other.Snapshot.Findings, func(f link.Finding) bool {
+			return s.act(list.Where(entries, func(other *feed.Entry) bool {
+				return slices.ContainsFunc(other.Snapshot.Findings, func(f link.Finding) bool {
 					return f.Cure != nil && *f.Cure == cure
 				})
 			}), cure)

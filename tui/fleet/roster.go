@@ -73,14 +73,3 @@ func (r *roster) tickAll() {
 		r.tick(each, true)
 	}
 }
-
-// selection lists the selected minions, also those that a filter hides now.
-func (r *roster) selection() []*feed.Entry {
-	var entries []*feed.Entry
-	for _, each := range r.sorted {
-		if r.ticked[each.Key] {
-			entries = append(entries, each.Entry)
-		}
-	}
-	return entries
-}

@@ -45,7 +45,6 @@ func newRow(entry *feed.Entry) *row {
 
 func (r *row) faulty() bool { return !r.Waiting() && r.Snapshot.Status != link.StatusOK }
 
-// order is a column that the rows can be sorted by.
 type order struct {
 	name    string
 	compare func(a, b *row) int
@@ -106,7 +105,7 @@ const hostColumn = 1
 func (r *row) cells(ticked bool, names draw.Names, sentences bool) []draw.Line {
 	box, snapshot := draw.Muted("[ ] "), r.Snapshot
 	if ticked {
-		box = draw.Text(themes.Accent, "[x] ")
+		box = draw.Accent("[x] ")
 	}
 	name, host := draw.Join(box, draw.Plain(r.name)), draw.Muted(snapshot.Host)
 	if r.Waiting() {
@@ -117,7 +116,7 @@ func (r *row) cells(ticked bool, names draw.Names, sentences bool) []draw.Line {
 		ping = draw.Muted("stale")
 	}
 	if snapshot.Switches > 0 {
-		switches = draw.Text(themes.Warning, strconv.Itoa(snapshot.Switches))
+		switches = draw.Warning(strconv.Itoa(snapshot.Switches))
 	}
 	return []draw.Line{
 		name, host, draw.State(snapshot.Status), r.masters(names), ping, switches, draw.Muted(snapshot.SaltVersion),

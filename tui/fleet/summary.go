@@ -7,11 +7,11 @@ import (
 
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 )
 
-// summary is what the rows add up to.
 type summary struct {
 	statuses map[link.Status]int
 	waiting  int
@@ -40,11 +40,7 @@ func summarize(rows []*row) summary {
 		}
 	}
 	sum.masters = masters.List()
-	names := make([]string, len(sum.masters))
-	for i, master := range sum.masters {
-		names[i] = master.Name
-	}
-	sum.names = draw.Shorten(names)
+	sum.names = draw.Shorten(list.Map(sum.masters, func(master fleet.Master) string { return master.Name }))
 	return sum
 }
 
@@ -67,10 +63,10 @@ func (s summary) lines(area draw.Size) []draw.Line {
 		if role == themes.Good {
 			role = themes.Muted
 		}
-		lines = append(lines,
-			draw.Join(draw.Space(draw.Gutter), draw.Strong(s.names.Of(master.Name)).CutMiddle(width).Fit(width),
-				draw.Plain(fmt.Sprintf(" %4d attached  ", master.Attached)), draw.Text(role, master.Verdict())).
-				Cut(area.Width))
+		name := draw.Strong(s.names.Of(master.Name)).CutMiddle(width).Fit(width)
+		attached := draw.Plain(fmt.Sprintf(" %4d attached  ", master.Attached))
+		line := draw.Join(draw.Space(draw.Gutter), name, attached, draw.Text(role, master.Verdict()))
+		lines = append(lines, line.Cut(area.Width))
 	}
 	return lines
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"saltlink/backend/words"
-	"saltlink/themes"
 	"saltlink/tui/draw"
 )
 
@@ -19,8 +18,9 @@ type uploader interface{ Status() string }
 // View draws the summary, the rows that are on the screen, and the verdict on the selected one.
 func (s *Screen) View(area draw.Size, _ time.Time) []draw.Line {
 	const frame = 2
-	top := s.summary.lines(draw.Size{Width: area.Width, Height: area.Height / 3})
-	verdict := draw.Fill(s.verdict(area), 1+min(area.Height/20, 1))
+	top := s.summary.lines(area.Rows(area.Height / 3))
+	verdictRows := 1 + min(area.Height/20, 1)
+	verdict := draw.Fill(draw.Clip(s.verdict(area.Width), verdictRows), verdictRows)
 	height := area.Height - len(top) - len(verdict)
 	from, to := s.cursor.Window(len(s.roster.shown), height-frame)
 	list := append([]draw.Line{s.heading(area.Width)}, s.table(from, to, area.Width)...)
@@ -30,10 +30,10 @@ func (s *Screen) View(area draw.Size, _ time.Time) []draw.Line {
 func (s *Screen) heading(width int) draw.Line {
 	var faults, ticked draw.Line
 	if s.faults {
-		faults = draw.Text(themes.Accent, "faults only")
+		faults = draw.Accent("faults only")
 	}
 	if count := len(s.roster.ticked); count > 0 {
-		ticked = draw.Text(themes.Accent, fmt.Sprintf("%d selected", count))
+		ticked = draw.Accent(fmt.Sprintf("%d selected", count))
 	}
 	title := draw.Spaced(2, draw.Strong("Minions"), draw.Muted(orders[s.order].name), faults, s.filter.Line())
 	return draw.Rule(title, draw.Spaced(2, ticked, s.cursor.Place(len(s.roster.shown))), width)
@@ -57,13 +57,13 @@ func (s *Screen) table(from, to, width int) []draw.Line {
 	return table.Lines(width-1, s.cursor.Index-from)
 }
 
-func (s *Screen) verdict(area draw.Size) []draw.Line {
+func (s *Screen) verdict(width int) []draw.Line {
 	selected := s.selected()
 	if selected == nil || selected.Waiting() {
 		return nil
 	}
 	name := words.Minion(selected.Snapshot.Host, selected.Snapshot.ID)
 	lead := draw.Join(draw.Space(draw.Gutter),
-		draw.Text(draw.Tone(selected.Snapshot.Status), name).CutMiddle(area.Width/3), draw.Plain(": "))
-	return draw.Clip(draw.Hang(lead, themes.Text, selected.Snapshot.Summary, area.Width-2), 1+min(area.Height/20, 1))
+		draw.Text(draw.Tone(selected.Snapshot.Status), name).CutMiddle(width/3), draw.Plain(": "))
+	return lead.Before(width-2, selected.Snapshot.Summary)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
+
+	"saltlink/internal/list"
 )
 
 // Binding is a key with its short hint, and the sentence that the help and the manual give for it.
@@ -30,13 +32,7 @@ func (b Binding) As(hint string) Binding {
 }
 
 // Names lists every key that triggers the binding.
-func (b Binding) Names() []string {
-	names := make([]string, len(b.Keys()))
-	for i, name := range b.Keys() {
-		names[i] = spell(name)
-	}
-	return names
-}
+func (b Binding) Names() []string { return list.Map(b.Keys(), spell) }
 
 // The keys.
 var (

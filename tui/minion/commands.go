@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"cmp"
 	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -15,7 +16,6 @@ import (
 	"saltlink/tui/widget"
 )
 
-// checked is the message with the result of a quick check.
 type checked struct {
 	key      feed.Key
 	snapshot link.Snapshot
@@ -52,8 +52,8 @@ func (s *Screen) details(current scene, toClipboard bool) widget.Effect {
 	case toClipboard:
 		return widget.Effect{Copy: page.Text()}
 	}
-	if cure := s.cure(); cure != nil && s.view() == &s.link && s.link.selected(s.entry.Snapshot).master == nil {
-		page.Key, page.Act = s.cureHint(cure), func() widget.Effect { return s.plan(*cure) }
+	if cure := s.cure(); cure != nil && s.view() == &s.link && s.pointed().master == nil {
+		page.Key, page.Act = cureHint(cure, s.entry.Snapshot.Blocked), func() widget.Effect { return s.plan(*cure) }
 	}
 	return widget.Effect{Open: page}
 }
@@ -86,11 +86,18 @@ func (s *Screen) report(minion link.Minion) widget.Effect {
 	})
 }
 
+// pointed returns the selected row of the Link view, and nothing on the other views.
+func (s *Screen) pointed() item {
+	if s.view() != &s.link {
+		return item{}
+	}
+	return s.link.selected(s.entry.Snapshot)
+}
+
 // aimed sends a failover to the selected master, and a reconnect to the selected one of several links.
 func (s *Screen) aimed(request link.Request) link.Request {
-	snapshot := s.entry.Snapshot
-	master := s.link.selected(snapshot).master
-	if master == nil || s.view() != &s.link {
+	snapshot, master := s.entry.Snapshot, s.pointed().master
+	if master == nil {
 		return request
 	}
 	attached := slices.Contains(snapshot.AttachedTo, master.Name)
@@ -103,14 +110,10 @@ func (s *Screen) aimed(request link.Request) link.Request {
 
 // cure returns that of the selected finding, or of the verdict where none is selected.
 func (s *Screen) cure() *link.Request {
-	finding := s.link.selected(s.entry.Snapshot).finding
-	if finding == nil || s.view() != &s.link {
-		finding = items(s.entry.Snapshot)[0].finding
+	if finding := cmp.Or(s.pointed().finding, items(s.entry.Snapshot)[0].finding); finding != nil {
+		return finding.Cure
 	}
-	if finding == nil {
-		return nil
-	}
-	return finding.Cure
+	return nil
 }
 
 func (s *Screen) plan(request link.Request) widget.Effect {
@@ -124,8 +127,8 @@ func (s *Screen) planOr(request *link.Request, why string) widget.Effect {
 	return s.plan(*request)
 }
 
-func (s *Screen) cureHint(cure *link.Request) widget.Hint {
-	return widget.Hint{Key: keys.Cure.As(string(cure.Action)), Blocked: s.entry.Snapshot.Blocked[cure.Action]}
+func cureHint(cure *link.Request, blocked map[link.Action]string) widget.Hint {
+	return widget.Hint{Key: keys.Cure.As(string(cure.Action)), Blocked: blocked[cure.Action]}
 }
 
 // Hints lists the keys of the view, then the actions, each with the reason if it is blocked.
@@ -143,11 +146,11 @@ func (s *Screen) Hints() []widget.Hint {
 	}
 	blocked, failover := s.entry.Snapshot.Blocked, keys.Failover
 	if to := s.aimed(link.Request{Action: link.Failover}).To; to != "" {
-		failover = failover.As("failover to " + draw.Plain(s.scene(s.options.Now()).names.Of(to)).CutMiddle(16).
-			String())
+		name := draw.Plain(draw.Shorten(masterNames(s.entry.Snapshot)).Of(to)).CutMiddle(16)
+		failover = failover.As("failover to " + name.String())
 	}
 	if cure := s.cure(); cure != nil {
-		hint := s.cureHint(cure)
+		hint := cureHint(cure, blocked)
 		if cure.Action != link.Fix && cure.Action != link.Restart { // The others have a key of their own on this line.
 			hint.Key = hint.Key.As("cure")
 		}

@@ -58,7 +58,7 @@ func (v *configView) lines(s scene, area draw.Size) []draw.Line {
 	title := draw.Spaced(2, draw.Strong("Link options"), draw.Muted(s.Snapshot.ConfigDir).CutMiddle(area.Width/2))
 	if len(list) == 0 {
 		return slices.Concat([]draw.Line{draw.Rule(title, nil, area.Width)},
-			remark(themes.Muted, "No option could be read. "+s.Snapshot.Summary, area.Width), jobs)
+			remark("No option could be read. "+s.Snapshot.Summary, area.Width), jobs)
 	}
 	table, starts := optionTable(list, area.Width)
 	rows := table.Lines(area.Width-1, starts[v.cursor.Index])
@@ -67,16 +67,11 @@ func (v *configView) lines(s scene, area draw.Size) []draw.Line {
 	v.scroll.Window(len(table.Rows), height)
 	v.scroll.Index = starts[v.cursor.Index]
 	from, to := v.scroll.Window(len(table.Rows), height)
-	return slices.Concat([]draw.Line{
-		draw.Rule(title, placeOf(v.cursor.Index, len(list), to-from < len(table.Rows)), area.Width), rows[0],
-	}, rows[1+from:1+to], jobs)
-}
-
-func placeOf(index, count int, scrolls bool) draw.Line {
-	if !scrolls {
-		return nil
+	var place draw.Line
+	if to-from < len(table.Rows) {
+		place = draw.Muted(fmt.Sprintf("%d of %d", v.cursor.Index+1, len(list)))
 	}
-	return draw.Muted(fmt.Sprintf("%d of %d", index+1, count))
+	return slices.Concat([]draw.Line{draw.Rule(title, place, area.Width), rows[0]}, rows[1+from:1+to], jobs)
 }
 
 // optionTable wraps each value, and returns the row at which each option starts, and the row after the last.
@@ -118,7 +113,7 @@ func jobLines(s scene, width int) []draw.Line {
 		if job.Leftover {
 			state = draw.Muted("leftover, harmless")
 		} else if job.Disabled {
-			state = draw.Text(themes.Warning, "switched off")
+			state = draw.Warning("switched off")
 		}
 		table.Rows = append(table.Rows,
 			s.faded([]draw.Line{draw.Plain(job.Name), draw.Plain(job.Every.String()), state}))

@@ -12,7 +12,6 @@ import (
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
-	"saltlink/tui/keys"
 	"saltlink/tui/widget"
 )
 
@@ -43,7 +42,7 @@ func (d *deepDialog) Update(msg tea.Msg) widget.Effect {
 	if snapshot != nil {
 		d.Body = func(width int) []draw.Line { return deepLines(*snapshot, width) }
 		if finding := items(*snapshot)[0].finding; finding != nil && finding.Cure != nil {
-			d.Key = widget.Hint{Key: keys.Cure.As(string(finding.Cure.Action))}
+			d.Key = cureHint(finding.Cure, nil)
 			d.Act = func() widget.Effect { return d.plan(*finding.Cure) }
 		}
 	}
@@ -68,7 +67,7 @@ func deepLines(snapshot link.Snapshot, width int) []draw.Line {
 	}
 	lines := slices.Concat(
 		headline(draw.Badge(snapshot.Status), snapshot.Summary, width),
-		draw.Section("Sign-in", table.Lines(width, -1)), draw.Section("The daemon", daemonFields(snapshot, width)))
+		draw.Section("Sign-in", table.Lines(width, -1)), daemonSection(snapshot, width))
 	for _, finding := range snapshot.Findings {
 		if finding.Severity != link.Info {
 			lines = slices.Concat(lines, []draw.Line{nil, draw.Rule(draw.Muted(string(finding.Code)), nil, width)},

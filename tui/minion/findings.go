@@ -2,7 +2,6 @@ package minion
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"saltlink/backend/link"
@@ -25,10 +24,8 @@ func verdictLines(snapshot link.Snapshot, selected bool, width int) []draw.Line 
 		return lines
 	}
 	offer := widget.Hint{Key: keys.Open.As("why")}.Line()
-	if cure := finding.Cure; cure != nil {
-		offer = draw.Spaced(2, offer, widget.Hint{
-			Key: keys.Cure.As(string(cure.Action)), Blocked: snapshot.Blocked[cure.Action],
-		}.Line())
+	if finding.Cure != nil {
+		offer = draw.Spaced(2, offer, cureHint(finding.Cure, snapshot.Blocked).Line())
 	}
 	if last := len(lines) - 1; lines[last].Width()+offer.Width()+3 <= width {
 		const near = 100 // In a wide window the keys stay by the sentence.
@@ -37,7 +34,6 @@ func verdictLines(snapshot link.Snapshot, selected bool, width int) []draw.Line 
 	return lines
 }
 
-// findingLines gives one line to each of the other findings.
 func (v *linkView) findingLines(list []item, selected int, area draw.Size) []draw.Line {
 	if area.Height == 0 {
 		return nil
@@ -57,19 +53,13 @@ func (v *linkView) findingLines(list []item, selected int, area draw.Size) []dra
 		if i == selected {
 			severity, role = severity.As(themes.Selected), themes.Text
 		}
-		if i == to-1 && to < len(list) {
-			more = draw.Text(themes.Accent, fmt.Sprintf("%s %d more", themes.Below, len(list)-to))
+		if i == to-1 {
+			more = widget.More(themes.Below, len(list)-to)
 		}
 		line := draw.Join(draw.Pointer(i == selected), severity.Fit(badgeWidth), draw.Text(role, finding.Summary))
 		lines = append(lines, draw.Spread(line, more, area.Width-1))
 	}
 	return lines
-}
-
-func findingPage(finding link.Finding) *widget.Page {
-	return &widget.Page{
-		Title: string(finding.Code), Body: func(width int) []draw.Line { return explain(finding, width) },
-	}
 }
 
 func explain(finding link.Finding, width int) []draw.Line {
@@ -86,22 +76,22 @@ func verdictPage(snapshot link.Snapshot) *widget.Page {
 	return &widget.Page{Title: cmp.Or(snapshot.ID, snapshot.Host), Body: func(width int) []draw.Line {
 		return slices.Concat(
 			headline(draw.Badge(snapshot.Status), snapshot.Summary, width),
-			draw.Section("The daemon", daemonFields(snapshot, width)),
+			daemonSection(snapshot, width),
 			draw.Section("Limits of this look", draw.Bullets(snapshot.Notes, width)))
 	}}
 }
 
-func daemonFields(snapshot link.Snapshot, width int) []draw.Line {
+func daemonSection(snapshot link.Snapshot, width int) []draw.Line {
 	daemon := snapshot.Daemon
 	if daemon == nil {
 		return nil
 	}
-	return draw.Fields(width, fields{
+	return draw.Section("The daemon", draw.Fields(width, fields{
 		{"Process", words.Process(snapshot)},
 		{"Its loop", daemon.Answers.Word("answers in "+daemon.Reply.String(), "does not answer", "unknown")},
 		{"Round trip", daemon.RoundTrip.Word("came back over its own channel", "did not come back", "")},
 		{"Alive check", aliveCheck(snapshot)},
-	}...)
+	}...))
 }
 
 func aliveCheck(snapshot link.Snapshot) string {

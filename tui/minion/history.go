@@ -9,7 +9,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/words"
-	"saltlink/themes"
+	"saltlink/internal/list"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
 	"saltlink/tui/keys"
@@ -64,9 +64,12 @@ func (v *historyView) press(pressed tea.KeyMsg, s scene) bool {
 func (v *historyView) lines(s scene, area draw.Size) []draw.Line {
 	const frame = 2
 	v.follow(s.list)
-	lines := v.lanes(s, area)
-	for _, note := range slices.Concat(s.timeline.Notes, s.failureNote()) {
-		lines = append(lines, draw.Join(draw.Space(draw.Gutter), draw.Text(themes.Warning, note)))
+	lines, notes := v.lanes(s, area), slices.Clip(s.timeline.Notes)
+	if s.failure != nil && s.list.Len() > 0 {
+		notes = append(notes, "Newer events may be missing: "+s.failure.Error())
+	}
+	for _, note := range notes {
+		lines = append(lines, draw.Join(draw.Space(draw.Gutter), draw.Warning(note)))
 	}
 	lines = draw.Clip(lines, area.Height-frame-3)
 	if len(lines) < area.Height/2 {
@@ -75,20 +78,13 @@ func (v *historyView) lines(s scene, area draw.Size) []draw.Line {
 	from, to := v.cursor.Window(s.list.Len(), area.Height-len(lines)-frame)
 	lines = append(lines, draw.Rule(draw.Spaced(2, draw.Strong("Events"), v.filter.Line()), v.count(s), area.Width))
 	if s.list.Len() == 0 {
-		return append(lines, remark(themes.Muted, s.whyEmpty(), area.Width)...)
+		return append(lines, remark(s.whyEmpty(), area.Width)...)
 	}
 	table := draw.Table{Columns: timeline.Columns}
 	for i := from; i < to; i++ {
 		table.Rows = append(table.Rows, s.list.Row(i).Cells(s.names, s.Snapshot.At))
 	}
 	return append(lines, table.Lines(area.Width-1, v.cursor.Index-from)...)
-}
-
-func (p past) failureNote() []string {
-	if p.failure == nil || p.list.Len() == 0 {
-		return nil
-	}
-	return []string{"Newer events may be missing: " + p.failure.Error()}
 }
 
 func (v *historyView) lanes(s scene, area draw.Size) []draw.Line {
@@ -105,7 +101,7 @@ func (v *historyView) lanes(s scene, area draw.Size) []draw.Line {
 	}
 	totals := draw.Muted(draw.Dotted(link.Count(s.timeline.Totals.Switches, "switch", "switches")+since, unknown))
 	return append([]draw.Line{heading("Lanes", totals, area.Width)},
-		chart.Lines(draw.Size{Width: area.Width, Height: (area.Height - 1) / 2})...)
+		chart.Lines(area.Rows((area.Height-1)/2))...)
 }
 
 func (v *historyView) count(s scene) draw.Line {
@@ -125,10 +121,7 @@ func (v *historyView) page(s scene) *widget.Page {
 	}
 	row := s.list.Row(v.cursor.Index)
 	if row.Rounds == 1 {
-		return &widget.Page{
-			Title: string(row.Kind()),
-			Body:  func(width int) []draw.Line { return eventLines(row.Last(), s.Snapshot.At, width) },
-		}
+		return eventPage(row.Last(), s.Snapshot.At)
 	}
 	title := fmt.Sprintf("%s: the latest %d of %d events", row.Count(), min(len(row.Events), foldPage), len(row.Events))
 	return &widget.Page{Title: title, Body: func(width int) []draw.Line {
@@ -141,7 +134,7 @@ func (v *historyView) page(s scene) *widget.Page {
 	}}
 }
 
-func eventLines(event link.Event, now time.Time, width int) []draw.Line {
+func eventPage(event link.Event, now time.Time) *widget.Page {
 	at, gap, inferred := "the log has no times", "", ""
 	if !event.At.IsZero() {
 		at = event.At.In(now.Location()).Format("2006-01-02 15:04:05.000 -07:00")
@@ -152,12 +145,14 @@ func eventLines(event link.Event, now time.Time, width int) []draw.Line {
 	if event.Inferred {
 		inferred = "from indirect signs in the log"
 	}
-	lines := draw.Fields(width, fields{
+	facts := fields{
 		{"At", at}, {"From", event.From}, {"To", event.To}, {"Cause", string(event.Cause)}, {"Gap", gap},
 		{"Inferred", inferred}, {"Finding", string(event.Code)}, {"Detail", event.Detail},
-	}...)
-	return slices.Concat(lines, recordLines(event.Record, width),
-		draw.Section("Sources", draw.Bullets(event.Sources, width)))
+	}
+	return &widget.Page{Title: string(event.Kind), Body: func(width int) []draw.Line {
+		return slices.Concat(draw.Fields(width, facts...), recordLines(event.Record, width),
+			draw.Section("Sources", draw.Bullets(event.Sources, width)))
+	}}
 }
 
 func recordLines(record *link.Record, width int) []draw.Line {
@@ -165,13 +160,10 @@ func recordLines(record *link.Record, width int) []draw.Line {
 		return nil
 	}
 	outcome := "none recorded: it is still running, or its process was killed"
-	accepted := make([]string, len(record.Consent.Accept))
 	if record.Result != nil {
 		outcome = string(record.Result.Outcome) + ": " + record.Result.Message
 	}
-	for i, risk := range record.Consent.Accept {
-		accepted[i] = string(risk)
-	}
+	accepted := list.Map(record.Consent.Accept, func(risk link.RiskName) string { return string(risk) })
 	who := words.Actor(*record)
 	if who != record.Who {
 		who += words.Labelled(", as ", record.Who)

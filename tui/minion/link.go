@@ -66,7 +66,8 @@ func (v *linkView) press(pressed tea.KeyMsg, s scene) bool {
 func (v *linkView) page(s scene) *widget.Page {
 	switch row := v.selected(s.Snapshot); {
 	case row.finding != nil:
-		return findingPage(*row.finding)
+		body := func(width int) []draw.Line { return explain(*row.finding, width) }
+		return &widget.Page{Title: string(row.finding.Code), Body: body}
 	case row.master != nil:
 		return masterPage(*row.master, s)
 	default:
@@ -74,7 +75,6 @@ func (v *linkView) page(s scene) *widget.Page {
 	}
 }
 
-// linkRows is how many rows each part of the view gets.
 type linkRows struct{ verdict, findings, masters, chart, events, air int }
 
 // share gives each part what it cannot do without, and then more in the order of its worth.
@@ -116,16 +116,16 @@ func (v *linkView) lines(s scene, area draw.Size) []draw.Line {
 	rows := share(want, area.Height)
 	air := func(rank int) []draw.Line { return make([]draw.Line, min(rows.air/rank, 1)) }
 	lines := slices.Concat(air(2), draw.Clip(verdict, rows.verdict),
-		v.findingLines(list[1:firstMaster], at-1, draw.Size{Width: area.Width, Height: rows.findings}), air(1),
-		v.masterLines(s, at-firstMaster, draw.Size{Width: area.Width, Height: rows.masters}))
+		v.findingLines(list[1:firstMaster], at-1, area.Rows(rows.findings)), air(1),
+		v.masterLines(s, at-firstMaster, area.Rows(rows.masters)))
 	if rows.events < 2 {
 		return lines
 	}
 	lines = append(append(lines, air(3)...), heading("Timeline", switches(s.Snapshot), area.Width))
 	if rows.chart > 0 {
-		lines = append(lines, chart.Lines(draw.Size{Width: area.Width, Height: rows.chart})...)
+		lines = append(lines, chart.Lines(area.Rows(rows.chart))...)
 	}
-	return append(lines, latestLines(s, draw.Size{Width: area.Width, Height: rows.events - 1})...)
+	return append(lines, latestLines(s, area.Rows(rows.events-1))...)
 }
 
 func switches(snapshot link.Snapshot) draw.Line {
@@ -138,7 +138,7 @@ func switches(snapshot link.Snapshot) draw.Line {
 func latestLines(s scene, area draw.Size) []draw.Line {
 	events := s.timeline.Latest(area.Height)
 	if len(events) == 0 {
-		return remark(themes.Muted, s.whyEmpty(), area.Width)
+		return remark(s.whyEmpty(), area.Width)
 	}
 	table := draw.Table{Columns: timeline.Columns}
 	for _, event := range events {

@@ -17,8 +17,7 @@ const retry = time.Second
 type past struct {
 	timeline *timeline.Timeline
 	list     *timeline.List
-	// failure says why the history could not be read.
-	failure error
+	failure  error
 }
 
 // edition is what a past was made for.

@@ -32,25 +32,21 @@ func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Lin
 		v.masters.Index = slices.IndexFunc(all, words.Linked)
 	}
 	from, to := v.masters.Window(len(all), area.Height-mastersFrame)
-	table := masterTable(s, all, area.Width-1)
-	lines := table.Lines(area.Width-1, selected)
-	title := draw.Spaced(2, draw.Strong("Masters"), shownOf(from, to, len(all)), s.staleness())
+	lines := masterTable(s, area.Width-1).Lines(area.Width-1, selected)
+	var shown draw.Line
+	if to-from < len(all) {
+		shown = draw.Muted(fmt.Sprintf("%d-%d of %d", from+1, to, len(all)))
+	}
+	title := draw.Spaced(2, draw.Strong("Masters"), shown, s.staleness())
 	// The note stands above the three columns that it names.
 	rule := draw.Join(draw.Rule(title, nil, lines[0].Width()-checksTitleRoom),
 		draw.Rule(draw.Muted(checksTitle), nil, area.Width-lines[0].Width()+checksTitleRoom))
 	return slices.Concat([]draw.Line{rule, lines[0]}, lines[1+from:1+to])
 }
 
-func shownOf(from, to, count int) draw.Line {
-	if to-from == count {
-		return nil
-	}
-	return draw.Muted(fmt.Sprintf("%d-%d of %d", from+1, to, count))
-}
-
 // masterTable uses whole names where they fit, and gives the sparklines the room that is left.
-func masterTable(s scene, masters []link.Master, width int) draw.Table {
-	checks := words.AliveChecks(s.Snapshot.Check)
+func masterTable(s scene, width int) draw.Table {
+	masters, checks := s.Snapshot.Masters, words.AliveChecks(s.Snapshot.Check)
 	build := func(names draw.Names, spark int) draw.Table {
 		table := draw.Table{Columns: []draw.Column{
 			{Title: words.MasterName.Title, Shrink: len("192.168.100.100"), Name: true},

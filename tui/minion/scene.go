@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
@@ -32,18 +33,12 @@ type scene struct {
 	now time.Time
 }
 
-// fields are the labels and values of a page.
 type fields [][2]string
 
 func masterNames(snapshot link.Snapshot) []string {
-	names := make([]string, len(snapshot.Masters))
-	for i, master := range snapshot.Masters {
-		names[i] = master.Name
-	}
-	return names
+	return list.Map(snapshot.Masters, func(master link.Master) string { return master.Name })
 }
 
-// chart makes the lanes at a step of the zoom.
 func (s scene) chart(zoom int) timeline.Chart {
 	return timeline.Chart{
 		Timeline: s.timeline, Masters: masterNames(s.Snapshot), Names: s.names,
@@ -56,7 +51,7 @@ func (s scene) staleness() draw.Line {
 	if !s.Stale {
 		return nil
 	}
-	return draw.Text(themes.Warning, "stale: as seen "+words.Age(s.now.Sub(s.Seen))+" ago")
+	return draw.Warning("stale: as seen " + words.Age(s.now.Sub(s.Seen)) + " ago")
 }
 
 // faded mutes a row that is stale, so that an old "attached" does not pass for a present one.
@@ -79,6 +74,6 @@ func headline(badge draw.Line, summary string, width int) []draw.Line {
 }
 
 // remark is a sentence where a table would be.
-func remark(role themes.Role, text string, width int) []draw.Line {
-	return draw.Hang(draw.Space(draw.Gutter), role, text, width-1)
+func remark(text string, width int) []draw.Line {
+	return draw.Hang(draw.Space(draw.Gutter), themes.Muted, text, width-1)
 }

@@ -12,6 +12,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
@@ -63,8 +64,8 @@ func (s *Screen) Update(msg tea.Msg) widget.Effect {
 	case tea.KeyMsg:
 		effect = s.press(msg)
 	case feed.Batch:
-		if at := slices.IndexFunc(msg, func(entry *feed.Entry) bool { return entry.Key == s.entry.Key }); at >= 0 {
-			s.entry = msg[at]
+		if entry, found := list.Find(msg, func(entry *feed.Entry) bool { return entry.Key == s.entry.Key }); found {
+			s.entry = entry
 		}
 	case checked:
 		effect = s.checked(msg)
@@ -107,7 +108,7 @@ func (s *Screen) Title() draw.Line {
 // Freshness gives the age of the data.
 func (s *Screen) Freshness(now time.Time) draw.Line {
 	if s.entry.Stale {
-		return draw.Text(themes.Warning, "stale "+words.Age(now.Sub(s.entry.Seen)))
+		return draw.Warning("stale " + words.Age(now.Sub(s.entry.Seen)))
 	}
 	return widget.Freshness(s.entry.Received, now)
 }
@@ -119,8 +120,7 @@ func (s *Screen) Taken() time.Time { return s.entry.Snapshot.At }
 func (s *Screen) View(area draw.Size, now time.Time) []draw.Line {
 	lines := []draw.Line{s.tabs(area.Width)}
 	if s.entry.Waiting() {
-		return slices.Concat(lines, []draw.Line{nil},
-			remark(themes.Muted, "Taking the first look"+themes.Ellipsis, area.Width))
+		return append(append(lines, nil), remark("Taking the first look"+themes.Ellipsis, area.Width)...)
 	}
 	area.Height--
 	return append(lines, s.view().lines(s.scene(now), area)...)
@@ -133,7 +133,7 @@ func (s *Screen) tabs(width int) draw.Line {
 		if i == s.tab {
 			names = draw.Join(names, draw.Text(themes.Selected, fmt.Sprintf(" %d %s ", i+1, name)))
 		} else {
-			names = draw.Join(names, draw.Text(themes.Accent, fmt.Sprintf(" %d", i+1)), draw.Muted(" "+name+" "))
+			names = draw.Join(names, draw.Accent(fmt.Sprintf(" %d", i+1)), draw.Muted(" "+name+" "))
 		}
 	}
 	if s.tab > 0 && !s.entry.Waiting() {

@@ -40,8 +40,7 @@ func (v *socketsView) lines(s scene, area draw.Size) []draw.Line {
 		if s.Snapshot.AttachedTo == nil {
 			why = "No socket of the daemon can be seen. " + s.Snapshot.Summary
 		}
-		return append([]draw.Line{heading("Sockets", s.staleness(), area.Width)},
-			remark(themes.Muted, why, area.Width)...)
+		return append([]draw.Line{heading("Sockets", s.staleness(), area.Width)}, remark(why, area.Width)...)
 	}
 	const frame, footRows, rowsEach = 2, 5, 2
 	budget := draw.Budget(area.Height - frame - 2*rowsEach)
@@ -84,7 +83,7 @@ func socketCells(socket link.Socket) []draw.Line {
 
 func alarming(count uint32, text string) draw.Line {
 	if count > 0 {
-		return draw.Text(themes.Warning, text)
+		return draw.Warning(text)
 	}
 	return draw.Plain(text)
 }

@@ -12,13 +12,13 @@ import (
 // axis names both ends of the chart, and between them points at the mark or explains the shading.
 func (c Chart) axis(g grid) draw.Line {
 	left, right := "-"+link.Span(c.Span), "now"
-	if end := time.Unix(0, g.start+g.step*int64(g.cells)); end.Before(c.Now) {
+	if end := time.Unix(0, g.end()); end.Before(c.Now) {
 		left, right = words.Moment(time.Unix(0, g.start), c.Now), words.Moment(end, c.Now)
 	}
 	middle := c.legend(g)
 	at := (g.cells - middle.Width()) / 2
 	if !c.Mark.IsZero() {
-		middle, at = draw.Text(themes.Accent, themes.Marker), min(int((c.Mark.UnixNano()-g.start)/g.step), g.cells-1)
+		middle, at = draw.Accent(themes.Marker), min(int((c.Mark.UnixNano()-g.start)/g.step), g.cells-1)
 	}
 	line := draw.Join(label(left, at, false), middle, label(right, g.cells-at-middle.Width(), true))
 	if c.Totals {

@@ -43,6 +43,8 @@ type grid struct {
 	cells                int
 }
 
+func (g grid) end() int64 { return g.start + g.step*int64(g.cells) }
+
 func (g grid) bounds(cell int) (from, to int64) {
 	from = g.start + int64(cell)*g.step
 	return from, min(from+g.step, g.through)
@@ -73,15 +75,14 @@ func (c Chart) Lines(area draw.Size) []draw.Line {
 	}
 	c = c.paced(cells)
 	g := c.grid(max(cells, 1))
-	row := func(label, track draw.Line, of *lane) draw.Line {
-		return draw.Join(draw.Space(draw.Gutter), label.CutMiddle(labels).Fit(labels+1), track, c.total(of))
+	row := func(label draw.Line, of *lane) draw.Line {
+		return draw.Join(draw.Space(draw.Gutter), label.CutMiddle(labels).Fit(labels+1), c.track(of, g), c.total(of))
 	}
 	var lines []draw.Line
 	for _, master := range c.busiest(masters, g, area.Height-ChartFrame) {
-		of := c.Timeline.lanes[master]
-		lines = append(lines, row(draw.Plain(c.label(master)), c.track(of, g), of))
+		lines = append(lines, row(draw.Plain(c.label(master)), c.Timeline.lanes[master]))
 	}
-	return append(lines, row(draw.Muted(noMaster), c.outages(g), &c.Timeline.none),
+	return append(lines, row(draw.Muted(noMaster), &c.Timeline.none),
 		draw.Join(draw.Space(draw.Gutter+labels+1), c.axis(g)))
 }
 
@@ -113,7 +114,7 @@ func (c Chart) grid(cells int) grid {
 
 func (c Chart) busiest(masters []string, g grid, count int) []string {
 	used := func(master string) time.Duration {
-		covered, _ := c.Timeline.lanes[master].cover(g.start, min(g.start+g.step*int64(g.cells), g.through))
+		covered, _ := c.Timeline.lanes[master].cover(g.start, min(g.end(), g.through))
 		return covered
 	}
 	ranked := slices.SortedStableFunc(slices.Values(masters), func(a, b string) int {
@@ -126,29 +127,26 @@ func (c Chart) busiest(masters []string, g grid, count int) []string {
 func (c Chart) track(of *lane, g grid) draw.Line {
 	line := make(draw.Line, 0, g.cells)
 	for cell := range g.cells {
-		if glyph := shape(of, g, cell); glyph != "" {
-			line = append(line, draw.Repeat(themes.Good, glyph, 1)...)
-		} else {
-			line = append(line, draw.Space(1)...)
-		}
+		role, glyph := c.look(of, g, cell)
+		line = append(line, draw.Repeat(role, glyph, 1)...)
 	}
 	return line
 }
 
-// outages draws the time on no master, and marks the cells that are mostly without evidence.
-func (c Chart) outages(g grid) draw.Line {
-	line := make(draw.Line, 0, g.cells)
-	for cell := range g.cells {
-		switch glyph := shape(&c.Timeline.none, g, cell); {
-		case glyph != "":
-			line = append(line, draw.Repeat(themes.Critical, glyph, 1)...)
-		case c.blind(g, cell):
-			line = append(line, draw.Repeat(themes.Border, themes.LaneUnknown, 1)...)
-		default:
-			line = append(line, draw.Repeat(themes.Border, themes.LaneEmpty, 1)...)
-		}
+// look picks what a cell shows. The lane of no master also marks the cells that are mostly without evidence.
+func (c Chart) look(of *lane, g grid, cell int) (themes.Role, string) {
+	switch glyph, none := shape(of, g, cell), of == &c.Timeline.none; {
+	case glyph != "" && none:
+		return themes.Critical, glyph
+	case glyph != "":
+		return themes.Good, glyph
+	case !none:
+		return themes.Text, " "
+	case c.blind(g, cell):
+		return themes.Border, themes.LaneUnknown
+	default:
+		return themes.Border, themes.LaneEmpty
 	}
-	return line
 }
 
 func (c Chart) blind(g grid, cell int) bool {

@@ -8,6 +8,7 @@ import (
 
 	"saltlink/backend/history"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/tui/widget"
 )
 
@@ -33,7 +34,7 @@ func (r Row) Last() link.Event { return r.Events[len(r.Events)-1] }
 
 // Newest returns at most count of the row's events, newest first.
 func (r Row) Newest(count int) []link.Event {
-	events := slices.Clone(r.Events[max(len(r.Events)-count, 0):])
+	events := slices.Clone(list.Last(r.Events, count))
 	slices.Reverse(events)
 	return events
 }
@@ -73,11 +74,7 @@ func matching(events []link.Event, filter string) []link.Event {
 	if len(matches) == len(events) {
 		return events
 	}
-	matched := make([]link.Event, len(matches))
-	for i, at := range matches {
-		matched[i] = events[at]
-	}
-	return matched
+	return list.Map(matches, func(at int) link.Event { return events[at] })
 }
 
 // Len counts the rows.

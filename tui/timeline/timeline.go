@@ -20,20 +20,20 @@ type Timeline struct {
 	masters       []string
 	lanes         map[string]*lane
 	none, unknown lane
-	end           time.Time
 }
 
 // New indexes a history.
 func New(whole link.History) *Timeline {
 	t := &Timeline{History: whole, Totals: history.Total(whole), Undo: undo(whole.Events), lanes: map[string]*lane{}}
+	var latest time.Time
 	for _, period := range t.Periods {
-		if period.End.After(t.end) {
-			t.end = period.End
+		if period.End.After(latest) {
+			latest = period.End
 		}
 	}
 	for _, period := range t.Periods {
 		end := period.End.UnixNano()
-		if period.End.IsZero() || period.End.Equal(t.end) {
+		if period.End.IsZero() || period.End.Equal(latest) {
 			end = open
 		}
 		t.laneOf(period).add(period.Start.UnixNano(), end)
@@ -58,26 +58,22 @@ func (t *Timeline) laneOf(period link.Period) *lane {
 func undo(events []link.Event) *link.Request {
 	var standing []link.Code
 	for i := range events {
-		if fix, ok := appliedFix(events[i].Record); ok {
-			standing = slices.DeleteFunc(standing, func(code link.Code) bool { return code == fix.Code })
-			if !fix.Undo {
-				standing = append(standing, fix.Code)
-			}
+		record := events[i].Record
+		// A fix whose restart failed has changed its file, so only a refusal does not count.
+		if record == nil || record.Plan.Request.Action != link.Fix ||
+			record.Result != nil && record.Result.Outcome == link.Refused {
+			continue
+		}
+		fix := record.Plan.Request
+		standing = slices.DeleteFunc(standing, func(code link.Code) bool { return code == fix.Code })
+		if !fix.Undo {
+			standing = append(standing, fix.Code)
 		}
 	}
 	if len(standing) == 0 {
 		return nil
 	}
 	return &link.Request{Action: link.Fix, Code: standing[len(standing)-1], Undo: true}
-}
-
-// appliedFix returns the request of a fix that may have changed a file. One whose restart failed did.
-func appliedFix(record *link.Record) (link.Request, bool) {
-	if record == nil || record.Plan.Request.Action != link.Fix ||
-		record.Result != nil && record.Result.Outcome == link.Refused {
-		return link.Request{}, false
-	}
-	return record.Plan.Request, true
 }
 
 // Spans are the steps of the zoom.

@@ -41,7 +41,7 @@ func (r Row) Cells(names draw.Names, now time.Time) []draw.Line {
 		}
 	}
 	slices.Sort(masters)
-	cells[1] = draw.Text(themes.Warning, r.Count())
+	cells[1] = draw.Warning(r.Count())
 	cells[2] = draw.Plain(strings.Join(words.Present(slices.Compact(masters)...), " "+themes.Swap+" "))
 	every := ""
 	if since := r.Events[0].At; !since.IsZero() {

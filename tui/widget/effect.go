@@ -6,6 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/keys"
@@ -63,11 +64,7 @@ type Hint struct {
 
 // Offer makes hints of keys that work.
 func Offer(bindings ...keys.Binding) []Hint {
-	hints := make([]Hint, len(bindings))
-	for i, binding := range bindings {
-		hints[i].Key = binding
-	}
-	return hints
+	return list.Map(bindings, func(binding keys.Binding) Hint { return Hint{Key: binding} })
 }
 
 // Line draws the hint. One that is blocked stands in brackets, so that it shows without colour too.
@@ -76,5 +73,5 @@ func (h Hint) Line() draw.Line {
 	if h.Blocked != "" {
 		return draw.Muted("(" + help.Key + " " + help.Desc + ")")
 	}
-	return draw.Join(draw.Text(themes.Accent, help.Key), draw.Plain(" "+help.Desc))
+	return draw.Join(draw.Accent(help.Key), draw.Plain(" "+help.Desc))
 }

@@ -17,7 +17,7 @@ func Freshness(received, now time.Time) draw.Line {
 	case received.IsZero():
 		return draw.Muted("looking")
 	case age > silence:
-		return draw.Text(themes.Warning, "no news for "+words.Age(age))
+		return draw.Warning("no news for " + words.Age(age))
 	default:
 		return draw.Join(draw.Text(themes.Good, themes.Live), draw.Muted(" live "+words.Age(age)))
 	}

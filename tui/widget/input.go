@@ -84,9 +84,9 @@ func (f *Filter) Line() draw.Line {
 	case f.input == nil:
 		return nil
 	case f.typing:
-		return draw.Join(draw.Text(themes.Accent, "/"), f.input.Line())
+		return draw.Join(draw.Accent("/"), f.input.Line())
 	default:
-		return draw.Text(themes.Accent, "/"+f.input.Value())
+		return draw.Accent("/" + f.input.Value())
 	}
 }
 

@@ -55,24 +55,22 @@ func (p *Panel) View(content Content, area draw.Size) []draw.Line {
 	p.top = clamp(p.top, p.count-p.height)
 	end := min(p.top+p.height, p.count)
 	lines := slices.Concat(content.Head, content.Body[p.top:end], content.Foot)
-	return draw.Box(draw.Strong(content.Title).CutMiddle(Inner(area)-2), hidden(p.top, p.count-end), lines,
-		Inner(area)+4)
+	hidden := draw.Spaced(2, More(themes.Above, p.top), More(themes.Below, p.count-end))
+	return draw.Box(draw.Strong(content.Title).CutMiddle(Inner(area)-2), hidden, lines, Inner(area)+4)
 }
 
-func hidden(above, below int) draw.Line {
-	more := func(glyph string, count int) draw.Line {
-		if count == 0 {
-			return nil
-		}
-		return draw.Text(themes.Accent, fmt.Sprintf("%s %d more", glyph, count))
+// More counts the rows out of sight in one direction, if any.
+func More(arrow string, count int) draw.Line {
+	if count == 0 {
+		return nil
 	}
-	return draw.Spaced(2, more(themes.Above, above), more(themes.Below, below))
+	return draw.Accent(fmt.Sprintf("%s %d more", arrow, count))
 }
 
 // Button draws a button. The focused one has a pointer as well as its colour.
 func Button(label string, focused bool) draw.Line {
 	if focused {
-		return draw.Join(draw.Text(themes.Accent, themes.Pointer), draw.Text(themes.Selected, "[ "+label+" ]"))
+		return draw.Join(draw.Accent(themes.Pointer), draw.Text(themes.Selected, "[ "+label+" ]"))
 	}
 	return draw.Plain(" [ " + label + " ]")
 }

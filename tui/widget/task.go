@@ -2,6 +2,7 @@ package widget
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -57,7 +58,7 @@ func (t *Task[T]) Cancel() { t.cancel() }
 
 // Lines draws the spinner before a text.
 func (t *Task[T]) Lines(text string, width int) []draw.Line {
-	return draw.Hang(draw.Text(themes.Accent, t.spinner.View()+" "), themes.Text, text, width)
+	return draw.Accent(t.spinner.View()+" ").Before(width, text)
 }
 
 // Log collects what running work reports, for the turns of its spinner to show.
@@ -77,5 +78,5 @@ func (l *Log[T]) Add(item T) {
 func (l *Log[T]) Items() []T {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return l.items[:len(l.items):len(l.items)]
+	return slices.Clip(l.items)
 }

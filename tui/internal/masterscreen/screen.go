@@ -38,7 +38,6 @@ type Screen struct {
 	faults, pinging bool
 }
 
-// pinged is the message at the end of a ping.
 type pinged struct{ err error }
 
 // New makes the screen, which is empty until Init has looked.

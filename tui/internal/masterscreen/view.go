@@ -78,7 +78,7 @@ func (s *Screen) table(width, height int) []draw.Line {
 func (s *Screen) troubles(width int) (lines []draw.Line) {
 	add := func(label string, role themes.Role, text string) {
 		if text != "" {
-			lines = append(lines, draw.Hang(draw.Text(role, label).Fit(len("rejected  ")), themes.Text, text, width)...)
+			lines = append(lines, draw.Text(role, label).Fit(len("rejected  ")).Before(width, text)...)
 		}
 	}
 	add("pending", themes.Warning, strings.Join(s.view.Pending, " "))
