@@ -42,13 +42,16 @@ func (r Row) Newest(count int) []link.Event {
 // List filters and folds the events. Each word of the lower-case filter must be in an event's text.
 func (t *Timeline) List(filter string) *List {
 	events := matching(t.Events, filter)
-	runs := history.Fold(events)
-	list := &List{Matches: len(events), rows: make([]Row, len(runs))}
-	for i, run := range runs {
-		flap, switches := run.Flap(), history.Total(link.History{Events: run.Events}).Switches
-		list.rows[i] = Row{run, switches, run.Starts(), len(flap), flap.Period()}
+	return &List{Matches: len(events), rows: list.Map(history.Fold(events), newRow)}
+}
+
+func newRow(run history.Run) Row {
+	switches := history.Total(link.History{Events: run.Events}).Switches
+	if run.Rounds == 1 {
+		return Row{run, switches, run.Starts(), switches, 0}
 	}
-	return list
+	flap := run.Flap()
+	return Row{run, switches, run.Starts(), len(flap), flap.Period()}
 }
 
 func matching(events []link.Event, filter string) []link.Event {
@@ -87,7 +90,7 @@ func (l *List) Row(index int) Row { return l.rows[len(l.rows)-1-index] }
 func (l *List) Find(event link.Event) int {
 	first := sort.Search(len(l.rows), func(i int) bool { return !l.rows[i].Last().At.Before(event.At) })
 	for i := first; i < len(l.rows) && l.rows[i].Last().At.Equal(event.At); i++ {
-		if l.rows[i].Kind() == event.Kind {
+		if l.rows[i].Last().Kind == event.Kind {
 			return len(l.rows) - 1 - i
 		}
 	}
