@@ -6,6 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/backend/words"
 	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/draw"
@@ -74,4 +75,19 @@ func (h Hint) Line() draw.Line {
 		return draw.Muted("(" + help.Key + " " + help.Desc + ")")
 	}
 	return draw.Join(draw.Accent(help.Key), draw.Plain(" "+help.Desc))
+}
+
+// silence is how long a watch may say nothing before its data stops counting as live.
+const silence = 15 * time.Second
+
+// Freshness gives the age of data that came at a moment, which is zero before the first.
+func Freshness(received, now time.Time) draw.Line {
+	switch age := now.Sub(received); {
+	case received.IsZero():
+		return draw.Muted("looking")
+	case age > silence:
+		return draw.Warning("no news for " + words.Age(age))
+	default:
+		return draw.Join(draw.Text(themes.Good, themes.Live), draw.Muted(" live "+words.Age(age)))
+	}
 }
