@@ -15,7 +15,7 @@ type row struct {
 // What all releases of a series have.
 const (
 	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
-	in3007 = StartsAliveJobUnasked
+	in3007 = StartsAliveJobUnasked | DropsJobsWithPillar
 	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce
 )
 
@@ -32,7 +32,7 @@ var releases = []row{
 
 	{3007, 0, in3007 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, DialsForEver},
 	{3007, 2, in3007, DialsForEver},
-	{3007, 16, in3007 | ReadsLengthFrames | TriesForEver | DropsJobsWithPillar, DialsForEver},
+	{3007, 16, in3007 | ReadsLengthFrames | TriesForEver, DialsForEver},
 
 	{3008, 0, in3008, DialsForEver},
 	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},
