@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -148,6 +150,8 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.Pick(3, 30)}})
 		minion := l.Minion
 		logs := func() []string { return []string{minion.Log(), l.Masters[0].Log(), l.Masters[1].Log()} }
+		// On 3007.16 the job that showed the minion to be up lingers for 30 s, and then warns that it failed.
+		lab.Eventually(t, "no job runs", func() bool { return !hasChildren(minion.Pid()) })
 		waitQuiet(t, func() string { return strings.Join(logs(), "") })
 		files := readTree(t, minion.ConfigDir)
 
@@ -173,6 +177,10 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 		})
 		wantTree(t, minion.ConfigDir, files)
 	})
+}
+
+func hasChildren(pid int) bool {
+	return exec.Command("pgrep", "--parent", strconv.Itoa(pid), "--runstates", "R,S,D").Run() == nil
 }
 
 // wsRequest is what a ws master logs for each request, the minion's own too.
