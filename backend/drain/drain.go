@@ -55,7 +55,8 @@ func Prepare[M Minion](ctx context.Context, master Master, minions []M, to strin
 			present[s.minion.ID()] = true
 		}
 	}
-	plan, absent := Plan{Plan: fleet.Plan{Request: link.Request{Action: link.Failover, To: to}}}, master.Absent(ctx, present)
+	plan := Plan{Plan: fleet.Plan{Request: link.Request{Action: link.Failover, To: to}}}
+	absent := master.Absent(ctx, present)
 	views = slices.DeleteFunc(views, func(s sighting) bool {
 		if absent[s.minion.ID()] {
 			plan.Absent = append(plan.Absent, s.minion.ID())
@@ -84,7 +85,9 @@ type leaving struct {
 	seen sighting
 }
 
-func (l leaving) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+func (l leaving) Apply(
+	ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step),
+) link.Result {
 	result := l.Minion.Apply(ctx, plan, consent, progress)
 	if result.Outcome != link.Succeeded {
 		return result
@@ -94,9 +97,11 @@ func (l leaving) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	case answers == link.Yes && failback != "":
 		result.Outcome, result.Message = link.Failed, result.Message+" It already answers this master again: "+failback
 	case answers == link.Yes:
-		result.Outcome, result.Message = link.Failed, result.Message+" Yet it still answers this master, which that name may lead to as well."
+		result.Outcome = link.Failed
+		result.Message = result.Message + " Yet it still answers this master, which that name may lead to as well."
 	case answers == link.Unsure:
-		result.Outcome, result.Message = link.Unverified, result.Message+" Whether it still answers this master could not be tried."
+		result.Outcome = link.Unverified
+		result.Message = result.Message + " Whether it still answers this master could not be tried."
 	case failback != "":
 		result.Message += " " + failback
 	}

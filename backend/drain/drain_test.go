@@ -39,7 +39,9 @@ func (s *standIn) Refusal(_ link.Request, reason string) link.Plan {
 }
 
 func (s *standIn) Plan(_ context.Context, r link.Request) link.Plan {
-	return link.Plan{ID: s.id, Request: r, From: r.From, To: cmp.Or(r.To, s.masters[(s.on+1)%len(s.masters)].Name), Risks: s.risks}
+	return link.Plan{
+		ID: s.id, Request: r, From: r.From, To: cmp.Or(r.To, s.masters[(s.on+1)%len(s.masters)].Name), Risks: s.risks,
+	}
 }
 
 func (s *standIn) Apply(_ context.Context, plan link.Plan, _ link.Consent, _ func(link.Step)) link.Result {
@@ -92,7 +94,8 @@ func TestAMinionIsNeverMovedToAnotherNameOfThisMaster(t *testing.T) {
 func TestOnlyAMinionThatIsSurelyAwayIsLeftOut(t *testing.T) {
 	silent := errors.New("no return")
 	plan := Prepare(t.Context(), thisMaster{}, []*standIn{{id: "away", err: silent}, {id: "deaf", err: silent}}, "")
-	if !slices.Equal(plan.Absent, []string{"away"}) || len(plan.Members) != 1 || !strings.Contains(plan.Members[0].Plan.Refusal.Reason, "may be on this master") {
+	if !slices.Equal(plan.Absent, []string{"away"}) || len(plan.Members) != 1 ||
+		!strings.Contains(plan.Members[0].Plan.Refusal.Reason, "may be on this master") {
 		t.Errorf("%+v", plan)
 	}
 }
@@ -108,14 +111,19 @@ func TestFailbackToThisMasterIsTold(t *testing.T) {
 		t.Errorf("a move that would be undone at once: %v", refusal)
 	}
 	member := plan.Members[0]
-	if result := member.Minion.Apply(t.Context(), member.Plan, link.Consent{}, nil); !slices.Equal(plan.Returning, []string{"first"}) || result.Message != "Moved. Back in 30 s." {
+	result := member.Minion.Apply(t.Context(), member.Plan, link.Consent{}, nil)
+	if !slices.Equal(plan.Returning, []string{"first"}) || result.Message != "Moved. Back in 30 s." {
 		t.Errorf("%v: %+v", plan.Returning, result)
 	}
 }
 
 func TestAMoveCountsOnlyOnceTheMinionNoLongerAnswers(t *testing.T) {
-	for answers, want := range map[link.Answer]link.Outcome{link.No: link.Succeeded, link.Yes: link.Failed, link.Unsure: link.Unverified} {
-		member := Prepare(t.Context(), thisMaster{}, []*standIn{{id: "a", masters: masters("m1=1 balancer=60"), answers: answers}}, "").Members[0]
+	for answers, want := range map[link.Answer]link.Outcome{
+		link.No: link.Succeeded, link.Yes: link.Failed, link.Unsure: link.Unverified,
+	} {
+		member := Prepare(t.Context(), thisMaster{}, []*standIn{
+			{id: "a", masters: masters("m1=1 balancer=60"), answers: answers},
+		}, "").Members[0]
 		if result := member.Minion.Apply(t.Context(), member.Plan, link.Consent{}, nil); result.Outcome != want {
 			t.Errorf("%+v, want %s", result, want)
 		}

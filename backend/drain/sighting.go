@@ -30,19 +30,26 @@ func (s sighting) plan(ctx context.Context, to string) link.Plan {
 		return s.minion.Refusal(request, "It is not known which of its masters this one is.")
 	}
 	request.From = s.AttachedTo[0]
-	if aliased := slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.Name != request.From && s.isThis(m.Name) }); aliased && to == "" {
+	aliased := slices.ContainsFunc(s.Masters, func(m link.Master) bool {
+		return m.Name != request.From && s.isThis(m.Name)
+	})
+	if aliased && to == "" {
 		if request.To = s.nextOther(); request.To == "" {
-			return s.minion.Refusal(request, "Every master of this minion that answers is this one, under one name or another.")
+			return s.minion.Refusal(request,
+				"Every master of this minion that answers is this one, under one name or another.")
 		}
 	}
 	plan := s.minion.Plan(ctx, request)
 	switch {
 	case plan.Refusal != nil:
 	case s.isThis(plan.To):
-		plan.Refusal = &link.Refusal{Reason: plan.To + " is this master under another name.", Instead: "Name another with --to."}
+		plan.Refusal = &link.Refusal{
+			Reason: plan.To + " is this master under another name.", Instead: "Name another with --to.",
+		}
 	case s.failback(plan) != "" && release.Of(s.SaltVersion, s.Transport).Has(release.RunsNewJobsAtOnce):
 		plan.Refusal = &link.Refusal{
-			Reason:  "master_failback would bring it back at once: Salt " + s.SaltVersion + " does not wait for the interval first.",
+			Reason: "master_failback would bring it back at once: Salt " + s.SaltVersion +
+				" does not wait for the interval first.",
 			Instead: "Stop this master, and it fails over by itself; or turn master_failback off.",
 		}
 	}
@@ -55,7 +62,8 @@ func (s sighting) isThis(name string) bool {
 	m, listed := s.Master(name)
 	on, _ := s.Master(s.AttachedTo[0])
 	address, err := netip.ParseAddr(m.Address)
-	return listed && (m.Name == on.Name || err == nil && (m.Address == on.Address && portOf(m) == portOf(on) || s.reaches(address, portOf(m))))
+	return listed && (m.Name == on.Name ||
+		err == nil && (m.Address == on.Address && portOf(m) == portOf(on) || s.reaches(address, portOf(m))))
 }
 
 // portOf gives the port of a host:port entry, or 0.

@@ -20,7 +20,9 @@ func lostAndBack(times []time.Time, masters ...string) []link.Event {
 			events = append(events, link.Event{At: lost, Kind: link.EventLost, From: master})
 		}
 		for _, master := range masters {
-			events = append(events, link.Event{At: at.Add(time.Second), Kind: link.EventReconnect, From: master, To: master})
+			events = append(events, link.Event{
+				At: at.Add(time.Second), Kind: link.EventReconnect, From: master, To: master,
+			})
 		}
 	}
 	return events
@@ -52,7 +54,8 @@ func TestAFlapHasOnePeriodEverywhere(t *testing.T) {
 		scene.Recent.Events = events
 		live, _ := diagnose.Diagnose(scene.Observation).Finding(link.CodeFlapping)
 		for where, text := range map[string]string{
-			"check": live.Summary, "history's finding": fmt.Sprint(diagnose.Past(events, nil)), "fold": Fold(events)[0].String(),
+			"check": live.Summary, "history's finding": fmt.Sprint(diagnose.Past(events, nil)),
+			"fold": Fold(events)[0].String(),
 		} {
 			if !strings.Contains(text, "every "+c.period) {
 				t.Errorf("a flap %s: %s says %q, want every %s", name, where, text, c.period)

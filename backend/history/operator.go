@@ -24,7 +24,8 @@ func Operator() string {
 	return link.Clean(operatorIn(who, environments()))
 }
 
-// environments returns this process's, and then those of its ancestors: sudo drops what ssh has set, and su what sudo has.
+// environments returns this process's, and then those of its ancestors: sudo drops what ssh has set,
+// and su what sudo has.
 func environments() [][]string {
 	all := [][]string{os.Environ()}
 	parent, err := psprocess.NewProcess(int32(os.Getppid()))

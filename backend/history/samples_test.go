@@ -99,7 +99,8 @@ func wide(order unicode.Endianness, bom unicode.BOMPolicy) func(string) string {
 	return func(text string) string { return must(unicode.UTF16(order, bom).NewEncoder().String(crlf(text))) }
 }
 
-var anyHeader = regexp.MustCompile(`(?m)^\[?(\S+) (\S+),(\d+)\]? ?\[(\S+) *:\d+ *\]\[(\w+)( *)\]\[(?:.*\((\d+)\)\]\n|(\d+)\]) `)
+var anyHeader = regexp.MustCompile(
+	`(?m)^\[?(\S+) (\S+),(\d+)\]? ?\[(\S+) *:\d+ *\]\[(\w+)( *)\]\[(?:.*\((\d+)\)\]\n|(\d+)\]) `)
 
 func reshaped(template string) func(string) string {
 	return func(text string) string { return anyHeader.ReplaceAllString(text, template) }
@@ -115,10 +116,13 @@ var savedForms = map[string]func(string) string{
 	"utf-16 big":     wide(unicode.BigEndian, unicode.UseBOM),
 	"gzip":           packed,
 	"gzip of utf-16": func(s string) string { return packed(wide(unicode.LittleEndian, unicode.UseBOM)(s)) },
-	"stray bytes":    func(s string) string { return "\x80\xff\xfe" + strings.ReplaceAll(s, "\n", "\xe9\n\x00\x00\xff") },
-	"leading nuls":   func(s string) string { return strings.Repeat("\x00", 600_000) + s },
+	"stray bytes": func(s string) string {
+		return "\x80\xff\xfe" + strings.ReplaceAll(s, "\n", "\xe9\n\x00\x00\xff")
+	},
+	"leading nuls": func(s string) string { return strings.Repeat("\x00", 600_000) + s },
 	"cut last line": func(s string) string {
-		return s + "2026-12-25 05:00:00,000 [salt.minion      :255 ][WARNING ][27453] Master ip address changed from 192.0.2.11 to 192.0."
+		return s + "2026-12-25 05:00:00,000 [salt.minion      :255 ][WARNING ][27453] Master ip address changed from " +
+			"192.0.2.11 to 192.0."
 	},
 	"from a web page": strings.NewReplacer(" ", "\u00a0", "'", "\u2019").Replace,
 	"no last break":   strings.TrimSpace,
@@ -137,7 +141,8 @@ var shapes = map[string]func(string) string{
 	"colours": reshaped("\x1b[1;31m[$5$6]\x1b[0m \x1b[0;31m"),
 	"compose": reshaped("minion_1  | [$5$6] "),
 	"pasted": func(s string) string {
-		return "Hi, we keep seeing Connection to master m9 lost, see below:\n\n```\n" + reshaped("\n[$5] ")(s) + "```\nAny idea?\n"
+		return "Hi, we keep seeing Connection to master m9 lost, see below:\n\n```\n" + reshaped("\n[$5] ")(s) +
+			"```\nAny idea?\n"
 	},
 }
 
@@ -157,7 +162,9 @@ func wantTruth(t *testing.T, form string, h link.History, truth truth) {
 	t.Helper()
 	var wanted []link.Event
 	for _, s := range truth.Switches {
-		wanted = append(wanted, link.Event{Kind: link.EventKind(s.Kind), From: s.From, To: s.To, At: must(time.Parse(time.DateTime, s.At))})
+		wanted = append(wanted, link.Event{
+			Kind: link.EventKind(s.Kind), From: s.From, To: s.To, At: must(time.Parse(time.DateTime, s.At)),
+		})
 	}
 	got := only(h.Events, link.EventFailover, link.EventFailback)
 	want(t, form+": switches", outline(got), outline(wanted))
@@ -238,7 +245,8 @@ func TestInfoLogsCutDownToWarnings(t *testing.T) {
 		"failover-failback-3008.4-info":   "lost m1; failover m1>m2; failback m2>m1",
 		"tcp-failover-3006.29-info":       "lost m1; failover m1>m2",
 		"master-key-changed-3006.29-info": "lost m1",
-		"laddr-two-masters-3006.9-info":   strings.TrimSuffix(strings.Repeat("lost m1; failover m1>m2; lost m2; failover m2>m1; ", 5), "; "),
+		"laddr-two-masters-3006.9-info": strings.TrimSuffix(
+			strings.Repeat("lost m1; failover m1>m2; lost m2; failover m2>m1; ", 5), "; "),
 	} {
 		want(t, name, outline(readLog(atWarningLevel(sample(name))).Events), wanted)
 	}
@@ -255,7 +263,10 @@ func TestPartsInAnyOrderAndOverlapping(t *testing.T) {
 
 func TestFileWithNoSaltLines(t *testing.T) {
 	unmarked := wide(unicode.LittleEndian, unicode.IgnoreBOM)(sample("salt-call-3007.1-warning"))
-	for _, text := range []string{"", "Dear all,\nthe minion is down.\n", "2026/03/04 03:12:45 [error] 7#7: connect() failed\n", "[ERROR] Build failed\n", "\x7fELF\x02\x01\x01\x00", unmarked} {
+	for _, text := range []string{
+		"", "Dear all,\nthe minion is down.\n", "2026/03/04 03:12:45 [error] 7#7: connect() failed\n",
+		"[ERROR] Build failed\n", "\x7fELF\x02\x01\x01\x00", unmarked,
+	} {
 		if _, err := readLogs(link.Query{}, text); !errors.Is(err, saltlog.ErrNotSalt) {
 			t.Errorf("%q: got %v", text, err)
 		}
@@ -267,7 +278,10 @@ func TestFileWithNoSaltLines(t *testing.T) {
 
 func TestSinceAndUntil(t *testing.T) {
 	at := func(clock string) time.Time { return must(time.Parse(time.DateTime, "2026-12-25 "+clock)) }
-	h := must(readLogs(link.Query{Zone: "UTC", Since: at("04:29:40"), Until: at("04:29:55")}, sample("laddr-two-masters-3006.9-info")))
+	h := must(readLogs(link.Query{
+		Zone: "UTC", Since: at("04:29:40"), Until: at("04:29:55"),
+	}, sample("laddr-two-masters-3006.9-info")))
 	want(t, "events", outline(h.Events), "lost m2; failover m2>m1; lost m1; failover m1>m2")
-	want(t, "totals", Total(h).String(), "2 switches, 2 losses; 6.7 s on m2.lab.test; 6.2 s on m1.lab.test; 2.1 s on no master")
+	want(t, "totals", Total(h).String(),
+		"2 switches, 2 losses; 6.7 s on m2.lab.test; 6.2 s on m1.lab.test; 2.1 s on no master")
 }

@@ -42,7 +42,10 @@ func newScene(t *testing.T) *scene {
 	dir := t.TempDir()
 	s := &scene{t: t, zero: time.Now().Add(-30 * time.Minute).Truncate(time.Second)}
 	s.options = Options{StateDir: filepath.Join(dir, "state"), Key: dir}
-	s.options.Config.Link = config.Link{LogFile: filepath.Join(dir, "minion"), MasterType: "failover", Transport: "zeromq", AliveInterval: 5 * time.Second}
+	s.options.Config.Link = config.Link{
+		LogFile: filepath.Join(dir, "minion"), MasterType: "failover", Transport: "zeromq",
+		AliveInterval: 5 * time.Second,
+	}
 	for _, name := range []string{"m1", "m2", "m3"} {
 		s.options.Config.Link.Masters = append(s.options.Config.Link.Masters, config.Master{Entry: name, Host: name})
 	}
@@ -71,13 +74,17 @@ func (s *scene) log(text string) {
 
 // sighting shows the daemon with links such as "m1:100", whose number is the local port.
 func (s *scene) sighting(seconds float64, links ...string) Sighting {
-	sighting := Sighting{At: s.at(seconds), DaemonKnown: true, PID: daemon, Started: s.zero.Add(-time.Minute), LinksKnown: true, Addresses: map[netip.Addr]string{}}
+	sighting := Sighting{
+		At: s.at(seconds), DaemonKnown: true, PID: daemon, Started: s.zero.Add(-time.Minute), LinksKnown: true,
+		Addresses: map[netip.Addr]string{},
+	}
 	for _, n := range "123" {
 		sighting.Addresses[netip.MustParseAddr("192.0.2.1"+string(n))] = "m" + string(n)
 	}
 	for _, l := range links {
 		master, port, _ := strings.Cut(l, ":")
-		sighting.Links = append(sighting.Links, Link{Master: master, Local: netip.MustParseAddrPort("192.0.2.100:" + port)})
+		sighting.Links = append(sighting.Links,
+			Link{Master: master, Local: netip.MustParseAddrPort("192.0.2.100:" + port)})
 	}
 	return sighting
 }
@@ -170,7 +177,8 @@ func TestSocketsAlone(t *testing.T) {
 	timeline.Saw(s.sighting(30))
 	timeline.Saw(Sighting{At: s.at(32), DaemonKnown: true})
 	h := s.history(timeline)
-	want(t, "events", outline(h.Events), "started; lost m1; reconnect m1>m1; lost m1; failover m1>m2; failback m2>m1; stopped")
+	want(t, "events", outline(h.Events),
+		"started; lost m1; reconnect m1>m1; lost m1; failover m1>m2; failback m2>m1; stopped")
 	want(t, "failover", words.Event(h.Events[4]), "m1 -> m2 (closed stream, gap 6 s)")
 	want(t, "totals", Total(h).String(), "3 switches, 2 losses; 18 s on m1; 5 s on m2; 9 s on no master; 60 s unknown")
 }
@@ -186,7 +194,8 @@ func TestUnwatchedTimeIsUnknownAndADeadLinkIsNone(t *testing.T) {
 		dead.Links[0].Dead = true
 		timeline.Saw(dead)
 	}
-	want(t, "totals", Total(s.history(timeline)).String(), "1 switch, 1 loss; 110 s on m1; 10 s on no master; 6 min unknown")
+	want(t, "totals", Total(s.history(timeline)).String(),
+		"1 switch, 1 loss; 110 s on m1; 10 s on no master; 6 min unknown")
 }
 
 func TestActiveActive(t *testing.T) {
@@ -238,7 +247,8 @@ func TestFlapsFasterThanTheLooks(t *testing.T) {
 			timeline.Saw(s.sighting(float64(i)+1.8, fmt.Sprint(to, ":", 200+i)))
 		}
 	}
-	want(t, "events", outline(s.history(timeline).Events), "started"+strings.Repeat("; lost m1; failover m1>m2; lost m2; failover m2>m1", 10))
+	want(t, "events", outline(s.history(timeline).Events),
+		"started"+strings.Repeat("; lost m1; failover m1>m2; lost m2; failover m2>m1", 10))
 }
 
 func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
@@ -248,9 +258,15 @@ func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
 		guard   bool
 		outcome link.Outcome
 		hops    string
-	}{{false, link.Succeeded, "12 13 12"}, {true, link.Succeeded, "23 21 23"}, {false, link.Succeeded, "31 32 31"}, {false, link.Refused, "12 13 12"}} {
+	}{
+		{false, link.Succeeded, "12 13 12"}, {true, link.Succeeded, "23 21 23"}, {false, link.Succeeded, "31 32 31"},
+		{false, link.Refused, "12 13 12"},
+	} {
 		s.at(float64(10 * i))
-		intent := must(s.open().Begin(link.Record{Who: "alice", Plan: link.Plan{Request: link.Request{Action: link.Failover}}, Consent: link.Consent{Guard: c.guard}}))
+		intent := must(s.open().Begin(link.Record{
+			Who: "alice", Plan: link.Plan{Request: link.Request{Action: link.Failover}},
+			Consent: link.Consent{Guard: c.guard},
+		}))
 		actions := only(s.history(s.open()).Events, link.EventAction)
 		who := "alice"
 		if c.guard {
@@ -266,13 +282,18 @@ func TestActionsExplainSwitchesToOtherProcesses(t *testing.T) {
 	for _, e := range only(check.Recent(t.Context()).Events, link.EventLost, link.EventAction) {
 		causes = append(causes, string(e.Cause)+strings.TrimPrefix(e.Detail, "failover by alice: "))
 	}
-	want(t, "causes", strings.Join(causes, ","), "succeeded,operator,failover by the guard: succeeded,guard,succeeded,operator,refused,")
+	want(t, "causes", strings.Join(causes, ","),
+		"succeeded,operator,failover by the guard: succeeded,guard,succeeded,operator,refused,")
 }
 
 func TestFindingAppearsOnceAcrossRuns(t *testing.T) {
 	s := newScene(t)
-	flapping := []link.Finding{{Code: link.CodeFlapping, Severity: link.Warning}, {Code: link.CodeKeepaliveDefault, Severity: link.Info}}
-	for run, looks := range [][][]link.Finding{{flapping, flapping}, {flapping, flapping}, {flapping, flapping, nil, flapping, flapping}} {
+	flapping := []link.Finding{
+		{Code: link.CodeFlapping, Severity: link.Warning}, {Code: link.CodeKeepaliveDefault, Severity: link.Info},
+	}
+	for run, looks := range [][][]link.Finding{
+		{flapping, flapping}, {flapping, flapping}, {flapping, flapping, nil, flapping, flapping},
+	} {
 		timeline := s.open()
 		stop := s.follow(timeline)
 		for i, findings := range looks {
@@ -295,14 +316,16 @@ func TestComplaints(t *testing.T) {
 		down    bool
 		wanted  link.Code
 	}{
-		"pending":                         {daemon, 95, pendingLine, nil, false, link.CodeKeyPending},
-		"salt-call's":                     {8, 95, pendingLine, nil, false, ""},
-		"an earlier daemon's":             {daemon, -100, pendingLine, nil, false, ""},
-		"accepted since":                  {daemon, 89, pendingLine, []string{"m1:100"}, false, ""},
-		"pending with the old link up":    {daemon, 95, pendingLine, []string{"m1:100"}, false, link.CodeKeyPending},
-		"a name, linked to another":       {daemon, 50, dns, []string{"m1:100"}, false, link.CodeDNSFailure},
-		"a name, linked to it":            {daemon, 50, dns, []string{"m2:100"}, false, ""},
-		"rejected, and gone":              {daemon, 50, "The Salt Master has rejected this minion's public key!", nil, true, link.CodeKeyRejected},
+		"pending":                      {daemon, 95, pendingLine, nil, false, link.CodeKeyPending},
+		"salt-call's":                  {8, 95, pendingLine, nil, false, ""},
+		"an earlier daemon's":          {daemon, -100, pendingLine, nil, false, ""},
+		"accepted since":               {daemon, 89, pendingLine, []string{"m1:100"}, false, ""},
+		"pending with the old link up": {daemon, 95, pendingLine, []string{"m1:100"}, false, link.CodeKeyPending},
+		"a name, linked to another":    {daemon, 50, dns, []string{"m1:100"}, false, link.CodeDNSFailure},
+		"a name, linked to it":         {daemon, 50, dns, []string{"m2:100"}, false, ""},
+		"rejected, and gone": {
+			daemon, 50, "The Salt Master has rejected this minion's public key!", nil, true, link.CodeKeyRejected,
+		},
 		"cannot connect, and still there": {daemon, 50, tcp, nil, false, ""},
 		"cannot connect, and gone":        {daemon, 50, tcp, nil, true, link.CodeExitsOnMasterLoss},
 	} {
@@ -373,7 +396,8 @@ func TestNamingTheZoneChangesNoPeriod(t *testing.T) {
 	timeline.Saw(s.sighting(30, "m2:100"))
 	for _, zone := range []string{"", "Local"} {
 		h := must(timeline.History(t.Context(), link.Query{Zone: zone}))
-		want(t, "totals in zone "+zone, Total(h).String(), "1 switch, 1 loss; 28 s on m2; 600 ms on no master; 61 s unknown")
+		want(t, "totals in zone "+zone, Total(h).String(),
+			"1 switch, 1 loss; 28 s on m2; 600 ms on no master; 61 s unknown")
 	}
 }
 
@@ -386,7 +410,9 @@ func TestTextOfEverySourceIsScrubbed(t *testing.T) {
 		Key: "other/1", Source: "other", Kind: link.EventFinding, At: s.at(2),
 		Particulars: &source.Particulars{Detail: "stored" + escape},
 	}))
-	must(0, store.At(s.options.StateDir).Write(t.Context(), s.options.Key, []store.Row{{Key: "other/1", At: s.now(), Body: body}}))
+	must(0, store.At(s.options.StateDir).Write(t.Context(), s.options.Key, []store.Row{
+		{Key: "other/1", At: s.now(), Body: body},
+	}))
 	timeline := s.open()
 	must(timeline.Begin(link.Record{Who: "alice" + escape}))
 	timeline.Saw(s.sighting(10, "m2"+escape+":100"))
@@ -415,7 +441,8 @@ func TestLanesChangeWhereTheLogPutsTheSwitch(t *testing.T) {
 	before := timeline.Revision()
 	timeline.Saw(s.sighting(6, "m2:101"))
 	want(t, "revision moved with the new period", timeline.Revision() > before, true)
-	want(t, "totals", Total(s.history(timeline)).String(), "1 switch, 1 loss; 2 s on m1; 3.4 s on m2; 600 ms on no master; 60 s unknown")
+	want(t, "totals", Total(s.history(timeline)).String(),
+		"1 switch, 1 loss; 2 s on m1; 3.4 s on m2; 600 ms on no master; 60 s unknown")
 }
 
 func TestSocketsNameWhatTheLogDoesNot(t *testing.T) {
@@ -425,7 +452,8 @@ func TestSocketsNameWhatTheLogDoesNot(t *testing.T) {
 	timeline := s.open()
 	timeline.Saw(s.sighting(2, "m2:100"))
 	want(t, "first link", outline(s.history(timeline).Events), "started; connected m2")
-	s.log(logLine(s.at(3), daemon, "Connection to master m2 lost") + logLine(s.at(3), daemon, "Re-initialising subsystems for new master m1") +
+	s.log(logLine(s.at(3), daemon, "Connection to master m2 lost") + logLine(s.at(3), daemon,
+		"Re-initialising subsystems for new master m1") +
 		logLine(s.at(3.5), daemon, "Minion is ready to receive requests!"))
 	want(t, "failback", outline(s.history(timeline).Events), "started; connected m2; failback m2>m1")
 }
@@ -475,7 +503,8 @@ func TestMinionRestartingInALoop(t *testing.T) {
 	const starts = 300
 	for i := range starts {
 		begin, pid := float64(5*i), 100+i
-		s.log(logLine(s.at(begin+0.5), pid, "Setting up the Salt Minion") + logLine(s.at(begin+3), pid, "The Salt Minion is shutdown"))
+		s.log(logLine(s.at(begin+0.5), pid, "Setting up the Salt Minion") + logLine(s.at(begin+3), pid,
+			"The Salt Minion is shutdown"))
 		timeline.Saw(Sighting{Started: s.at(begin), At: s.at(begin + 1), DaemonKnown: true, LinksKnown: true, PID: pid})
 		timeline.Saw(Sighting{At: s.at(begin + 4), DaemonKnown: true})
 	}
@@ -484,7 +513,8 @@ func TestMinionRestartingInALoop(t *testing.T) {
 	want(t, "events", outline(h.Events), strings.TrimSuffix(strings.Repeat("started; stopped; ", starts), "; "))
 	runs := Fold(h.Events)
 	want(t, "lines", len(runs), 1)
-	want(t, "line", strings.HasPrefix(fmt.Sprint(runs[0].Kind(), " ", runs[0]), "started 300 times, every 5 s until"), true)
+	want(t, "line", strings.HasPrefix(fmt.Sprint(runs[0].Kind(), " ", runs[0]), "started 300 times, every 5 s until"),
+		true)
 }
 
 func TestALongRunForgetsOldEntriesOfTheLog(t *testing.T) {
@@ -505,7 +535,9 @@ func TestOperatorThroughSudoAndSSH(t *testing.T) {
 	for wanted, environments := range map[string][][]string{
 		"root":          {{"HOME=/root"}, nil},
 		"alice as root": {{"DOAS_USER=alice"}},
-		"alice as root over ssh from 2001:db8::7": {{"HOME=/root"}, {"SUDO_USER=alice"}, {"SSH_CONNECTION=2001:db8::7 50022 2001:db8::1 22"}},
+		"alice as root over ssh from 2001:db8::7": {
+			{"HOME=/root"}, {"SUDO_USER=alice"}, {"SSH_CONNECTION=2001:db8::7 50022 2001:db8::1 22"},
+		},
 	} {
 		want(t, "operator", operatorIn("root", environments), wanted)
 	}

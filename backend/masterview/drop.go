@@ -18,7 +18,8 @@ import (
 const (
 	// Drop is the action that ends a master's sockets to an address that no longer answers.
 	Drop link.Action = "drop"
-	// RiskCutOff is that the peer is only cut off for a while. It would not learn of the drop, and be deaf until its keepalive fails.
+	// RiskCutOff is that the peer is only cut off for a while.
+	// It would not learn of the drop, and be deaf until its keepalive fails.
 	RiskCutOff link.RiskName = "cut-off"
 	// DefaultSilence is how long a socket must be seen to go unanswered.
 	DefaultSilence = 10 * time.Second
@@ -34,13 +35,16 @@ type Dropping struct {
 
 // PlanDrop pings, so that every publish socket has something to deliver, and then watches who fails to take it.
 // It plans for each such address, or for those among the given ones.
-func (m *Master) PlanDrop(ctx context.Context, only []netip.Addr, silence time.Duration, say func(string)) ([]Dropping, error) {
+func (m *Master) PlanDrop(
+	ctx context.Context, only []netip.Addr, silence time.Duration, say func(string),
+) ([]Dropping, error) {
 	if !sockets.CanDestroy {
 		return nil, errors.New("sockets can be dropped only on Linux")
 	}
 	// Without the bus, the ports might be another program's.
 	if f := m.gather(ctx); f.running() != link.Yes || !f.bus.Answered {
-		return nil, fmt.Errorf("no running master was found for %s, with its bus and its port %d; run saltlink as root", m.config.Dir, m.config.PublishPort)
+		return nil, fmt.Errorf("no running master was found for %s, with its bus and its port %d; run saltlink as root",
+			m.config.Dir, m.config.PublishPort)
 	}
 	since := time.Now()
 	say("Pinging the minions")
@@ -72,12 +76,21 @@ func (f facts) droppings(waiting []sockets.Served, since time.Time) []Dropping {
 		if len(doomed) == 0 {
 			continue
 		}
-		d := Dropping{link.Plan{Request: link.Request{Action: Drop}, Host: address.String(), From: address.String()}, doomed, since}
+		d := Dropping{
+			link.Plan{Request: link.Request{Action: Drop}, Host: address.String(), From: address.String()}, doomed,
+			since,
+		}
 		for _, s := range doomed {
 			d.Steps = append(d.Steps, "Drop the "+f.describe(s, claims).String()+".")
 		}
 		if owners := f.possibleOwners(claims[address], vanished); owners != "" {
-			d.Risks = []link.Risk{{Name: RiskCutOff, Why: owners + " If it is only cut off for now, it will not learn of the drop, and be deaf until its keepalive fails."}}
+			d.Risks = []link.Risk{
+				{
+					Name: RiskCutOff,
+					Why: owners + " If it is only cut off for now, it will not learn of the drop, " +
+						"and be deaf until its keepalive fails.",
+				},
+			}
 		}
 		d.Plan = link.Scrub(d.Plan)
 		plans = append(plans, d)

@@ -40,11 +40,14 @@ func (m *Master) ApplyDrop(ctx context.Context, d Dropping, consent link.Consent
 		return d.Result(link.Failed, fmt.Sprintf("%d of %d sockets are still there.", remaining, len(d.doomed)))
 	default:
 		return d.Result(link.Succeeded, fmt.Sprintf("%s gone, and the master has %d left to that address.",
-			link.Count(len(d.doomed), "socket is", "sockets are"), len(byPeer(service.Sockets)[d.doomed[0].Remote.Addr()])))
+			link.Count(len(d.doomed), "socket is", "sockets are"),
+			len(byPeer(service.Sockets)[d.doomed[0].Remote.Addr()])))
 	}
 }
 
 // among returns the readings in all of the wanted sockets.
 func among(all, wanted []sockets.Served) []sockets.Served {
-	return slices.DeleteFunc(slices.Clone(all), func(s sockets.Served) bool { return !slices.ContainsFunc(wanted, s.Same) })
+	return slices.DeleteFunc(slices.Clone(all), func(s sockets.Served) bool {
+		return !slices.ContainsFunc(wanted, s.Same)
+	})
 }

@@ -13,7 +13,8 @@ import (
 	"saltlink/probes/sockets"
 )
 
-// deadAfter is how many retransmits or probes in a row a peer must leave unanswered. A stopped process still acknowledges.
+// deadAfter is how many retransmits or probes in a row a peer must leave unanswered.
+// A stopped process still acknowledges.
 const deadAfter = 3
 
 // facts is what one look read.
@@ -35,8 +36,9 @@ type facts struct {
 
 func judge(f facts) View {
 	v := View{
-		At: f.at, ConfigDir: f.config.Dir, Interface: f.config.Interface, PublishPort: f.config.PublishPort, RequestPort: f.config.RetPort,
-		Transport: f.config.Transport, Running: f.running(), Listened: link.Millis(f.listened), Pinged: f.pinged,
+		At: f.at, ConfigDir: f.config.Dir, Interface: f.config.Interface, PublishPort: f.config.PublishPort,
+		RequestPort: f.config.RetPort,
+		Transport:   f.config.Transport, Running: f.running(), Listened: link.Millis(f.listened), Pinged: f.pinged,
 		Pending: f.keys.Pending, Rejected: f.keys.Rejected, Denied: f.keys.Denied,
 	}
 	claims := f.claims()
@@ -88,7 +90,8 @@ func (f facts) ids() []string {
 	return slices.Compact(ids)
 }
 
-// claims maps each address to the minions that last reported it. One whose addresses are all this host's may come over loopback too.
+// claims maps each address to the minions that last reported it.
+// One whose addresses are all this host's may come over loopback too.
 func (f facts) claims() map[netip.Addr][]string {
 	claims, own := map[netip.Addr][]string{}, setOf(f.service.Addresses)
 	for _, id := range f.keys.Accepted {

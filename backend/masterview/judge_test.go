@@ -22,7 +22,8 @@ func at(last int) netip.Addr { return netip.AddrFrom4([4]byte{192, 0, 2, byte(la
 // socket is a publish socket, last heard a minute ago.
 func socket(last int, port uint16, changes ...func(*sockets.Served)) sockets.Served {
 	s := sockets.Served{Heard: time.Minute, Socket: sockets.Socket{
-		Local: netip.AddrPortFrom(at(250), 4505), Remote: netip.AddrPortFrom(at(last), port), State: sockets.Established, Health: &sockets.Health{},
+		Local: netip.AddrPortFrom(at(250), 4505), Remote: netip.AddrPortFrom(at(last), port),
+		State: sockets.Established, Health: &sockets.Health{},
 	}}
 	for _, change := range changes {
 		change(&s)
@@ -38,8 +39,9 @@ func justHeard(s *sockets.Served)  { s.Heard = 0 }
 // scene has the minions a, b, c... at the addresses given, where 0 is none on file.
 func scene(addresses []int, all ...sockets.Served) facts {
 	f := facts{
-		at: time.Now(), config: config.MasterConfig{PublishPort: 4505, RetPort: 4506}, bus: bus.Answer{Answered: true}, addresses: map[string][]netip.Addr{},
-		service: sockets.Service{Listening: []uint16{4505}, Sockets: all, Addresses: []netip.Addr{at(250)}},
+		at: time.Now(), config: config.MasterConfig{PublishPort: 4505, RetPort: 4506}, bus: bus.Answer{Answered: true},
+		addresses: map[string][]netip.Addr{},
+		service:   sockets.Service{Listening: []uint16{4505}, Sockets: all, Addresses: []netip.Addr{at(250)}},
 	}
 	for i, last := range addresses {
 		id := string(rune('a' + i))
@@ -67,9 +69,11 @@ func TestWhoIsConnected(t *testing.T) {
 		// want has a sign for each minion: + connected, - not, ? unknown.
 		want string
 	}{
-		"by address":                        {scene([]int{1, 2, 0}, socket(1, 1)), "+--"},
-		"a request socket is no link":       {scene([]int{1}, socket(1, 1, request)), "-"},
-		"a closing socket is no link":       {scene([]int{1}, socket(1, 1, func(s *sockets.Served) { s.State = "CLOSE_WAIT" })), "-"},
+		"by address":                  {scene([]int{1, 2, 0}, socket(1, 1)), "+--"},
+		"a request socket is no link": {scene([]int{1}, socket(1, 1, request)), "-"},
+		"a closing socket is no link": {
+			scene([]int{1}, socket(1, 1, func(s *sockets.Served) { s.State = "CLOSE_WAIT" })), "-",
+		},
 		"NAT":                               {scene([]int{1, 2, 3}, socket(1, 1), socket(9, 1)), "+??"},
 		"NAT, settled by a ping":            {scene([]int{1, 2}, socket(9, 1)).pingedWith("b"), "-+"},
 		"NAT, with a socket still to spare": {scene([]int{1, 2}, socket(9, 1), socket(9, 2)).pingedWith("b"), "?+"},
@@ -80,11 +84,15 @@ func TestWhoIsConnected(t *testing.T) {
 		"on the master's own host":          {scene([]int{250, 2}, socket(0, 0, loopback)), "+-"},
 		"a dead socket":                     {scene([]int{1}, socket(1, 1, unanswered)), "-"},
 		"a changed address":                 {scene([]int{1}, socket(1, 1, unanswered), socket(9, 1)), "?"},
-		"silent for longer than keepalive":  {scene([]int{1}, socket(1, 1, func(s *sockets.Served) { s.Heard = time.Hour })), "?"},
-		"a stopped minion":                  {scene([]int{1}, socket(1, 1, unread)).pingedWith(), "?"},
-		"sockets cannot be read":            {scene([]int{1}).with(func(f *facts) { f.serviceErr = errors.New("no") }), "?"},
-		"a master in a container":           {scene([]int{1}).with(func(f *facts) { f.service.Listening = nil }), "?"},
-		"keys in another store":             {scene(nil, socket(1, 1)).pingedWith("a"), "+"},
+		"silent for longer than keepalive": {
+			scene([]int{1}, socket(1, 1, func(s *sockets.Served) { s.Heard = time.Hour })), "?",
+		},
+		"a stopped minion": {scene([]int{1}, socket(1, 1, unread)).pingedWith(), "?"},
+		"sockets cannot be read": {
+			scene([]int{1}).with(func(f *facts) { f.serviceErr = errors.New("no") }), "?",
+		},
+		"a master in a container": {scene([]int{1}).with(func(f *facts) { f.service.Listening = nil }), "?"},
+		"keys in another store":   {scene(nil, socket(1, 1)).pingedWith("a"), "+"},
 	} {
 		minions, got := judge(c.facts).Minions, ""
 		slices.SortFunc(minions, func(a, b Minion) int { return strings.Compare(a.ID, b.ID) })
@@ -101,7 +109,9 @@ func TestWhoIsConnected(t *testing.T) {
 
 func TestWhatCannotBeReadIsNull(t *testing.T) {
 	text, _ := json.Marshal(judge(facts{keysErr: errors.New("denied"), serviceErr: errors.New("no table")}))
-	for _, field := range []string{"running", "minions", "pending", "dead_sockets", "unexplained_sockets", "listened_ms"} {
+	for _, field := range []string{
+		"running", "minions", "pending", "dead_sockets", "unexplained_sockets", "listened_ms",
+	} {
 		if !strings.Contains(string(text), fmt.Sprintf("%q:null", field)) {
 			t.Errorf("%s is not null: %s", field, text)
 		}
@@ -128,7 +138,9 @@ func TestFlappingTakesThreeStartsAndCalmTakesTime(t *testing.T) {
 		t.Error(got)
 	}
 	s.note(bus.Event{Kind: bus.Unsubscribed})
-	if m := judge(scene([]int{1}).with(func(f *facts) { f.starts, f.listened = s.count(begin) })).Minions[0]; m.Starts != nil || m.Flapping != link.Unsure {
+	if m := judge(scene([]int{1}).
+		with(func(f *facts) { f.starts, f.listened = s.count(begin) })).Minions[0]; m.Starts != nil ||
+		m.Flapping != link.Unsure {
 		t.Errorf("without the bus: %+v", m)
 	}
 }

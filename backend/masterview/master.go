@@ -55,7 +55,8 @@ func Open(ctx context.Context, options Options) (*Master, error) {
 	loaded := config.LoadMaster(config.MasterDir(options.ConfigDir))
 	switch {
 	case loaded.Denied:
-		return nil, fmt.Errorf("the master's config in %s cannot be read; run saltlink as root, or as the master's user", loaded.Dir)
+		return nil, fmt.Errorf(
+			"the master's config in %s cannot be read; run saltlink as root, or as the master's user", loaded.Dir)
 	case loaded.Problem != nil:
 		return nil, fmt.Errorf("the master's config in %s does not load: %w", loaded.Dir, loaded.Problem)
 	}
@@ -68,7 +69,10 @@ func Open(ctx context.Context, options Options) (*Master, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the master's interface: %w", err)
 	}
-	m := &Master{config: loaded, bound: bound, cache: known.Cache{Dir: loaded.CacheDir}, destroy: sockets.Destroy, bus: bus.Open(bus.OfMaster(loaded), bus.Options{})}
+	m := &Master{
+		config: loaded, bound: bound, cache: known.Cache{Dir: loaded.CacheDir}, destroy: sockets.Destroy,
+		bus: bus.Open(bus.OfMaster(loaded), bus.Options{}),
+	}
 	m.serving = func(ctx context.Context) (sockets.Service, error) {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
@@ -95,7 +99,8 @@ func boundTo(ctx context.Context, name string) ([]netip.Addr, error) {
 // Close ends the subscription to the bus.
 func (m *Master) Close() { m.bus.Close() }
 
-// Ping publishes test.ping to every minion, for the looks that follow. That also gives each dead socket something to fail on.
+// Ping publishes test.ping to every minion, for the looks that follow.
+// That also gives each dead socket something to fail on.
 func (m *Master) Ping(ctx context.Context) error {
 	answered, err := m.ping(ctx)
 	if err == nil {
@@ -106,7 +111,8 @@ func (m *Master) Ping(ctx context.Context) error {
 	return err
 }
 
-// Listen lets start events gather for a while, or until ctx ends. The ping, if any, comes last, so that its answers are fresh.
+// Listen lets start events gather for a while, or until ctx ends.
+// The ping, if any, comes last, so that its answers are fresh.
 func (m *Master) Listen(ctx context.Context, span time.Duration, ping bool) error {
 	if !ping {
 		wait.For(ctx, span)
@@ -133,7 +139,8 @@ func (m *Master) Absent(ctx context.Context, present map[string]bool) map[string
 	return absent
 }
 
-// Reaches tells whether a minion that is configured with this address and request port comes to this master. A port of 0 is any.
+// Reaches tells whether a minion that is configured with this address and request port comes to this master.
+// A port of 0 is any.
 func (m *Master) Reaches(ctx context.Context) func(netip.Addr, int) bool {
 	addresses := m.bound
 	if len(addresses) == 0 {

@@ -33,7 +33,9 @@ func (f facts) place(claims map[netip.Addr][]string) (minions []Minion, spare in
 			minions[i].Answers = link.AnswerOf(f.answered[id])
 		}
 	}
-	byQuiet := slices.SortedStableFunc(slices.Values(f.service.Sockets), func(a, b sockets.Served) int { return int((b.Heard - a.Heard).Milliseconds()) })
+	byQuiet := slices.SortedStableFunc(slices.Values(f.service.Sockets), func(a, b sockets.Served) int {
+		return int((b.Heard - a.Heard).Milliseconds())
+	})
 	for _, s := range byQuiet {
 		if f.publishes(s) && s.State == sockets.Established && !dead(s) {
 			p.free[s.Remote.Addr()] = append(p.free[s.Remote.Addr()], s)
@@ -66,7 +68,8 @@ func (p placing) matchAnswered(address netip.Addr) {
 	}
 }
 
-// matchOthers judges the remaining claimants of an address, and returns how many of its sockets they cannot account for.
+// matchOthers judges the remaining claimants of an address,
+// and returns how many of its sockets they cannot account for.
 func (p placing) matchOthers(address netip.Addr) int {
 	free := p.free[address]
 	wanting := slices.DeleteFunc(slices.Clone(p.claims[address]), func(id string) bool {
@@ -82,7 +85,8 @@ func (p placing) matchOthers(address netip.Addr) int {
 		m.Address, m.Heard = &address, heard(quietest)
 		switch {
 		case len(wanting) > len(free):
-			m.Why = link.Count(len(wanting), "minion shares", "minions share") + " this address and " + link.Count(len(free), "socket", "sockets")
+			m.Why = link.Count(len(wanting), "minion shares",
+				"minions share") + " this address and " + link.Count(len(free), "socket", "sockets")
 		case m.Answers == link.No:
 			m.Why = "a socket from its address is up, and it did not answer"
 		case quietest.Heard > quietLimit:

@@ -1,4 +1,5 @@
-// Package masterview is the view from a Salt master: who is connected, who flaps, who waits for a key, and which sockets lead nowhere.
+// Package masterview is the view from a Salt master: who is connected, who flaps, who waits for a key,
+// and which sockets lead nowhere.
 package masterview
 
 import (
@@ -101,7 +102,8 @@ func (s Socket) String() string {
 	if s.Unanswered == 0 {
 		return fmt.Sprintf("%s: idle, last heard %s ago", text, s.Heard)
 	}
-	return fmt.Sprintf("%s: %d bytes queued, %d tries unanswered, last heard %s ago", text, s.SendQueue, s.Unanswered, s.Heard)
+	return fmt.Sprintf("%s: %d bytes queued, %d tries unanswered, last heard %s ago",
+		text, s.SendQueue, s.Unanswered, s.Heard)
 }
 
 // Summary is the view in one line.

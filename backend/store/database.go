@@ -37,7 +37,8 @@ CREATE INDEX entries_by_time ON entries (minion, action, at);`
 // The store uses a rollback journal and not WAL, whose readers create files.
 const (
 	readOnly  = "mode=ro&_pragma=busy_timeout(1000)&_pragma=trusted_schema(0)"
-	readWrite = "mode=rw&_pragma=busy_timeout(5000)&_pragma=trusted_schema(0)&_pragma=temp_store(memory)&_txlock=immediate"
+	readWrite = "mode=rw&_pragma=busy_timeout(5000)&_pragma=trusted_schema(0)" +
+		"&_pragma=temp_store(memory)&_txlock=immediate"
 )
 
 // ErrCutShort means that a writer was killed, and that nothing can be read until Mend or Write has undone its part.
@@ -96,7 +97,8 @@ func checkVersion(ctx context.Context, tx *sql.Tx) (empty bool, err error) {
 // ready sets an empty store up, and checks another before this process first writes to it.
 func (s *Store) ready(ctx context.Context, tx *sql.Tx, empty bool) error {
 	if empty {
-		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA application_id = %d; PRAGMA user_version = %d;", schema, application, version))
+		_, err := tx.ExecContext(ctx,
+			fmt.Sprintf("%s PRAGMA application_id = %d; PRAGMA user_version = %d;", schema, application, version))
 		return err
 	}
 	if s.checked.Load() {

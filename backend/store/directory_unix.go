@@ -41,7 +41,8 @@ func checkDir(dir string) error {
 	if info.Mode().Perm()&0o002 != 0 {
 		return fmt.Errorf("every user can write to %s", dir)
 	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok && info.Mode().Perm()&0o020 != 0 && stat.Gid != 0 && int(stat.Gid) != os.Getegid() {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if ok && info.Mode().Perm()&0o020 != 0 && stat.Gid != 0 && int(stat.Gid) != os.Getegid() {
 		return fmt.Errorf("another group (gid %d) can write to %s", stat.Gid, dir)
 	}
 	return checkOwner(target)

@@ -23,7 +23,8 @@ func DefaultDir() string {
 
 func elevated() bool { return windows.GetCurrentProcessToken().IsElevated() }
 
-// makeDir sets the access list as the directory is made, since ProgramData would hand down one that lets every user read and add files.
+// makeDir sets the access list as the directory is made,
+// since ProgramData would hand down one that lets every user read and add files.
 func makeDir(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
@@ -67,7 +68,8 @@ func checkDir(dir string) error {
 		return err
 	}
 	if stranger := otherWriter(descriptor); stranger != "" {
-		return fmt.Errorf("other users (%s) can write to %s: move it away and saltlink makes a private one", stranger, dir)
+		return fmt.Errorf("other users (%s) can write to %s: move it away and saltlink makes a private one",
+			stranger, dir)
 	}
 	return nil
 }
@@ -91,7 +93,8 @@ func checkOwner(path string) error {
 // otherWriter names one whom the access list lets change a directory's contents, and who is not trusted.
 func otherWriter(descriptor *windows.SECURITY_DESCRIPTOR) string {
 	const deleteChild = 0x40
-	const writes = windows.FILE_WRITE_DATA | windows.FILE_APPEND_DATA | deleteChild | windows.WRITE_DAC | windows.WRITE_OWNER | windows.GENERIC_WRITE | windows.GENERIC_ALL
+	const writes = windows.FILE_WRITE_DATA | windows.FILE_APPEND_DATA | deleteChild | windows.WRITE_DAC |
+		windows.WRITE_OWNER | windows.GENERIC_WRITE | windows.GENERIC_ALL
 	list, _, err := descriptor.DACL()
 	if err != nil || list == nil {
 		return "everyone"
@@ -111,7 +114,8 @@ func otherWriter(descriptor *windows.SECURITY_DESCRIPTOR) string {
 func trusted(who *windows.SID) bool {
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	// The administrators, the system, and two names for a file's owner.
-	return err == nil && who.Equals(user.User.Sid) || slices.Contains([]string{"S-1-5-32-544", "S-1-5-18", "S-1-3-0", "S-1-3-4"}, who.String())
+	return err == nil && who.Equals(user.User.Sid) ||
+		slices.Contains([]string{"S-1-5-32-544", "S-1-5-18", "S-1-3-0", "S-1-3-4"}, who.String())
 }
 
 // securityOf reads a link's own descriptor, and not its target's.
@@ -125,11 +129,13 @@ func securityOf(path string) (descriptor *windows.SECURITY_DESCRIPTOR, err error
 	if err != nil {
 		return nil, err
 	}
-	handle, err := windows.CreateFile(name, windows.READ_CONTROL, windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE,
+	handle, err := windows.CreateFile(name, windows.READ_CONTROL,
+		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE,
 		nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = windows.CloseHandle(handle) }()
-	return windows.GetSecurityInfo(handle, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
+	return windows.GetSecurityInfo(handle, windows.SE_FILE_OBJECT,
+		windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
 }

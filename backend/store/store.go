@@ -63,7 +63,9 @@ func (s *Store) Modified() (time.Time, error) {
 
 // Read passes on the bodies of a minion's rows that lie after since and were written after position,
 // and returns the position for the next call. It writes and creates nothing.
-func (s *Store) Read(ctx context.Context, minion string, since time.Time, position int64, use func(body []byte)) (int64, error) {
+func (s *Store) Read(
+	ctx context.Context, minion string, since time.Time, position int64, use func(body []byte),
+) (int64, error) {
 	if modified, err := s.Modified(); modified.IsZero() {
 		return 0, err
 	}
@@ -111,13 +113,15 @@ func (s *Store) Write(ctx context.Context, minion string, rows []Row) error {
 		if err := s.ready(ctx, tx, empty); err != nil {
 			return err
 		}
-		insert, err := tx.PrepareContext(ctx, `INSERT OR REPLACE INTO entries (minion, key, at, action, body) VALUES (?, ?, ?, ?, ?)`)
+		insert, err := tx.PrepareContext(ctx,
+			`INSERT OR REPLACE INTO entries (minion, key, at, action, body) VALUES (?, ?, ?, ?, ?)`)
 		if err != nil {
 			return err
 		}
 		defer insert.Close()
 		for _, row := range rows {
-			if _, err := insert.ExecContext(ctx, minion, row.Key, row.At.UnixMilli(), row.Action, string(row.Body)); err != nil {
+			if _, err := insert.ExecContext(ctx, minion, row.Key, row.At.UnixMilli(), row.Action,
+				string(row.Body)); err != nil {
 				return err
 			}
 		}
@@ -138,7 +142,8 @@ func prune(ctx context.Context, tx *sql.Tx, minion string) error {
 	for action, limit := range []int{MaxEvents, MaxActions} {
 		if err == nil {
 			_, err = tx.ExecContext(ctx, `DELETE FROM entries WHERE position IN
-				(SELECT position FROM entries WHERE minion = ? AND action = ? ORDER BY at DESC LIMIT -1 OFFSET ?)`, minion, action, limit)
+				(SELECT position FROM entries WHERE minion = ? AND action = ? ORDER BY at DESC LIMIT -1 OFFSET ?)`,
+				minion, action, limit)
 		}
 	}
 	return err

@@ -64,7 +64,9 @@ func must[T any](value T, err error) T {
 func rowsAt(at time.Time, name string, count int) []Row {
 	rows := make([]Row, count)
 	for i := range rows {
-		rows[i] = Row{Key: fmt.Sprint(name, "/", i), At: at.Add(time.Duration(i) * time.Millisecond), Body: []byte(name)}
+		rows[i] = Row{
+			Key: fmt.Sprint(name, "/", i), At: at.Add(time.Duration(i) * time.Millisecond), Body: []byte(name),
+		}
 	}
 	return rows
 }
