@@ -12,23 +12,22 @@ import (
 func Moment(text string, now time.Time) (time.Time, error) {
 	text = strings.Join(strings.Fields(text), " ")
 	year, month, day := now.Date()
+	zone := now.Location()
 	if back, found := map[string]int{"today": 0, "yesterday": 1}[strings.ToLower(text)]; found {
-		return time.Date(year, month, day-back, 0, 0, 0, 0, now.Location()), nil
+		return time.Date(year, month, day-back, 0, 0, 0, 0, zone), nil
 	}
 	if length, ok := ago(strings.ToLower(text)); ok {
 		return now.Add(-length), nil
 	}
 	for _, clock := range [...]string{"15:04:05", "15:04"} {
 		if at, err := time.Parse(clock, text); err == nil {
-			return time.Date(year, month, day, at.Hour(), at.Minute(), at.Second(), at.Nanosecond(),
-				now.Location()), nil
+			return time.Date(year, month, day, at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), zone), nil
 		}
 	}
 	for _, clock := range [...]string{
 		"", "T15:04", "T15:04:05", "T15:04Z07:00", "T15:04:05Z07:00", "T15:04:05 Z07:00", "T15:04:05Z0700",
 	} {
-		if at, err := time.ParseInLocation(time.DateOnly+clock, strings.Replace(text, " ", "T", 1),
-			now.Location()); err == nil {
+		if at, err := time.ParseInLocation(time.DateOnly+clock, strings.Replace(text, " ", "T", 1), zone); err == nil {
 			return at, nil
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"saltlink/backend/history/internal/source/logs"
+	"saltlink/backend/history/internal/source"
 	"saltlink/backend/link"
 )
 
@@ -186,11 +186,11 @@ func TestSwitchesFarApartAreNotFolded(t *testing.T) {
 
 func TestOldEventsLoseOnlyTheirLines(t *testing.T) {
 	var log strings.Builder
-	for i := range logs.KeepsLines + 10 {
+	for i := range source.KeepsLines + 10 {
 		log.WriteString(hops(after(float64(30*i)), 7, []string{"12 12", "21 21"}[i%2]))
 	}
 	h := readLog(log.String())
-	want(t, "switches", Total(h).Switches, logs.KeepsLines+10)
+	want(t, "switches", Total(h).Switches, source.KeepsLines+10)
 	want(t, "lines of the oldest and the newest",
 		fmt.Sprint(len(h.Events[0].Sources), len(h.Events[len(h.Events)-1].Sources)), "0 2")
 	want(t, "note", strings.Contains(strings.Join(h.Notes, ""), "--until"), true)

@@ -7,8 +7,6 @@ import (
 	_ "time/tzdata" // Windows and small containers have no zone files.
 
 	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/source/logs"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/probes/config"
 	"saltlink/probes/saltlog"
@@ -21,27 +19,21 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 	if err != nil {
 		return link.History{}, err
 	}
-	reader := logs.NewReader()
-	reader.Until = query.Until
-	options := saltlog.Options{Format: c.Link.LogFormat, DateFormat: c.Link.LogDateFormat, Zone: zone}
-	notes, err := saltlog.Read(ctx, inputs, options, reader.NextPart, reader.Read)
+	log, err := source.SavedLog(ctx, inputs, c, zone, query.Until)
 	if err != nil {
 		return link.History{}, err
 	}
-	reader.Settle(never)
-	notes, complaints := append(notes, reader.Notes()...), reader.LastComplaints()
-	entries, masters, end := reader.Entries, source.Masters{Config: c.Link}, reader.LastLine()
+	// The log is not used after this, so that its keys can be freed.
+	entries, notes, complaints, end := log.Entries, log.Notes(), log.LastComplaints(), log.LastLine
+	masters := source.Masters{Config: c.Link}
 	for _, e := range entries {
-		end = when.Later(end, masters.Rename(e).Last())
+		end = source.Later(end, masters.Rename(e).Last())
 	}
 	forgetKeys(entries)
 	history := sumUp(entries, nil, end) // The log's own order is right even where its clock went back.
 	history.Notes = notes
 	return link.Aim(link.Target{Host: "the minion"}, answer(history, complaints, query)), nil
 }
-
-// never is later than any line of a log.
-var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // zoneOf returns nil where the query names no zone.
 func zoneOf(query link.Query) (*time.Location, error) {

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"saltlink/backend/history/internal/merge"
-	"saltlink/backend/history/internal/source/live"
-	"saltlink/backend/history/internal/when"
+	"saltlink/backend/history/internal/source"
 	"saltlink/backend/link"
 )
 
@@ -58,9 +57,9 @@ func (t *Timeline) rewind(now time.Time) {
 
 func unsettled(m *merge.Event, event link.Event, now time.Time) bool {
 	if m.Kind == link.EventLost && m.Cause == link.CauseFailback {
-		return when.Within(now, event.At, failbackTime)
+		return source.Within(now, event.At, failbackTime)
 	}
-	return (m.Kind == link.EventLost || m.Inferred) && when.Within(now, m.At, live.SettleTime)
+	return (m.Kind == link.EventLost || m.Inferred) && source.Within(now, m.At, source.SettleTime)
 }
 
 // reported remembers events by their entries, which stay the same while the merged event gains sources.

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"saltlink/backend/history/internal/when"
+	"saltlink/backend/history/internal/source"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 	"saltlink/probes/config"
@@ -174,7 +174,7 @@ func wantTruth(t *testing.T, form string, h link.History, truth truth) {
 	}
 	for i, e := range got[:min(len(got), len(wanted))] {
 		want(t, form+": inferred", e.Inferred, truth.Level == "warning")
-		if !e.At.IsZero() && !when.Within(e.At.AddDate(2026-e.At.Year(), 0, 0), wanted[i].At, 2*time.Second) {
+		if !e.At.IsZero() && !source.Within(e.At.AddDate(2026-e.At.Year(), 0, 0), wanted[i].At, 2*time.Second) {
 			t.Errorf("%s: switch %d at %s, want %s", form, i, e.At, wanted[i].At)
 		}
 	}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -8,25 +9,8 @@ import (
 	"saltlink/backend/diagnose"
 	"saltlink/backend/history/internal/merge"
 	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/summary"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 )
-
-type (
-	// Totals sum a history up: its switches and losses, and its time on each master, on none, and unknown.
-	Totals = summary.Totals
-	// Share is the time spent on one master.
-	Share = summary.Share
-	// Run is one line of a folded list: a single event, or a pattern of events that repeats.
-	Run = summary.Run
-)
-
-// Total counts the switches of a history and adds up its periods.
-func Total(history link.History) Totals { return summary.Total(history) }
-
-// Fold turns each flap or restart loop into one run. It copies no event.
-func Fold(events []link.Event) []Run { return summary.Fold(events) }
 
 // Narrow cuts a history down to the query's bounds, in place. Events with no time stay, since they may lie within.
 func Narrow(history link.History, query link.Query) link.History {
@@ -36,7 +20,7 @@ func Narrow(history link.History, query link.Query) link.History {
 	})
 	for i := range history.Periods {
 		p := &history.Periods[i]
-		p.Start, p.End = when.Later(p.Start, query.Since), when.Earlier(p.End, query.Until)
+		p.Start, p.End = source.Later(p.Start, query.Since), source.Earlier(p.End, query.Until)
 	}
 	return history
 }
@@ -56,7 +40,7 @@ func forgetKeys(entries []*source.Entry) {
 func sumUp(entries []*source.Entry, merged []*merge.Event, end time.Time) link.History {
 	count := len(entries)
 	makeRoom(count)
-	periods := summary.Periods(entries, merged, end)
+	periods := periodsOf(entries, merged, end)
 	if merged != nil {
 		entries = merge.Agreed(merged)
 	}
@@ -74,10 +58,71 @@ func makeRoom(entries int) {
 	}
 }
 
-// answer narrows a history to the query, and adds the findings of what is left.
+// answer gives the findings of only what the query leaves.
 func answer(history link.History, complaints []link.Complaint, query link.Query) link.History {
 	history = Narrow(history, query)
 	complaints = slices.DeleteFunc(complaints, func(c link.Complaint) bool { return outside(query, c.At, c.At) })
 	history.Findings, history.Notes = link.Scrub(diagnose.Past(history.Events, complaints)), link.Scrub(history.Notes)
 	return history
+}
+
+// Totals sum a history up.
+type Totals struct {
+	// Switches counts failovers, failbacks and reconnects.
+	Switches int `json:"switches"`
+	Losses   int `json:"losses"`
+	// On lists the masters in the order of their first period.
+	On      []Share     `json:"on"`
+	None    link.Millis `json:"none_ms"`
+	Unknown link.Millis `json:"unknown_ms"`
+}
+
+// Share is the time spent on one master. Master is empty where the log does not name it.
+type Share struct {
+	Master string      `json:"master"`
+	Time   link.Millis `json:"time_ms"`
+}
+
+// Total counts the switches of a history and adds up its periods.
+func Total(history link.History) Totals {
+	totals := Totals{On: []Share{}}
+	for i := range history.Events {
+		if kind := history.Events[i].Kind; kind.IsSwitch() {
+			totals.Switches++
+		} else if kind == link.EventLost {
+			totals.Losses++
+		}
+	}
+	for _, period := range history.Periods {
+		length := link.Millis(period.End.Sub(period.Start))
+		switch period.Attached {
+		case link.Yes:
+			index := slices.IndexFunc(totals.On, func(s Share) bool { return s.Master == period.Master })
+			if index < 0 {
+				index, totals.On = len(totals.On), append(totals.On, Share{Master: period.Master})
+			}
+			totals.On[index].Time += length
+		case link.No:
+			totals.None += length
+		default:
+			totals.Unknown += length
+		}
+	}
+	return totals
+}
+
+// String writes the totals on one line.
+func (t Totals) String() string {
+	text := link.Count(t.Switches, "switch", "switches") + ", " + link.Count(t.Losses, "loss", "losses")
+	add := func(length link.Millis, place string) {
+		if length > 0 {
+			text += "; " + length.String() + " " + place
+		}
+	}
+	for _, share := range t.On {
+		add(share.Time, "on "+cmp.Or(share.Master, "an unnamed master"))
+	}
+	add(t.None, "on no master")
+	add(t.Unknown, "unknown")
+	return text
 }

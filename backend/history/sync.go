@@ -3,13 +3,76 @@ package history
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/source/logs"
 	"saltlink/backend/store"
 	"saltlink/probes/saltlog"
 )
+
+const (
+	followPause = 500 * time.Millisecond
+	// growPause is how often the revision shows that the last period has grown, and the store is told so.
+	growPause = 30 * time.Second
+)
+
+// Follow keeps the timeline up to date and saves it, until ctx ends. It reads the log's end first and the rest in the
+// background. Wait for it to return: it saves once more.
+func (t *Timeline) Follow(ctx context.Context) {
+	t.locked(func() { t.followers++ })
+	var filling sync.WaitGroup
+	defer func() {
+		filling.Wait()
+		_ = t.save() // Notes has the error.
+		t.locked(func() { t.followers-- })
+	}()
+	ticker := time.NewTicker(followPause)
+	defer ticker.Stop()
+	var f follower
+	for since := t.now().Add(-recentTime); t.refresh(ctx, since) == nil; since = (time.Time{}) {
+		fill, save := t.step(&f)
+		if fill {
+			filling.Go(func() { _ = t.backfill(ctx) })
+		}
+		if save && since.IsZero() {
+			f.saved, f.failed = t.Revision(), t.save() != nil
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+type follower struct {
+	// filled is the log's end for which a backfill has begun.
+	filled  *source.Log
+	grownAt time.Time
+	saved   uint64
+	failed  bool
+}
+
+// step does the bookkeeping of one round, and says what I/O is due.
+func (t *Timeline) step(f *follower) (fill, save bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if now := time.Now(); now.Sub(f.grownAt) > growPause {
+		f.grownAt, f.failed = now, false
+		t.live.Changes++
+		t.trim()
+		t.announce()
+	}
+	if t.reported.waiting {
+		t.signal()
+	}
+	fill = t.log.Reach == saltlog.End && f.filled != t.log
+	if fill {
+		f.filled = t.log
+	}
+	return fill, f.saved != t.revision && !f.failed
+}
 
 // pollTime bounds a read that nobody waits for any more.
 const pollTime = 30 * time.Second
@@ -27,15 +90,13 @@ func (t *Timeline) refresh(ctx context.Context, since time.Time) error {
 		defer func() { <-t.reading; close(done) }()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollTime)
 		defer cancel()
-		var log *logs.Log
-		var sighting Sighting
+		var log *source.Log
+		var sighting source.Sighting
 		t.locked(func() { log, sighting = t.log, t.live.Last })
 		log.Poll(ctx, &t.mu)
 		t.archive.Load(ctx, since)
 		t.locked(func() {
-			if log.Problem == "" {
-				log.Confirm(sighting, t.masters)
-			}
+			log.Confirm(sighting, t.masters)
 			t.announce()
 		})
 	}()
@@ -55,12 +116,12 @@ func (t *Timeline) backfill(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	var end *logs.Log
+	var end *source.Log
 	t.locked(func() { end = t.log })
 	if end.Reach == saltlog.Whole {
 		return nil
 	}
-	whole, err := logs.Whole(ctx, end.Config, nil)
+	whole, err := source.WholeLog(ctx, end.Config, nil)
 	if err != nil {
 		return err
 	}
@@ -74,7 +135,6 @@ func (t *Timeline) backfill(ctx context.Context) error {
 	return nil
 }
 
-// save writes what the store lacks.
 func (t *Timeline) save() error {
 	t.saving.Lock()
 	defer t.saving.Unlock()
@@ -83,12 +143,12 @@ func (t *Timeline) save() error {
 	return t.archive.Save(entries)
 }
 
-// unsaved lists the entries that the store lacks or has in an older form. The caller holds mu.
+// unsaved lists what the store lacks. The caller holds mu.
 func (t *Timeline) unsaved() []*source.Entry {
 	own := t.live.Newest(store.MaxEvents / 2)
 	// The log's end alone may lack the beginning of its first event.
 	if t.followers > 0 && t.log.Reach == saltlog.Whole {
-		own = slices.Concat(own, t.log.Newest(logs.KeepsLines))
+		own = slices.Concat(own, t.log.Newest(source.KeepsLines))
 	}
 	oldest := t.now().Add(-store.MaxAge)
 	var entries []*source.Entry

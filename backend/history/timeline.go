@@ -1,35 +1,24 @@
 // Package history makes one timeline of a minion's link from its log, its event bus, the socket table,
 // operators' actions, and what earlier runs have stored.
 //
-// Under internal, source reads each of them into entries, merge makes events of the entries, and summary sums those up.
+// Under internal, source reads each of them into entries, and merge makes events of those. This package sums them up.
 package history
 
 import (
-	"maps"
-	"net/netip"
 	"reflect"
 	"sync"
 	"time"
 
 	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/source/live"
-	"saltlink/backend/history/internal/source/logs"
-	"saltlink/backend/history/internal/source/stored"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 )
 
-type (
-	// Sighting is one look at the process list and the socket table.
-	Sighting = source.Sighting
-	// Link is the daemon's connection to a master's publish port.
-	Link = source.Link
-	// Particulars are a part of a stored entry.
-	//
-	// Deprecated: No function takes or returns them.
-	Particulars = source.Particulars
-)
+// Particulars are a part of a stored entry.
+//
+// Deprecated: No function takes or returns them.
+type Particulars source.Particulars
 
 // Options say whose timeline it is.
 type Options struct {
@@ -51,9 +40,9 @@ type Timeline struct {
 
 	mu        sync.Mutex
 	masters   source.Masters
-	live      *live.Watcher
-	log       *logs.Log
-	archive   *stored.Archive
+	live      *source.Watcher
+	log       *source.Log
+	archive   *source.Archive
 	followers int
 	// acted means that an action is on record, so that what is seen after it is worth saving too.
 	acted    bool
@@ -68,10 +57,11 @@ func Open(options Options) *Timeline {
 	t := &Timeline{
 		now: time.Now, opened: time.Now().Round(0), changed: make(chan struct{}, 1), revision: 1,
 		reading: make(chan struct{}, 1), filling: make(chan struct{}, 1),
-		masters: source.Masters{Config: options.Config.Link}, log: logs.End(options.Config), live: live.New(),
+		masters: source.Masters{Config: options.Config.Link}, log: source.LogEnd(options.Config),
+		live:     source.NewWatcher(),
 		reported: reported{events: map[string]time.Time{}},
 	}
-	t.archive = stored.Open(options.StateDir, options.Key, &t.mu)
+	t.archive = source.OpenArchive(options.StateDir, options.Key, &t.mu)
 	return t
 }
 
@@ -86,32 +76,12 @@ func (t *Timeline) Configure(c config.Config) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.log.Is(c.Link) {
-		t.log = logs.End(c)
+		t.log = source.LogEnd(c)
 	}
 	if !reflect.DeepEqual(t.masters.Config, c.Link) {
 		t.masters.Config = c.Link
 		t.live.Changes++
 	}
-	t.announce()
-}
-
-// Saw takes a look at the daemon and its links. Call it before Recent and History, which name masters by its addresses.
-func (t *Timeline) Saw(sighting Sighting) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	// The monotonic reading stands still while the host sleeps, which would hide that nobody watched.
-	sighting.At = sighting.At.Round(0)
-	if sighting.At.Before(t.live.Last.At) {
-		t.rewind(sighting.At)
-	}
-	addresses := map[netip.Addr]string{}
-	maps.Copy(addresses, t.masters.Addresses)
-	maps.Copy(addresses, sighting.Addresses)
-	if !maps.Equal(addresses, t.masters.Addresses) {
-		t.masters.Addresses = addresses
-		t.live.Changes++
-	}
-	t.live.Saw(sighting, t.masters.ActiveActive())
 	t.announce()
 }
 

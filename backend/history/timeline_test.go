@@ -17,7 +17,6 @@ import (
 	"go.uber.org/goleak"
 
 	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/source/logs"
 	"saltlink/backend/link"
 	"saltlink/backend/store"
 	"saltlink/backend/words"
@@ -522,13 +521,13 @@ func TestALongRunForgetsOldEntriesOfTheLog(t *testing.T) {
 	timeline := s.open()
 	s.follow(timeline)()
 	var log strings.Builder
-	for i := range 2*logs.KeepsLines + 2 {
+	for i := range 2*source.KeepsLines + 2 {
 		log.WriteString(hops(s.at(float64(i)/10), daemon, []string{"12 12", "21 21"}[i%2]))
 	}
 	s.log(log.String())
-	want(t, "switches", Total(s.history(timeline)).Switches, 2*logs.KeepsLines+2)
+	want(t, "switches", Total(s.history(timeline)).Switches, 2*source.KeepsLines+2)
 	timeline.locked(timeline.trim)
-	want(t, "entries kept", len(timeline.log.Entries), logs.KeepsLines)
+	want(t, "entries kept", len(timeline.log.Entries), source.KeepsLines)
 }
 
 func TestOperatorThroughSudoAndSSH(t *testing.T) {
@@ -548,9 +547,8 @@ func TestStoreKnowsWhichOfTheRepeatedHourItWas(t *testing.T) {
 	second := time.Date(2025, 10, 26, 1, 30, 0, 0, time.UTC).In(must(Zone("Europe/Berlin")))
 	s.log(hops(second, daemon, "12 12"))
 	// With its offset, the line reads as it did to a run that was following the log.
-	seen := logs.NewReader()
-	must(saltlog.Read(t.Context(), []saltlog.Input{{Reader: strings.NewReader(hops(second, daemon, "12 12"))}},
-		saltlog.Options{Zone: must(Zone("+01:00"))}, seen.NextPart, seen.Read))
+	parts := []saltlog.Input{{Reader: strings.NewReader(hops(second, daemon, "12 12"))}}
+	seen := must(source.SavedLog(t.Context(), parts, config.Config{}, must(Zone("+01:00")), time.Time{}))
 	timeline := s.open()
 	timeline.archive.Entries[seen.Entries[0].Key] = seen.Entries[0]
 	events := must(timeline.History(t.Context(), link.Query{Zone: "Europe/Berlin"})).Events

@@ -9,8 +9,6 @@ import (
 
 	"saltlink/backend/history/internal/merge"
 	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/source/logs"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
 )
@@ -24,7 +22,6 @@ const (
 	sourcedEvents = 20
 )
 
-// recentPast holds the merged events of Recent, as of a revision.
 type recentPast struct {
 	revision uint64
 	at       time.Time
@@ -34,13 +31,13 @@ type recentPast struct {
 
 // gather returns the entries of every source that reach past since, at most limit of each, scrubbed and free to be
 // changed. It uses up a log that is not the timeline's own, and copies all else. The caller holds mu.
-func (t *Timeline) gather(log *logs.Log, since time.Time, limit int) []*source.Entry {
+func (t *Timeline) gather(log *source.Log, since time.Time, limit int) []*source.Entry {
 	entries := make([]*source.Entry, 0, len(log.Newest(limit)))
 	own := map[string]bool{} // those that the store has too
 	for _, l := range []*source.List{&log.List, &t.live.List} {
 		newest := l.Newest(limit)
 		if len(newest) < len(l.Entries) {
-			since = when.Later(since, newest[0].Since)
+			since = source.Later(since, newest[0].Since)
 		}
 		for i, e := range newest {
 			if !e.Last().Before(since) || i >= len(newest)-minRecent && !e.At.IsZero() {
@@ -67,7 +64,7 @@ func (t *Timeline) gather(log *logs.Log, since time.Time, limit int) []*source.E
 // recent returns the recent past, made anew if it is out of date. The caller holds mu.
 func (t *Timeline) recent() *recentPast {
 	now := t.now()
-	if t.cache.revision != t.revision || !when.Within(now, t.cache.at, time.Minute) {
+	if t.cache.revision != t.revision || !source.Within(now, t.cache.at, time.Minute) {
 		all := merge.Entries(t.gather(t.log, now.Add(-recentTime), maxRecent), t.masters)
 		events := merge.InOrder(merge.Timeline(merge.Agreed(all)))
 		for i := range max(0, len(events)-sourcedEvents) {
@@ -103,7 +100,7 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 	t.mu.Lock()
 	if log == nil {
 		log = t.log
-	} else if log.Problem == "" {
+	} else {
 		log.Confirm(t.live.Last, t.masters)
 	}
 	entries, masters, end := t.gather(log, time.Time{}, math.MaxInt), t.masters, t.now()
@@ -112,7 +109,7 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 	if log.Problem != "" {
 		notes = append(notes, "The minion's log cannot be read: "+log.Problem+".")
 	}
-	if when.Within(end, t.live.LinksAt, source.BlindAfter) {
+	if source.Within(end, t.live.LinksAt, source.BlindAfter) {
 		end = t.live.LinksAt
 	}
 	t.mu.Unlock()
@@ -125,8 +122,8 @@ func (t *Timeline) History(ctx context.Context, query link.Query) (link.History,
 
 // readFor reads what a query needs. It returns a log of its own for another time zone, and where nothing follows
 // the log: a long history is then not held twice.
-func (t *Timeline) readFor(ctx context.Context, query link.Query) (*logs.Log, error) {
-	var current *logs.Log
+func (t *Timeline) readFor(ctx context.Context, query link.Query) (*source.Log, error) {
+	var current *source.Log
 	var followed bool
 	t.locked(func() { current, followed = t.log, t.followers > 0 })
 	zone, err := zoneOf(query)
@@ -142,5 +139,5 @@ func (t *Timeline) readFor(ctx context.Context, query link.Query) (*logs.Log, er
 	if err := t.refresh(ctx, time.Time{}); err != nil || !apart {
 		return nil, err
 	}
-	return logs.Whole(ctx, current.Config, zone)
+	return source.WholeLog(ctx, current.Config, zone)
 }

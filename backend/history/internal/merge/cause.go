@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/history/internal/source"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // actionTime is how long an action with no recorded end is taken to have run.
@@ -14,12 +15,9 @@ const actionTime = 2 * time.Minute
 
 // attribute names the operator or the guard as the cause of what happened while an action ran.
 func attribute(all []*Event) {
-	var caused []*Event
-	for _, m := range all {
-		if m.IsMove() || m.Kind == link.EventStopped || m.Kind == link.EventStarted {
-			caused = append(caused, m)
-		}
-	}
+	caused := list.Where(all, func(m *Event) bool {
+		return m.IsMove() || m.Kind == link.EventStopped || m.Kind == link.EventStarted
+	})
 	slices.SortStableFunc(caused, func(a, b *Event) int { return a.Began().Compare(b.Began()) })
 	for _, action := range all {
 		record := action.Details().Record

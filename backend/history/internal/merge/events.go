@@ -6,6 +6,7 @@ import (
 	"saltlink/backend/history/internal/source"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 )
 
 // Append adds what an entry comes to in a timeline: a switch is a loss and an arrival, but a failback is no loss.
@@ -40,11 +41,7 @@ func Append(events []link.Event, e *source.Entry) []link.Event {
 
 // Agreed lists the one entry that each event comes to.
 func Agreed(all []*Event) []*source.Entry {
-	entries := make([]*source.Entry, len(all))
-	for i, m := range all {
-		entries[i] = m.Entry
-	}
-	return entries
+	return list.Map(all, func(m *Event) *source.Entry { return m.Entry })
 }
 
 // Timeline lists what the entries come to, in their order.

@@ -1,23 +1,23 @@
-// Package source defines the entry, which is what one source saw. The packages below it each read one kind of source.
+// Package source reads the minion's log, what this run sees live, and what other runs have stored, into entries.
 package source
 
 import (
 	"slices"
 	"time"
 
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 const (
-	// Log is the Source of the entries that the minion's log gives.
-	Log = "log"
+	// FromLog is the Source of the entries that the minion's log gives.
+	FromLog = "log"
 	// Stay is no event: the socket table showed the minion on To, or on no master, from At to Held.
 	Stay link.EventKind = "stay"
 	// Slack covers a log that has whole seconds, and a socket that opens before Salt says so.
 	Slack = 1500 * time.Millisecond
-	// ShutdownTime is how long a stopping daemon can outlive its sockets.
-	ShutdownTime = 30 * time.Second
+	// shutdownTime is how long a stopping daemon can outlive its sockets.
+	shutdownTime = 30 * time.Second
 )
 
 // Entry is what one source saw happen. Entries of the same event are merged when the timeline is read,
@@ -25,7 +25,7 @@ const (
 type Entry struct {
 	// Key is the same wherever and whenever the same source tells of this event.
 	Key string `json:"key"`
-	// Source is Log, or names one run of saltlink.
+	// Source is FromLog, or names one run of saltlink.
 	Source string         `json:"witness"`
 	Kind   link.EventKind `json:"kind"`
 
@@ -87,13 +87,13 @@ func (e *Entry) IsArrival() bool { return e.Kind == link.EventConnected || e.Kin
 func (e *Entry) HasGap() bool { return e.IsMove() && !e.Left.IsZero() && (!e.Inferred || e.Detoured) }
 
 // Began is when the old link ended, or else At.
-func (e *Entry) Began() time.Time { return when.Earlier(e.Left, e.At) }
+func (e *Entry) Began() time.Time { return Earlier(e.Left, e.At) }
 
 // Last is the latest moment that the entry speaks of.
-func (e *Entry) Last() time.Time { return when.Later(e.At, e.Held) }
+func (e *Entry) Last() time.Time { return Later(e.At, e.Held) }
 
-// Arrive turns a loss into a switch to the master.
-func (e *Entry) Arrive(master string, at time.Time) {
+// arrive turns a loss into a switch to the master.
+func (e *Entry) arrive(master string, at time.Time) {
 	e.Kind, e.To, e.At, e.Held = SwitchKind(e.From, master), master, at, time.Time{}
 }
 
@@ -130,12 +130,30 @@ type List struct {
 	Changes uint64
 }
 
-// Add appends the entry, and returns it.
-func (l *List) Add(e *Entry) *Entry {
+func (l *List) add(e *Entry) *Entry {
 	l.Entries = append(l.Entries, e)
 	l.Changes++
 	return e
 }
 
 // Newest returns at most the last n entries.
-func (l *List) Newest(n int) []*Entry { return l.Entries[max(0, len(l.Entries)-n):] }
+func (l *List) Newest(n int) []*Entry { return list.Last(l.Entries, n) }
+
+// Later returns the later time.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Earlier returns the earlier time, and passes over a zero one.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Within tells whether the times, in either order, are no more than limit apart.
+func Within(a, b time.Time, limit time.Duration) bool { return a.Sub(b).Abs() <= limit }

@@ -47,14 +47,10 @@ func (m Masters) ActiveActive() bool {
 	return len(m.Config.Masters) > 1 && m.Config.MasterType == "str"
 }
 
-// failsBackTo tells whether Salt would return to this master by itself.
-func (m Masters) failsBackTo(name string) bool {
+// failsBack tells whether Salt would return to the first master by itself.
+func (m Masters) failsBack() bool {
 	hasJob := !release.Of("", m.Config.Transport).Has(release.RunsNoAliveJob)
-	return m.Config.Failback && hasJob && m.Config.AliveInterval > 0 && m.isFirst(name)
-}
-
-func (m Masters) isFirst(name string) bool {
-	return len(m.Config.Masters) > 0 && m.Config.Masters[0].Entry == name
+	return m.Config.Failback && hasJob && m.Config.AliveInterval > 0
 }
 
 // Rename names the entry's masters as configured, and puts a guessed kind right where the config tells.
@@ -65,9 +61,9 @@ func (m Masters) Rename(e *Entry) *Entry {
 	}
 	switch {
 	case !e.Guessed || !e.Kind.IsSwitch() || !m.Knows(e.To):
-	case e.From == e.To || !m.isFirst(e.To):
+	case e.From == e.To || e.To != m.Config.Masters[0].Entry:
 		e.Kind = SwitchKind(e.From, e.To)
-	case m.failsBackTo(e.To) && !e.Detoured:
+	case m.failsBack() && !e.Detoured:
 		e.Kind = link.EventFailback
 	}
 	e.From, e.To = link.Clean(e.From), link.Clean(e.To)

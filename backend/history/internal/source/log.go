@@ -1,7 +1,8 @@
-package logs
+package source
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -9,26 +10,26 @@ import (
 	"sync"
 	"time"
 
-	"saltlink/backend/history/internal/source"
 	"saltlink/probes/config"
 	"saltlink/probes/daemon"
 	"saltlink/probes/saltlog"
 )
 
-const (
-	// packagedDir is the config of the unit that Salt's packages install.
-	packagedDir = "/etc/salt"
-)
+// packagedDir is the config of the unit that Salt's packages install.
+const packagedDir = "/etc/salt"
 
-// Log is the minion's own log, as far as it has been read.
+// never is later than any line of a log.
+var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// Log is a minion's log, as far as it has been read.
 type Log struct {
-	*Reader
+	reader
 	Config config.Config
 	Reach  saltlog.Reach
 	// Polled means that it has been read once. Name is that of its file or journal, and Problem why that failed.
 	Polled        bool
 	Name, Problem string
-	zone          *time.Location
+	options       saltlog.Options
 	// input is nil until the first poll, and after it where there is no log.
 	input saltlog.Source
 	notes []string
@@ -36,15 +37,31 @@ type Log struct {
 	filled int
 }
 
-// End returns the end of the log that the config names. It reads nothing yet.
-func End(c config.Config) *Log { return &Log{Reader: NewReader(), Config: c, Reach: saltlog.End} }
+func newLog(c config.Config, reach saltlog.Reach, zone *time.Location) *Log {
+	options := saltlog.Options{Format: c.Link.LogFormat, DateFormat: c.Link.LogDateFormat, Zone: zone}
+	return &Log{reader: reader{keys: map[string]int32{}}, Config: c, Reach: reach, options: options}
+}
 
-// Whole reads all of the log that the config names. A nil zone is the one that fits the file.
-func Whole(ctx context.Context, c config.Config, zone *time.Location) (*Log, error) {
-	l := &Log{Reader: NewReader(), Config: c, Reach: saltlog.Whole, zone: zone}
+// LogEnd returns the end of the log that the config names. It reads nothing yet.
+func LogEnd(c config.Config) *Log { return newLog(c, saltlog.End, nil) }
+
+// WholeLog reads all of the log that the config names. A nil zone is the one that fits the file.
+func WholeLog(ctx context.Context, c config.Config, zone *time.Location) (*Log, error) {
+	l := newLog(c, saltlog.Whole, zone)
 	l.Poll(ctx, new(sync.Mutex))
 	l.filled = len(l.Entries)
 	return l, ctx.Err()
+}
+
+// SavedLog reads a log from elsewhere, in its parts.
+func SavedLog(
+	ctx context.Context, parts []saltlog.Input, c config.Config, zone *time.Location, until time.Time,
+) (l *Log, err error) {
+	l = newLog(c, saltlog.Whole, zone)
+	l.until = until
+	l.notes, err = saltlog.Read(ctx, parts, l.options, l.nextPart, l.Read)
+	l.settle(never)
+	return l, err
 }
 
 // Is tells whether the config names this log, in the same format.
@@ -56,19 +73,18 @@ func (l *Log) Is(c config.Link) bool {
 // findInput picks the log file or, for the packaged service where that is no file, the journal.
 func (l *Log) findInput() saltlog.Source {
 	c := l.Config
-	options := saltlog.Options{Format: c.Link.LogFormat, DateFormat: c.Link.LogDateFormat, Zone: l.zone}
 	info, err := os.Stat(c.Link.LogFile)
 	noFile := os.IsNotExist(err) || err == nil && !info.Mode().IsRegular() || c.Link.LogLevel == "quiet"
 	if noFile && runtime.GOOS == "linux" && c.Dir == packagedDir {
 		// logrotate leaves no file until Salt next writes.
 		if _, err := os.Stat("/run/systemd/system"); err == nil && !saltlog.IsRotated(c.Link.LogFile) {
-			return saltlog.Journal(daemon.Minion.Unit, options, l.Reach)
+			return saltlog.Journal(daemon.Minion.Unit, l.options, l.Reach)
 		}
 	}
 	if c.Link.LogFile == "" || strings.Contains(c.Link.LogFile, "://") {
 		return nil
 	}
-	return saltlog.File(c.Link.LogFile, options, l.Reach)
+	return saltlog.File(c.Link.LogFile, l.options, l.Reach)
 }
 
 // Poll reads what is new. Whatever changes the state holds mu; one poll runs at a time.
@@ -94,15 +110,30 @@ func (l *Log) Poll(ctx context.Context, mu sync.Locker) {
 	})
 	mu.Lock()
 	defer mu.Unlock()
-	l.Polled, l.Name, l.Problem, l.notes = true, l.input.Name(), "", source.Union(l.notes, notes)
+	l.Polled, l.Name, l.Problem, l.notes = true, l.input.Name(), "", Union(l.notes, notes)
 	if err != nil {
 		l.Problem = err.Error()
 	}
-	l.Settle(time.Now().Add(-burstTime))
+	l.settle(time.Now().Add(-burstTime))
 }
 
 // Notes say what limits the entries.
-func (l *Log) Notes() []string { return slices.Concat(l.notes, l.Reader.Notes()) }
+func (l *Log) Notes() []string {
+	notes := slices.Clone(l.notes)
+	if l.untimed {
+		notes = append(notes, "Some log lines have no date and time that can be read without the minion's config, "+
+			"so their events have none.")
+	}
+	if l.thinned {
+		notes = append(notes, fmt.Sprintf("Only the newest %d switches and starts have their source lines. "+
+			"For older ones, use --log with --until.", KeepsLines))
+	}
+	if !l.rewound.IsZero() {
+		notes = append(notes, "The log's clock goes back at "+l.rewound.Format(time.DateTime)+
+			". If it was written in another time zone, name that with --tz.")
+	}
+	return notes
+}
 
 // Trim keeps a log that is followed for long from outgrowing what it held at first.
 func (l *Log) Trim() {

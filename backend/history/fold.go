@@ -1,4 +1,4 @@
-package summary
+package history
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"saltlink/backend/flap"
-	"saltlink/backend/history/internal/when"
+	"saltlink/backend/history/internal/source"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 )
@@ -22,7 +22,7 @@ type Run struct {
 	Rounds int
 }
 
-// Fold turns each stretch of identical flaps, or restarts, into one run. It copies no event.
+// Fold turns each flap or restart loop into one run. It copies no event.
 func Fold(events []link.Event) []Run {
 	var runs []Run
 	for len(events) > 0 {
@@ -55,7 +55,7 @@ func repeats(events []link.Event, round int) int {
 	for ; length < len(events); length++ {
 		e := &events[length]
 		if length >= round && (!sameEvent(e, &events[length-round]) ||
-			!when.Within(e.At, events[length-1].At, flap.Window)) {
+			!source.Within(e.At, events[length-1].At, flap.Window)) {
 			break
 		}
 		if counts(e.Kind) {

@@ -1,12 +1,10 @@
-package logs
+package source
 
 import (
 	"slices"
 	"strings"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
 )
@@ -46,11 +44,11 @@ func (w *writer) addressChanged(e saltlog.Entry) {
 		}
 	}
 	switch {
-	case b.lone != nil && b.lone.Master == e.Master && when.Within(b.lone.At, e.At, burstTime):
+	case b.lone != nil && b.lone.Master == e.Master && Within(b.lone.At, e.At, burstTime):
 		w.beginBurst(*b.lone)
 		w.goOn(e)
 	case b.lone == nil && b.current != nil && b.current.move.From == e.Master && !b.current.move.Detoured &&
-		when.Within(b.lastAt, e.At, burstTime):
+		Within(b.lastAt, e.At, burstTime):
 		w.goOn(e)
 	default:
 		w.settle()
@@ -117,7 +115,7 @@ func (w *writer) settle() {
 	if b.lone = nil; e == nil || b.current == nil || e.Master != b.current.target {
 		return
 	}
-	if len(w.losses) > 0 || when.Within(b.current.triedAt, e.At, attemptTime) {
+	if len(w.losses) > 0 || Within(b.current.triedAt, e.At, attemptTime) {
 		b.current.move.Detoured = true
 		b.current.move.LossLines = addLine(b.current.move.LossLines, *e)
 		w.try(*e)
@@ -155,7 +153,7 @@ func (w *writer) refused(e saltlog.Entry) {
 	if l == nil || e.Kind == saltlog.DNSFailure || e.Kind == saltlog.ConnectFailed && e.Master != l.target {
 		return
 	}
-	if len(w.losses) == 0 && !when.Within(l.triedAt, e.At, limit) {
+	if len(w.losses) == 0 && !Within(l.triedAt, e.At, limit) {
 		return
 	}
 	w.fail()
@@ -168,27 +166,27 @@ func (w *writer) refused(e saltlog.Entry) {
 }
 
 // Confirm takes the sight of the daemon on a master as proof of what its last lines only suggest.
-func (r *Reader) Confirm(sighting source.Sighting, masters source.Masters) {
-	w := r.withPID(sighting.PID)
-	if w == nil || w.lastAt.Before(sighting.Started.Add(-source.Slack)) || !w.lastAt.Before(sighting.At) {
+func (l *Log) Confirm(sighting Sighting, masters Masters) {
+	w := l.withPID(sighting.PID)
+	if l.Problem != "" || w == nil || w.lastAt.Before(sighting.Started.Add(-Slack)) || !w.lastAt.Before(sighting.At) {
 		return
 	}
-	for _, l := range sighting.Links {
-		if l.Dead {
+	for _, seen := range sighting.Links {
+		if seen.Dead {
 			continue
 		}
 		open := w.bursts.current
-		if open != nil && w.bursts.lone == nil && len(w.losses) > 0 && masters.Name(open.target) == l.Master {
-			open.triedAt, open.move.Lines = when.Earlier(open.triedAt, sighting.At), open.move.LossLines
+		if open != nil && w.bursts.lone == nil && len(w.losses) > 0 && masters.Name(open.target) == seen.Master {
+			open.triedAt, open.move.Lines = Earlier(open.triedAt, sighting.At), open.move.LossLines
 			w.prove(open.target)
 		}
 		for _, stay := range w.stays {
 			if stay.To == "" && len(w.stays) == 1 && len(sighting.Links) == 1 && !masters.ActiveActive() {
-				stay.To = l.Master
-				r.Changes++
+				stay.To = seen.Master
+				l.Changes++
 			}
-			if masters.Rename(new(*stay)).To == l.Master {
-				stay.Held = when.Later(stay.Held, sighting.At)
+			if masters.Rename(new(*stay)).To == seen.Master {
+				stay.Held = Later(stay.Held, sighting.At)
 			}
 		}
 	}

@@ -1,15 +1,11 @@
-// Package logs reads a minion's log into entries.
-package logs
+package source
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
 	"unique"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/probes/saltlog"
 )
 
@@ -22,11 +18,10 @@ const (
 	KeepsLines = 5000
 )
 
-// Reader turns the lines of a log into entries.
-type Reader struct {
-	source.List
-	// Until, if set, keeps the entries after it from pushing out the lines of older ones.
-	Until time.Time
+type reader struct {
+	List
+	// until, if set, keeps the entries after it from pushing out the lines of older ones.
+	until time.Time
 	// writers are in order of their last line.
 	writers []*writer
 	// keys holds the part of the log that each entry came from, so that overlapping parts tell it once.
@@ -34,28 +29,22 @@ type Reader struct {
 	part int32
 	// untimed means that a line had no time, and thinned that old entries have lost their lines.
 	untimed, thinned bool
-	// last is the time of the latest line, and rewound the first at which the clock went back.
-	last, rewound time.Time
+	// LastLine is the time of the latest line, and rewound the first at which the clock went back.
+	LastLine, rewound time.Time
 }
 
-// NewReader returns a reader that has read nothing.
-func NewReader() *Reader { return &Reader{keys: map[string]int32{}} }
-
-// LastLine is the time of the latest line.
-func (r *Reader) LastLine() time.Time { return r.last }
-
-// NextPart begins another file, which may repeat lines of those before.
-func (r *Reader) NextPart() { r.part, r.last = r.part+1, time.Time{} }
+// nextPart begins another file, which may repeat lines of those before.
+func (r *reader) nextPart() { r.part, r.LastLine = r.part+1, time.Time{} }
 
 // Read takes the next line.
-func (r *Reader) Read(e saltlog.Entry) {
+func (r *reader) Read(e saltlog.Entry) {
 	if e.At.IsZero() {
 		r.untimed = true
 	} else {
-		if r.rewound.IsZero() && r.last.Sub(e.At) > time.Minute {
+		if r.rewound.IsZero() && r.LastLine.Sub(e.At) > time.Minute {
 			r.rewound = e.At
 		}
-		r.last = e.At
+		r.LastLine = e.At
 	}
 	e.Master, e.To = intern(e.Master), intern(e.To)
 	w := r.writerOf(e.PID)
@@ -71,8 +60,8 @@ func (r *Reader) Read(e saltlog.Entry) {
 	}
 }
 
-// Settle takes each lone address line from before the time for what it is: no burst can follow it any more.
-func (r *Reader) Settle(before time.Time) {
+// settle takes each lone address line from before the time for what it is: no burst can follow it any more.
+func (r *reader) settle(before time.Time) {
 	for _, w := range r.writers {
 		if w.lastAt.Before(before) {
 			w.settle()
@@ -81,7 +70,7 @@ func (r *Reader) Settle(before time.Time) {
 }
 
 // writerOf makes the writer with the pid the latest. A new one pushes out an old one, by choice no daemon.
-func (r *Reader) writerOf(pid int) *writer {
+func (r *reader) writerOf(pid int) *writer {
 	last := len(r.writers) - 1
 	if last >= 0 && r.writers[last].pid == pid {
 		return r.writers[last]
@@ -105,10 +94,10 @@ func (r *Reader) writerOf(pid int) *writer {
 }
 
 // note adds an entry that begins with the line. Its key holds the time as written, so it is the same in any time zone.
-func (w *writer) note(e saltlog.Entry, entry source.Entry) *source.Entry {
+func (w *writer) note(e saltlog.Entry, entry Entry) *Entry {
 	r := w.reader
 	w.daemon = true
-	entry.Source, entry.PID, entry.Since, entry.At = source.Log, int32(w.pid), when.Earlier(entry.Since, e.At), e.At
+	entry.Source, entry.PID, entry.Since, entry.At = FromLog, int32(w.pid), Earlier(entry.Since, e.At), e.At
 	entry.Key = e.Stamp + " " + strconv.Itoa(w.pid) + " " + string(entry.Kind) + " " + entry.From
 	part, seen := r.keys[entry.Key]
 	switch {
@@ -119,10 +108,10 @@ func (w *writer) note(e saltlog.Entry, entry source.Entry) *source.Entry {
 	default:
 		r.keys[entry.Key] = r.part
 	}
-	if old := len(r.Entries) - KeepsLines; old >= 0 && (r.Until.IsZero() || !entry.At.After(r.Until)) {
+	if old := len(r.Entries) - KeepsLines; old >= 0 && (r.until.IsZero() || !entry.At.After(r.until)) {
 		r.Entries[old].LossLines, r.Entries[old].Lines, r.thinned = nil, nil, true
 	}
-	return r.Add(&entry)
+	return r.add(&entry)
 }
 
 // intern returns a shared copy of a name. A line's is a part of its message, which an entry would otherwise keep alive.
@@ -131,22 +120,4 @@ func intern(name string) string {
 		return ""
 	}
 	return unique.Make(name).Value()
-}
-
-// Notes say what limits the entries.
-func (r *Reader) Notes() []string {
-	var notes []string
-	if r.untimed {
-		notes = append(notes, "Some log lines have no date and time that can be read without the minion's config, "+
-			"so their events have none.")
-	}
-	if r.thinned {
-		notes = append(notes, fmt.Sprintf("Only the newest %d switches and starts have their source lines. "+
-			"For older ones, use --log with --until.", KeepsLines))
-	}
-	if !r.rewound.IsZero() {
-		notes = append(notes, "The log's clock goes back at "+r.rewound.Format(time.DateTime)+
-			". If it was written in another time zone, name that with --tz.")
-	}
-	return notes
 }

@@ -1,49 +1,65 @@
-// Package live reads the process list, the socket table, the event bus and the findings of each look into entries.
-package live
+package source
 
 import (
 	"crypto/rand"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 )
 
+// BlindAfter is the longest pause between two sightings that still counts as watching.
+const BlindAfter = 15 * time.Second
+
+// Sighting is a history.Sighting without its addresses.
+type Sighting struct {
+	At, Started             time.Time
+	DaemonKnown, LinksKnown bool
+	PID                     int
+	Links                   []Link
+}
+
+// Link is a history.Link.
+type Link struct {
+	Master string
+	Local  netip.AddrPort
+	Dead   bool
+}
+
 // Watcher turns what this run of saltlink sees into entries.
 type Watcher struct {
-	source.List
+	List
 	// Run is the Source of its entries.
 	Run    string
 	serial int
 	// Last is the latest look that saw the processes, and links are those of the latest that saw the sockets too.
-	Last    source.Sighting
-	links   []source.Link
+	Last    Sighting
+	links   []Link
 	LinksAt time.Time
 	// bareSince is when the daemon was first seen without a link.
 	bareSince time.Time
-	losses    []*source.Entry
-	stays     map[string]*source.Entry
+	losses    []*Entry
+	stays     map[string]*Entry
 	findings  map[string]*finding
 	triggers  triggers
 }
 
-// New returns a watcher that has seen nothing.
-func New() *Watcher { return &Watcher{Run: rand.Text()[:12], stays: map[string]*source.Entry{}} }
+// NewWatcher returns a watcher that has seen nothing.
+func NewWatcher() *Watcher { return &Watcher{Run: rand.Text()[:12], stays: map[string]*Entry{}} }
 
 // Note adds an entry as this run's.
-func (w *Watcher) Note(e source.Entry) *source.Entry {
+func (w *Watcher) Note(e Entry) *Entry {
 	w.serial++
 	e.Key, e.Source, e.PID = w.Run+"/"+strconv.Itoa(w.serial), w.Run, int32(w.Last.PID)
-	e.Since = when.Earlier(e.Since, e.At)
-	return w.Add(&e)
+	e.Since = Earlier(e.Since, e.At)
+	return w.add(&e)
 }
 
 // Saw takes a look. With several, the minion is meant to hold more than one link.
-func (w *Watcher) Saw(s source.Sighting, several bool) {
+func (w *Watcher) Saw(s Sighting, several bool) {
 	if !s.DaemonKnown {
 		return
 	}
@@ -52,10 +68,10 @@ func (w *Watcher) Saw(s source.Sighting, several bool) {
 	if s.PID != 0 && !s.LinksKnown {
 		return
 	}
-	links := slices.Clone(s.Links)
+	links := s.Links
 	if !several && len(links) > 1 {
 		// While a switch is under way the old socket can outlast the opening of the new.
-		old := max(0, slices.IndexFunc(links, func(l source.Link) bool { return hasLink(w.links, l) }))
+		old := max(0, slices.IndexFunc(links, func(l Link) bool { return hasLink(w.links, l) }))
 		links = links[old : old+1]
 	}
 	if !w.LinksAt.IsZero() {
@@ -70,7 +86,7 @@ func (w *Watcher) Saw(s source.Sighting, several bool) {
 	w.links, w.LinksAt = links, s.At
 }
 
-func (w *Watcher) sawDaemon(s source.Sighting) {
+func (w *Watcher) sawDaemon(s Sighting) {
 	if s.PID == w.Last.PID {
 		return
 	}
@@ -80,29 +96,29 @@ func (w *Watcher) sawDaemon(s source.Sighting) {
 	w.links, w.losses, w.triggers.pending = nil, nil, nil
 	w.Last.PID = s.PID
 	if s.PID != 0 && !s.Started.IsZero() {
-		w.Note(source.Entry{Kind: link.EventStarted, At: s.Started, Lines: linef("process list: pid %d began", s.PID)})
+		w.Note(Entry{Kind: link.EventStarted, At: s.Started, Lines: linef("process list: pid %d began", s.PID)})
 	}
 }
 
-func (w *Watcher) sawStop(s source.Sighting) {
+func (w *Watcher) sawStop(s Sighting) {
 	at := s.At
 	if s.Started.After(w.Last.At) {
 		at = s.Started
 	}
 	for _, loss := range w.losses {
 		// Sockets that closed with no word on the bus were the beginning of the shutdown.
-		if len(loss.LossLines) == 1 && when.Within(loss.Left, at, source.ShutdownTime) {
-			loss.Kind, loss.From = source.Stay, ""
+		if len(loss.LossLines) == 1 && Within(loss.Left, at, shutdownTime) {
+			loss.Kind, loss.From = Stay, ""
 		}
 	}
 	lines := linef("process list: pid %d is gone", w.Last.PID)
-	w.Note(source.Entry{Kind: link.EventStopped, Since: w.Last.At, At: at, Lines: lines})
+	w.Note(Entry{Kind: link.EventStopped, Since: w.Last.At, At: at, Lines: lines})
 }
 
-func (w *Watcher) sawLinks(links []source.Link, at time.Time, several bool) {
+func (w *Watcher) sawLinks(links []Link, at time.Time, several bool) {
 	for _, old := range w.links {
 		if !hasLink(links, old) {
-			loss := w.Note(source.Entry{
+			loss := w.Note(Entry{
 				Kind: link.EventLost, Since: w.LinksAt, Left: at, At: at, From: old.Master, Guessed: true,
 				LossLines: linef("socket table: the link from %s to %s is gone", old.Local, old.Master),
 			})
@@ -116,21 +132,21 @@ func (w *Watcher) sawLinks(links []source.Link, at time.Time, several bool) {
 		}
 	}
 	for _, loss := range w.losses {
-		loss.Held, loss.Particulars = at, &source.Particulars{StillDown: at}
+		loss.Held, loss.Particulars = at, &Particulars{StillDown: at}
 	}
 }
 
-func (w *Watcher) arrive(l source.Link, at time.Time, several bool) {
+func (w *Watcher) arrive(l Link, at time.Time, several bool) {
 	master, lines := l.Master, linef("socket table: a link from %s to %s is up", l.Local, l.Master)
-	index := slices.IndexFunc(w.losses, func(loss *source.Entry) bool { return !several || loss.From == master })
+	index := slices.IndexFunc(w.losses, func(loss *Entry) bool { return !several || loss.From == master })
 	if index < 0 {
-		since := when.Earlier(w.bareSince, w.LinksAt)
-		w.Note(source.Entry{Kind: link.EventConnected, Since: since, At: at, To: master, Lines: lines})
+		since := Earlier(w.bareSince, w.LinksAt)
+		w.Note(Entry{Kind: link.EventConnected, Since: since, At: at, To: master, Lines: lines})
 		return
 	}
 	move := w.losses[index]
 	w.losses = slices.Delete(w.losses, index, index+1)
-	move.Arrive(master, at)
+	move.arrive(master, at)
 	move.Lines = lines
 	if move.Cause == link.CauseFailback || w.triggers.failback == move {
 		move.MakeFailback()
@@ -139,7 +155,7 @@ func (w *Watcher) arrive(l source.Link, at time.Time, several bool) {
 }
 
 // extendStays records where the minion is: on each live link, or on none.
-func (w *Watcher) extendStays(links []source.Link, at time.Time) {
+func (w *Watcher) extendStays(links []Link, at time.Time) {
 	places := map[string]string{}
 	for _, l := range links {
 		if !l.Dead {
@@ -149,7 +165,7 @@ func (w *Watcher) extendStays(links []source.Link, at time.Time) {
 	if len(places) == 0 {
 		places[""] = ""
 	}
-	watching := !at.Before(w.LinksAt) && when.Within(at, w.LinksAt, source.BlindAfter)
+	watching := !at.Before(w.LinksAt) && Within(at, w.LinksAt, BlindAfter)
 	for socket, stay := range w.stays {
 		if watching {
 			if stay.Held.Equal(stay.At) {
@@ -163,8 +179,8 @@ func (w *Watcher) extendStays(links []source.Link, at time.Time) {
 	}
 	for socket, master := range places {
 		if w.stays[socket] == nil {
-			w.stays[socket] = w.Note(source.Entry{
-				Kind: source.Stay, At: at, Held: at, To: master, Particulars: &source.Particulars{Socket: socket},
+			w.stays[socket] = w.Note(Entry{
+				Kind: Stay, At: at, Held: at, To: master, Particulars: &Particulars{Socket: socket},
 			})
 		}
 	}
@@ -172,6 +188,6 @@ func (w *Watcher) extendStays(links []source.Link, at time.Time) {
 
 func linef(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
 
-func hasLink(links []source.Link, wanted source.Link) bool {
-	return slices.ContainsFunc(links, func(l source.Link) bool { return l.Local == wanted.Local })
+func hasLink(links []Link, wanted Link) bool {
+	return slices.ContainsFunc(links, func(l Link) bool { return l.Local == wanted.Local })
 }

@@ -1,12 +1,11 @@
-package logs
+package source
 
 import (
 	"slices"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/saltlog"
 )
 
@@ -15,7 +14,7 @@ const aliveJobTime = 2500 * time.Millisecond
 
 // A loss is a move with no proven end yet.
 type loss struct {
-	move *source.Entry
+	move *Entry
 	// target is the master that the daemon tried last, at triedAt.
 	target  string
 	triedAt time.Time
@@ -23,8 +22,8 @@ type loss struct {
 	trying, moving bool
 }
 
-func lossAt(e saltlog.Entry) source.Entry {
-	return source.Entry{Kind: link.EventLost, Left: e.At, From: e.Master, LossLines: []string{e.Line()}}
+func lossAt(e saltlog.Entry) Entry {
+	return Entry{Kind: link.EventLost, Left: e.At, From: e.Master, LossLines: []string{e.Line()}}
 }
 
 func (w *writer) lost(e saltlog.Entry) {
@@ -35,7 +34,7 @@ func (w *writer) lost(e saltlog.Entry) {
 	}
 	w.leave(e.Master, e.At)
 	move := lossAt(e)
-	if w.aliveJob.Master == e.Master && !e.At.IsZero() && when.Within(w.aliveJob.At, e.At, aliveJobTime) {
+	if w.aliveJob.Master == e.Master && !e.At.IsZero() && Within(w.aliveJob.At, e.At, aliveJobTime) {
 		move.Cause = link.CauseAliveCheck
 	}
 	if w.justSaid(link.CodeMasterUnreachable, e.At) {
@@ -60,9 +59,9 @@ func (w *writer) prove(master string) {
 
 // leave ends the stay on a master, and names it if the log has not yet.
 func (w *writer) leave(master string, at time.Time) {
-	index := slices.IndexFunc(w.stays, func(stay *source.Entry) bool { return stay.To == master })
+	index := slices.IndexFunc(w.stays, func(stay *Entry) bool { return stay.To == master })
 	if index < 0 {
-		index = slices.IndexFunc(w.stays, func(stay *source.Entry) bool {
+		index = slices.IndexFunc(w.stays, func(stay *Entry) bool {
 			return stay.Kind == link.EventConnected && (stay.To == "" || stay.Inferred)
 		})
 	}
@@ -117,22 +116,21 @@ func (w *writer) ready(e saltlog.Entry) {
 	case l != nil && (master != "" || w.links <= 1):
 		l.move.Lines = append(l.move.Lines, e.Line())
 		w.arrive(l, master, e.At)
-	case master == "" || !slices.ContainsFunc(w.stays, func(stay *source.Entry) bool { return stay.To == master }):
-		connected := source.Entry{
+	case master == "" || !slices.ContainsFunc(w.stays, func(stay *Entry) bool { return stay.To == master }):
+		connected := Entry{
 			Kind: link.EventConnected, To: master, Inferred: master != "" && !sure, Lines: []string{e.Line()},
 		}
 		if w.start != nil && len(w.stays) == 0 {
 			connected.Since, w.start.Held = w.start.At, e.At
 		}
-		w.stays = append(w.stays[max(0, len(w.stays)-maxListed):], w.note(e, connected))
+		w.stays = append(list.Last(w.stays, maxListed), w.note(e, connected))
 		w.clearComplaints(master)
 	}
 }
 
-// arrive completes a move.
 func (w *writer) arrive(l *loss, master string, at time.Time) {
 	move := l.move
-	move.Arrive(master, at)
+	move.arrive(master, at)
 	if master == "" && !l.moving {
 		move.Kind = link.EventReconnect
 	}

@@ -1,4 +1,4 @@
-package logs
+package source
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 )
 
 func TestTrimForgetsTheKeysWithTheEntries(t *testing.T) {
-	l := End(config.Config{})
+	l := LogEnd(config.Config{})
 	for i := range 2*KeepsLines + 1 {
 		at := time.Unix(int64(i), 0)
 		l.Read(saltlog.Entry{Kind: saltlog.SettingUp, At: at, Stamp: at.Format(time.DateTime), PID: 7})

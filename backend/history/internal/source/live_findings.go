@@ -1,11 +1,9 @@
-package live
+package source
 
 import (
 	"maps"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 )
 
@@ -22,7 +20,7 @@ type finding struct {
 	// inherited means that it was there at the first look.
 	inherited bool
 	// entry is nil until it has held for SettleTime: a look in the middle of a switch finds things that mean nothing.
-	entry *source.Entry
+	entry *Entry
 }
 
 // Found takes the findings of a look, and notes each new one above info.
@@ -46,10 +44,10 @@ func (w *Watcher) Found(findings []link.Finding, at time.Time) {
 		}
 		known := w.findings[id]
 		known.seen, standing[id] = at, true
-		if known.entry == nil && !when.Within(at, known.since, SettleTime) {
-			known.entry = w.Note(source.Entry{
+		if known.entry == nil && !Within(at, known.since, SettleTime) {
+			known.entry = w.Note(Entry{
 				Kind: link.EventFinding, At: known.since, From: f.Master, Lines: f.Evidence, Guessed: known.inherited,
-				Particulars: &source.Particulars{Code: f.Code, Detail: f.Summary},
+				Particulars: &Particulars{Code: f.Code, Detail: f.Summary},
 			})
 		}
 		if known.entry != nil {
@@ -60,6 +58,6 @@ func (w *Watcher) Found(findings []link.Finding, at time.Time) {
 		if known.entry != nil {
 			known.entry.Ended = !standing[id]
 		}
-		return !standing[id] && (known.entry == nil || !when.Within(at, known.seen, relapseTime))
+		return !standing[id] && (known.entry == nil || !Within(at, known.seen, relapseTime))
 	})
 }

@@ -1,12 +1,10 @@
-package live
+package source
 
 import (
 	"net"
 	"slices"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
 )
@@ -23,17 +21,17 @@ const (
 type triggers struct {
 	pending []bus.Event
 	// failback is the latest move that a failback event explained.
-	failback *source.Entry
+	failback *Entry
 	// faultyCheck means that a finding blames Salt's alive check.
 	faultyCheck bool
 }
 
 // Heard takes an event from the bus.
-func (w *Watcher) Heard(event bus.Event, masters source.Masters) {
+func (w *Watcher) Heard(event bus.Event, masters Masters) {
 	switch event.Kind {
 	case bus.Disconnected, bus.Failback:
 		w.triggers.pending = slices.DeleteFunc(w.triggers.pending, func(e bus.Event) bool {
-			return !when.Within(e.At, event.At, triggerLife) || e.Kind == event.Kind && e.Master == event.Master
+			return !Within(e.At, event.At, triggerLife) || e.Kind == event.Kind && e.Master == event.Master
 		})
 		w.triggers.pending = append(w.triggers.pending, event)
 		for _, e := range w.Newest(8) {
@@ -51,18 +49,18 @@ func (w *Watcher) Heard(event bus.Event, masters source.Masters) {
 }
 
 // heardArrival makes a switch from bus events alone.
-func (w *Watcher) heardArrival(event bus.Event, masters source.Masters) {
+func (w *Watcher) heardArrival(event bus.Event, masters Masters) {
 	if len(w.triggers.pending) == 0 {
 		return
 	}
 	trigger := w.triggers.pending[len(w.triggers.pending)-1]
-	move := source.Entry{
+	move := Entry{
 		Since: trigger.At, Left: event.At, At: event.At, To: masters.Name(event.Master), Lines: lineOf(event),
 	}
 	if trigger.Kind == bus.Disconnected {
 		move.From = masters.Name(trigger.Master)
 	}
-	move.Kind = source.SwitchKind(move.From, move.To)
+	move.Kind = SwitchKind(move.From, move.To)
 	if w.triggers.explain(&move) {
 		w.Note(move)
 	}
@@ -70,7 +68,7 @@ func (w *Watcher) heardArrival(event bus.Event, masters source.Masters) {
 }
 
 // explain gives a move the time and cause of the bus event that set it off, if there is one.
-func (t *triggers) explain(move *source.Entry) bool {
+func (t *triggers) explain(move *Entry) bool {
 	index := slices.IndexFunc(t.pending, func(e bus.Event) bool {
 		return !e.At.Before(move.Since.Add(-triggerLife)) && (e.Kind == bus.Failback || isHostOf(e.Master, move.From))
 	})
@@ -80,7 +78,7 @@ func (t *triggers) explain(move *source.Entry) bool {
 	event := t.pending[index]
 	t.pending = slices.Delete(t.pending, index, index+1)
 	move.Cause = t.cause(event, move)
-	move.Left, move.Since, move.Guessed = when.Earlier(move.Left, event.At), when.Earlier(move.Since, event.At), false
+	move.Left, move.Since, move.Guessed = Earlier(move.Left, event.At), Earlier(move.Since, event.At), false
 	move.LossLines = append(lineOf(event), move.LossLines...)
 	if move.Kind == link.EventLost {
 		move.At = move.Left
@@ -92,7 +90,7 @@ func (t *triggers) explain(move *source.Entry) bool {
 	return true
 }
 
-func (t *triggers) cause(event bus.Event, move *source.Entry) link.Cause {
+func (t *triggers) cause(event bus.Event, move *Entry) link.Cause {
 	switch {
 	case event.Own:
 		return link.CauseOperator
@@ -113,9 +111,6 @@ func lineOf(event bus.Event) []string {
 
 // isHostOf tells whether host, which has no port, is the host of a master's entry.
 func isHostOf(host, entry string) bool {
-	if host == entry || "["+host+"]" == entry {
-		return true
-	}
 	entryHost, _, err := net.SplitHostPort(entry)
-	return err == nil && entryHost == host
+	return host == entry || "["+host+"]" == entry || err == nil && entryHost == host
 }

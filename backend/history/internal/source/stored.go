@@ -1,5 +1,4 @@
-// Package stored reads the entries of earlier and other runs from the store, and writes this run's.
-package stored
+package source
 
 import (
 	"cmp"
@@ -13,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/backend/store"
 )
@@ -29,7 +26,7 @@ const (
 // For all else the caller holds it.
 type Archive struct {
 	// Entries are scrubbed, and never changed, only replaced.
-	Entries map[string]*source.Entry
+	Entries map[string]*Entry
 	// Changes counts what altered an event.
 	Changes uint64
 	store   *store.Store
@@ -41,9 +38,9 @@ type Archive struct {
 	readErr, writeErr       error
 }
 
-// Open returns the archive of a minion in the state directory. It reads nothing yet.
-func Open(dir, minion string, mu sync.Locker) *Archive {
-	return &Archive{Entries: map[string]*source.Entry{}, store: store.At(dir), minion: minion, mu: mu}
+// OpenArchive returns the archive of a minion in the state directory. It reads nothing yet.
+func OpenArchive(dir, minion string, mu sync.Locker) *Archive {
+	return &Archive{Entries: map[string]*Entry{}, store: store.At(dir), minion: minion, mu: mu}
 }
 
 // Notes say why the store cannot be used.
@@ -67,9 +64,9 @@ func (a *Archive) Load(ctx context.Context, since time.Time) {
 	if err == nil && (modified.IsZero() || modified.Before(since) || unchanged) {
 		return
 	}
-	var entries []*source.Entry
+	var entries []*Entry
 	use := func(body []byte) {
-		if e := new(source.Entry); json.Unmarshal(body, e) == nil && e.Key != "" {
+		if e := new(Entry); json.Unmarshal(body, e) == nil && e.Key != "" {
 			entries = append(entries, link.Scrub(e))
 		}
 	}
@@ -93,13 +90,13 @@ func (a *Archive) Load(ctx context.Context, since time.Time) {
 }
 
 // Lacks tells whether the store does not have the entry, or has it in an older form.
-func (a *Archive) Lacks(e *source.Entry) bool {
+func (a *Archive) Lacks(e *Entry) bool {
 	old := a.Entries[e.Key]
 	return old == nil || !tellSame(old, e) || e.Held.After(old.Held)
 }
 
 // tellSame compares what a source can still change of an entry, but for how long it has held.
-func tellSame(a, b *source.Entry) bool {
+func tellSame(a, b *Entry) bool {
 	ours, theirs := a.Details().Record, b.Details().Record
 	return a.Kind == b.Kind && a.From == b.From && a.To == b.To && a.At.Equal(b.At) && a.Cause == b.Cause &&
 		a.Inferred == b.Inferred && a.Ended == b.Ended && len(a.LossLines) == len(b.LossLines) &&
@@ -107,12 +104,12 @@ func tellSame(a, b *source.Entry) bool {
 }
 
 // Complete names an entry's masters, scrubs it, and gives it what an earlier run knew better, all in place.
-func (a *Archive) Complete(e *source.Entry, masters source.Masters) *source.Entry {
+func (a *Archive) Complete(e *Entry, masters Masters) *Entry {
 	logged := e.To
 	masters.Rename(e)
 	old := a.Entries[e.Key]
 	switch {
-	case e.Source != source.Log:
+	case e.Source != FromLog:
 		*e = link.Scrub(*e) // The log's lines are clean as they come.
 	case old == nil:
 	case !old.Since.Equal(e.Since):
@@ -124,7 +121,7 @@ func (a *Archive) Complete(e *source.Entry, masters source.Masters) *source.Entr
 	case e.Kind == link.EventLost && old.IsArrival() && old.Held.After(e.Last()):
 		*e = *old
 	case old.At.Equal(e.At) && old.IsArrival() == e.IsArrival():
-		e.Held = when.Later(e.Held, old.Held)
+		e.Held = Later(e.Held, old.Held)
 		if _, err := netip.ParseAddr(e.To); err == nil && e.To == logged && !masters.Knows(e.To) {
 			e.Kind, e.From, e.To = old.Kind, old.From, old.To
 		}
@@ -133,7 +130,7 @@ func (a *Archive) Complete(e *source.Entry, masters source.Masters) *source.Entr
 }
 
 // Save writes the entries.
-func (a *Archive) Save(entries []*source.Entry) error {
+func (a *Archive) Save(entries []*Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -163,7 +160,7 @@ func (a *Archive) Trim(limit int) {
 	if len(a.Entries) <= 3*limit {
 		return
 	}
-	byAge := func(a, b *source.Entry) int { return a.Last().Compare(b.Last()) }
+	byAge := func(a, b *Entry) int { return a.Last().Compare(b.Last()) }
 	for _, e := range slices.SortedFunc(maps.Values(a.Entries), byAge)[:limit] {
 		if e.Details().Record == nil {
 			delete(a.Entries, e.Key)

@@ -1,12 +1,12 @@
-package logs
+package source
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/saltlog"
 )
 
@@ -20,23 +20,13 @@ type complaint struct {
 	retry time.Time
 }
 
-func codeOf(kind saltlog.Kind) link.Code {
-	switch kind {
-	case saltlog.KeyPending:
-		return link.CodeKeyPending
-	case saltlog.KeyRejected:
-		return link.CodeKeyRejected
-	case saltlog.MasterKeyChanged:
-		return link.CodeMasterKeyMismatch
-	case saltlog.SigningMismatch:
-		return link.CodeSigningMismatch
-	case saltlog.DNSFailure:
-		return link.CodeDNSFailure
-	case saltlog.NoMasterLeft:
-		return link.CodeExitsOnMasterLoss
-	default:
-		return link.CodeMasterUnreachable
-	}
+var codes = map[saltlog.Kind]link.Code{
+	saltlog.KeyPending:       link.CodeKeyPending,
+	saltlog.KeyRejected:      link.CodeKeyRejected,
+	saltlog.MasterKeyChanged: link.CodeMasterKeyMismatch,
+	saltlog.SigningMismatch:  link.CodeSigningMismatch,
+	saltlog.DNSFailure:       link.CodeDNSFailure,
+	saltlog.NoMasterLeft:     link.CodeExitsOnMasterLoss,
 }
 
 func (w *writer) complain(e saltlog.Entry) {
@@ -45,12 +35,13 @@ func (w *writer) complain(e saltlog.Entry) {
 		w.start.Held = e.At
 	}
 	c := complaint{count: 1, retry: e.At.Add(e.Wait)}
-	c.Complaint = link.Complaint{Code: codeOf(e.Kind), At: e.At, Master: e.Master, PID: e.PID, Line: e.Line()}
+	code := cmp.Or(codes[e.Kind], link.CodeMasterUnreachable)
+	c.Complaint = link.Complaint{Code: code, At: e.At, Master: e.Master, PID: e.PID, Line: e.Line()}
 	switch l := w.lossOf(""); {
 	case c.Code == link.CodeExitsOnMasterLoss && l == nil:
 		c.Code = link.CodeNotConnected
 	case c.Code == link.CodeMasterUnreachable && l != nil && l.move.Cause == "" &&
-		when.Within(l.move.Left, e.At, time.Second):
+		Within(l.move.Left, e.At, time.Second):
 		l.move.Cause = link.CauseClosedStream
 	case c.Code == link.CodeMasterKeyMismatch && w.justSaid(link.CodeSigningMismatch, e.At):
 		// Salt follows every failed check of the master's key with the same general line.
@@ -61,12 +52,12 @@ func (w *writer) complain(e saltlog.Entry) {
 		c.count += w.complaints[index].count
 		w.complaints = slices.Delete(w.complaints, index, index+1)
 	}
-	w.complaints = append(w.complaints[max(0, len(w.complaints)-maxListed):], c)
+	w.complaints = append(list.Last(w.complaints, maxListed), c)
 }
 
 func (w *writer) justSaid(code link.Code, at time.Time) bool {
 	return slices.ContainsFunc(w.complaints, func(c complaint) bool {
-		return c.Code == code && when.Within(c.At, at, time.Second)
+		return c.Code == code && Within(c.At, at, time.Second)
 	})
 }
 
@@ -79,7 +70,7 @@ func (w *writer) clearComplaints(master string) {
 }
 
 // withPID finds the writer with the pid, or the one that stands for all in a log with no pids.
-func (r *Reader) withPID(pid int) *writer {
+func (r *reader) withPID(pid int) *writer {
 	for _, w := range slices.Backward(r.writers) {
 		if pid != 0 && (w.pid == pid || w.pid == 0) {
 			return w
@@ -89,7 +80,7 @@ func (r *Reader) withPID(pid int) *writer {
 }
 
 // lastDaemon guesses which writer was the latest daemon.
-func (r *Reader) lastDaemon() *writer {
+func (r *reader) lastDaemon() *writer {
 	var daemon *writer
 	for _, w := range r.writers {
 		insists := slices.ContainsFunc(w.complaints, func(c complaint) bool {
@@ -103,7 +94,7 @@ func (r *Reader) lastDaemon() *writer {
 }
 
 // LastComplaints returns the errors with which a log from elsewhere ends.
-func (r *Reader) LastComplaints() []link.Complaint {
+func (r *reader) LastComplaints() []link.Complaint {
 	w := r.lastDaemon()
 	if w == nil {
 		return nil
@@ -118,7 +109,7 @@ func (r *Reader) LastComplaints() []link.Complaint {
 }
 
 // Complaints returns the daemon's errors that neither its log nor the latest look at it refutes.
-func (r *Reader) Complaints(sighting source.Sighting, masters source.Masters) []link.Complaint {
+func (r *reader) Complaints(sighting Sighting, masters Masters) []link.Complaint {
 	w := r.withPID(sighting.PID)
 	if sighting.PID == 0 {
 		w = r.lastDaemon()
@@ -136,7 +127,7 @@ func (r *Reader) Complaints(sighting source.Sighting, masters source.Masters) []
 				c.Code = link.CodeExitsOnMasterLoss
 				standing = append(standing, c.Complaint)
 			}
-		case !c.At.IsZero() && c.At.Before(sighting.Started.Add(-source.Slack)):
+		case !c.At.IsZero() && c.At.Before(sighting.Started.Add(-Slack)):
 		case !refutes(sighting, c, masters):
 			standing = append(standing, c.Complaint)
 		}
@@ -145,7 +136,7 @@ func (r *Reader) Complaints(sighting source.Sighting, masters source.Masters) []
 }
 
 // refutes tells whether a link came after the complaint. A pending key cannot have been accepted before its retry.
-func refutes(sighting source.Sighting, c complaint, masters source.Masters) bool {
+func refutes(sighting Sighting, c complaint, masters Masters) bool {
 	linked := 0
 	for _, l := range sighting.Links {
 		if !l.Dead && (c.Master == "" || l.Master == masters.Name(c.Master)) {

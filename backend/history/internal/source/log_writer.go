@@ -1,26 +1,24 @@
-package logs
+package source
 
 import (
 	"slices"
 	"time"
 
-	"saltlink/backend/history/internal/source"
-	"saltlink/backend/history/internal/when"
 	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
 )
 
 // A writer is one process that writes to the log: the daemon, a job or salt-call.
 type writer struct {
-	reader *Reader
+	reader *reader
 	pid    int
 	// daemon means that it has logged what only the daemon does.
 	daemon bool
 	lastAt time.Time
 	// links counts the links that it holds at once.
 	links       int
-	start, stop *source.Entry
-	stays       []*source.Entry
+	start, stop *Entry
+	stays       []*Entry
 	losses      []*loss
 	// first is the first master of its list, and coming the one that it is about to be ready on.
 	first, coming string
@@ -74,23 +72,23 @@ func (w *writer) started(e saltlog.Entry) {
 		}
 	}
 	*w = writer{reader: w.reader, pid: w.pid}
-	w.start = w.note(e, source.Entry{Kind: link.EventStarted, Lines: []string{e.Line()}})
+	w.start = w.note(e, Entry{Kind: link.EventStarted, Lines: []string{e.Line()}})
 }
 
 func (w *writer) stopped(e saltlog.Entry) {
 	// Salt logs several lines as it stops. With no pids and no start lines, a later one is another daemon's.
-	if w.stop != nil && w.neverLinked() && when.Within(w.stop.At, e.At, source.ShutdownTime) {
+	if w.stop != nil && w.neverLinked() && Within(w.stop.At, e.At, shutdownTime) {
 		return
 	}
 	// A job that is forked from the daemon has its signal handler.
 	if !w.daemon && slices.ContainsFunc(w.reader.writers, func(other *writer) bool {
-		return other.start != nil && other.stop == nil && other.pid != 0 && when.Within(other.lastAt, e.At, time.Minute)
+		return other.start != nil && other.stop == nil && other.pid != 0 && Within(other.lastAt, e.At, time.Minute)
 	}) {
 		return
 	}
 	w.holdStays(e.At, "")
 	*w = writer{reader: w.reader, pid: w.pid, complaints: w.complaints}
-	w.stop = w.note(e, source.Entry{Kind: link.EventStopped, Lines: []string{e.Line()}})
+	w.stop = w.note(e, Entry{Kind: link.EventStopped, Lines: []string{e.Line()}})
 }
 
 // neverLinked tells that the writer has shown no link since it started or stopped.
@@ -100,7 +98,7 @@ func (w *writer) neverLinked() bool { return len(w.stays)+len(w.losses) == 0 }
 func (w *writer) holdStays(at time.Time, master string) {
 	for _, stay := range w.stays {
 		if master == "" || stay.To == master {
-			stay.Held = when.Later(stay.Held, at)
+			stay.Held = Later(stay.Held, at)
 		}
 	}
 }
