@@ -12,6 +12,7 @@ import (
 	"saltlink/backend/fleet"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/sockets"
 )
 
@@ -76,24 +77,16 @@ func (f facts) droppings(waiting []sockets.Served, since time.Time) []Dropping {
 		if len(doomed) == 0 {
 			continue
 		}
-		d := Dropping{
-			link.Plan{Request: link.Request{Action: Drop}, Host: address.String(), From: address.String()}, doomed,
-			since,
-		}
+		plan := link.Plan{Request: link.Request{Action: Drop}, Host: address.String(), From: address.String()}
 		for _, s := range doomed {
-			d.Steps = append(d.Steps, "Drop the "+f.describe(s, claims).String()+".")
+			plan.Steps = append(plan.Steps, "Drop the "+f.describe(s, claims).String()+".")
 		}
-		if owners := f.possibleOwners(claims[address], vanished); owners != "" {
-			d.Risks = []link.Risk{
-				{
-					Name: RiskCutOff,
-					Why: owners + " If it is only cut off for now, it will not learn of the drop, " +
-						"and be deaf until its keepalive fails.",
-				},
-			}
+		if why := f.possibleOwners(claims[address], vanished); why != "" {
+			why += " If it is only cut off for now, it will not learn of the drop, " +
+				"and be deaf until its keepalive fails."
+			plan.Risks = []link.Risk{{Name: RiskCutOff, Why: why}}
 		}
-		d.Plan = link.Scrub(d.Plan)
-		plans = append(plans, d)
+		plans = append(plans, Dropping{link.Scrub(plan), doomed, since})
 	}
 	return plans
 }
@@ -130,7 +123,7 @@ func (f facts) possibleOwners(claimants []string, vanished bool) string {
 	if vanished && len(claimants) > 0 {
 		suspects = claimants
 	}
-	switch suspects = slices.DeleteFunc(slices.Clone(suspects), func(id string) bool { return f.answered[id] }); {
+	switch suspects = list.Where(suspects, func(id string) bool { return !f.answered[id] }); {
 	case f.keysErr != nil:
 		return "The keys cannot be listed, so any minion may be at the other end."
 	case len(suspects) > 0:
@@ -138,4 +131,42 @@ func (f facts) possibleOwners(claimants []string, vanished bool) string {
 	default:
 		return ""
 	}
+}
+
+// ApplyDrop looks again, drops the sockets if they are all still silent, and sees them gone.
+func (m *Master) ApplyDrop(ctx context.Context, d Dropping, consent link.Consent) link.Result {
+	if refusal := d.Unconsented(consent); refusal != nil {
+		return d.Result(link.Refused, refusal.String())
+	}
+	service, err := m.serving(ctx)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return d.Result(link.Refused, fmt.Sprintf("The sockets were not checked again: %v.", err))
+	}
+	now, address := facts{at: time.Now(), config: m.config}, d.doomed[0].Remote.Addr()
+	still, _ := now.doomed(byPeer(service.Sockets)[address], d.doomed, d.since)
+	left := among(service.Sockets, d.doomed)
+	if len(among(still, left)) < len(left) {
+		return d.Result(link.Refused, "The plan is out of date: the address answers again.")
+	}
+	ctx = context.WithoutCancel(ctx)
+	for i, s := range left {
+		if err := m.destroy(ctx, s); err != nil && i == 0 {
+			return d.Result(link.Refused, fmt.Sprintf("Nothing was dropped: %v.", err))
+		}
+	}
+	service, err = m.serving(ctx)
+	switch remaining := len(among(service.Sockets, d.doomed)); {
+	case err != nil:
+		return d.Result(link.Unverified, fmt.Sprintf("The sockets cannot be read any more: %v.", err))
+	case remaining > 0:
+		return d.Result(link.Failed, fmt.Sprintf("%d of %d sockets are still there.", remaining, len(d.doomed)))
+	default:
+		return d.Result(link.Succeeded, fmt.Sprintf("%s gone, and the master has %d left to that address.",
+			link.Count(len(d.doomed), "socket is", "sockets are"), len(byPeer(service.Sockets)[address])))
+	}
+}
+
+// among returns the readings in all of the wanted sockets.
+func among(all, wanted []sockets.Served) []sockets.Served {
+	return list.Where(all, func(s sockets.Served) bool { return slices.ContainsFunc(wanted, s.Same) })
 }

@@ -37,31 +37,28 @@ type facts struct {
 func judge(f facts) View {
 	v := View{
 		At: f.at, ConfigDir: f.config.Dir, Interface: f.config.Interface, PublishPort: f.config.PublishPort,
-		RequestPort: f.config.RetPort,
-		Transport:   f.config.Transport, Running: f.running(), Listened: link.Millis(f.listened), Pinged: f.pinged,
+		RequestPort: f.config.RetPort, Transport: f.config.Transport,
+		Running: f.running(), Listened: link.Millis(f.listened), Pinged: f.pinged,
 		Pending: f.keys.Pending, Rejected: f.keys.Rejected, Denied: f.keys.Denied,
 	}
 	claims := f.claims()
 	minions, spare := f.place(claims)
-	for i := range minions {
-		minions[i].countStarts(f.starts[minions[i].ID], f.listened)
-	}
 	slices.SortStableFunc(minions, func(a, b Minion) int { return rank(b) - rank(a) })
 	if f.keysErr == nil || len(minions) > 0 {
 		v.Minions = minions
 	}
 	if v.Running == link.Yes {
 		v.Unexplained = &spare
-	}
-	if v.Running == link.Yes && sockets.CanDestroy {
-		v.Dead = []Socket{}
+		if sockets.CanDestroy {
+			v.Dead = []Socket{}
+		}
 	}
 	for _, s := range f.service.Sockets {
 		if dead(s) {
 			v.Dead = append(v.Dead, f.describe(s, claims))
 		}
 	}
-	v.Notes = each(f.limits(v), func(limit link.Finding) string { return limit.Summary })
+	v.Notes = f.notes(v)
 	return v
 }
 

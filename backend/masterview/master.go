@@ -10,6 +10,7 @@ import (
 
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 	"saltlink/probes/known"
@@ -81,7 +82,11 @@ func Open(ctx context.Context, options Options) (*Master, error) {
 	m.ping = func(ctx context.Context) (map[string]bool, error) {
 		return saltcmd.Salt{Program: options.Salt, ConfigDir: options.ConfigDir}.Ping(ctx, saltcmd.All, pingLimit)
 	}
-	go m.starts.follow(m.bus.Events())
+	go func() {
+		for event := range m.bus.Events() {
+			m.starts.note(event)
+		}
+	}()
 	return m, nil
 }
 
@@ -90,10 +95,7 @@ func boundTo(ctx context.Context, name string) ([]netip.Addr, error) {
 		return nil, nil
 	}
 	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-	for i, address := range addresses {
-		addresses[i] = address.Unmap()
-	}
-	return addresses, err
+	return list.Map(addresses, netip.Addr.Unmap), err
 }
 
 // Close ends the subscription to the bus.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/sockets"
 )
 
@@ -28,9 +29,11 @@ func (f facts) place(claims map[netip.Addr][]string) (minions []Minion, spare in
 	ids := f.ids()
 	minions = make([]Minion, len(ids))
 	for i, id := range ids {
-		minions[i] = Minion{ID: id}
-		if p.minions[id] = &minions[i]; f.answered[id] || f.pinged {
-			minions[i].Answers = link.AnswerOf(f.answered[id])
+		m := &minions[i]
+		m.ID, p.minions[id] = id, m
+		m.countStarts(f.starts[id], f.listened)
+		if f.answered[id] || f.pinged {
+			m.Answers = link.AnswerOf(f.answered[id])
 		}
 	}
 	byQuiet := slices.SortedStableFunc(slices.Values(f.service.Sockets), func(a, b sockets.Served) int {
@@ -72,21 +75,22 @@ func (p placing) matchAnswered(address netip.Addr) {
 // and returns how many of its sockets they cannot account for.
 func (p placing) matchOthers(address netip.Addr) int {
 	free := p.free[address]
-	wanting := slices.DeleteFunc(slices.Clone(p.claims[address]), func(id string) bool {
-		return p.minions[id].Answers == link.Yes || p.minions[id].Connected == link.Yes
+	wanting := list.Where(p.claims[address], func(id string) bool {
+		return p.minions[id].Answers != link.Yes && p.minions[id].Connected != link.Yes
 	})
 	if len(free) == 0 {
 		return 0
 	}
+	spare := max(0, len(free)-len(wanting))
 	for _, id := range wanting {
 		m := p.minions[id]
 		// Which socket is whose is not known, so each gets the worst of those that they need.
-		quietest := free[max(0, len(free)-len(wanting))]
+		quietest := free[spare]
 		m.Address, m.Heard = &address, heard(quietest)
 		switch {
 		case len(wanting) > len(free):
-			m.Why = link.Count(len(wanting), "minion shares",
-				"minions share") + " this address and " + link.Count(len(free), "socket", "sockets")
+			m.Why = link.Count(len(wanting), "minion shares", "minions share") + " this address and " +
+				link.Count(len(free), "socket", "sockets")
 		case m.Answers == link.No:
 			m.Why = "a socket from its address is up, and it did not answer"
 		case quietest.Heard > quietLimit:
@@ -95,7 +99,7 @@ func (p placing) matchOthers(address netip.Addr) int {
 			m.Connected, m.Why = link.Yes, "a socket from its address"
 		}
 	}
-	return max(0, len(free)-len(wanting))
+	return spare
 }
 
 // conclude judges the minions that answered, and those with no socket at their own addresses.

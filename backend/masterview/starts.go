@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/flap"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/bus"
 )
 
@@ -27,12 +28,6 @@ type starts struct {
 type start struct {
 	id string
 	at time.Time
-}
-
-func (s *starts) follow(events <-chan bus.Event) {
-	for event := range events {
-		s.note(event)
-	}
 }
 
 func (s *starts) note(event bus.Event) {
@@ -74,7 +69,7 @@ func (m *Minion) countStarts(times []time.Time, listened time.Duration) {
 	}
 	m.Starts, m.PerMinute = new(len(times)), new(float64(len(times))/listened.Minutes())
 	var newest flap.Series
-	for _, at := range times[max(0, len(times)-flap.Least):] {
+	for _, at := range list.Last(times, flap.Least) {
 		newest = newest.Add(&link.Event{Kind: link.EventStarted, At: at})
 	}
 	if flaps := newest.EndsInFlap(flap.Window); flaps || listened >= calmAfter {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // View is what a master shows at one moment. It is the body of `master --json`. A list that could not be read is nil.
@@ -70,8 +71,8 @@ type Socket struct {
 func (m Minion) State() (string, link.Status) {
 	state, status := "connected", link.StatusOK
 	for _, r := range rules {
-		if r.has != nil && r.has(m) && r.status().Rank() > status.Rank() {
-			state, status = r.state, r.status()
+		if r.has != nil && r.has(m) && r.status.Rank() > status.Rank() {
+			state, status = r.state, r.status
 		}
 	}
 	return state, status
@@ -108,25 +109,17 @@ func (s Socket) String() string {
 
 // Summary is the view in one line.
 func (v View) Summary() string {
-	if down := v.findings(notRunning); len(down) > 0 {
-		return down[0].Summary
+	if v.Running == link.No {
+		return fmt.Sprintf("The master is not running: nothing listens on port %d.", v.PublishPort)
 	}
-	connected := 0
-	for _, m := range v.Minions {
-		if m.Connected == link.Yes {
-			connected++
-		}
-	}
+	connected := list.Where(v.Minions, func(m Minion) bool { return m.Connected == link.Yes })
 	accepted := link.Count(len(v.Minions), "accepted minion", "accepted minions")
-	text := fmt.Sprintf("%d of %s connected", connected, accepted)
+	text := fmt.Sprintf("%d of %s connected", len(connected), accepted)
 	if v.Minions == nil {
 		text = "The accepted minions are not known"
 	}
 	for _, r := range rules {
-		if r.one == "" {
-			continue
-		}
-		if count := len(v.findings(r)); count > 0 {
+		if count := r.findings(v); count > 0 && r.one != "" {
 			text += ", " + link.Count(count, r.one, r.many)
 		}
 	}
