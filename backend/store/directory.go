@@ -13,7 +13,7 @@ func Prepare(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkWay(dir); err != nil {
+	if err := checkWay(dir, maxLinks); err != nil {
 		return err
 	}
 	if err := makeDir(dir); err != nil {
@@ -22,15 +22,11 @@ func Prepare(dir string) error {
 	return checkDir(dir)
 }
 
-// checkWay refuses a path that leads through another user's link.
-func checkWay(path string) error {
-	return checkLinks(path, 0)
-}
-
 const maxLinks = 16
 
-func checkLinks(path string, followed int) error {
-	if followed > maxLinks {
+// checkWay refuses a path that leads through another user's link.
+func checkWay(path string, linksLeft int) error {
+	if linksLeft < 0 {
 		return fmt.Errorf("%s leads through too many links", path)
 	}
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
@@ -49,7 +45,7 @@ func checkLinks(path string, followed int) error {
 			}
 			target = filepath.Join(parent, target)
 		}
-		if err := checkLinks(filepath.Clean(target), followed+1); err != nil {
+		if err := checkWay(filepath.Clean(target), linksLeft-1); err != nil {
 			return err
 		}
 	}

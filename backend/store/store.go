@@ -41,9 +41,7 @@ type Store struct {
 
 // At returns the store in a directory; empty means DefaultDir. It touches nothing.
 func At(dir string) *Store {
-	if dir == "" {
-		dir = DefaultDir()
-	}
+	dir = cmp.Or(dir, DefaultDir())
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
@@ -120,8 +118,8 @@ func (s *Store) Write(ctx context.Context, minion string, rows []Row) error {
 		}
 		defer insert.Close()
 		for _, row := range rows {
-			if _, err := insert.ExecContext(ctx, minion, row.Key, row.At.UnixMilli(), row.Action,
-				string(row.Body)); err != nil {
+			_, err := insert.ExecContext(ctx, minion, row.Key, row.At.UnixMilli(), row.Action, string(row.Body))
+			if err != nil {
 				return err
 			}
 		}
@@ -182,5 +180,5 @@ func (s *Store) checkFile() error {
 	if journal, err := os.Lstat(s.path + "-journal"); err == nil && !journal.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", journal.Name())
 	}
-	return cmp.Or(checkWay(s.path), checkDir(filepath.Dir(s.path)), checkOwner(s.path))
+	return cmp.Or(checkWay(s.path, maxLinks), checkDir(filepath.Dir(s.path)), checkOwner(s.path))
 }
