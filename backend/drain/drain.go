@@ -98,10 +98,10 @@ func (l leaving) Apply(
 		result.Outcome, result.Message = link.Failed, result.Message+" It already answers this master again: "+failback
 	case answers == link.Yes:
 		result.Outcome = link.Failed
-		result.Message = result.Message + " Yet it still answers this master, which that name may lead to as well."
+		result.Message += " Yet it still answers this master, which that name may lead to as well."
 	case answers == link.Unsure:
 		result.Outcome = link.Unverified
-		result.Message = result.Message + " Whether it still answers this master could not be tried."
+		result.Message += " Whether it still answers this master could not be tried."
 	case failback != "":
 		result.Message += " " + failback
 	}

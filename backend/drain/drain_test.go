@@ -129,3 +129,11 @@ func TestAMoveCountsOnlyOnceTheMinionNoLongerAnswers(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAHostAndPortEntryHasAPort(t *testing.T) {
+	for entry, wanted := range map[string]int{"m": 0, "m:4516": 4516, "fd00::1": 0, "[fd00::1]": 0, "[fd00::1]:7": 7} {
+		if got := portOf(link.Master{Name: entry}); got != wanted {
+			t.Errorf("%s has port %d, want %d", entry, got, wanted)
+		}
+	}
+}

@@ -3,9 +3,10 @@ package drain
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
-	"strings"
+	"strconv"
 
 	"saltlink/backend/link"
 	"saltlink/probes/release"
@@ -67,10 +68,9 @@ func (s sighting) isThis(name string) bool {
 }
 
 // portOf gives the port of a host:port entry, or 0.
-func portOf(m link.Master) (port int) {
-	if _, bare := netip.ParseAddr(m.Name); bare != nil && strings.Contains(m.Name, ":") {
-		_, _ = fmt.Sscanf(m.Name[strings.LastIndexByte(m.Name, ':'):]+"\n", ":%d\n", &port)
-	}
+func portOf(m link.Master) int {
+	_, text, _ := net.SplitHostPort(m.Name)
+	port, _ := strconv.Atoi(text)
 	return port
 }
 
