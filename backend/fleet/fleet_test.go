@@ -40,7 +40,9 @@ var (
 func stubs(count int) []*stub {
 	all := make([]*stub, count)
 	for i := range all {
-		all[i] = &stub{plan: link.Plan{Request: failover, ID: fmt.Sprint("web", i), From: "m1", To: "m2"}, outcome: link.Succeeded}
+		all[i] = &stub{
+			plan: link.Plan{Request: failover, ID: fmt.Sprint("web", i), From: "m1", To: "m2"}, outcome: link.Succeeded,
+		}
 	}
 	return all
 }
@@ -74,16 +76,19 @@ func TestBatchesRunApartAndRefusalsTakeNoPlace(t *testing.T) {
 		all[2].plan.Risks = []link.Risk{{Name: link.RiskRandomOrder}}
 		all[3].outcome = link.Refused
 		var words []string
-		results := prepare(all).Run(t.Context(), confirmed, Pace{Batch: 2, Pause: 10 * time.Second}, func(news Progress) {
-			if news.Member == Whole {
-				words = append(words, news.Text)
-			}
-		})
+		results := prepare(all).Run(t.Context(), confirmed, Pace{Batch: 2, Pause: 10 * time.Second},
+			func(news Progress) {
+				if news.Member == Whole {
+					words = append(words, news.Text)
+				}
+			})
 		wantStarts(t, all, start, 0, -1, -1, 0, 11, 11, 22)
-		if got := Tally(results); got != "4 succeeded, 3 refused" || results[1].Message != "It is down." || time.Since(start) != 23*time.Second {
+		if got := Tally(results); got != "4 succeeded, 3 refused" || results[1].Message != "It is down." ||
+			time.Since(start) != 23*time.Second {
 			t.Errorf("%s after %v: %v", got, time.Since(start), results)
 		}
-		if got := strings.Join(words, "; "); got != "Batch 1 of 3; Pausing for 10 s; Batch 2 of 3; Pausing for 10 s; Batch 3 of 3" {
+		if got := strings.Join(words,
+			"; "); got != "Batch 1 of 3; Pausing for 10 s; Batch 2 of 3; Pausing for 10 s; Batch 3 of 3" {
 			t.Error(got)
 		}
 	})
@@ -96,7 +101,9 @@ func TestRunStopsAfterTheBatchThatWentWrong(t *testing.T) {
 			all[2].outcome = outcome
 			results := prepare(all).Run(t.Context(), confirmed, Pace{Batch: 2}, nil)
 			wantStarts(t, all, start, 0, 0, 1, 1, -1, -1)
-			if last := results[5]; Worst(results) != outcome || last.ID != "web5" || last.Outcome != link.Refused || !strings.Contains(last.Message, "wrong on web2") {
+			last := results[5]
+			if Worst(results) != outcome || last.ID != "web5" || last.Outcome != link.Refused ||
+				!strings.Contains(last.Message, "wrong on web2") {
 				t.Error(results)
 			}
 		})
@@ -140,10 +147,14 @@ func TestOnePlanForAll(t *testing.T) {
 	if want := []string{"web1 web2 web4", "web3", "web0"}; !slices.Equal(groups, want) {
 		t.Errorf("groups %q, want %q", groups, want)
 	}
-	if want := []link.Risk{{Name: link.RiskRestart, Why: "For web1 and web2. On web1: Jobs end."}}; !slices.Equal(plan.Risks(), want) {
+	if want := []link.Risk{
+		{Name: link.RiskRestart, Why: "For web1 and web2. On web1: Jobs end."},
+	}; !slices.Equal(plan.Risks(), want) {
 		t.Errorf("risks %v, want %v", plan.Risks(), want)
 	}
-	for typed, want := range map[string]bool{"failover 4": true, " Failover  4 ": true, "failover 5": false, "failover": false, "y": false, "": false} {
+	for typed, want := range map[string]bool{
+		"failover 4": true, " Failover  4 ": true, "failover 5": false, "failover": false, "y": false, "": false,
+	} {
 		if plan.Confirms(typed) != want {
 			t.Errorf("%q confirms: %v", typed, !want)
 		}
@@ -162,17 +173,22 @@ func TestMastersTellDownFromCutOff(t *testing.T) {
 		}
 		masters.Add(&link.Snapshot{ID: fmt.Sprintf("web%02d", i), Masters: []link.Master{
 			{Name: []string{"m1", "M1"}[i%2], Answers: link.AnswerOf(i != 7), State: state},
-			{Name: "m2", Answers: link.No}, {Name: "m3", Answers: link.AnswerOf(i >= 10)}, {Name: "m4", Answers: link.Yes}, {Name: "m5"},
+			{Name: "m2", Answers: link.No}, {Name: "m3", Answers: link.AnswerOf(i >= 10)},
+			{Name: "m4", Answers: link.Yes}, {Name: "m5"},
 		}})
 	}
-	masters.Add(&link.Snapshot{Findings: []link.Finding{{Code: link.CodeHostUnreachable}}, Masters: []link.Master{{Name: "m2", Answers: link.Yes}}})
+	masters.Add(&link.Snapshot{
+		Findings: []link.Finding{{Code: link.CodeHostUnreachable}},
+		Masters:  []link.Master{{Name: "m2", Answers: link.Yes}},
+	})
 	var got []string
 	for _, master := range masters.List() {
 		got = append(got, fmt.Sprint(master.Status(), " ", master.Attached, " ", master.Name, " ", master.Verdict()))
 	}
 	if want := []string{
 		"warning 39 m1 answers 39; only web07 is cut off", "critical 0 m2 is down for all 40",
-		"warning 0 m3 answers 30; 10 are cut off: web00, web01, web02 and 7 more", "ok 0 m4 answers all 40", "unknown 0 m5 has not been probed",
+		"warning 0 m3 answers 30; 10 are cut off: web00, web01, web02 and 7 more", "ok 0 m4 answers all 40",
+		"unknown 0 m5 has not been probed",
 	}; !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}

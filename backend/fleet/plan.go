@@ -1,4 +1,5 @@
-// Package fleet treats many minions as one: a plan for all of them, its run in batches, and what they say of each master.
+// Package fleet treats many minions as one: a plan for all of them, its run in batches,
+// and what they say of each master.
 package fleet
 
 import (

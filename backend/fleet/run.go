@@ -40,8 +40,9 @@ func (p Pace) Describe(minions int) string {
 	if minions <= size {
 		return link.Count(minions, "minion", "minions") + " in one batch."
 	}
-	return fmt.Sprintf("%d minions in %d batches of %d, %s apart, stopping after the first batch in which one goes wrong.",
-		minions, (minions+size-1)/size, size, link.Span(p.Pause))
+	return fmt.Sprintf("%d minions in %d batches of %d, %s apart, "+
+		"stopping after the first batch in which one goes wrong.", minions, (minions+size-1)/size, size,
+		link.Span(p.Pause))
 }
 
 // Progress is news of a run: a step, a result, or with neither a word on the whole.
@@ -67,8 +68,8 @@ type run struct {
 }
 
 // Run applies the plan in batches, and returns a result for each member, in their order.
-// It starts no further batch once a minion has gone wrong or ctx has ended. A refusal changes nothing, so it stops nothing.
-// progress is called by one goroutine at a time, and may be nil.
+// It starts no further batch once a minion has gone wrong or ctx has ended.
+// A refusal changes nothing, so it stops nothing. progress is called by one goroutine at a time, and may be nil.
 func (p Plan) Run(ctx context.Context, consent link.Consent, pace Pace, progress func(Progress)) []link.Result {
 	r := &run{Plan: p, consent: consent, results: make([]link.Result, len(p.Members)), progress: progress}
 	var going, refused []int

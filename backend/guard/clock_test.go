@@ -38,7 +38,9 @@ func TestAJumpOfTheClockChangesNoWait(t *testing.T) {
 
 func TestAJumpOfTheClockMakesNoSlowMasterDead(t *testing.T) {
 	for _, jump := range linktest.Jumps {
-		for silent, verdict := range map[time.Duration]Verdict{defaults.Stall - time.Second: Rest, defaults.Stall: Act} {
+		for silent, verdict := range map[time.Duration]Verdict{
+			defaults.Stall - time.Second: Rest, defaults.Stall: Act,
+		} {
 			s := on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, silent)
 			s.At = linktest.Jumped(s.At, jump)
 			newClock(t).want(0, s, verdict)
@@ -49,12 +51,18 @@ func TestAJumpOfTheClockMakesNoSlowMasterDead(t *testing.T) {
 func TestActionsThatLieAheadOfTheClockKeepTheirDistances(t *testing.T) {
 	now := time.Now()
 	var events []link.Event
-	for _, ahead := range []time.Duration{-10 * time.Minute, 24 * time.Hour, 48 * time.Hour, 72 * time.Hour, 96 * time.Hour, 96*time.Hour + 20*time.Minute} {
-		events = append(events, link.Event{At: now.Round(0).Add(ahead), Record: &link.Record{Consent: link.Consent{Guard: true}}})
+	for _, ahead := range []time.Duration{
+		-10 * time.Minute, 24 * time.Hour, 48 * time.Hour, 72 * time.Hour, 96 * time.Hour,
+		96*time.Hour + 20*time.Minute,
+	} {
+		events = append(events, link.Event{
+			At: now.Round(0).Add(ahead), Record: &link.Record{Consent: link.Consent{Guard: true}},
+		})
 	}
 	memory := Recall(events, now)
 	for minutes, left := range map[int]int{0: 3, 39: 3, 40: 4, 50: 5, 60: 6} {
-		if got := memory.Left(defaults, linktest.Jumped(now.Add(time.Duration(minutes)*time.Minute), 2*time.Hour)); got != left {
+		got := memory.Left(defaults, linktest.Jumped(now.Add(time.Duration(minutes)*time.Minute), 2*time.Hour))
+		if got != left {
 			t.Errorf("after %d min, %d actions are left, not %d", minutes, got, left)
 		}
 	}

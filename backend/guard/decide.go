@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// A refused plan is made again after firstRetry, and then ever less often: each rehearsal is a sign-in at every master.
+	// A refused plan is made again after firstRetry, and then ever less often:
+	// each rehearsal is a sign-in at every master.
 	firstRetry = 3 * time.Second
 	lastRetry  = 5 * time.Minute
 )
@@ -114,7 +115,8 @@ func (m Memory) lastHour(now time.Time) []act {
 // Left is how many actions the hourly limit still allows.
 func (m Memory) Left(set Settings, now time.Time) int { return max(0, set.Limit-len(m.lastHour(now))) }
 
-// Acted notes an action that ended at the given time, no earlier than the one before. Every trouble must then prove itself anew.
+// Acted notes an action that ended at the given time, no earlier than the one before.
+// Every trouble must then prove itself anew.
 func (m Memory) Acted(request link.Request, outcome link.Outcome, at time.Time) Memory {
 	return Memory{acts: append(slices.Clone(m.acts), act{at, request, outcome == link.Succeeded})}
 }

@@ -59,7 +59,12 @@ func (s scene) moveFirst(old master.Failure) scene {
 	s.Move(1, elsewhere)
 	s.Master(1).Former = []netip.Addr{linktest.Address(1)}
 	probe := &master.Result{Address: linktest.Address(1).String(), Answered: old == "", Failure: old}
-	s.Held = []link.HeldFacts{{Address: netip.AddrPortFrom(linktest.Address(1), 4506), Probed: link.Probed{Probe: probe, Streak: 3, Since: s.At}}}
+	s.Held = []link.HeldFacts{
+		{
+			Address: netip.AddrPortFrom(linktest.Address(1), 4506),
+			Probed:  link.Probed{Probe: probe, Streak: 3, Since: s.At},
+		},
+	}
 	return s
 }
 
@@ -78,32 +83,58 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		want  link.Request
 		after time.Duration
 	}{
-		"a healthy minion":                   {on(linktest.Failover, 1), nothing, 0},
-		"a silent standby":                   {on(linktest.Failover, 1).freeze(2), nothing, 0},
-		"a frozen master":                    {on(linktest.Failover, 1).freeze(1), failover, 0},
-		"dropped packets":                    {on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 3, 0), failover, 0},
-		"frozen just after a job":            {on(linktest.Failover, 1).freeze(1).lastData(5 * time.Second), failover, 0},
-		"too few misses":                     {on(linktest.Failover, 1).silence(1, master.NoGreeting, 2, long), nothing, 0},
-		"every master silent":                {on(linktest.Failover, 1).freeze(1).freeze(2).freeze(3), nothing, 0},
-		"standbys that cannot be asked":      {on(linktest.Failover, 1).freeze(1).silence(2, master.TLS, 9, long).silence(3, master.NotProbed, 9, long), nothing, 0},
-		"a master that cannot be asked":      {on(linktest.Failover, 1).silence(1, master.TLS, 9, long), nothing, 0},
-		"no descriptors to probe with":       {on(linktest.Failover, 1).silence(1, master.NotProbed, 9, long), nothing, 0},
-		"busy workers":                       {on(linktest.Failover, 1).silence(1, master.NoAnswer, 6, time.Minute), nothing, 0},
-		"workers stalled for long":           {on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, long).lastData(long), failover, 0},
-		"the same, with heartbeats":          {on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, long).lastData(time.Second), failover, 0},
-		"no new connections, and publishing": {on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 9, time.Minute).lastData(30 * time.Second), nothing, 0},
-		"a frozen only master":               {on(linktest.Single, 1).freeze(1), nothing, 0},
-		"a frozen active-active master":      {on(linktest.ActiveActive, 1, 2).freeze(1), nothing, 0},
-		"attached to none":                   {on(linktest.Failover).freeze(1), nothing, 0},
-		"a stopped minion":                   {on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.Stop() }), nothing, 0},
-		"sockets that cannot be seen":        {on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.Sockets.Denied = true }), nothing, 0},
+		"a healthy minion": {on(linktest.Failover, 1), nothing, 0},
+		"a silent standby": {on(linktest.Failover, 1).freeze(2), nothing, 0},
+		"a frozen master":  {on(linktest.Failover, 1).freeze(1), failover, 0},
+		"dropped packets": {
+			on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 3, 0), failover, 0,
+		},
+		"frozen just after a job": {on(linktest.Failover, 1).freeze(1).lastData(5 * time.Second), failover, 0},
+		"too few misses":          {on(linktest.Failover, 1).silence(1, master.NoGreeting, 2, long), nothing, 0},
+		"every master silent":     {on(linktest.Failover, 1).freeze(1).freeze(2).freeze(3), nothing, 0},
+		"standbys that cannot be asked": {
+			on(linktest.Failover, 1).freeze(1).silence(2, master.TLS, 9, long).silence(3, master.NotProbed, 9, long),
+			nothing, 0,
+		},
+		"a master that cannot be asked": {on(linktest.Failover, 1).silence(1, master.TLS, 9, long), nothing, 0},
+		"no descriptors to probe with": {
+			on(linktest.Failover, 1).silence(1, master.NotProbed, 9, long), nothing, 0,
+		},
+		"busy workers": {
+			on(linktest.Failover, 1).silence(1, master.NoAnswer, 6, time.Minute), nothing, 0,
+		},
+		"workers stalled for long": {
+			on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, long).lastData(long), failover, 0,
+		},
+		"the same, with heartbeats": {
+			on(linktest.Failover, 1).silence(1, master.NoAnswer, 9, long).lastData(time.Second), failover, 0,
+		},
+		"no new connections, and publishing": {
+			on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 9, time.Minute).lastData(30 * time.Second),
+			nothing, 0,
+		},
+		"a frozen only master":          {on(linktest.Single, 1).freeze(1), nothing, 0},
+		"a frozen active-active master": {on(linktest.ActiveActive, 1, 2).freeze(1), nothing, 0},
+		"attached to none":              {on(linktest.Failover).freeze(1), nothing, 0},
+		"a stopped minion": {
+			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.Stop() }), nothing, 0,
+		},
+		"sockets that cannot be seen": {
+			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.Sockets.Denied = true }), nothing, 0,
+		},
 
-		"a new address":                   {on(linktest.Single, 1).loseAddress(), reconnect, addressSettle},
-		"a new address in failover mode":  {on(linktest.Failover, 1).loseAddress(), reconnect, addressSettle},
-		"a new address, active-active":    {on(linktest.ActiveActive, 1, 2).loseAddress(), link.Request{Action: link.Reconnect}, addressSettle},
-		"the same with one master silent": {on(linktest.ActiveActive, 1, 2).loseAddress().freeze(2), reconnect, addressSettle},
-		"no address and no master":        {on(linktest.Single, 1).loseAddress().silence(1, master.NoRoute, 9, long), nothing, 0},
-		"a new address, a dead master":    {on(linktest.Failover, 1).loseAddress().freeze(1), failover, 0},
+		"a new address":                  {on(linktest.Single, 1).loseAddress(), reconnect, addressSettle},
+		"a new address in failover mode": {on(linktest.Failover, 1).loseAddress(), reconnect, addressSettle},
+		"a new address, active-active": {
+			on(linktest.ActiveActive, 1, 2).loseAddress(), link.Request{Action: link.Reconnect}, addressSettle,
+		},
+		"the same with one master silent": {
+			on(linktest.ActiveActive, 1, 2).loseAddress().freeze(2), reconnect, addressSettle,
+		},
+		"no address and no master": {
+			on(linktest.Single, 1).loseAddress().silence(1, master.NoRoute, 9, long), nothing, 0,
+		},
+		"a new address, a dead master": {on(linktest.Failover, 1).loseAddress().freeze(1), failover, 0},
 
 		"moved, and the old address works":   {on(linktest.Single, 1).moveFirst(""), nothing, 0},
 		"moved, and the old address is dead": {on(linktest.Single, 1).moveFirst(master.ConnectTimeout), reconnect, 0},
@@ -115,8 +146,14 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		"tcp, the first master still silent": {on(failbackOverTCP, 2).freeze(1), nothing, 0},
 		"tcp without master_failback":        {on(linktest.Failover+"transport: tcp\n", 2), nothing, 0},
 		"zeromq, which fails back itself":    {on(failbackByJob, 2), nothing, 0},
-		"zeromq, once Salt has lost the job": {on(failbackByJob, 2).with(func(s scene) { s.Loop.Jobs = nil }), failback, defaults.FailbackAfter},
-		"zeromq, with the job switched off":  {on(failbackByJob, 2).with(func(s scene) { s.Loop.Jobs = []bus.Job{{Name: "__master_failback", Disabled: true}} }), nothing, 0},
+		"zeromq, once Salt has lost the job": {
+			on(failbackByJob, 2).with(func(s scene) { s.Loop.Jobs = nil }), failback, defaults.FailbackAfter,
+		},
+		"zeromq, with the job switched off": {
+			on(failbackByJob, 2).with(func(s scene) {
+				s.Loop.Jobs = []bus.Job{{Name: "__master_failback", Disabled: true}}
+			}), nothing, 0,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, start := c.scene.snapshot(), c.scene.At
@@ -128,7 +165,8 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 				decision, _ = Decide(s, memory, defaults, decision.Until, 0)
 			}
 			want := map[bool]Verdict{true: Rest, false: Act}[c.want == nothing]
-			if decision.Verdict != want || decision.Trouble.Request != c.want || (want == Act) != (len(decision.Trouble.Evidence) > 0) {
+			if decision.Verdict != want || decision.Trouble.Request != c.want ||
+				(want == Act) != (len(decision.Trouble.Evidence) > 0) {
 				t.Errorf("want %s %+v, got %+v", want, c.want, decision)
 			}
 		})
@@ -152,7 +190,8 @@ func (c *clock) at(seconds float64) time.Time {
 func (c *clock) want(seconds float64, s scene, verdict Verdict) Decision {
 	c.t.Helper()
 	var decision Decision
-	if decision, c.memory = Decide(s.snapshot(), c.memory, defaults, c.at(seconds), c.chance); decision.Verdict != verdict {
+	decision, c.memory = Decide(s.snapshot(), c.memory, defaults, c.at(seconds), c.chance)
+	if decision.Verdict != verdict {
 		c.t.Fatalf("at %v s want %s, got %+v", seconds, verdict, decision)
 	}
 	return decision
@@ -234,16 +273,25 @@ func TestRecallCountsOnlyWhatTheGuardMayHaveApplied(t *testing.T) {
 		record link.Record
 		left   int
 	}{
-		"succeeded":               {time.Minute, link.Record{Consent: link.Consent{Guard: true}, Result: &link.Result{Outcome: link.Succeeded}}, 5},
-		"killed half way":         {time.Minute, link.Record{Consent: link.Consent{Guard: true}}, 5},
-		"the clock went back":     {-24 * time.Hour, link.Record{Consent: link.Consent{Guard: true}}, 5},
-		"over an hour ago":        {61 * time.Minute, link.Record{Consent: link.Consent{Guard: true}}, 6},
-		"refused":                 {time.Minute, link.Record{Consent: link.Consent{Guard: true}, Result: &link.Result{Outcome: link.Refused}}, 6},
-		"killed while it refused": {time.Minute, link.Record{Consent: link.Consent{Guard: true}, Plan: link.Plan{Refusal: &link.Refusal{}}}, 6},
-		"an operator's":           {time.Minute, link.Record{Result: &link.Result{Outcome: link.Succeeded}}, 6},
+		"succeeded": {
+			time.Minute, link.Record{Consent: link.Consent{Guard: true}, Result: &link.Result{Outcome: link.Succeeded}},
+			5,
+		},
+		"killed half way":     {time.Minute, link.Record{Consent: link.Consent{Guard: true}}, 5},
+		"the clock went back": {-24 * time.Hour, link.Record{Consent: link.Consent{Guard: true}}, 5},
+		"over an hour ago":    {61 * time.Minute, link.Record{Consent: link.Consent{Guard: true}}, 6},
+		"refused": {
+			time.Minute, link.Record{Consent: link.Consent{Guard: true}, Result: &link.Result{Outcome: link.Refused}},
+			6,
+		},
+		"killed while it refused": {
+			time.Minute, link.Record{Consent: link.Consent{Guard: true}, Plan: link.Plan{Refusal: &link.Refusal{}}}, 6,
+		},
+		"an operator's": {time.Minute, link.Record{Result: &link.Result{Outcome: link.Succeeded}}, 6},
 	} {
 		memory := Recall([]link.Event{{Kind: link.EventLost}, {At: now.Add(-c.ago), Record: &c.record}}, now)
-		if left, later := memory.Left(defaults, now), memory.Left(defaults, now.Add(time.Hour)); left != c.left || later != 6 {
+		if left, later := memory.Left(defaults, now), memory.Left(defaults, now.Add(time.Hour)); left != c.left ||
+			later != 6 {
 			t.Errorf("%s: %d actions left, and %d an hour later", name, left, later)
 		}
 	}

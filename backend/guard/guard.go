@@ -69,7 +69,8 @@ func (g *guard) recall(ctx context.Context) bool {
 		return false
 	}
 	g.memory = Recall(past.Events, time.Now())
-	g.say(slog.LevelInfo, "guard ready", "actions_left", g.memory.Left(g.settings, time.Now()), "dry_run", g.settings.DryRun)
+	g.say(slog.LevelInfo, "guard ready", "actions_left", g.memory.Left(g.settings, time.Now()), "dry_run",
+		g.settings.DryRun)
 	return true
 }
 
@@ -87,7 +88,8 @@ func (g *guard) step(ctx context.Context) <-chan time.Time {
 	switch decision.Verdict {
 	case Wait:
 		if g.announced != t.Request {
-			g.say(slog.LevelInfo, "guard waits", "reason", t.Reason, "action", t.Request.Action, "for", link.Span(time.Until(decision.Until)))
+			g.say(slog.LevelInfo, "guard waits", "reason", t.Reason, "action", t.Request.Action, "for",
+				link.Span(time.Until(decision.Until)))
 		}
 		g.announced = t.Request
 		return time.After(time.Until(decision.Until))
@@ -106,7 +108,9 @@ func (g *guard) act(ctx context.Context, t Trouble) {
 	plan := g.minion.Plan(ctx, t.Request)
 	// The plan probed every master again. One that answered it is not dead after all.
 	g.listen()
-	if g.decide(); ctx.Err() != nil || !slices.ContainsFunc(troubles(g.snapshot, g.settings), func(now Trouble) bool { return now.Request == t.Request }) {
+	if g.decide(); ctx.Err() != nil || !slices.ContainsFunc(troubles(g.snapshot, g.settings), func(now Trouble) bool {
+		return now.Request == t.Request
+	}) {
 		g.say(slog.LevelInfo, "guard stands down", "reason", t.Reason, "action", t.Request.Action)
 		return
 	}
@@ -139,7 +143,8 @@ func (g *guard) listen() {
 	}
 }
 
-// tolerated are the risks that cost start events and cannot strand the minion: every master on the way has been rehearsed.
+// tolerated are the risks that cost start events and cannot strand the minion:
+// every master on the way has been rehearsed.
 var tolerated = []link.RiskName{link.RiskViaOtherMasters, link.RiskRandomOrder, link.RiskWillFailBack}
 
 // objection says why the guard does not apply a plan, and is nil when it does.
@@ -149,7 +154,9 @@ func (g *guard) objection(plan link.Plan) *link.Refusal {
 	}
 	for _, risk := range plan.Risks {
 		if !risk.Optional && !slices.Contains(tolerated, risk.Name) {
-			return &link.Refusal{Reason: risk.Why, Instead: fmt.Sprintf("The guard never accepts %s; an operator can.", risk.Name)}
+			return &link.Refusal{
+				Reason: risk.Why, Instead: fmt.Sprintf("The guard never accepts %s; an operator can.", risk.Name),
+			}
 		}
 	}
 	if g.settings.DryRun {
@@ -169,23 +176,30 @@ func (g *guard) refuse(ctx context.Context, t Trouble, plan link.Plan) {
 // holdBack records that the limit is reached. It makes no plan, which would be a sign-in at every master.
 func (g *guard) holdBack(ctx context.Context, t Trouble, until time.Time) {
 	refusal := &link.Refusal{
-		Reason:  fmt.Sprintf("The guard has reached its limit of %s an hour.", link.Count(g.settings.Limit, "action", "actions")),
+		Reason: fmt.Sprintf("The guard has reached its limit of %s an hour.",
+			link.Count(g.settings.Limit, "action", "actions")),
 		Instead: "It acts again from " + until.Format(time.TimeOnly) + "; an operator can act at any time.",
 	}
 	var isNew bool
 	if g.memory, isNew = g.memory.Limited(t.Request, refusal.Reason, until); isNew {
-		g.apply(ctx, t, link.Plan{Request: t.Request, Host: g.snapshot.Host, ID: g.snapshot.ID, From: t.Request.From, To: t.Request.To, Refusal: refusal})
+		g.apply(ctx, t, link.Plan{
+			Request: t.Request, Host: g.snapshot.Host, ID: g.snapshot.ID, From: t.Request.From, To: t.Request.To,
+			Refusal: refusal,
+		})
 	}
 }
 
 func (g *guard) apply(ctx context.Context, t Trouble, plan link.Plan) link.Result {
 	consent := link.Consent{Confirmed: true, Accept: tolerated, Guard: true, Evidence: t.Evidence}
-	result := g.minion.Apply(ctx, plan, consent, func(step link.Step) { g.say(slog.LevelInfo, "guard step", "step", step.Text) })
+	result := g.minion.Apply(ctx, plan, consent, func(step link.Step) {
+		g.say(slog.LevelInfo, "guard step", "step", step.Text)
+	})
 	level := slog.LevelWarn
 	if result.Outcome == link.Succeeded {
 		level = slog.LevelInfo
 	}
-	g.say(level, "guard result", "reason", t.Reason, "action", result.Action, "outcome", result.Outcome, "from", result.From, "to", result.To, "message", result.Message)
+	g.say(level, "guard result", "reason", t.Reason, "action", result.Action, "outcome", result.Outcome, "from",
+		result.From, "to", result.To, "message", result.Message)
 	g.observer.Ended(result)
 	return result
 }

@@ -53,7 +53,9 @@ func (m *scripted) Apply(_ context.Context, plan link.Plan, consent link.Consent
 	if refusal := plan.Unconsented(consent); refusal != nil {
 		result = plan.Result(link.Refused, refusal.String())
 	}
-	m.events = append(m.events, link.Event{At: time.Now(), Record: &link.Record{Plan: plan, Consent: consent, Result: &result}})
+	m.events = append(m.events, link.Event{
+		At: time.Now(), Record: &link.Record{Plan: plan, Consent: consent, Result: &result},
+	})
 	return result
 }
 
@@ -79,7 +81,9 @@ func (m *scripted) want(t *testing.T, outcomes string, lastMessage string) {
 	if strings.Join(got, " ") != outcomes || !strings.Contains(message, lastMessage) {
 		t.Errorf("want %q ending in %q, got %+v", outcomes, lastMessage, m.results)
 	}
-	if slices.ContainsFunc(m.events, func(e link.Event) bool { return !e.Record.Consent.Guard || len(e.Record.Consent.Evidence) == 0 }) {
+	if slices.ContainsFunc(m.events, func(e link.Event) bool {
+		return !e.Record.Consent.Guard || len(e.Record.Consent.Evidence) == 0
+	}) {
 		t.Errorf("a record lacks the guard's mark or its evidence: %+v", m.events)
 	}
 }

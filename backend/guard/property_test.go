@@ -29,7 +29,9 @@ func anyScene(t *rapid.T, config string) scene {
 	if rapid.IntRange(0, 4).Draw(t, "moved") == 0 {
 		s.moveFirst(rapid.SampledFrom([]master.Failure{"", master.ConnectTimeout}).Draw(t, "old address"))
 	}
-	failures := []master.Failure{"", "", "", master.NoGreeting, master.ConnectTimeout, master.NoAnswer, master.Refused, master.TLS}
+	failures := []master.Failure{
+		"", "", "", master.NoGreeting, master.ConnectTimeout, master.NoAnswer, master.Refused, master.TLS,
+	}
 	for n := range s.Masters {
 		if failure := rapid.SampledFrom(failures).Draw(t, "failure"); failure != "" {
 			s.silence(n+1, failure, rapid.IntRange(1, 6).Draw(t, "misses"), seconds(t, "silent", 300))
@@ -53,11 +55,15 @@ func TestNoRunOfFaultsAndRestartsBreaksARule(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		l := life{set: defaults, now: time.Now()}
 		l.set.Limit, l.set.CoolDown = rapid.IntRange(1, 4).Draw(t, "limit"), seconds(t, "cool-down", 120)
-		config := rapid.SampledFrom([]string{linktest.Single, linktest.ActiveActive, linktest.Failover, failbackOverTCP}).Draw(t, "config")
+		config := rapid.SampledFrom([]string{
+			linktest.Single, linktest.ActiveActive, linktest.Failover, failbackOverTCP,
+		}).Draw(t, "config")
 		for range 8 {
 			s := anyScene(t, config).snapshot()
 			for range rapid.IntRange(1, 8).Draw(t, "looks") {
-				l.now = l.now.Add(rapid.SampledFrom([]time.Duration{0, time.Second, 20 * time.Second, 2 * time.Minute, 25 * time.Minute}).Draw(t, "pause"))
+				l.now = l.now.Add(rapid.SampledFrom([]time.Duration{
+					0, time.Second, 20 * time.Second, 2 * time.Minute, 25 * time.Minute,
+				}).Draw(t, "pause"))
 				if rapid.IntRange(0, 9).Draw(t, "restart") == 0 {
 					l.memory = Recall(l.history, l.now)
 				}
@@ -83,13 +89,16 @@ func (l *life) look(t *rapid.T, s link.Snapshot) {
 	request := decision.Trouble.Request
 	l.checkCause(t, s, request)
 	l.checkPace(t, request)
-	outcome := rapid.SampledFrom([]link.Outcome{link.Succeeded, link.Succeeded, link.Failed, link.Refused}).Draw(t, "outcome")
+	outcome := rapid.SampledFrom([]link.Outcome{link.Succeeded, link.Succeeded, link.Failed, link.Refused}).
+		Draw(t, "outcome")
 	if outcome == link.Refused {
 		l.memory, _ = l.memory.Refused(request, "no", l.now)
 		return
 	}
 	l.memory = l.memory.Acted(request, outcome, l.now)
-	record := link.Record{Plan: link.Plan{Request: request}, Consent: link.Consent{Guard: true}, Result: &link.Result{Outcome: outcome}}
+	record := link.Record{
+		Plan: link.Plan{Request: request}, Consent: link.Consent{Guard: true}, Result: &link.Result{Outcome: outcome},
+	}
 	l.history = append(l.history, link.Event{At: l.now, Record: &record})
 }
 
@@ -97,11 +106,14 @@ func (l *life) checkCause(t *rapid.T, s link.Snapshot, request link.Request) {
 	current, _ := s.Master(s.AttachedTo[0])
 	_, stale := s.Finding(link.CodeStaleAddress)
 	_, moved := s.Finding(link.CodeMasterMoved)
-	standby := slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.Name != current.Name && m.Answers == link.Yes })
+	standby := slices.ContainsFunc(s.Masters, func(m link.Master) bool {
+		return m.Name != current.Name && m.Answers == link.Yes
+	})
 	justified := map[link.Action]bool{
 		link.Reconnect: stale || moved,
-		link.Failover:  s.Mode == link.ModeFailover && standby && current.Answers == link.No && current.Streak >= l.set.Misses,
-		link.Failback:  s.Transport == "tcp" && current.Name != m1 && s.Masters[0].Answers == link.Yes,
+		link.Failover: s.Mode == link.ModeFailover && standby && current.Answers == link.No &&
+			current.Streak >= l.set.Misses,
+		link.Failback: s.Transport == "tcp" && current.Name != m1 && s.Masters[0].Answers == link.Yes,
 	}[request.Action]
 	// A master that has moved answers at an address that the snapshot's verdict on it does not speak of.
 	allSilent := !moved && !slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.Answers == link.Yes })

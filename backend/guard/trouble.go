@@ -42,7 +42,8 @@ func troubles(s link.Snapshot, set Settings) []Trouble {
 		return nil
 	}
 	var all []Trouble
-	for _, t := range slices.Concat(addressGone(s, set), masterMoved(s, set), masterSilent(s, set), firstIsWell(s, set)) {
+	for _, t := range slices.Concat(addressGone(s, set), masterMoved(s, set), masterSilent(s, set),
+		firstIsWell(s, set)) {
 		if !slices.ContainsFunc(all, func(other Trouble) bool { return other.Request == t.Request }) {
 			all = append(all, t)
 		}
@@ -54,7 +55,9 @@ func addressGone(s link.Snapshot, set Settings) []Trouble {
 	var each []Trouble
 	for _, f := range s.Findings {
 		if m, _ := s.Master(f.Master); f.Code == link.CodeStaleAddress && m.Answers == link.Yes {
-			each = append(each, Trouble{AddressGone, link.Request{Action: link.Reconnect, To: m.Name}, evidenceOf(f), addressSettle, set.Spread})
+			each = append(each, Trouble{
+				AddressGone, link.Request{Action: link.Reconnect, To: m.Name}, evidenceOf(f), addressSettle, set.Spread,
+			})
 		}
 	}
 	if len(each) < 2 || len(each) < len(s.AttachedTo) {
@@ -94,7 +97,10 @@ func masterSilent(s link.Snapshot, set Settings) []Trouble {
 	if !ok || !dead(s, current, set) {
 		return nil
 	}
-	t := Trouble{MasterSilent, link.Request{Action: link.Failover, From: current.Name}, []string{silence(s, current)}, 0, set.Spread}
+	t := Trouble{
+		MasterSilent, link.Request{Action: link.Failover, From: current.Name}, []string{silence(s, current)}, 0,
+		set.Spread,
+	}
 	for _, m := range s.Masters {
 		if m.State == link.Standby {
 			t.Evidence = append(t.Evidence, answering(s, m))
@@ -103,7 +109,9 @@ func masterSilent(s link.Snapshot, set Settings) []Trouble {
 	if len(t.Evidence) == 1 {
 		return nil
 	}
-	if slices.ContainsFunc(s.Findings, func(f link.Finding) bool { return f.Code == link.CodeMasterMoved && f.Master == current.Name }) {
+	if slices.ContainsFunc(s.Findings, func(f link.Finding) bool {
+		return f.Code == link.CodeMasterMoved && f.Master == current.Name
+	}) {
 		t.Hold = set.Spread // its new address gets the first try
 	}
 	return []Trouble{t}
@@ -119,7 +127,10 @@ func firstIsWell(s link.Snapshot, set Settings) []Trouble {
 		return nil // Someone has switched the schedule off, and may mean the minion to stay.
 	}
 	evidence := append(evidenceOf(f), answering(s, s.Masters[0]))
-	return []Trouble{{FirstIsWell, link.Request{Action: link.Failback, From: current.Name}, evidence, set.FailbackAfter, set.FailbackAfter}}
+	return []Trouble{
+		{FirstIsWell, link.Request{Action: link.Failback, From: current.Name}, evidence, set.FailbackAfter,
+			set.FailbackAfter},
+	}
 }
 
 // currentMaster is the one master of a minion that can fail over.
@@ -130,7 +141,8 @@ func currentMaster(s link.Snapshot) (link.Master, bool) {
 	return s.Master(s.AttachedTo[0])
 }
 
-// dead tells a dead master from a slow one, which still greets, or has sent on the link since the unanswered probes went out.
+// dead tells a dead master from a slow one, which still greets,
+// or has sent on the link since the unanswered probes went out.
 func dead(s link.Snapshot, m link.Master, set Settings) bool {
 	if m.Answers != link.No || m.Streak < set.Misses {
 		return false
@@ -156,7 +168,8 @@ func quietFor(s link.Snapshot, m link.Master) (time.Duration, bool) {
 }
 
 func silence(s link.Snapshot, m link.Master) string {
-	text := fmt.Sprintf("%s, at %s, has left %s in a row unanswered: %s.", m.Name, m.Address, link.Count(m.Streak, "probe", "probes"), m.Problem)
+	text := fmt.Sprintf("%s, at %s, has left %s in a row unanswered: %s.",
+		m.Name, m.Address, link.Count(m.Streak, "probe", "probes"), m.Problem)
 	if quiet, known := quietFor(s, m); known {
 		text += " The link has carried nothing for " + link.Span(quiet) + "."
 	}
@@ -164,7 +177,8 @@ func silence(s link.Snapshot, m link.Master) string {
 }
 
 func answering(s link.Snapshot, m link.Master) string {
-	return fmt.Sprintf("%s has answered for %s, and its last ping took %s.", m.Name, link.Span(s.At.Sub(m.Since)), m.Ping)
+	return fmt.Sprintf("%s has answered for %s, and its last ping took %s.",
+		m.Name, link.Span(s.At.Sub(m.Since)), m.Ping)
 }
 
 func evidenceOf(f link.Finding) []string { return append([]string{f.Summary}, f.Evidence...) }

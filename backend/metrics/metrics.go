@@ -1,4 +1,5 @@
-// Package metrics turns the updates of watched minions into Prometheus metrics, for HTTP and for node_exporter's textfile collector.
+// Package metrics turns the updates of watched minions into Prometheus metrics,
+// for HTTP and for node_exporter's textfile collector.
 package metrics
 
 import (
@@ -29,7 +30,10 @@ type Metrics struct {
 // New returns the metrics of this release of saltlink, with no minion yet.
 func New(version string) *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry()}
-	build := prometheus.GaugeOpts{Name: "saltlink_build_info", Help: "Always 1; the label is saltlink's release.", ConstLabels: prometheus.Labels{"version": version}}
+	build := prometheus.GaugeOpts{
+		Name: "saltlink_build_info", Help: "Always 1; the label is saltlink's release.",
+		ConstLabels: prometheus.Labels{"version": version},
+	}
 	m.registry.MustRegister(prometheus.NewGaugeFunc(build, func() float64 { return 1 }), collector(m.collect))
 	return m
 }
@@ -89,7 +93,8 @@ func (m *Metrics) Handler() http.Handler {
 	return mux
 }
 
-// WriteFile replaces a file for the textfile collector at one stroke. It leaves out the process's metrics, which node_exporter has too.
+// WriteFile replaces a file for the textfile collector at one stroke.
+// It leaves out the process's metrics, which node_exporter has too.
 //
 // The client's own WriteToTextfile sets the mode by name, and so would follow a link planted by the directory's owner.
 func (m *Metrics) WriteFile(path string) error {

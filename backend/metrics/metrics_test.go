@@ -50,22 +50,28 @@ func TestMetricsFollowAnOutage(t *testing.T) {
 	want(t, m, `build_info{version="1.2"} 1`, "!status")
 	minion.Update(updateOf(s))
 	want(t, m, `attached{minion="web01"} 1`, `master_ping_seconds{master="m1.example.com",minion="web01"} 0.001`,
-		`status{minion="web01",status="ok"} 1`, `switches_total{kind="failover",minion="web01"} 0`, `unattached_seconds{minion="web01"} 0`+"\n", "!guard")
+		`status{minion="web01",status="ok"} 1`, `switches_total{kind="failover",minion="web01"} 0`,
+		`unattached_seconds{minion="web01"} 0`+"\n", "!guard")
 
 	s.Fail(1, master.NoGreeting)
 	minion.Update(updateOf(s))
 	s.At = s.At.Add(7 * time.Second)
 	minion.Update(updateOf(s))
-	want(t, m, `attached{minion="web01"} 0`, `master_answers{master="m1.example.com",minion="web01"} 0`, `!master_ping_seconds{master="m1`,
-		`findings{code="master-unresponsive",minion="web01",severity="critical"} 1`, `unattached_seconds{minion="web01"} 7`)
+	want(t, m, `attached{minion="web01"} 0`, `master_answers{master="m1.example.com",minion="web01"} 0`,
+		`!master_ping_seconds{master="m1`,
+		`findings{code="master-unresponsive",minion="web01",severity="critical"} 1`,
+		`unattached_seconds{minion="web01"} 7`)
 
 	s.Attach(2).At = s.At.Add(2 * time.Second)
 	minion.Update(updateOf(s, link.Event{Kind: link.EventLost}, link.Event{Kind: link.EventFailover}))
 	minion.Ended(link.Result{Action: link.Failover, Outcome: link.Succeeded})
 	minion.Allowance(5)
-	want(t, m, `master_attached{master="m2.example.com",minion="web01"} 1`, `losses_total{minion="web01"} 1`, `switches_total{kind="failover",minion="web01"} 1`,
-		`unattached_seconds{minion="web01"} 0`, `unattached_seconds_total{minion="web01"} 9`, `guard_actions_left{minion="web01"} 5`,
-		`guard_actions_total{action="failover",minion="web01",outcome="succeeded"} 1`, `guard_actions_total{action="failback",minion="web01",outcome="failed"} 0`)
+	want(t, m, `master_attached{master="m2.example.com",minion="web01"} 1`, `losses_total{minion="web01"} 1`,
+		`switches_total{kind="failover",minion="web01"} 1`,
+		`unattached_seconds{minion="web01"} 0`, `unattached_seconds_total{minion="web01"} 9`,
+		`guard_actions_left{minion="web01"} 5`,
+		`guard_actions_total{action="failover",minion="web01",outcome="succeeded"} 1`,
+		`guard_actions_total{action="failback",minion="web01",outcome="failed"} 0`)
 }
 
 func TestAJumpOfTheClockIsNoTimeWithoutALink(t *testing.T) {
@@ -84,7 +90,8 @@ func TestWhatIsUnknownIsLeftOut(t *testing.T) {
 	s.Sockets.Denied, s.At = true, s.At.Add(-1000*time.Second)
 	s.Fail(2, master.TLS)
 	m.Add().Update(updateOf(s))
-	want(t, m, `status{minion="web01",status="unknown"} 1`, "!attached", "!master_attached", "!unattached_seconds{", `!master_answers{master="m2`,
+	want(t, m, `status{minion="web01",status="unknown"} 1`, "!attached", "!master_attached", "!unattached_seconds{",
+		`!master_answers{master="m2`,
 		`observation_age_seconds{minion="web01"} 10`)
 }
 
@@ -100,7 +107,9 @@ func TestOddNamesBreakNoScrape(t *testing.T) {
 }
 
 func TestHTTPOnlyReads(t *testing.T) {
-	for call, code := range map[string]int{"GET /metrics": 200, "POST /metrics": 405, "DELETE /metrics": 405, "GET /": 404, "GET /debug/pprof/": 404} {
+	for call, code := range map[string]int{
+		"GET /metrics": 200, "POST /metrics": 405, "DELETE /metrics": 405, "GET /": 404, "GET /debug/pprof/": 404,
+	} {
 		method, path, _ := strings.Cut(call, " ")
 		if got := request(New(""), method, path).Code; got != code {
 			t.Errorf("%s: %d, want %d", call, got, code)

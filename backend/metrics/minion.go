@@ -12,7 +12,8 @@ type Minion struct {
 	mu       sync.Mutex
 	snapshot link.Snapshot
 	events   map[link.EventKind]int
-	// unattachedSince is zero unless the minion is known to have no working link. unattached sums up to the latest snapshot.
+	// unattachedSince is zero unless the minion is known to have no working link.
+	// unattached sums up to the latest snapshot.
 	unattachedSince time.Time
 	unattached      time.Duration
 	guarded         bool

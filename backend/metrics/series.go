@@ -15,7 +15,9 @@ type series struct {
 }
 
 func gauge(name, help string, labels ...string) series {
-	return series{prometheus.NewDesc("saltlink_"+name, help, append([]string{"minion"}, labels...), nil), prometheus.GaugeValue}
+	return series{
+		prometheus.NewDesc("saltlink_"+name, help, append([]string{"minion"}, labels...), nil), prometheus.GaugeValue,
+	}
 }
 
 func counter(name, help string, labels ...string) series {
@@ -23,22 +25,26 @@ func counter(name, help string, labels ...string) series {
 }
 
 var (
-	info            = gauge("minion_info", "Always 1; the labels describe the minion.", "salt_version", "transport", "mode")
-	status          = gauge("status", "1 for the verdict that check would give, and 0 for the others.", "status")
-	running         = gauge("minion_running", "Whether the minion's daemon runs.")
-	attached        = gauge("attached", "The number of masters that the minion has a working link to.")
-	masterAttached  = gauge("master_attached", "Whether the minion has a working link to the master.", "master")
-	masterAnswers   = gauge("master_answers", "Whether the master answers.", "master")
-	masterPing      = gauge("master_ping_seconds", "The time of the last Salt ping, while the master answers.", "master")
-	findings        = gauge("findings", "The number of standing findings.", "code", "severity")
-	switches        = counter("switches_total", "New links in place of old ones, whoever caused them.", "kind")
-	losses          = counter("losses_total", "Links that were lost.")
-	unattachedNow   = gauge("unattached_seconds", "How long the minion has been without a working link; 0 while it has one.")
-	unattachedTotal = counter("unattached_seconds_total", "All the time that the minion was seen without a working link.")
-	guardActions    = counter("guard_actions_total", "The guard's recorded decisions.", "action", "outcome")
-	guardAllowance  = gauge("guard_actions_left", "How many more actions the guard's hourly limit allows.")
-	observedAge     = gauge("observation_age_seconds", "The age of the facts behind these metrics.")
-	observedAt      = gauge("observation_timestamp_seconds", "When the facts behind these metrics were last refreshed.")
+	info = gauge("minion_info", "Always 1; the labels describe the minion.", "salt_version", "transport",
+		"mode")
+	status         = gauge("status", "1 for the verdict that check would give, and 0 for the others.", "status")
+	running        = gauge("minion_running", "Whether the minion's daemon runs.")
+	attached       = gauge("attached", "The number of masters that the minion has a working link to.")
+	masterAttached = gauge("master_attached", "Whether the minion has a working link to the master.", "master")
+	masterAnswers  = gauge("master_answers", "Whether the master answers.", "master")
+	masterPing     = gauge("master_ping_seconds", "The time of the last Salt ping, while the master answers.",
+		"master")
+	findings      = gauge("findings", "The number of standing findings.", "code", "severity")
+	switches      = counter("switches_total", "New links in place of old ones, whoever caused them.", "kind")
+	losses        = counter("losses_total", "Links that were lost.")
+	unattachedNow = gauge("unattached_seconds",
+		"How long the minion has been without a working link; 0 while it has one.")
+	unattachedTotal = counter("unattached_seconds_total",
+		"All the time that the minion was seen without a working link.")
+	guardActions   = counter("guard_actions_total", "The guard's recorded decisions.", "action", "outcome")
+	guardAllowance = gauge("guard_actions_left", "How many more actions the guard's hourly limit allows.")
+	observedAge    = gauge("observation_age_seconds", "The age of the facts behind these metrics.")
+	observedAt     = gauge("observation_timestamp_seconds", "When the facts behind these metrics were last refreshed.")
 )
 
 // emit writes one sample.
@@ -109,7 +115,9 @@ func (m *Minion) collectCounts(emit emit) {
 	}
 	emit(guardAllowance, float64(m.allowance))
 	for _, action := range []link.Action{link.Reconnect, link.Failover, link.Failback} {
-		for _, outcome := range []link.Outcome{link.Succeeded, link.Refused, link.Failed, link.Unverified, link.Elsewhere} {
+		for _, outcome := range []link.Outcome{
+			link.Succeeded, link.Refused, link.Failed, link.Unverified, link.Elsewhere,
+		} {
 			emit(guardActions, float64(m.actions[ending{action, outcome}]), string(action), string(outcome))
 		}
 	}

@@ -10,7 +10,10 @@ import (
 )
 
 func TestPerformanceDataCountsOnlyWhatIsKnownToWork(t *testing.T) {
-	frozen := link.Snapshot{AttachedTo: []string{"m1"}, Masters: []link.Master{{Name: "m1", State: link.DeadLink, Answers: link.No}, {Name: "m2"}}}
+	frozen := link.Snapshot{
+		AttachedTo: []string{"m1"},
+		Masters:    []link.Master{{Name: "m1", State: link.DeadLink, Answers: link.No}, {Name: "m2"}},
+	}
 	if got, want := performanceData(frozen), " | attached=0;;;0 switches=0;;;0 'ping_m1'=U 'ping_m2'=U"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

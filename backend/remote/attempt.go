@@ -53,7 +53,8 @@ func (a *attempt) strikesNow() int {
 	return a.strikes
 }
 
-// backoff is the wait before the next attempt. It varies, so that a fleet that dropped together does not come back together.
+// backoff is the wait before the next attempt. It varies,
+// so that a fleet that dropped together does not come back together.
 func (a *attempt) backoff() time.Duration {
 	wait := min(firstBackoff<<min(a.strikesNow(), 10), longestBackoff)
 	if errors.As(a.err, new(lasting)) {

@@ -90,11 +90,14 @@ func (b *builds) find(p platform) (build, error) {
 			return readBuild(path)
 		}
 	}
-	return build{}, lasting{fmt.Errorf("no build for %s is at hand; install saltlink there, or name with --dist a folder that holds %s, as `make dist` makes it", p, p.inDist())}
+	return build{}, lasting{
+		fmt.Errorf("no build for %s is at hand; install saltlink there, or name with --dist a folder that holds %s, "+
+			"as `make dist` makes it", p, p.inDist()),
+	}
 }
 
-// distOf finds the folder of builds for a program that is dist/saltlink_os_arch/saltlink, or bin/saltlink in its source tree.
-// What is there will run as root on other hosts, so a directory that everyone can write to does not count.
+// distOf finds the folder of builds for a program that is dist/saltlink_os_arch/saltlink, or bin/saltlink in its source
+// tree. What is there will run as root on other hosts, so a directory that everyone can write to does not count.
 func distOf(program string) string {
 	above := filepath.Dir(filepath.Dir(program))
 	switch info, err := os.Stat(above); {

@@ -57,14 +57,16 @@ func (c *cmd) cached(b build) (bool, error) {
 
 func (c *cmd) fits(program string) (bool, error) {
 	c.conn.said.restart()
-	_, _, err := c.conn.exchange(fmt.Sprintf("\"%s\" %s --protocol <nul 2>&1 & echo %sdone\r\n", program, FarCommand, cmdMarker), c.Timeout, "done")
+	_, _, err := c.conn.exchange(fmt.Sprintf("\"%s\" %s --protocol <nul 2>&1 & echo %sdone\r\n",
+		program, FarCommand, cmdMarker), c.Timeout, "done")
 	c.program = program
 	return strings.HasSuffix(c.conn.said.last(1), Protocol), err
 }
 
 // run ends cmd on the same line, so that it never reads a frame as a command.
 func (c *cmd) run() error {
-	_, protocol, err := c.conn.exchange(fmt.Sprintf("\"%s\" %s 2>&1 & exit\r\n", c.program, FarCommand), c.Timeout, wordHello)
+	_, protocol, err := c.conn.exchange(fmt.Sprintf("\"%s\" %s 2>&1 & exit\r\n", c.program, FarCommand), c.Timeout,
+		wordHello)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ func (r *roster) target(id string, fields map[string]yaml.Node) (Target, error) 
 	if e.port != "" {
 		err = errors.Join(err, target.setPort(e.port))
 	}
-	if target.Sudo = slices.Contains([]string{"true", "yes", "on", "1"}, e.sudo); !target.Sudo && !slices.Contains([]string{"", "false", "no", "off", "0"}, e.sudo) {
+	target.Sudo = slices.Contains([]string{"true", "yes", "on", "1"}, e.sudo)
+	if !target.Sudo && !slices.Contains([]string{"", "false", "no", "off", "0"}, e.sudo) {
 		err = errors.Join(err, fmt.Errorf("sudo is true or false, not %.20q", e.sudo))
 	}
 	if e.priv != "" && e.priv != "agent-forwarding" {
@@ -51,7 +52,9 @@ func (r *roster) target(id string, fields map[string]yaml.Node) (Target, error) 
 }
 
 func decodeEntry(fields map[string]yaml.Node) (e entry, err error) {
-	for key, value := range map[string]*string{"host": &e.host, "user": &e.user, "port": &e.port, "priv": &e.priv, "sudo": &e.sudo} {
+	for key, value := range map[string]*string{
+		"host": &e.host, "user": &e.user, "port": &e.port, "priv": &e.priv, "sudo": &e.sudo,
+	} {
 		if node, given := fields[key]; given && node.Decode(value) != nil {
 			return e, fmt.Errorf("%s must be one word", key)
 		}
@@ -66,8 +69,11 @@ func decodeEntry(fields map[string]yaml.Node) (e entry, err error) {
 	return e, nil
 }
 
-// passedOptions say where a host is and who asks. Others could run a command or weaken a check, which a file of names must not.
-var passedOptions = []string{"addressfamily", "certificatefile", "connecttimeout", "identitiesonly", "identityfile", "port", "proxyjump", "user"}
+// passedOptions say where a host is and who asks. Others could run a command or weaken a check,
+// which a file of names must not.
+var passedOptions = []string{
+	"addressfamily", "certificatefile", "connecttimeout", "identitiesonly", "identityfile", "port", "proxyjump", "user",
+}
 
 var (
 	sshOption  = regexp.MustCompile(`^\s*(\w+)\s*[=\s]\s*(.*?)\s*$`)

@@ -51,7 +51,8 @@ func (h *host) Status() string {
 	return ""
 }
 
-// Minions returns the same minions on every call. A host that cannot be reached has one, which becomes its first when it can.
+// Minions returns the same minions on every call. A host that cannot be reached has one,
+// which becomes its first when it can.
 func (h *host) Minions(ctx context.Context) []link.Minion {
 	_, _ = h.after(nil).wait(ctx) // each snapshot says why it failed
 	h.mu.Lock()

@@ -30,7 +30,8 @@ type farside struct {
 	progress []string
 }
 
-// program stands in for saltlink. For each call it notes the frame, and runs the script that the test gave for that operation.
+// program stands in for saltlink. For each call it notes the frame,
+// and runs the script that the test gave for that operation.
 const program = `#!/bin/sh
 [ "$2" = --protocol ] && exec echo ` + Protocol + `
 echo "$0" >>"$FAR/ran"
@@ -53,8 +54,10 @@ func newFarside(t *testing.T) *farside {
 	f.write("home/.profile", "")
 	f.write("tmp/.keep", "")
 	f.write("dist/"+ownPlatform.inDist(), program)
-	f.write("ssh", fmt.Sprintf(`export FAR='%s'; export HOME="$FAR/home" TMPDIR="$FAR/tmp" PATH="$FAR/bin:/usr/bin:/bin:/sbin"
-unset XDG_CACHE_HOME XDG_RUNTIME_DIR; echo "$*" >>"$FAR/logins"; for command; do :; done; cd "$HOME"; . ./.profile; exec $command`, dir))
+	f.write("ssh", fmt.Sprintf(`export FAR='%s'
+export HOME="$FAR/home" TMPDIR="$FAR/tmp" PATH="$FAR/bin:/usr/bin:/bin:/sbin"
+unset XDG_CACHE_HOME XDG_RUNTIME_DIR; echo "$*" >>"$FAR/logins"
+for command; do :; done; cd "$HOME"; . ./.profile; exec $command`, dir))
 	f.on(opBeat, `echo '@saltlink:frame {}'`)
 	f.on(opOpen, `answer '"done":true,"config_dirs":["/etc/salt"]'`)
 	f.on(dispatch.Check, `answer '"done":true,"snapshot":{"host":"local","id":"web01","status":"ok"}'`)
@@ -97,7 +100,8 @@ func (f *farside) wantRun(below string) {
 	if s := f.minion().Check(f.t.Context(), link.Quick); s.Status != link.StatusOK || s.Host != "far" {
 		f.t.Fatalf("%s is %s: %s", s.Host, s.Status, s.Summary)
 	}
-	if ran := strings.Split(strings.TrimSpace(f.read("ran")), "\n"); !strings.HasPrefix(ran[len(ran)-1], f.path(below)+"/saltlink") {
+	ran := strings.Split(strings.TrimSpace(f.read("ran")), "\n")
+	if !strings.HasPrefix(ran[len(ran)-1], f.path(below)+"/saltlink") {
 		f.t.Errorf("%s ran, want one in %s", ran[len(ran)-1], below)
 	}
 }
@@ -105,7 +109,9 @@ func (f *farside) wantRun(below string) {
 func (f *farside) wantUnreachable(why string) {
 	f.t.Helper()
 	s := f.minion().Check(f.t.Context(), link.Quick)
-	if _, found := s.Finding(link.CodeHostUnreachable); !found || s.Status != link.StatusUnknown || !strings.Contains(s.Summary, why) || link.Clean(s.Summary) != s.Summary {
+	_, found := s.Finding(link.CodeHostUnreachable)
+	if !found || s.Status != link.StatusUnknown || !strings.Contains(s.Summary, why) ||
+		link.Clean(s.Summary) != s.Summary {
 		f.t.Errorf("%s: %q, want %q", s.Status, s.Summary, why)
 	}
 }
@@ -117,7 +123,9 @@ func TestUploadHappensOnceBehindAChattyProfile(t *testing.T) {
 	f.write("home/.profile", `echo 'Authorised use only' >&2; printf 'Welcome\n\033[1m@saltlink:odd\n\377no newline'`)
 	f.wantRun(cache)
 	f.wantRun(cache)
-	if got := strings.Join(f.progress, "; "); strings.Count(got, "verified") != 1 || !strings.Contains(got, "0%") || strings.Count(f.read("logins"), "\n") != 2 {
+	got := strings.Join(f.progress, "; ")
+	if strings.Count(got, "verified") != 1 || !strings.Contains(got, "0%") ||
+		strings.Count(f.read("logins"), "\n") != 2 {
 		t.Errorf("progress %q, logins:\n%s", got, f.read("logins"))
 	}
 	if info, err := os.Stat(f.path(cache)); err != nil || info.Mode().Perm() != 0o700 {
@@ -202,10 +210,12 @@ func TestOtherPlatformNeedsItsBuild(t *testing.T) {
 
 func TestFailuresNameTheirCause(t *testing.T) {
 	for why, script := range map[string]string{
-		"port 22: No route to host":      "echo 'ssh: connect to host far port 22: No route to host' >&2; echo 'Connection closed by UNKNOWN' >&2; exit 255",
-		"Permission denied (publickey);": "printf 'ban\\033[2Jner\\nops@far: Permission denied (publickey).\\r\\n' >&2; exit 255",
-		"account is not available":       "echo This account is not available; exit 1",
-		"larger than the limit of 4 MB":  "exec cat /dev/zero",
+		"port 22: No route to host": "echo 'ssh: connect to host far port 22: No route to host' >&2; " +
+			"echo 'Connection closed by UNKNOWN' >&2; exit 255",
+		"Permission denied (publickey);": "printf 'ban\\033[2Jner\\nops@far: " +
+			"Permission denied (publickey).\\r\\n' >&2; exit 255",
+		"account is not available":      "echo This account is not available; exit 1",
+		"larger than the limit of 4 MB": "exec cat /dev/zero",
 	} {
 		t.Run(why, func(t *testing.T) {
 			f := newFarside(t)
@@ -231,13 +241,16 @@ func TestFarSideIsNotBelieved(t *testing.T) {
 	f.on(dispatch.Apply, `answer '"done":true,"result":{"outcome":"splendid"}'`)
 	f.on(dispatch.Plan, `answer '"done":tr'`)
 	minion := f.minion()
-	if s := minion.Check(t.Context(), link.Quick); s.Host != "far" || s.ID != "web01" || s.Status != link.StatusUnknown {
+	s := minion.Check(t.Context(), link.Quick)
+	if s.Host != "far" || s.ID != "web01" || s.Status != link.StatusUnknown {
 		t.Errorf("%+v", s)
 	}
-	if result := minion.Apply(t.Context(), link.Plan{}, link.Consent{Confirmed: true}, nil); result.Outcome != link.Unverified {
+	if result := minion.Apply(t.Context(), link.Plan{}, link.Consent{Confirmed: true},
+		nil); result.Outcome != link.Unverified {
 		t.Errorf("%+v", result)
 	}
-	if plan := minion.Plan(t.Context(), link.Request{}); plan.Refusal == nil || !strings.Contains(plan.Refusal.Reason, "garbled") {
+	plan := minion.Plan(t.Context(), link.Request{})
+	if plan.Refusal == nil || !strings.Contains(plan.Refusal.Reason, "garbled") {
 		t.Errorf("%+v", plan)
 	}
 }
@@ -248,7 +261,8 @@ func TestArgumentsTravelOnlyInFrames(t *testing.T) {
 	f.on(dispatch.Apply, "exit 1")
 	result := f.minion().Apply(t.Context(), link.Plan{}, link.Consent{Confirmed: true}, nil)
 	calls := f.read("calls")
-	if !strings.Contains(calls, `["/etc/$(id) 'salt'"],"read_only":true`) || strings.Contains(calls, `"confirmed":true`) || result.Outcome != link.Refused {
+	if !strings.Contains(calls, `["/etc/$(id) 'salt'"],"read_only":true`) ||
+		strings.Contains(calls, `"confirmed":true`) || result.Outcome != link.Refused {
 		t.Errorf("%s after the calls\n%s", result.Outcome, calls)
 	}
 	if got := f.read("logins"); got != "-T -x -o ClearAllForwardings=yes -o BatchMode=yes -- far sh\n" {
@@ -260,9 +274,11 @@ func TestActionThatIsCutOffIsUnknownAndSentOnce(t *testing.T) {
 	f := newFarside(t)
 	f.on(dispatch.Apply, `answer '"step":{"text":"Moving"}'; exit 255`)
 	minion, steps := f.minion(), 0
-	result := minion.Apply(t.Context(), link.Plan{ID: "web01"}, link.Consent{Confirmed: true}, func(link.Step) { steps++ })
+	result := minion.Apply(t.Context(), link.Plan{ID: "web01"}, link.Consent{Confirmed: true},
+		func(link.Step) { steps++ })
 	again := minion.Check(t.Context(), link.Quick)
-	if result.Outcome != link.Unverified || result.ID != "web01" || steps != 1 || again.Status != link.StatusOK || strings.Count(f.read("calls"), `"apply"`) != 1 {
+	if result.Outcome != link.Unverified || result.ID != "web01" || steps != 1 || again.Status != link.StatusOK ||
+		strings.Count(f.read("calls"), `"apply"`) != 1 {
 		t.Errorf("%+v after %d steps, then %s; calls:\n%s", result, steps, again.Summary, f.read("calls"))
 	}
 }
@@ -273,7 +289,8 @@ func TestCancelledActionStillReportsItsOutcome(t *testing.T) {
 	f.on(opCancel, `answer '"done":true,"result":{"outcome":"succeeded"}'`)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if result := f.minion().Apply(ctx, link.Plan{}, link.Consent{Confirmed: true}, func(link.Step) { cancel() }); result.Outcome != link.Succeeded || result.Host != "far" {
+	if result := f.minion().Apply(ctx, link.Plan{}, link.Consent{Confirmed: true},
+		func(link.Step) { cancel() }); result.Outcome != link.Succeeded || result.Host != "far" {
 		t.Errorf("%+v", result)
 	}
 }
@@ -297,7 +314,9 @@ func TestWatchSaysSoAndComesBack(t *testing.T) {
 			f.on(opBeat, fault)
 			until(why, link.StatusUnknown)
 			f.on(opBeat, `echo '@saltlink:frame {}'`)
-			if after := until("", link.StatusOK); after.Revision == before.Revision || !strings.Contains(f.read("calls"), `"setup":{"config_dirs":["/etc/salt"]`) {
+			after := until("", link.StatusOK)
+			if after.Revision == before.Revision ||
+				!strings.Contains(f.read("calls"), `"setup":{"config_dirs":["/etc/salt"]`) {
 				t.Errorf("revision %d again, or other minions were asked for:\n%s", after.Revision, f.read("calls"))
 			}
 		})
@@ -327,7 +346,8 @@ func TestSlowHostsHoldUpNoOther(t *testing.T) {
 func TestAdviceNamesTheHost(t *testing.T) {
 	h := newHost(Target{Host: "::1", User: "ops", Port: 22}, &shared{})
 	advice := link.Result{Message: "See `saltlink check`, `sudo saltlink restart` or `saltlink demo`."}
-	const want = "See `saltlink -H 'ops@[::1]:22' check`, `saltlink -H 'ops@[::1]:22' --sudo restart` or `saltlink demo`."
+	const want = "See `saltlink -H 'ops@[::1]:22' check`, `saltlink -H 'ops@[::1]:22' --sudo restart` or " +
+		"`saltlink demo`."
 	if got := h.far().Result(advice).Message; got != want {
 		t.Error(got)
 	}
@@ -337,7 +357,8 @@ func TestBuildsBesideTheProgram(t *testing.T) {
 	f := newFarside(t)
 	f.write("go.mod", "")
 	inDist := f.path("dist/" + ownPlatform.inDist())
-	if distOf(inDist) != f.path("dist") || distOf(f.path("bin/saltlink")) != f.path("dist") || distOf(f.path("home/bin/saltlink")) != "" {
+	if distOf(inDist) != f.path("dist") || distOf(f.path("bin/saltlink")) != f.path("dist") ||
+		distOf(f.path("home/bin/saltlink")) != "" {
 		t.Error("the folder of builds is not found, or another is taken for it")
 	}
 	if f.must(os.Chmod(f.path("dist"), 0o777)); distOf(inDist) != "" {

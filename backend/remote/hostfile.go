@@ -42,7 +42,8 @@ func ReadHosts(file io.Reader) (HostFile, error) {
 }
 
 var (
-	// startsYAML matches a key, an item of a list, a flow collection or a document's start, and no address such as [::1]:22 or fe80::.
+	// startsYAML matches a key, an item of a list, a flow collection or a document's start,
+	// and no address such as [::1]:22 or fe80::.
 	startsYAML     = regexp.MustCompile(`^(---|- |\{|\[\s*(["']|$)|.*[^:]:(\s|$))`)
 	trailingBlanks = regexp.MustCompile(`(?m)[ \t]+$`)
 	comment        = regexp.MustCompile(`(^|\s)#.*`)
@@ -72,7 +73,8 @@ func decodeText(file io.Reader) (string, error) {
 		return "", errors.New("it is not text in UTF-8, or in UTF-16 with a byte order mark")
 	}
 	// Marks in the middle come from files that were joined, and the odd blanks from web pages.
-	tidy := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "").Replace(string(text))
+	tidy := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ",
+		"\x1a", "").Replace(string(text))
 	return trailingBlanks.ReplaceAllString(tidy, ""), nil
 }
 

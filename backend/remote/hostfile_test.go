@@ -27,8 +27,10 @@ func TestTargetsInEveryFormOfSSH(t *testing.T) {
 	}
 }
 
-var notHosts = []string{"", "-oProxyCommand=id", "ops@-v", "-l@web01", "ssh://-v", "[-v]", "web01;id", "$(id)", "`id`", "a b", "a|b", "a&b", "a>b", "web*", "a'b",
-	"a\nb", "a\x1b[2J", "$(id)@web01", "a%h", "fe80::1%$(id)", "web01:0", "web01:65536", "web01:ssh", "@web01", `ops\@web01`, strings.Repeat("a", 254)}
+var notHosts = []string{"", "-oProxyCommand=id", "ops@-v", "-l@web01", "ssh://-v", "[-v]", "web01;id", "$(id)", "`id`",
+	"a b", "a|b", "a&b", "a>b", "web*", "a'b",
+	"a\nb", "a\x1b[2J", "$(id)@web01", "a%h", "fe80::1%$(id)", "web01:0", "web01:65536", "web01:ssh", "@web01",
+	`ops\@web01`, strings.Repeat("a", 254)}
 
 func TestNamesThatAreNotDataAreRefused(t *testing.T) {
 	for _, text := range notHosts {
@@ -41,7 +43,8 @@ func TestNamesThatAreNotDataAreRefused(t *testing.T) {
 func describe(targets []Target) string {
 	var lines []string
 	for _, target := range targets {
-		lines = append(lines, fmt.Sprint(target.Name, ": ", strings.Join(target.arguments(), " "), map[bool]string{true: " with sudo"}[target.Sudo]))
+		lines = append(lines, fmt.Sprint(target.Name, ": ", strings.Join(target.arguments(), " "),
+			map[bool]string{true: " with sudo"}[target.Sudo]))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -82,8 +85,10 @@ web05:
 )
 
 var hostFiles = map[string]string{
-	list: "web01: -- web01\nops@web02:2222: -l ops -p 2222 -- web02\nweb03: -- web03\n[2001:db8::1]:22: -p 22 -- 2001:db8::1",
-	flatRoster: "web01: -l ops -- 192.0.2.1 with sudo\nweb02: -- 192.0.2.2\n" + `007: -l ops -p 2222 -o IdentityFile="/etc/salt/my key" -- 192.0.2.7` +
+	list: "web01: -- web01\nops@web02:2222: -l ops -p 2222 -- web02\nweb03: -- web03\n[2001:db8::1]:22: " +
+		"-p 22 -- 2001:db8::1",
+	flatRoster: "web01: -l ops -- 192.0.2.1 with sudo\nweb02: -- 192.0.2.2\n" +
+		`007: -l ops -p 2222 -o IdentityFile="/etc/salt/my key" -- 192.0.2.7` +
 		"\nweb04: -l root -o ProxyJump=ops@bastion:22 -- web04\nweb05: -- web05",
 	"---\n- web01\n- ops@web02\n---\n":     "web01: -- web01\nops@web02: -l ops -- web02",
 	`{"web01":{"host":"a","port":22}}`:     "web01: -p 22 -- a",
@@ -127,7 +132,9 @@ func TestHostFilesAsPeopleSaveThem(t *testing.T) {
 func TestRosterNamesWhatItLeavesOut(t *testing.T) {
 	file, _ := ReadHosts(strings.NewReader(flatRoster))
 	notes := strings.Join(file.Notes, "\n")
-	for _, want := range []string{"passwd is not used", `"prot"`, "StrictHostKeyChecking is not passed", "ProxyCommand is not passed"} {
+	for _, want := range []string{
+		"passwd is not used", `"prot"`, "StrictHostKeyChecking is not passed", "ProxyCommand is not passed",
+	} {
 		if strings.Count(notes, want) != 1 || strings.Contains(notes, "cret") {
 			t.Errorf("want %q once, and no password, in\n%s", want, notes)
 		}
@@ -173,7 +180,8 @@ func TestBadHostFilesNameTheCause(t *testing.T) {
 			t.Errorf("%q gives %v, %v; want %q", text, file.Targets, err, want)
 		}
 	}
-	if _, err := ReadHosts(strings.NewReader(strings.Repeat("web01\n", maxHostFile))); err == nil || !strings.Contains(err.Error(), "limit of 8 MB") {
+	if _, err := ReadHosts(strings.NewReader(strings.Repeat("web01\n", maxHostFile))); err == nil ||
+		!strings.Contains(err.Error(), "limit of 8 MB") {
 		t.Error(err)
 	}
 }
@@ -194,8 +202,10 @@ func FuzzHostFile(f *testing.F) {
 			t.Fatalf("%d hosts and the error %v", len(file.Targets), err)
 		}
 		for _, target := range file.Targets {
-			if names := target.Host + target.User; target.Host == "" || target.Host[0] == '-' || strings.HasPrefix(target.User, "-") ||
-				strings.ContainsAny(names, " \t\n;&|<>$`'\"(){}*?!~#") || strings.ContainsAny(target.Name+strings.Join(target.Options, ""), "\x1b\n") {
+			names := target.Host + target.User
+			if target.Host == "" || target.Host[0] == '-' || strings.HasPrefix(target.User, "-") ||
+				strings.ContainsAny(names, " \t\n;&|<>$`'\"(){}*?!~#") ||
+				strings.ContainsAny(target.Name+strings.Join(target.Options, ""), "\x1b\n") {
 				t.Fatalf("%q is let through", target.arguments())
 			}
 		}

@@ -16,7 +16,8 @@ const answering = 2 * time.Minute
 // shell is the far shell, before saltlink runs there.
 type shell interface {
 	platform() platform
-	// installed and cached tell whether such a saltlink is there and speaks the protocol. It is then the one that run starts.
+	// installed and cached tell whether such a saltlink is there and speaks the protocol.
+	// It is then the one that run starts.
 	installed() (bool, error)
 	cached(b build) (bool, error)
 	// upload puts the build in the cache, unless it arrives with another checksum.
@@ -28,7 +29,8 @@ type shell interface {
 // habits are what one connection to a host teaches the next.
 type habits struct {
 	windows bool
-	// remoteCommand tells that ssh's config has a RemoteCommand. Older releases do not know the option, so it is turned off only then.
+	// remoteCommand tells that ssh's config has a RemoteCommand.
+	// Older releases do not know the option, so it is turned off only then.
 	remoteCommand bool
 	// replaced tells that a cached copy did not start and was uploaded again, which is tried once.
 	replaced     bool
@@ -119,7 +121,8 @@ func (l *launch) ssh(command string, flags ...string) (*conn, time.Duration, err
 		flags = append(flags, "-o", "BatchMode=yes")
 	} else {
 		// The time to connect includes the questions of a jump host.
-		flags, patience = append(flags, "-o", fmt.Sprintf("ConnectTimeout=%.0f", max(1, 2*l.Timeout.Seconds()))), max(patience, answering)
+		flags = append(flags, "-o", fmt.Sprintf("ConnectTimeout=%.0f", max(1, 2*l.Timeout.Seconds())))
+		patience = max(patience, answering)
 	}
 	c, err := startSSH(l.ctx, slices.Concat(l.SSH, flags, l.target.arguments(), []string{command}), l.operator)
 	return c, patience, err

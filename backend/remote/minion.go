@@ -53,7 +53,9 @@ func (m *minion) adopt(answer dispatch.Answer, err error) link.Snapshot {
 		}
 	}
 	if more := m.host.unlisted(); more > 0 {
-		snapshot.Notes = append(snapshot.Notes, fmt.Sprintf("This host has %s, found late: start saltlink again to see all.", link.Count(more, "more minion", "more minions")))
+		snapshot.Notes = append(snapshot.Notes,
+			fmt.Sprintf("This host has %s, found late: start saltlink again to see all.",
+				link.Count(more, "more minion", "more minions")))
 	}
 	return snapshot
 }
@@ -86,7 +88,9 @@ func (m *minion) Plan(ctx context.Context, request link.Request) link.Plan {
 }
 
 // Apply sends the plan once. If no result comes back, the outcome is unknown.
-func (m *minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+func (m *minion) Apply(
+	ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step),
+) link.Result {
 	m.host.acting.RLock()
 	defer m.host.acting.RUnlock()
 	order, refused := dispatch.Vet(ctx, plan, consent, m.host.ReadOnly)
@@ -104,8 +108,9 @@ func (m *minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent
 	case refused != nil:
 		return *refused
 	default:
-		return plan.Result(link.Unverified, link.Clean(fmt.Sprintf("The action was cut off: %v. If it had begun, it finishes on the host, whose history then has the outcome. "+
-			"It is not sent again: check the minion first.", err)))
+		return plan.Result(link.Unverified, link.Clean(fmt.Sprintf(
+			"The action was cut off: %v. If it had begun, it finishes on the host, whose history then has the "+
+				"outcome. It is not sent again: check the minion first.", err)))
 	}
 }
 

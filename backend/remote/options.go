@@ -15,7 +15,8 @@ const DefaultTimeout = 15 * time.Second
 type Options struct {
 	// SSH is the program and its first arguments. Empty means ssh.
 	SSH []string
-	// Dist holds builds for other platforms, as `make dist` lays them out. Empty means such a folder beside this program.
+	// Dist holds builds for other platforms, as `make dist` lays them out.
+	// Empty means such a folder beside this program.
 	Dist string
 	// Sudo runs saltlink as root on every Unix host.
 	Sudo bool
@@ -54,7 +55,10 @@ func Open(targets []Target, options Options) []link.Host {
 		options.SSH = []string{"ssh"}
 	}
 	// An sshd drops logins at random from the tenth on, and a jump host sees them all.
-	all := &shared{Options: options, builds: builds{dist: options.Dist}, logins: newGate(8, 2*time.Second), uploads: newGate(4, 20*time.Second)}
+	all := &shared{
+		Options: options, builds: builds{dist: options.Dist}, logins: newGate(8, 2*time.Second),
+		uploads: newGate(4, 20*time.Second),
+	}
 	hosts := make([]link.Host, len(targets))
 	for i, target := range targets {
 		hosts[i] = newHost(target, all)

@@ -11,7 +11,8 @@ import (
 	"saltlink/backend/link"
 )
 
-// Protocol names what this build speaks. Its number changes when a build that speaks the old one would misunderstand the new.
+// Protocol names what this build speaks. Its number changes when a build that speaks the old one would misunderstand
+// the new.
 const Protocol = "saltlink protocol 1"
 
 // FarCommand is the hidden command that serves the protocol. With --protocol it prints Protocol and ends.

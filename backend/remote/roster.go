@@ -14,12 +14,13 @@ import (
 	"saltlink/backend/link"
 )
 
-var errTemplate = errors.New("it is a Jinja template, which saltlink does not run; render it first, with `salt-call --local slsutil.renderer FILE --out=yaml`")
+var errTemplate = errors.New("it is a Jinja template, which saltlink does not run; " +
+	"render it first, with `salt-call --local slsutil.renderer FILE --out=yaml`")
 
 // rosterKeys are those that salt-ssh knows. saltlink uses the first six.
-var rosterKeys = []string{"host", "user", "port", "sudo", "priv", "ssh_options", "passwd", "priv_passwd", "sudo_user", "tty", "timeout",
-	"minion_opts", "thin_dir", "cmd_umask", "ssh_pre_flight", "ssh_pre_flight_args", "ssh_pre_hook", "set_path", "winrm", "grains", "identities_only",
-	"remote_port_forwards", "keepalive", "keepalive_interval", "keepalive_count_max", "relenv"}
+var rosterKeys = strings.Fields(`host user port sudo priv ssh_options passwd priv_passwd sudo_user tty timeout
+	minion_opts thin_dir cmd_umask ssh_pre_flight ssh_pre_flight_args ssh_pre_hook set_path winrm grains
+	identities_only remote_port_forwards keepalive keepalive_interval keepalive_count_max relenv`)
 
 // readRoster reads a map from ids to hosts, or a list of hosts.
 func readRoster(text string) (HostFile, error) {
@@ -51,7 +52,9 @@ func parseYAML(text string) (*yaml.Node, error) {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return jinja.MatchString(uncommented(line)) }):
+	case slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
+		return jinja.MatchString(uncommented(line))
+	}):
 		return nil, errTemplate
 	case !errors.Is(err, io.EOF) && tabIndent.MatchString(text):
 		return nil, fmt.Errorf("%w; YAML is indented with blanks, and this file has a tab", err)
@@ -101,7 +104,8 @@ func (r *roster) add(id, body *yaml.Node) error {
 		return fmt.Errorf("%q must be indented below an id", id.Value)
 	case named && slices.Contains([]string{"!!bool", "!!int", "!!float"}, host.ShortTag()):
 		// Such are a port after a blank, and the output of test.ping. ssh would take a number for an address.
-		return fmt.Errorf("%.80q: %.80q is not a host; if it is an alias from ssh's config, put it in quotes", id.Value, host.Value)
+		return fmt.Errorf("%.80q: %.80q is not a host; if it is an alias from ssh's config, put it in quotes",
+			id.Value, host.Value)
 	}
 	target, err := r.target(id.Value, fields)
 	if err != nil {

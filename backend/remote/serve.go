@@ -41,10 +41,14 @@ type server struct {
 	running map[uint64]context.CancelFunc
 }
 
-// Serve answers one client until it has gone: its stream ends, or it falls silent. An action under way is finished first.
+// Serve answers one client until it has gone: its stream ends, or it falls silent.
+// An action under way is finished first.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, open func(Setup) FarHost) error {
 	ctx, end := context.WithCancelCause(ctx)
-	s := &server{open: open, silence: defaultSilence, queue: make(chan []byte, maxQueued), running: map[uint64]context.CancelFunc{}}
+	s := &server{
+		open: open, silence: defaultSilence, queue: make(chan []byte, maxQueued),
+		running: map[uint64]context.CancelFunc{},
+	}
 	s.queue <- []byte("\n" + marker + wordHello + " " + Protocol + "\n")
 	calls := make(chan call)
 	// Neither goroutine is waited for: a stalled stream cannot be interrupted everywhere, and the process ends.

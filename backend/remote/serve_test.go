@@ -110,7 +110,8 @@ func TestStalledClientHoldsNothingUpAndIsGivenUp(t *testing.T) {
 		if host.updates.Load() > maxQueued+1 || host.actions.Load() != 1 {
 			t.Errorf("%d updates were taken, and %d actions finished", host.updates.Load(), host.actions.Load())
 		}
-		if err := <-ended; err == nil || !strings.Contains(err.Error(), "silent") || time.Since(start) != time.Minute || !host.closed {
+		err := <-ended
+		if err == nil || !strings.Contains(err.Error(), "silent") || time.Since(start) != time.Minute || !host.closed {
 			t.Errorf("ended after %v with %v", time.Since(start), err)
 		}
 	})
@@ -142,7 +143,8 @@ func TestAnswersKeepToTheFrameLimit(t *testing.T) {
 			last[frame.ID] = frame.Error
 		}
 	}
-	if len(events) != 2500 || last[2] != "" || last[3] != errFrameSize.Error() || !strings.Contains(last[4], "dance") || last[5] != "there is no minion 1" {
+	if len(events) != 2500 || last[2] != "" || last[3] != errFrameSize.Error() || !strings.Contains(last[4], "dance") ||
+		last[5] != "there is no minion 1" {
 		t.Fatalf("%d events, and the errors %v", len(events), last)
 	}
 	for i, event := range events {
@@ -185,7 +187,8 @@ func FuzzFrameSurvivesAWindowsShell(f *testing.F) {
 			t.Fatalf("%q is not one line of ASCII", line)
 		}
 		stream := "Welcome\r\nC:\\Users\\ops>" + strings.TrimSuffix(string(line), "\n") + "\r\n"
-		if got, _, err := readFrame[reply](newReader(strings.NewReader(stream), func(string) {})); err != nil || got.Error != text {
+		got, _, err := readFrame[reply](newReader(strings.NewReader(stream), func(string) {}))
+		if err != nil || got.Error != text {
 			t.Fatalf("%q came as %q, %v", text, got.Error, err)
 		}
 	})
@@ -207,7 +210,10 @@ func FuzzReplies(f *testing.F) {
 			return text
 		}
 		w := &waiter{take: func(frame reply) { link.Rewrite(frame, clean) }, done: make(chan error, 1), left: maxAnswer}
-		s := &session{conn: &conn{reader: newReader(bytes.NewReader(received), func(string) {})}, waiting: map[uint64]*waiter{1: w}}
+		s := &session{
+			conn:    &conn{reader: newReader(bytes.NewReader(received), func(string) {})},
+			waiting: map[uint64]*waiter{1: w},
+		}
 		if s.receive() == nil {
 			t.Error("the stream ended without an error")
 		}

@@ -65,7 +65,8 @@ func (s *sh) upload(b build, sum string, content io.Reader) error {
 	}
 }
 
-// run answers sudo's questions. A password that worked is kept for the next connection, and one that did not is never sent again.
+// run answers sudo's questions. A password that worked is kept for the next connection,
+// and one that did not is never sent again.
 func (s *sh) run() error {
 	line, password := "run\n", s.sudoPassword
 	if s.Sudo || s.target.Sudo {

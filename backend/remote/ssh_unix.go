@@ -8,7 +8,8 @@ import (
 	"syscall"
 )
 
-// sshCommand keeps Ctrl-C from ssh, so that the outcome of an action still arrives. One that may not ask gets no terminal at all.
+// sshCommand keeps Ctrl-C from ssh, so that the outcome of an action still arrives.
+// One that may not ask gets no terminal at all.
 func sshCommand(ctx context.Context, argv []string, asks bool) *exec.Cmd {
 	if asks {
 		argv = append([]string{"/bin/sh", "-c", `trap '' INT; exec "$@"`, "sh"}, argv...)

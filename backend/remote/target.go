@@ -65,7 +65,8 @@ func ParseTarget(text string) (Target, error) {
 		}
 		rest = rest[at+1:]
 	}
-	if colon := strings.LastIndex(rest, ":"); colon >= 0 && (strings.Count(rest, ":") == 1 || strings.HasSuffix(rest[:colon], "]")) {
+	colon := strings.LastIndex(rest, ":")
+	if colon >= 0 && (strings.Count(rest, ":") == 1 || strings.HasSuffix(rest[:colon], "]")) {
 		if err := target.setPort(rest[colon+1:]); err != nil {
 			return Target{}, fmt.Errorf("%.80q: %w", text, err)
 		}
@@ -75,7 +76,8 @@ func ParseTarget(text string) (Target, error) {
 		rest = rest[1 : len(rest)-1]
 	}
 	if !plainHost(rest) {
-		return Target{}, fmt.Errorf("%.80q is not a host: a name holds only letters, digits and _ . + -, and does not start with - or a dot", text)
+		return Target{}, fmt.Errorf("%.80q is not a host: "+
+			"a name holds only letters, digits and _ . + -, and does not start with - or a dot", text)
 	}
 	target.Host = rest
 	return target, nil
@@ -83,7 +85,8 @@ func ParseTarget(text string) (Target, error) {
 
 func (t *Target) setUser(user string) error {
 	if !plainUser(user) {
-		return fmt.Errorf("%.80q is not a user: a name holds only letters, digits and _ . + - @ : \\, and does not start with -", user)
+		return fmt.Errorf("%.80q is not a user: "+
+			"a name holds only letters, digits and _ . + - @ : \\, and does not start with -", user)
 	}
 	t.User = user
 	return nil
@@ -118,7 +121,8 @@ func Distinct(targets []Target) []Target {
 	var kept []Target
 	seen := map[string]bool{}
 	for _, target := range targets {
-		if key := fmt.Sprintf("%q %q %d %q", strings.ToLower(target.Host), target.User, target.Port, target.Options); !seen[key] {
+		key := fmt.Sprintf("%q %q %d %q", strings.ToLower(target.Host), target.User, target.Port, target.Options)
+		if !seen[key] {
 			seen[key], kept = true, append(kept, target)
 		}
 	}

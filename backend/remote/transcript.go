@@ -88,10 +88,14 @@ func (t *transcript) after(cause error) error {
 // causes are lines of ssh and sudo that say more than the ones that follow them. Those with advice need a person.
 var causes = []struct{ sign, advice string }{
 	{"has changed and you have requested strict checking", "find out why before you trust the new key"},
-	{"Host key verification failed", "to be asked about its key, connect once with ssh, or name this host alone on a terminal"},
+	{"Host key verification failed",
+		"to be asked about its key, connect once with ssh, or name this host alone on a terminal"},
 	{"Too many authentication failures", "name the right key in ssh's config"},
-	{"Permission denied (", "a password or passphrase is asked for only at the start, for one host, on a terminal; otherwise use a key and an agent"},
-	{"a password is required", "it is asked for only at the start, for one host, on a terminal; otherwise allow saltlink with NOPASSWD"},
+	{"Permission denied (",
+		"a password or passphrase is asked for only at the start, for one host, on a terminal; " +
+			"otherwise use a key and an agent"},
+	{"a password is required",
+		"it is asked for only at the start, for one host, on a terminal; otherwise allow saltlink with NOPASSWD"},
 	{"must have a tty", "turn off requiretty for this user"},
 	{"is not in the sudoers file", "log in as root, or leave out --sudo"},
 	{"is not allowed to execute", "install saltlink there, and allow it in sudoers"},

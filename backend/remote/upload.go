@@ -37,14 +37,18 @@ func (l *launch) upload(far shell, b build) error {
 		return err
 	}
 	defer file.Close()
-	if err := far.upload(b, sum, &meter{source: io.LimitReader(file, b.size), size: b.size, tell: l.progress}); err != nil {
+	if err := far.upload(b, sum, &meter{
+		source: io.LimitReader(file, b.size), size: b.size, tell: l.progress,
+	}); err != nil {
 		return fmt.Errorf("cannot upload saltlink: %w", err)
 	}
 	l.progress("uploaded saltlink, and verified its checksum")
 	if there, err := far.cached(b); there || err != nil {
 		return err
 	}
-	return lasting{l.conn.said.after(fmt.Errorf("%s was uploaded, and does not run there or does not speak %s", b.path, Protocol))}
+	return lasting{
+		l.conn.said.after(fmt.Errorf("%s was uploaded, and does not run there or does not speak %s", b.path, Protocol)),
+	}
 }
 
 var errChecksum = lasting{errors.New("it arrived with another checksum, and was removed")}

@@ -9,7 +9,8 @@ import (
 	"saltlink/backend/link"
 )
 
-// Watch sends the far side's updates. When the connection drops it says so in an update, and connects again with backoff.
+// Watch sends the far side's updates. When the connection drops it says so in an update,
+// and connects again with backoff.
 func (m *minion) Watch(ctx context.Context) <-chan link.Update {
 	updates := make(chan link.Update, 1)
 	ctx, stop := context.WithCancel(ctx)

@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// Everything that counts is one line of ASCII: the marker, a word, and the rest. Any other line is noise, from a profile or a crash.
-// Lines of ASCII also come through a Windows shell unharmed.
+// Everything that counts is one line of ASCII: the marker, a word, and the rest.
+// Any other line is noise, from a profile or a crash. Lines of ASCII also come through a Windows shell unharmed.
 const (
 	marker    = "@saltlink:"
 	wordHello = "hello"
@@ -36,7 +36,8 @@ func newReader(stream io.Reader, noise func(string)) *reader {
 	return &reader{lines, noise}
 }
 
-// next returns the next marked line, which is good until the next call. Noise may stand before the marker on the same line.
+// next returns the next marked line, which is good until the next call.
+// Noise may stand before the marker on the same line.
 func (r *reader) next() (word string, rest []byte, err error) {
 	for r.lines.Scan() {
 		noise, marked, found := bytes.Cut(r.lines.Bytes(), []byte(marker))

@@ -11,7 +11,8 @@ var (
 	quotedPart  = regexp.MustCompile(`"[^"]*"|'[^']*'`)
 )
 
-// SplitCommand splits a command line at blanks outside quotes. Nothing is expanded, and a backslash is itself, as in a Windows path.
+// SplitCommand splits a command line at blanks outside quotes.
+// Nothing is expanded, and a backslash is itself, as in a Windows path.
 func SplitCommand(line string) ([]string, error) {
 	if strings.TrimSpace(commandWord.ReplaceAllString(line, "")) != "" {
 		return nil, errors.New("a quote is not closed")
@@ -21,7 +22,9 @@ func SplitCommand(line string) ([]string, error) {
 		return nil, errors.New("it names no program")
 	}
 	for i, word := range words {
-		words[i] = quotedPart.ReplaceAllStringFunc(word, func(quoted string) string { return quoted[1 : len(quoted)-1] })
+		words[i] = quotedPart.ReplaceAllStringFunc(word, func(quoted string) string {
+			return quoted[1 : len(quoted)-1]
+		})
 	}
 	return words, nil
 }

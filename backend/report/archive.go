@@ -27,7 +27,8 @@ const (
 	maxMinions = 10000
 )
 
-var errTooLarge = fmt.Errorf("it is over the limit of a report: %d MB unpacked, %d minions and %d list entries", maxSize>>20, maxMinions, maxItems)
+var errTooLarge = fmt.Errorf("it is over the limit of a report: %d MB unpacked, %d minions and %d list entries",
+	maxSize>>20, maxMinions, maxItems)
 
 // Write looks at the minions and writes their report, a zip archive, to w.
 func Write(ctx context.Context, w io.Writer, minions []link.Minion, o Options) error {

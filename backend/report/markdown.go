@@ -24,7 +24,9 @@ type page struct{ bytes.Buffer }
 var emphasis = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b_+|_+\b`) })
 
 func escape(text string) string {
-	return emphasis().ReplaceAllStringFunc(escaper.Replace(link.Clean(text)), func(run string) string { return strings.Repeat(`\_`, len(run)) })
+	return emphasis().ReplaceAllStringFunc(escaper.Replace(link.Clean(text)), func(run string) string {
+		return strings.Repeat(`\_`, len(run))
+	})
 }
 
 func (p *page) line(markup string, texts ...string) {

@@ -62,7 +62,9 @@ func (m *masker) learnEntry(e entry) {
 
 // learnOption covers values that name something but are no valid entry, such as two masters in one string.
 func (m *masker) learnOption(option link.Option) {
-	kind := map[string]string{"master": "master", "id": "minion", "user": "user", "source_address": "host", "append_domain": "domain"}[option.Name]
+	kind := map[string]string{
+		"master": "master", "id": "minion", "user": "user", "source_address": "host", "append_domain": "domain",
+	}[option.Name]
 	if kind != "" {
 		for _, word := range strings.FieldsFunc(option.Value, isSeparator) {
 			m.learn(kind, word)
@@ -87,7 +89,8 @@ func (m *masker) learnFromText(data []byte) {
 	const name = `([\w.-]*\w)`
 	for _, rule := range [][2]string{
 		{"master", `Master ` + name + ` could not be reached`},
-		{"master", `(?:check of '|hostname: '|__master_alive_|__master_(?:disconnected|connected|failback) |for new master |public-key from master )` + name},
+		{"master", `(?:check of '|hostname: '|__master_alive_|__master_(?:disconnected|connected|failback) |` +
+			`for new master |public-key from master )` + name},
 		{"master", `Connection to master ` + name + ` (?:lost|re-established)`},
 		{"user", `(?:/home/|/Users/|\\\\Users\\\\)` + name},
 		// The bus's sockets are named after a hash of the id.
@@ -107,9 +110,13 @@ func hostOf(entry string) string {
 }
 
 // keywordFields hold saltlink's own words, which a name can equal: a master may be called standby, and a user operator.
-var keywordFields = []string{"action", "cause", "code", "depth", "failure", "installed_check", "kind", "method", "mode", "outcome", "severity", "state", "status", "trust"}
+var keywordFields = []string{
+	"action", "cause", "code", "depth", "failure", "installed_check", "kind", "method", "mode", "outcome", "severity",
+	"state", "status", "trust",
+}
 
-// rewrite passes each string of a compact JSON text through the masker, but for the names of fields, keywords and times.
+// rewrite passes each string of a compact JSON text through the masker, but for the names of fields,
+// keywords and times.
 func (m *masker) rewrite(data []byte) []byte {
 	var out bytes.Buffer
 	fieldName := regexp.MustCompile(`^"[a-z0-9_]+":`)

@@ -14,10 +14,18 @@ import (
 func TestMaskLeavesNoNameAndTheSameVerdict(t *testing.T) {
 	finger := must(fixture().Observe(t.Context(), link.Quick)).Masters[0].Rehearsal.OwnFinger
 	for name, c := range map[string]struct{ replacements, names []string }{
-		"as saved":              {nil, []string{"web01", "example", "192.0.2.", finger[:11]}},
-		"short names":           {[]string{"m1.example.com", "Zeus", "m2.example.com", "hera_2", "web01", "PAY-DB.corp.acme.io"}, []string{"zeus", "hera", "pay-db", "acme"}},
-		"ipv6":                  {[]string{"192.0.2.11:", "[fd12:3::11]:", "192.0.2.11", "fd12:3::11"}, []string{"fd12"}},
-		"operator":              {[]string{`"who":"root"`, `"who":"carol as root over ssh from 10.9.8.7"`, "by root", "by carol"}, []string{"carol", "10.9.8.7"}},
+		"as saved": {nil, []string{"web01", "example", "192.0.2.", finger[:11]}},
+		"short names": {
+			[]string{"m1.example.com", "Zeus", "m2.example.com", "hera_2", "web01", "PAY-DB.corp.acme.io"},
+			[]string{"zeus", "hera", "pay-db", "acme"},
+		},
+		"ipv6": {
+			[]string{"192.0.2.11:", "[fd12:3::11]:", "192.0.2.11", "fd12:3::11"}, []string{"fd12"},
+		},
+		"operator": {
+			[]string{`"who":"root"`, `"who":"carol as root over ssh from 10.9.8.7"`, "by root", "by carol"},
+			[]string{"carol", "10.9.8.7"},
+		},
 		"a home":                {[]string{"/opt/salt", "/home/carol/venv"}, []string{"carol"}},
 		"an id like a stand-in": {[]string{"web01", "master-1"}, []string{`"master-1"`}},
 	} {
@@ -32,17 +40,21 @@ func TestMaskLeavesNoNameAndTheSameVerdict(t *testing.T) {
 		}
 		// The facts still fit together only if each name has the same stand-in everywhere.
 		minion := hostsOf(must(readText(string(archive))))[0].Minions(t.Context())[0]
-		saved, replayed := minion.Check(t.Context(), link.Quick), diagnose.Diagnose(must(minion.Observe(t.Context(), link.Quick)))
-		want(t, name+": verdict of the masked facts", fmt.Sprint(replayed.Status, replayed.AttachedTo), fmt.Sprint(link.StatusOK, saved.AttachedTo))
+		saved := minion.Check(t.Context(), link.Quick)
+		replayed := diagnose.Diagnose(must(minion.Observe(t.Context(), link.Quick)))
+		want(t, name+": verdict of the masked facts", fmt.Sprint(replayed.Status, replayed.AttachedTo),
+			fmt.Sprint(link.StatusOK, saved.AttachedTo))
 		move := must(minion.History(t.Context(), link.Query{})).Events[4]
 		want(t, name+": move", move.From+" "+move.To, saved.Masters[0].Name+" "+saved.Masters[1].Name)
 	}
 }
 
 func TestMaskSparesTheWordsThatProgramsRead(t *testing.T) {
-	minion := liveWith("m2.example.com", "standby.example.com", "web01", "keepalive", `"who":"root"`, `"who":"operator as root over ssh from 10.9.8.7"`)
+	minion := liveWith("m2.example.com", "standby.example.com", "web01", "keepalive", `"who":"root"`,
+		`"who":"operator as root over ssh from 10.9.8.7"`)
 	masked := part(written(Options{Mask: true}, minion), documentName)
-	wantIn(t, masked, `"state": "standby"`, `"code": "keepalive-default"`, `"cause": "operator"`, `"id": "minion-1"`, ` as root over ssh from 198.18.`)
+	wantIn(t, masked, `"state": "standby"`, `"code": "keepalive-default"`, `"cause": "operator"`, `"id": "minion-1"`,
+		` as root over ssh from 198.18.`)
 	for _, name := range []string{"standby.", `: "keepalive"`, "operator as"} {
 		want(t, "the report holds "+name, strings.Contains(masked, name), false)
 	}
@@ -63,7 +75,8 @@ func TestSparedFieldsHoldNoFreeText(t *testing.T) {
 		case reflect.Struct:
 			for field := range kind.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-				if slices.Contains(keywordFields, name) && field.Type == reflect.TypeFor[string]() && !strings.HasSuffix(kind.Name(), "Socket") {
+				if slices.Contains(keywordFields, name) && field.Type == reflect.TypeFor[string]() &&
+					!strings.HasSuffix(kind.Name(), "Socket") {
 					t.Errorf("%s.%s is free text", kind, field.Name)
 				}
 				if field.IsExported() {

@@ -12,8 +12,9 @@ import (
 )
 
 // commonWords identify nobody, and replacing them would garble paths and sentences.
-const commonWords = "salt minion master local localhost root system administrator sudo ssh via over through from by as on uid user guard saltlink " +
-	"none null true false unknown ok warning critical info single failover failback tcp zeromq ws linux windows"
+const commonWords = "salt minion master local localhost root system administrator sudo ssh via over through from by " +
+	"as on uid user guard saltlink none null true false unknown ok warning critical info single failover failback " +
+	"tcp zeromq ws linux windows"
 
 // A masker gives each name and address a stand-in.
 type masker struct {
@@ -34,19 +35,22 @@ type masker struct {
 
 func newMasker(original []byte) *masker {
 	return &masker{
-		original: original, standIns: map[string]string{}, taken: map[string]map[string]bool{}, counts: map[string]int{}, common: strings.Fields(commonWords),
-		finger:    regexp.MustCompile(`^[0-9a-f]{2}(?::[0-9a-f]{2}){15,}`),
-		ipv4:      regexp.MustCompile(`^\d{1,3}(?:\.\d{1,3}){3}`),
-		ipv6:      regexp.MustCompile(`^[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}`),
-		longName:  regexp.MustCompile(`^[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+\.[a-z]{2,}`),
-		extension: regexp.MustCompile(`\.(?:conf|bak|orig|py|pyc|log|gz|zip|exe|pid|pub|pem|ipc|db|service|rpmnew|ya?ml)$`),
+		original: original, standIns: map[string]string{}, taken: map[string]map[string]bool{},
+		counts: map[string]int{}, common: strings.Fields(commonWords),
+		finger:   regexp.MustCompile(`^[0-9a-f]{2}(?::[0-9a-f]{2}){15,}`),
+		ipv4:     regexp.MustCompile(`^\d{1,3}(?:\.\d{1,3}){3}`),
+		ipv6:     regexp.MustCompile(`^[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}`),
+		longName: regexp.MustCompile(`^[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+\.[a-z]{2,}`),
+		extension: regexp.MustCompile(
+			`\.(?:conf|bak|orig|py|pyc|log|gz|zip|exe|pid|pub|pem|ipc|db|service|rpmnew|ya?ml)$`),
 	}
 }
 
 // learn gives a name a stand-in such as master-1, unless it has one or needs none.
 func (m *masker) learn(kind, name string) {
 	name = lower(name)
-	if _, err := netip.ParseAddr(name); err == nil || name == "" || m.standIns[name] != "" || slices.Contains(m.common, name) {
+	_, err := netip.ParseAddr(name)
+	if err == nil || name == "" || m.standIns[name] != "" || slices.Contains(m.common, name) {
 		return
 	}
 	// Ports, uids and the groups of an IPv6 address come up when a value is split into words.
@@ -59,7 +63,8 @@ func (m *masker) learn(kind, name string) {
 
 func (m *masker) isInAddress(group string) bool {
 	return strings.Trim(group, "0123456789abcdef") == "" &&
-		(bytes.Contains(m.original, []byte(":"+group+":")) || bytes.Contains(m.original, []byte(group+"::")) || bytes.Contains(m.original, []byte("::"+group)))
+		(bytes.Contains(m.original, []byte(":"+group+":")) || bytes.Contains(m.original, []byte(group+"::")) ||
+			bytes.Contains(m.original, []byte("::"+group)))
 }
 
 // learnParts covers a full name's first label and its domain, which turn up alone in paths and file names.
@@ -116,7 +121,8 @@ func (m *masker) text(text string) string {
 func (m *masker) at(text string, i int) (standIn string, length int) {
 	rest := text[i:]
 	for length = min(m.longest, len(rest)); length > 0; length-- {
-		if (length == len(rest) || !isAlphanumeric(rest[length])) && m.standIns[rest[:length]] != "" && standsAlone(text, i, i+length) {
+		if (length == len(rest) || !isAlphanumeric(rest[length])) && m.standIns[rest[:length]] != "" &&
+			standsAlone(text, i, i+length) {
 			break
 		}
 	}
@@ -132,7 +138,8 @@ func (m *masker) at(text string, i int) (standIn string, length int) {
 	if address, size := m.addressAt(rest); size > length {
 		return m.address(address), size
 	}
-	if name := m.longName.FindString(rest); len(name) > length && !m.extension.MatchString(name) && !strings.HasPrefix(name, "salt.modules.") {
+	if name := m.longName.FindString(rest); len(name) > length && !m.extension.MatchString(name) &&
+		!strings.HasPrefix(name, "salt.modules.") {
 		m.learn("name", name)
 		length = len(name)
 	}
@@ -143,7 +150,8 @@ func (m *masker) at(text string, i int) (standIn string, length int) {
 func standsAlone(text string, start, end int) bool {
 	const spaces = ` "'/\`
 	return strings.Trim(text[start:end], "0123456789.") != "" ||
-		(start == 0 || strings.IndexByte(spaces, text[start-1]) >= 0) && (end == len(text) || strings.IndexByte(spaces, text[end]) >= 0)
+		(start == 0 || strings.IndexByte(spaces, text[start-1]) >= 0) &&
+			(end == len(text) || strings.IndexByte(spaces, text[end]) >= 0)
 }
 
 func (m *masker) addressAt(text string) (netip.Addr, int) {
@@ -152,7 +160,8 @@ func (m *masker) addressAt(text string) (netip.Addr, int) {
 		candidate = m.ipv6.FindString(text)
 	}
 	for _, written := range [...]string{candidate, strings.TrimSuffix(candidate, ":")} {
-		if address, err := netip.ParseAddr(written); err == nil && !address.IsUnspecified() && address != netip.IPv6Loopback() {
+		address, err := netip.ParseAddr(written)
+		if err == nil && !address.IsUnspecified() && address != netip.IPv6Loopback() {
 			return address, len(written)
 		}
 	}

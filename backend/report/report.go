@@ -104,8 +104,11 @@ func look(ctx context.Context, minion link.Minion, o Options, limit int) (entry,
 func newest(h link.History, limit int) link.History {
 	if left := len(h.Events) - limit; left > 0 {
 		h.Events = h.Events[left:]
-		h.Periods = slices.DeleteFunc(slices.Clone(h.Periods), func(p link.Period) bool { return p.End.Before(h.Events[0].At) })
-		h.Notes = append(slices.Clip(h.Notes), fmt.Sprintf("The report leaves out the oldest %s.", link.Count(left, "event", "events")))
+		h.Periods = slices.DeleteFunc(slices.Clone(h.Periods), func(p link.Period) bool {
+			return p.End.Before(h.Events[0].At)
+		})
+		h.Notes = append(slices.Clip(h.Notes),
+			fmt.Sprintf("The report leaves out the oldest %s.", link.Count(left, "event", "events")))
 	}
 	h.Events, h.Findings, h.Periods = link.List(h.Events), link.List(h.Findings), link.List(h.Periods)
 	return h

@@ -93,19 +93,24 @@ func readText(text string) (document, error) { return read(strings.NewReader(tex
 func TestOpensFormat1(t *testing.T) {
 	minion := fixture()
 	snapshot := minion.Check(t.Context(), link.Quick)
-	want(t, "verdict", fmt.Sprint(snapshot.ID, " ", snapshot.SaltVersion, " ", snapshot.Status, " ", snapshot.AttachedTo), "web01 3008.4 ok [m1.example.com]")
+	want(t, "verdict", fmt.Sprint(snapshot.ID, " ", snapshot.SaltVersion, " ", snapshot.Status, " ",
+		snapshot.AttachedTo), "web01 3008.4 ok [m1.example.com]")
 	want(t, "observed daemon", must(minion.Observe(t.Context(), link.Quick)).Process.Daemon.PID, snapshot.Daemon.PID)
 	h := must(minion.History(t.Context(), link.Query{}))
 	want(t, "action", history.Describe(h.Events[2]), "failover by root: succeeded")
 	want(t, "switch", history.Describe(h.Events[4]), "m1.example.com -> m2.example.com (operator, gap 1.5 s)")
-	want(t, "events since", len(must(minion.History(t.Context(), link.Query{Since: h.Events[5].At})).Events), len(h.Events)-5)
+	want(t, "events since", len(must(minion.History(t.Context(), link.Query{Since: h.Events[5].At})).Events),
+		len(h.Events)-5)
 	want(t, "events afterwards", len(must(minion.History(t.Context(), link.Query{})).Events), 10)
 }
 
 func TestSummary(t *testing.T) {
-	wantIn(t, part(written(Options{Version: "1.2.3"}, liveWith()), summaryName), "by saltlink 1.2.3", "## web01 on local\n\n**OK**: Attached to m1.example.com",
-		"| 3008.4 | linux | zeromq | failover |", "- Evidence: tcp_keepalive_idle is 300", "| m2.example.com | 192.0.2.12 | standby | 1 ms | - | - | - | accepted |",
-		"| failover | m1.example.com -> m2.example.com (operator, gap 1.5 s) |", "| master_alive_interval | 30 | minion:10 |")
+	wantIn(t, part(written(Options{Version: "1.2.3"}, liveWith()), summaryName), "by saltlink 1.2.3",
+		"## web01 on local\n\n**OK**: Attached to m1.example.com",
+		"| 3008.4 | linux | zeromq | failover |", "- Evidence: tcp_keepalive_idle is 300",
+		"| m2.example.com | 192.0.2.12 | standby | 1 ms | - | - | - | accepted |",
+		"| failover | m1.example.com -> m2.example.com (operator, gap 1.5 s) |",
+		"| master_alive_interval | 30 | minion:10 |")
 }
 
 func TestOutsideTextIsNoMarkup(t *testing.T) {
@@ -141,10 +146,12 @@ func TestLongTimelineKeepsItsNewest(t *testing.T) {
 	var h link.History
 	for i := range 30 {
 		at := time.Unix(int64(i), 0)
-		h.Events, h.Periods = append(h.Events, link.Event{At: at}), append(h.Periods, link.Period{Start: at, End: at.Add(time.Millisecond)})
+		h.Events = append(h.Events, link.Event{At: at})
+		h.Periods = append(h.Periods, link.Period{Start: at, End: at.Add(time.Millisecond)})
 	}
 	h = newest(h, 20)
-	want(t, "kept", fmt.Sprint(h.Events[0].At.Unix(), len(h.Events), len(h.Periods), h.Notes), "10 20 20 [The report leaves out the oldest 10 events.]")
+	want(t, "kept", fmt.Sprint(h.Events[0].At.Unix(), len(h.Events), len(h.Periods), h.Notes),
+		"10 20 20 [The report leaves out the oldest 10 events.]")
 }
 
 func TestOpensAReportAsPeoplePassItOn(t *testing.T) {
@@ -181,16 +188,23 @@ func TestLimitsAreRefusedInLittleMemory(t *testing.T) {
 	claiming := func(size uint64, body string) string {
 		var out bytes.Buffer
 		archive := zip.NewWriter(&out)
-		must(io.WriteString(must(archive.CreateRaw(&zip.FileHeader{Name: documentName, CompressedSize64: uint64(len(body)), UncompressedSize64: size})), body))
+		must(io.WriteString(must(archive.CreateRaw(&zip.FileHeader{
+			Name: documentName, CompressedSize64: uint64(len(body)), UncompressedSize64: size,
+		})), body))
 		must(0, archive.Close())
 		return out.String()
 	}
 	for name, c := range map[string]struct{ text, wanted string }{
 		"unpacked size":       {claiming(maxSize+1, "{}"), "over the limit"},
 		"longer than it says": {claiming(10, strings.Repeat(" ", 1<<20)), "damaged"},
-		"minions":             {`{"format":1,"minions":[{}` + strings.Repeat(",{}", maxMinions) + "]}", "over the limit"},
-		"events":              {`{"format":1,"minions":[{"history":{"events":[{}` + strings.Repeat(",{}", maxItems+1) + "]}}]}", "over the limit"},
-		"nesting":             {`{"format":1,"minions":` + strings.Repeat("[", maxItems+1), "over the limit"},
+		"minions": {
+			`{"format":1,"minions":[{}` + strings.Repeat(",{}", maxMinions) + "]}", "over the limit",
+		},
+		"events": {
+			`{"format":1,"minions":[{"history":{"events":[{}` + strings.Repeat(",{}", maxItems+1) + "]}}]}",
+			"over the limit",
+		},
+		"nesting": {`{"format":1,"minions":` + strings.Repeat("[", maxItems+1), "over the limit"},
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
@@ -238,7 +252,8 @@ func FuzzOpen(f *testing.F) {
 	archive := must(os.ReadFile(format1))
 	f.Add(string(archive))
 	f.Add(part(archive, documentName))
-	f.Add(`{"format":1,"minions":[{"snapshot":{"id":"\u001b[2J"},"history":{"events":[{"kind":"action"},{"kind":"started"},{"kind":"started"},{"kind":"started"}]}}]}`)
+	f.Add(`{"format":1,"minions":[{"snapshot":{"id":"\u001b[2J"},` +
+		`"history":{"events":[{"kind":"action"},{"kind":"started"},{"kind":"started"},{"kind":"started"}]}}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		d, err := readText(text)
 		if err != nil {

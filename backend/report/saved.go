@@ -79,7 +79,8 @@ func (m savedMinion) History(_ context.Context, query link.Query) (link.History,
 func (m savedMinion) Observe(context.Context, link.Depth) (link.Observation, error) {
 	var observation *link.Observation
 	if err := json.Unmarshal(m.Observation, &observation); err != nil || observation == nil {
-		return link.Observation{}, errors.Join(errors.New("the report has no observation of this minion that can be read"), err)
+		return link.Observation{},
+			errors.Join(errors.New("the report has no observation of this minion that can be read"), err)
 	}
 	return link.Scrub(link.Aim(m.target(), *observation)), nil
 }

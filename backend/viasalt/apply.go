@@ -46,7 +46,9 @@ func (i *inbox) deliver(id, text string) {
 }
 
 // Apply publishes the order once, and waits for its outcome whatever becomes of ctx.
-func (m *Minion) Apply(ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step)) link.Result {
+func (m *Minion) Apply(
+	ctx context.Context, plan link.Plan, consent link.Consent, progress func(link.Step),
+) link.Result {
 	h := m.host
 	h.acting.RLock()
 	defer h.acting.RUnlock()
@@ -151,7 +153,8 @@ func (m *Minion) enquire(ctx context.Context, o order, signs chan<- sign) {
 
 func unknown(plan link.Plan, last error) link.Result {
 	result := plan.Result(link.Unverified, link.Clean(fmt.Sprintf(
-		"No outcome came back (%v). The action was not sent again. If it ran, `saltlink history` on the minion, or through the master that it is on now, has its outcome.",
+		"No outcome came back (%v). The action was not sent again. If it ran, `saltlink history` on the minion, "+
+			"or through the master that it is on now, has its outcome.",
 		cmp.Or(last, errors.New("the minion has not reported its end")))))
 	result.To = ""
 	return result

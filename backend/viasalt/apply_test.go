@@ -79,7 +79,8 @@ func TestABatchIsOneJobAndOutlivesItsContext(t *testing.T) {
 		var batch sync.WaitGroup
 		for _, minion := range minions {
 			batch.Go(func() {
-				if result := minion.Apply(ctx, minion.Plan(ctx, failover), confirmed, nil); result.Message != result.ID+" moved" {
+				result := minion.Apply(ctx, minion.Plan(ctx, failover), confirmed, nil)
+				if result.Message != result.ID+" moved" {
 					t.Errorf("%+v", result)
 				}
 			})
@@ -98,7 +99,8 @@ func TestOneMinionCannotReportForAnother(t *testing.T) {
 			word, _ := pack(reply{Token: s.published(dispatch.Apply)[0].Orders[0].Token, Answer: success})
 			s.inbox.deliver("other", word)
 		})
-		if result := minions[0].Apply(t.Context(), minions[0].Plan(t.Context(), failover), confirmed, nil); result.Outcome != link.Unverified {
+		result := minions[0].Apply(t.Context(), minions[0].Plan(t.Context(), failover), confirmed, nil)
+		if result.Outcome != link.Unverified {
 			t.Errorf("%+v", result)
 		}
 	})
@@ -137,9 +139,12 @@ func TestATokenIsNoPath(t *testing.T) {
 }
 
 func TestOnlyTheJobsOwnDaemonSaysWhereSaltCallIs(t *testing.T) {
-	seen := link.Observation{Process: process.Minion{Daemon: &process.Process{PID: 7, Programs: []string{"/opt/salt/salt-minion"}}}}
+	seen := link.Observation{
+		Process: process.Minion{Daemon: &process.Process{PID: 7, Programs: []string{"/opt/salt/salt-minion"}}},
+	}
 	own, threaded, stranger := assign(seen, []int{9, 7, 1}), assign(seen, []int{7, 1}), assign(seen, []int{9, 8, 1})
-	if own.Programs == nil || own.Job != 9 || threaded.Programs == nil || threaded.Job != 0 || stranger.Programs != nil {
+	if own.Programs == nil || own.Job != 9 || threaded.Programs == nil || threaded.Job != 0 ||
+		stranger.Programs != nil {
 		t.Errorf("%+v, %+v, %+v", own, threaded, stranger)
 	}
 }

@@ -1,4 +1,5 @@
-// Package viasalt reaches minions through Salt itself: a master's `salt` command runs the saltlink that is installed on each.
+// Package viasalt reaches minions through Salt itself: a master's `salt` command runs the saltlink that is installed on
+// each.
 //
 // Open is the master's side, and ServeJob the minion's. Questions that are asked side by side share one job.
 package viasalt

@@ -28,7 +28,8 @@ func (h *Host) job(c call, ids []string) (saltcmd.Job, error) {
 	}
 	command, err := json.Marshal([]string{h.options.Program, Command})
 	return saltcmd.Job{Target: h.target.Among(ids), Function: "cmd.run_all", Limit: jobLimit, Args: []string{
-		string(command), "stdin=" + input, "python_shell=False", "output_loglevel=quiet", "ignore_retcode=True", fmt.Sprint("timeout=", jobLimit.Seconds()),
+		string(command), "stdin=" + input, "python_shell=False", "output_loglevel=quiet", "ignore_retcode=True",
+		fmt.Sprint("timeout=", jobLimit.Seconds()),
 	}}, err
 }
 
@@ -48,7 +49,8 @@ func readReturn(returned saltcmd.Return, program string) (reply, error) {
 	case *ran.Retcode == exitUsage:
 		return reply{}, errors.New("its saltlink is too old to be run through Salt")
 	case *ran.Retcode != 0:
-		return reply{}, fmt.Errorf("saltlink ended there with code %d: %s", *ran.Retcode, brief(ran.Stderr+" "+ran.Stdout))
+		return reply{}, fmt.Errorf("saltlink ended there with code %d: %s",
+			*ran.Retcode, brief(ran.Stderr+" "+ran.Stdout))
 	}
 	return readReply(returned.ID, ran.Stdout)
 }
@@ -62,12 +64,14 @@ func readReply(id, text string) (reply, error) {
 	case r.Problem != "":
 		return reply{}, errors.New(brief(r.Problem))
 	case r.ID != "" && r.ID != link.Clean(id):
-		return reply{}, fmt.Errorf("saltlink found the minion %s there instead: this is a proxy minion, or its id has changed", brief(r.ID))
+		return reply{}, fmt.Errorf(
+			"saltlink found the minion %s there instead: this is a proxy minion, or its id has changed", brief(r.ID))
 	}
 	return r, nil
 }
 
-// complaintOf quotes only the reason why a command could not be run. Before it Salt puts the minion's whole environment.
+// complaintOf quotes only the reason why a command could not be run.
+// Before it Salt puts the minion's whole environment.
 func complaintOf(complaint, program string) error {
 	if !strings.Contains(complaint, "Unable to run command") {
 		return fmt.Errorf("the job failed: %s", brief(complaint))
@@ -77,7 +81,8 @@ func complaintOf(complaint, program string) error {
 	if at := strings.LastIndex(complaint, marker); at >= 0 {
 		reason = complaint[at+len(marker):]
 	}
-	if strings.Contains(reason, "[Errno 2]") || strings.Contains(reason, "[WinError 2]") || strings.Contains(complaint, "command not found") {
+	if strings.Contains(reason, "[Errno 2]") || strings.Contains(reason, "[WinError 2]") ||
+		strings.Contains(complaint, "command not found") {
 		return fmt.Errorf("saltlink is not installed there: the minion finds no %s", program)
 	}
 	return fmt.Errorf("the minion cannot run %s: %s", program, brief(reason))

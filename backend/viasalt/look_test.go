@@ -57,7 +57,8 @@ func TestASilentMinionHoldsUpNoOther(t *testing.T) {
 	inSite(t, 2, func(t *testing.T, s *site, minions []link.Minion) {
 		s.minions["web00"].deaf = always
 		go minions[0].Check(t.Context(), link.Quick)
-		if start := time.Now(); minions[1].Check(t.Context(), link.Quick).Status != link.StatusOK || time.Since(start) > time.Second {
+		start := time.Now()
+		if minions[1].Check(t.Context(), link.Quick).Status != link.StatusOK || time.Since(start) > time.Second {
 			t.Errorf("it took %v", time.Since(start))
 		}
 	})
@@ -68,7 +69,8 @@ func TestWhatComesBackIsJudgedScrubbedAndBounded(t *testing.T) {
 		word, _ := pack(r)
 		return string(output(word))
 	}
-	const missing = `"ERROR: Unable to run command '['saltlink']' with the context '{'env': {'TOKEN': 'secret'}}', reason: `
+	const missing = `"ERROR: Unable to run command '['saltlink']' with the context ` +
+		`'{'env': {'TOKEN': 'secret'}}', reason: `
 	for returns, want := range map[string]string{
 		missing + `[Errno 2] No such file or directory"`:                         "not installed",
 		missing + `[WinError 2] Das System kann die Datei nicht finden"`:         "not installed",
@@ -85,7 +87,8 @@ func TestWhatComesBackIsJudgedScrubbedAndBounded(t *testing.T) {
 		inSite(t, 1, func(t *testing.T, s *site, minions []link.Minion) {
 			s.minions["web00"].returns = returns
 			got := minions[0].Check(t.Context(), link.Quick)
-			if got.Status != link.StatusUnknown || !strings.Contains(got.Summary, want) || len(got.Summary) > 400 || strings.ContainsAny(got.Summary, "\x1b") || strings.Contains(got.Summary, "secret") {
+			if got.Status != link.StatusUnknown || !strings.Contains(got.Summary, want) || len(got.Summary) > 400 ||
+				strings.ContainsAny(got.Summary, "\x1b") || strings.Contains(got.Summary, "secret") {
 				t.Errorf("want %q: %s: %q", want, got.Status, got.Summary)
 			}
 		})
@@ -103,7 +106,8 @@ func TestALongHistoryKeepsItsNewestPart(t *testing.T) {
 			m.events = append(m.events, event)
 		}
 		got, err := minions[0].History(t.Context(), link.Query{})
-		if err != nil || len(got.Events) != 1250 || got.Events[1249].Detail != m.events[2499].Detail || !strings.Contains(got.Notes[0], "1250 of 2500") {
+		if err != nil || len(got.Events) != 1250 || got.Events[1249].Detail != m.events[2499].Detail ||
+			!strings.Contains(got.Notes[0], "1250 of 2500") {
 			t.Errorf("%d events, %v, %v", len(got.Events), got.Notes, err)
 		}
 	})
@@ -139,7 +143,8 @@ func TestTwoActionsInOneSecondAreBothNews(t *testing.T) {
 
 func TestATargetWithoutMinionsSaysSo(t *testing.T) {
 	inSite(t, 0, func(t *testing.T, _ *site, minions []link.Minion) {
-		if got := minions[0].Check(t.Context(), link.Quick); !strings.Contains(got.Summary, "no accepted minion matches *") {
+		got := minions[0].Check(t.Context(), link.Quick)
+		if !strings.Contains(got.Summary, "no accepted minion matches *") {
 			t.Error(got.Summary)
 		}
 	})
@@ -150,7 +155,8 @@ func FuzzReturn(f *testing.F) {
 	f.Add([]byte(output(word)))
 	f.Add([]byte(`"Unable to run command, reason: \u001b"`))
 	f.Fuzz(func(t *testing.T, value []byte) {
-		if _, err := readReturn(saltcmd.Return{ID: "a", Value: value}, "saltlink"); err != nil && (link.Clean(err.Error()) != err.Error() || len(err.Error()) > 1000) {
+		_, err := readReturn(saltcmd.Return{ID: "a", Value: value}, "saltlink")
+		if err != nil && (link.Clean(err.Error()) != err.Error() || len(err.Error()) > 1000) {
 			t.Errorf("%q", err)
 		}
 	})

@@ -21,7 +21,8 @@ const (
 	gather = 60 * time.Millisecond
 	// spacing is the least time between two jobs of one kind.
 	spacing = time.Second
-	// sweep is how many minions must want the same look for the job to go to all: the caller is then working through the list.
+	// sweep is how many minions must want the same look for the job to go to all:
+	// the caller is then working through the list.
 	sweep = 8
 	// shelfLife is how long after such a job its answers wait to be collected.
 	shelfLife = 5 * time.Second
@@ -35,7 +36,8 @@ var ErrNoReturn = errors.New("the minion did not return the Salt job: it is down
 // rounds gathers questions into jobs.
 type rounds struct {
 	mu sync.Mutex
-	// gathering holds the rounds that have not been published, and swept those that went to minions that had not asked yet.
+	// gathering holds the rounds that have not been published,
+	// and swept those that went to minions that had not asked yet.
 	gathering, swept map[string]*round
 	published        map[dispatch.Op]time.Time
 }
@@ -117,7 +119,8 @@ func (h *Host) conduct(key string, r *round, delay time.Duration) {
 	}
 }
 
-// harmless tells whether the question may be put to a minion that nobody asked about. A rehearsal costs each master a sign-in.
+// harmless tells whether the question may be put to a minion that nobody asked about.
+// A rehearsal costs each master a sign-in.
 func harmless(q dispatch.Question) bool {
 	return q.Depth != link.Deep && (q.Op == dispatch.Check || q.Op == dispatch.History || q.Op == dispatch.Observe)
 }

@@ -99,7 +99,10 @@ func packFitting(r reply) (string, error) {
 			return word, err
 		}
 		history.Events = history.Events[len(history.Events)/2:]
-		history.Periods = slices.DeleteFunc(history.Periods, func(p link.Period) bool { return p.End.Before(history.Events[0].At) })
-		history.Notes = append(slices.Clip(notes), fmt.Sprintf("Only the newest %d of %d events fit a Salt job's return.", len(history.Events), all))
+		history.Periods = slices.DeleteFunc(history.Periods, func(p link.Period) bool {
+			return p.End.Before(history.Events[0].At)
+		})
+		history.Notes = append(slices.Clip(notes),
+			fmt.Sprintf("Only the newest %d of %d events fit a Salt job's return.", len(history.Events), all))
 	}
 }

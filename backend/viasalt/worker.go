@@ -85,7 +85,8 @@ func work(ctx context.Context, minion link.Minion, c call) error {
 	return errors.Join(unkept, err)
 }
 
-// awaitJob lets the job return first. One that has lost its master lingers, and holds the sockets that it inherited open.
+// awaitJob lets the job return first. One that has lost its master lingers,
+// and holds the sockets that it inherited open.
 func awaitJob(ctx context.Context, pid int) {
 	ctx, cancel := context.WithTimeout(ctx, jobPatience)
 	defer cancel()

@@ -19,8 +19,7 @@ type Caller struct {
 // Fire signs in at the master, which need not be the one that the daemon is on, and puts an event on its bus.
 func (c Caller) Fire(ctx context.Context, master, tag, data string) error {
 	cmd := exec.CommandContext(ctx, c.program(), "--config-dir="+c.ConfigDir, "--master="+master,
-		"--log-file-level=quiet",
-		"--retcode-passthrough", "event.fire_master", data, tag)
+		"--log-file-level=quiet", "--retcode-passthrough", "event.fire_master", data, tag)
 	var complained remark
 	stderr := &lines{each: complained.note}
 	cmd.Stderr, cmd.WaitDelay = stderr, time.Second

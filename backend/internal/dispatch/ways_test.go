@@ -95,7 +95,9 @@ func onEveryWay(t *testing.T, test func(*testing.T, *site)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			// An alive check that meets a move would move the minion again.
-			options := demo.Options{"master_alive_interval": 3600, "user": "ro" + escape + "ot", "tcp_keepalive_idle": 300}
+			options := demo.Options{
+				"master_alive_interval": 3600, "user": "ro" + escape + "ot", "tcp_keepalive_idle": 300,
+			}
 			d, err := demo.Start(t.Context(), demo.Spec{Scenario: "healthy", Options: options})
 			s := &site{d, w, t}
 			s.must(err)
