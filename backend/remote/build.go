@@ -1,12 +1,14 @@
 package remote
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"hash"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,6 +21,11 @@ type platform struct{ os, arch string }
 
 var ownPlatform = platform{runtime.GOOS, runtime.GOARCH}
 
+var goArch = map[string]string{
+	"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "x86": "386",
+	"armv6l": "arm", "armv7l": "arm", "armv8l": "arm",
+}
+
 // platformOf reads the words of uname, or of Windows.
 func platformOf(system, machine string) platform {
 	p := platform{strings.ToLower(system), strings.ToLower(machine)}
@@ -27,16 +34,7 @@ func platformOf(system, machine string) platform {
 			p.os = "windows"
 		}
 	}
-	switch p.arch {
-	case "x86_64":
-		p.arch = "amd64"
-	case "aarch64":
-		p.arch = "arm64"
-	case "i386", "i686", "x86":
-		p.arch = "386"
-	case "armv6l", "armv7l", "armv8l":
-		p.arch = "arm"
-	}
+	p.arch = cmp.Or(goArch[p.arch], p.arch)
 	return p
 }
 
@@ -60,30 +58,26 @@ type build struct {
 	sum func() (string, error)
 }
 
-// builds finds and sums each platform's build once.
-type builds struct {
-	dist  string
-	found sync.Map // of platform to func() (build, error)
-}
-
-func (b *builds) of(p platform) (build, error) {
-	once, _ := b.found.LoadOrStore(p, sync.OnceValues(func() (build, error) { return b.find(p) }))
+// buildFor finds and sums each platform's build once.
+func (s *shared) buildFor(p platform) (build, error) {
+	once, _ := s.builds.LoadOrStore(p, sync.OnceValues(func() (build, error) { return findBuild(s.Dist, p) }))
 	return once.(func() (build, error))()
 }
 
-func (b *builds) find(p platform) (build, error) {
+func findBuild(dist string, p platform) (build, error) {
 	own, err := os.Executable()
 	if err != nil {
 		return build{}, err
 	}
+	if dist == "" && p != ownPlatform {
+		dist = distOf(own)
+	}
 	var places []string
-	if b.dist != "" {
-		places = append(places, filepath.Join(b.dist, p.inDist()))
+	if dist != "" {
+		places = append(places, filepath.Join(dist, p.inDist()))
 	}
 	if p == ownPlatform {
 		places = append(places, own)
-	} else if dist := distOf(own); b.dist == "" && dist != "" {
-		places = append(places, filepath.Join(dist, p.inDist()))
 	}
 	for _, path := range places {
 		if isFile(path) && !strings.ContainsAny(p.os+p.arch, `/\.`) {
@@ -118,19 +112,19 @@ func isFile(path string) bool {
 }
 
 func readBuild(path string) (build, error) {
-	quick, size, err := sumFile(path, crc32.NewIEEE())
+	quick, size, err := sumFile(os.Open, path, crc32.NewIEEE())
 	return build{path, fmt.Sprintf("saltlink-%x-%s", size, quick), size, sync.OnceValues(func() (string, error) {
-		sum, _, err := sumFile(path, sha256.New())
+		sum, _, err := sumFile(os.Open, path, sha256.New())
 		return sum, err
 	})}, err
 }
 
-func sumFile(path string, summer hash.Hash) (sum string, size int64, err error) {
-	file, err := os.Open(path)
+func sumFile[F fs.File](open func(string) (F, error), path string, summer hash.Hash) (string, int64, error) {
+	file, err := open(path)
 	if err != nil {
 		return "", 0, err
 	}
 	defer file.Close()
-	size, err = io.Copy(summer, file)
+	size, err := io.Copy(summer, file)
 	return hex.EncodeToString(summer.Sum(nil)), size, err
 }

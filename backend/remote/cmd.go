@@ -1,9 +1,9 @@
 package remote
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -23,26 +23,16 @@ var cmdMarker = strings.Replace(marker, "link", "^link", 1)
 // cmd is a Windows host's cmd.exe, which is given one line at a time.
 type cmd struct {
 	*launch
-	system  platform
 	program string
 }
 
 func openCmd(l *launch) (shell, error) {
-	c, patience, err := l.ssh("cmd /d /q")
-	if err != nil {
-		return nil, err
+	machine, err := l.open("cmd /d /q", "echo "+cmdMarker+"host %PROCESSOR_ARCHITECTURE%\r\n")
+	if err == nil {
+		l.windows, l.system = true, platformOf("windows", machine)
 	}
-	l.conn = c
-	_, machine, err := c.exchange("echo "+cmdMarker+"host %PROCESSOR_ARCHITECTURE%\r\n", patience, "host")
-	if err != nil {
-		return nil, err
-	}
-	c.said.restart()
-	l.windows = true
-	return &cmd{launch: l, system: platformOf("windows", machine)}, nil
+	return &cmd{launch: l}, err
 }
-
-func (c *cmd) platform() platform { return c.system }
 
 func (c *cmd) installed() (bool, error) {
 	if fits, err := c.fits("saltlink.exe"); fits || err != nil {
@@ -64,13 +54,10 @@ func (c *cmd) fits(program string) (bool, error) {
 }
 
 // run ends cmd on the same line, so that it never reads a frame as a command.
-func (c *cmd) run() error {
-	_, protocol, err := c.conn.exchange(fmt.Sprintf("\"%s\" %s 2>&1 & exit\r\n", c.program, FarCommand), c.Timeout,
-		wordHello)
-	if err != nil {
-		return err
-	}
-	return greeted(protocol)
+func (c *cmd) run() (string, error) {
+	line := fmt.Sprintf("\"%s\" %s 2>&1 & exit\r\n", c.program, FarCommand)
+	_, protocol, err := c.conn.exchange(line, c.Timeout, wordHello)
+	return protocol, err
 }
 
 // upload goes by sftp, on a second connection: neither cmd nor every PowerShell passes a binary on.
@@ -87,57 +74,33 @@ func (c *cmd) upload(b build, sum string, content io.Reader) error {
 	}
 	files.said.restart()
 	defer files.within(longestCall, "sftp did not finish")()
-	err = (&transfer{client, files, c}).store(b.name, sum, content)
+	err = store(client, b.name, sum, func(file io.Writer) error { return files.steady(file, content, c.Timeout) })
 	if errors.Is(err, sftp.ErrSSHFxConnectionLost) || files.life.Err() != nil {
 		return files.fail(err)
 	}
 	return err
 }
 
-// transfer is one upload by sftp.
-type transfer struct {
-	*sftp.Client
-	files *conn
-	shell *cmd
-}
-
-func (t *transfer) store(name, sum string, content io.Reader) error {
-	if err := t.MkdirAll(windowsCache); err != nil {
+// store reads the file back, so that nothing runs there before it is verified.
+func store(far *sftp.Client, name, sum string, fill func(io.Writer) error) error {
+	if err := far.MkdirAll(windowsCache); err != nil {
 		return fmt.Errorf("%s: %w", windowsCache, err)
 	}
-	if info, err := t.Lstat(windowsCache); err != nil || info.Mode().Type() != fs.ModeDir {
+	if info, err := far.Lstat(windowsCache); err != nil || info.Mode().Type() != fs.ModeDir {
 		return lasting{fmt.Errorf("%s is a link, or cannot be read", windowsCache)}
 	}
 	name, part := windowsCache+"/"+name+".exe", windowsCache+"/part-"+rand.Text()
-	defer func() { _ = t.Remove(part) }()
-	if err := t.write(part, content); err != nil {
-		return err
-	}
-	if arrived, err := t.sum(part); err != nil {
-		return err
-	} else if arrived != sum {
-		return errChecksum
-	}
-	_ = t.Remove(name) // one that is there does not run
-	return t.Rename(part, name)
-}
-
-func (t *transfer) write(path string, content io.Reader) error {
-	file, err := t.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	defer func() { _ = far.Remove(part) }()
+	file, err := far.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return fmt.Errorf("%s: %w", windowsCache, err)
 	}
-	return errors.Join(t.files.steady(file, content, t.shell.Timeout), file.Close())
-}
-
-// sum reads the file back, so that nothing runs there before it is verified.
-func (t *transfer) sum(path string) (string, error) {
-	file, err := t.Open(path)
-	if err != nil {
-		return "", err
+	if err := errors.Join(fill(file), file.Close()); err != nil {
+		return err
 	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = file.WriteTo(hash)
-	return hex.EncodeToString(hash.Sum(nil)), err
+	if arrived, _, err := sumFile(far.Open, part, sha256.New()); err != nil || arrived != sum {
+		return cmp.Or[error](err, errChecksum)
+	}
+	_ = far.Remove(name) // one that is there does not run
+	return far.Rename(part, name)
 }

@@ -1,9 +1,11 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -13,16 +15,15 @@ import (
 	"saltlink/backend/link"
 )
 
-// maxMinions bounds the minions that one host may report.
+// maxMinions bounds what one host may report.
 const maxMinions = 2000
 
 // host is one machine, with at most one connection at a time.
 type host struct {
 	*shared
 	target Target
-	// habits and dirs belong to the attempt under way, and are read after it.
-	habits habits
-	dirs   []string
+	// habits belong to the attempt under way, and are read after it.
+	habits
 	life   context.Context
 	end    context.CancelCauseFunc
 	status atomic.Pointer[string]
@@ -35,7 +36,7 @@ type host struct {
 }
 
 func newHost(target Target, all *shared) *host {
-	h := &host{shared: all, target: target, dirs: all.ConfigDirs}
+	h := &host{shared: all, target: target, habits: habits{dirs: all.ConfigDirs}}
 	h.life, h.end = context.WithCancelCause(context.Background())
 	return h
 }
@@ -44,12 +45,7 @@ func newHost(target Target, all *shared) *host {
 func (h *host) Name() string { return h.target.Name }
 
 // Status says how an upload to the host is going, and is empty when there is none.
-func (h *host) Status() string {
-	if status := h.status.Load(); status != nil {
-		return *status
-	}
-	return ""
-}
+func (h *host) Status() string { return *cmp.Or(h.status.Load(), new("")) }
 
 // Minions returns the same minions on every call. A host that cannot be reached has one,
 // which becomes its first when it can.
@@ -62,7 +58,7 @@ func (h *host) Minions(ctx context.Context) []link.Minion {
 			h.minions = append(h.minions, &minion{h, h.far(), i})
 		}
 	}
-	return h.minions[:len(h.minions):len(h.minions)]
+	return slices.Clip(h.minions)
 }
 
 // unlisted counts the minions that were found after Minions had answered.
@@ -121,7 +117,7 @@ func (h *host) session(ctx context.Context) (*session, error) {
 
 func (h *host) connect(first bool) (*session, error) {
 	defer h.status.Store(nil)
-	l := &launch{shared: h.shared, habits: &h.habits, ctx: h.life, target: h.target, progress: func(text string) {
+	l := &launch{host: h, progress: func(text string) {
 		if h.status.Store(&text); first && h.Progress != nil {
 			h.Progress(h.target.Name, text)
 		}
@@ -133,10 +129,9 @@ func (h *host) connect(first bool) (*session, error) {
 		return nil, err
 	}
 	s := newSession(l.conn, h.Timeout)
-	opening := callOf(opOpen)
-	opening.Setup = Setup{
+	opening := call{Question: dispatch.Question{Op: opOpen}, Setup: Setup{
 		ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout,
-	}
+	}}
 	var dirs []string
 	err := s.ask(h.life, opening, func(frame reply) { dirs = frame.ConfigDirs })
 	if err == nil && (len(dirs) == 0 || len(dirs) > maxMinions) {
@@ -153,9 +148,11 @@ func (h *host) connect(first bool) (*session, error) {
 	return s, nil
 }
 
+func (h *host) asRoot() bool { return h.Sudo || h.target.Sudo }
+
 // far names the host, and the flags that lead to it.
 func (h *host) far() dispatch.Host {
-	far := dispatch.Host{Host: h.Name(), SSH: h.target.Host, Sudo: h.Sudo || h.target.Sudo}
+	far := dispatch.Host{Host: h.Name(), SSH: h.target.Host, Sudo: h.asRoot()}
 	if h.target.Port != 0 {
 		far.SSH = net.JoinHostPort(far.SSH, strconv.Itoa(h.target.Port))
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxHostFile bounds a list or a roster.
 const maxHostFile = 8 << 20
 
 // HostFile is what a list of hosts or a salt-ssh roster says.

@@ -50,7 +50,7 @@ func describe(targets []Target) string {
 }
 
 const (
-	list = `# the web tier: all of it
+	hostList = `# the web tier: all of it
 web01
   ops@web02:2222   # moved
 
@@ -85,7 +85,7 @@ web05:
 )
 
 var hostFiles = map[string]string{
-	list: "web01: -- web01\nops@web02:2222: -l ops -p 2222 -- web02\nweb03: -- web03\n[2001:db8::1]:22: " +
+	hostList: "web01: -- web01\nops@web02:2222: -l ops -p 2222 -- web02\nweb03: -- web03\n[2001:db8::1]:22: " +
 		"-p 22 -- 2001:db8::1",
 	flatRoster: "web01: -l ops -- 192.0.2.1 with sudo\nweb02: -- 192.0.2.2\n" +
 		`007: -l ops -p 2222 -o IdentityFile="/etc/salt/my key" -- 192.0.2.7` +

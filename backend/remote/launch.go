@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ const answering = 2 * time.Minute
 
 // shell is the far shell, before saltlink runs there.
 type shell interface {
-	platform() platform
 	// installed and cached tell whether such a saltlink is there and speaks the protocol.
 	// It is then the one that run starts.
 	installed() (bool, error)
@@ -23,11 +21,12 @@ type shell interface {
 	// upload puts the build in the cache, unless it arrives with another checksum.
 	upload(b build, sum string, content io.Reader) error
 	// run returns once saltlink has greeted.
-	run() error
+	run() (protocol string, err error)
 }
 
 // habits are what one connection to a host teaches the next.
 type habits struct {
+	dirs    []string
 	windows bool
 	// remoteCommand tells that ssh's config has a RemoteCommand.
 	// Older releases do not know the option, so it is turned off only then.
@@ -39,10 +38,7 @@ type habits struct {
 
 // launch is the way from nothing to a running saltlink on one host.
 type launch struct {
-	*shared
-	*habits
-	ctx    context.Context
-	target Target
+	*host
 	// operator is nil when nobody may be asked.
 	operator Operator
 	progress func(string)
@@ -50,6 +46,7 @@ type launch struct {
 	// damaged tells that the cached copy is not to be used.
 	damaged bool
 	conn    *conn
+	system  platform
 }
 
 // start leaves l.conn with a saltlink that has greeted.
@@ -59,7 +56,7 @@ func (l *launch) start() (err error) {
 			l.conn.close()
 		}
 	}()
-	go func() { _, _ = l.builds.of(ownPlatform) }() // most likely the one, and summed while ssh connects
+	go func() { _, _ = l.buildFor(ownPlatform) }() // most likely the one, and summed while ssh connects
 	far, err := l.login()
 	if err != nil {
 		return err
@@ -73,16 +70,20 @@ func (l *launch) start() (err error) {
 		return err
 	}
 	l.conn.said.restart()
-	if err = far.run(); reused && !l.replaced && errors.As(err, new(ended)) {
+	protocol, err := far.run()
+	switch {
+	case reused && !l.replaced && errors.As(err, new(ended)):
 		l.damaged, l.replaced = true, true
 		return l.start()
+	case err == nil && protocol != Protocol:
+		return lasting{fmt.Errorf("the saltlink there speaks %.40q, and this one %s", protocol, Protocol)}
 	}
 	return err
 }
 
 // login opens sh there, or cmd where there is none. Either command means the same to every login shell.
 func (l *launch) login() (shell, error) {
-	leave, err := l.logins.enter(l.ctx)
+	leave, err := l.logins.enter(l.life)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func (l *launch) login() (shell, error) {
 		far, err = openSh(l)
 	}
 	switch {
-	case err == nil && far.platform().os != "windows":
+	case err == nil && l.system.os != "windows":
 		return far, nil
 	case err == nil:
 		l.conn.close()
@@ -124,14 +125,19 @@ func (l *launch) ssh(command string, flags ...string) (*conn, time.Duration, err
 		flags = append(flags, "-o", fmt.Sprintf("ConnectTimeout=%.0f", max(1, 2*l.Timeout.Seconds())))
 		patience = max(patience, answering)
 	}
-	c, err := startSSH(l.ctx, slices.Concat(l.SSH, flags, l.target.arguments(), []string{command}), l.operator)
+	c, err := startSSH(l.life, slices.Concat(l.SSH, flags, l.target.arguments(), []string{command}), l.operator)
 	return c, patience, err
 }
 
-// greeted checks the first words of the far saltlink.
-func greeted(protocol string) error {
-	if protocol != Protocol {
-		return lasting{fmt.Errorf("the saltlink there speaks %.40q, and this one %s", protocol, Protocol)}
+// open starts a shell, and returns what the script says of the host.
+func (l *launch) open(command, script string) (facts string, err error) {
+	c, patience, err := l.ssh(command)
+	if err != nil {
+		return "", err
 	}
-	return nil
+	l.conn = c
+	if _, facts, err = c.exchange(script, patience, "host"); err == nil {
+		c.said.restart()
+	}
+	return facts, err
 }

@@ -3,9 +3,11 @@ package remote
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // DefaultTimeout is how long a host may stay silent, while it is being reached or afterwards.
@@ -44,7 +46,7 @@ type Operator interface {
 // shared is what the hosts of one command have in common.
 type shared struct {
 	Options
-	builds          builds
+	builds          sync.Map // of platform to func() (build, error)
 	logins, uploads *gate
 }
 
@@ -55,13 +57,6 @@ func Open(targets []Target, options Options) []link.Host {
 		options.SSH = []string{"ssh"}
 	}
 	// An sshd drops logins at random from the tenth on, and a jump host sees them all.
-	all := &shared{
-		Options: options, builds: builds{dist: options.Dist}, logins: newGate(8, 2*time.Second),
-		uploads: newGate(4, 20*time.Second),
-	}
-	hosts := make([]link.Host, len(targets))
-	for i, target := range targets {
-		hosts[i] = newHost(target, all)
-	}
-	return hosts
+	all := &shared{Options: options, logins: newGate(8, 2*time.Second), uploads: newGate(4, 20*time.Second)}
+	return list.Map(targets, func(target Target) link.Host { return newHost(target, all) })
 }

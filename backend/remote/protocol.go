@@ -37,9 +37,6 @@ type call struct {
 	Setup  Setup `json:"setup,omitzero"`
 }
 
-// callOf is a call that asks for no more than its Op.
-func callOf(op dispatch.Op) call { return call{Question: dispatch.Question{Op: op}} }
-
 // Setup is the first call of a session. What the operator typed travels here, and never through a shell.
 type Setup struct {
 	ConfigDirs []string `json:"config_dirs,omitempty"`

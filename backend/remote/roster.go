@@ -52,9 +52,7 @@ func parseYAML(text string) (*yaml.Node, error) {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
-		return jinja.MatchString(uncommented(line))
-	}):
+	case jinja.MatchString(comment.ReplaceAllString(text, "$1")):
 		return nil, errTemplate
 	case !errors.Is(err, io.EOF) && tabIndent.MatchString(text):
 		return nil, fmt.Errorf("%w; YAML is indented with blanks, and this file has a tab", err)

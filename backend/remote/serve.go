@@ -15,8 +15,7 @@ import (
 const (
 	// maxQueued bounds the frames that wait for a stalled connection.
 	maxQueued = 16
-	// maxCalls bounds the calls under way.
-	maxCalls = 4096
+	maxCalls  = 4096
 	// defaultSilence holds until the client has named its own.
 	defaultSilence = silenceFactor * DefaultTimeout
 )

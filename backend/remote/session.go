@@ -105,22 +105,24 @@ func (s *session) beat(timeout time.Duration) {
 			s.conn.cut(fmt.Errorf("the connection has been silent for %s", link.Span(timeout)))
 			return
 		}
-		go s.notify(callOf(opBeat))
+		go s.notify(opBeat, 0)
 	}
 }
 
 // notify sends a call that gets no reply.
-func (s *session) notify(c call) {
-	if line, err := encodeFrame(c); err == nil {
-		s.write(line)
-	}
+func (s *session) notify(op dispatch.Op, id uint64) {
+	_ = s.send(call{ID: id, Question: dispatch.Question{Op: op}})
 }
 
-// write may block until the missing beats end a stalled connection. The reader finds out about any failure too.
-func (s *session) write(line []byte) {
-	s.sending.Lock()
-	defer s.sending.Unlock()
-	_, _ = s.conn.in.Write(line)
+// send may block until the missing beats end a stalled connection. A failed write is for the reader to find.
+func (s *session) send(c call) error {
+	line, err := encodeFrame(c)
+	if err == nil {
+		s.sending.Lock()
+		defer s.sending.Unlock()
+		_, _ = s.conn.in.Write(line)
+	}
+	return err
 }
 
 func (s *session) alive() bool { return !isClosed(s.over) }
@@ -134,11 +136,9 @@ func (s *session) ask(ctx context.Context, c call, take func(reply)) error {
 	c.ID, s.waiting[s.lastID] = s.lastID, w
 	s.mu.Unlock()
 	defer s.forget(c.ID)
-	line, err := encodeFrame(c)
-	if err != nil {
+	if err := s.send(c); err != nil {
 		return err
 	}
-	s.write(line)
 	var overdue <-chan time.Time
 	if c.Op != dispatch.Watch {
 		overdue = time.After(longestCall)
@@ -155,7 +155,7 @@ func (s *session) ask(ctx context.Context, c call, take func(reply)) error {
 		case <-overdue:
 			return fmt.Errorf("no answer came within %s", link.Span(longestCall))
 		case <-cancelled:
-			go s.notify(call{ID: c.ID, Question: dispatch.Question{Op: opCancel}})
+			go s.notify(opCancel, c.ID)
 			if c.Op != dispatch.Apply {
 				return ctx.Err()
 			}

@@ -12,27 +12,14 @@ import (
 var farScript string
 
 // sh is a Unix host's shell, running far.sh.
-type sh struct {
-	*launch
-	system platform
-}
+type sh struct{ *launch }
 
 func openSh(l *launch) (shell, error) {
-	c, patience, err := l.ssh("sh")
-	if err != nil {
-		return nil, err
-	}
-	l.conn = c
-	_, facts, err := c.exchange(farScript, patience, "host")
-	if err != nil {
-		return nil, err
-	}
-	c.said.restart()
+	facts, err := l.open("sh", farScript)
 	system, machine, _ := strings.Cut(facts, " ")
-	return &sh{l, platformOf(system, machine)}, nil
+	l.system = platformOf(system, machine)
+	return &sh{l}, err
 }
-
-func (s *sh) platform() platform { return s.system }
 
 func (s *sh) installed() (bool, error) { return s.whether("installed " + Protocol) }
 
@@ -67,9 +54,9 @@ func (s *sh) upload(b build, sum string, content io.Reader) error {
 
 // run answers sudo's questions. A password that worked is kept for the next connection,
 // and one that did not is never sent again.
-func (s *sh) run() error {
+func (s *sh) run() (string, error) {
 	line, password := "run\n", s.sudoPassword
-	if s.Sudo || s.target.Sudo {
+	if s.asRoot() {
 		line = "run -n\n"
 		if s.operator != nil || password != nil {
 			line = "run -S\n"
@@ -79,15 +66,15 @@ func (s *sh) run() error {
 		word, rest, err := s.conn.exchange(line, s.Timeout, wordHello, "password")
 		switch {
 		case err != nil:
-			return err
+			return "", err
 		case word == wordHello:
 			s.sudoPassword = password
-			return greeted(rest)
-		case !s.Sudo && !s.target.Sudo:
-			return errors.New("the host asks for a password although sudo was not run")
+			return rest, nil
+		case !s.asRoot():
+			return "", errors.New("the host asks for a password although sudo was not run")
 		case asked > 0 || password == nil:
 			if password, err = s.askPassword(rest, asked); err != nil {
-				return err
+				return "", err
 			}
 		}
 		line = *password + "\n"
@@ -104,7 +91,7 @@ func (s *sh) askPassword(user string, asked int) (*string, error) {
 	if asked > 0 {
 		s.operator.Tell("Sorry, try again.")
 	}
-	password, err := s.operator.Secret(s.ctx, fmt.Sprintf("[sudo] password for %.64s on %s: ", user, s.target.Name))
+	password, err := s.operator.Secret(s.life, fmt.Sprintf("[sudo] password for %.64s on %s: ", user, s.target.Name))
 	if err != nil {
 		return nil, lasting{fmt.Errorf("no password for sudo: %w", err)}
 	}

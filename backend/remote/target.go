@@ -22,7 +22,6 @@ type Target struct {
 	Sudo    bool
 }
 
-// longestName bounds a host's or a user's name.
 const longestName = 253
 
 // plain tells that a name starts with a letter, a digit or _, and holds only those and the marks.

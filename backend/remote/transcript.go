@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 const (
@@ -56,7 +56,7 @@ func (t *transcript) note(line string) {
 
 func (t *transcript) keep(line string) string {
 	if line = strings.TrimSpace(link.Clean(line)); line != "" {
-		t.lines = append(t.lines[max(0, len(t.lines)-keptLines):], strings.Clone(line))
+		t.lines = append(list.Last(t.lines, keptLines), strings.Clone(line))
 	}
 	return line
 }
@@ -74,7 +74,7 @@ func (t *transcript) last(count int) string {
 	defer t.mu.Unlock()
 	t.keep(string(t.partial))
 	t.partial = nil
-	return strings.TrimSuffix(strings.Join(t.lines[max(0, len(t.lines)-count):], " / "), ".")
+	return strings.TrimSuffix(strings.Join(list.Last(t.lines, count), " / "), ".")
 }
 
 // after adds the last words to the reason for which this side gave up.
@@ -104,17 +104,16 @@ var causes = []struct{ sign, advice string }{
 	{"panic: ", ""},
 }
 
-// explain says why ssh ended with that code.
 func (t *transcript) explain(exitCode int) error {
 	said := t.last(2)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, cause := range causes {
-		at := slices.IndexFunc(t.lines, func(line string) bool { return strings.Contains(line, cause.sign) })
-		if at >= 0 && cause.advice != "" {
-			return lasting{fmt.Errorf("%s; %s", strings.TrimSuffix(t.lines[at], "."), cause.advice)}
-		} else if at >= 0 && (exitCode == sshFailed || cause.sign == "panic: ") {
-			return errors.New(t.lines[at])
+		line, found := list.Find(t.lines, func(line string) bool { return strings.Contains(line, cause.sign) })
+		if found && cause.advice != "" {
+			return lasting{fmt.Errorf("%s; %s", strings.TrimSuffix(line, "."), cause.advice)}
+		} else if found && (exitCode == sshFailed || cause.sign == "panic: ") {
+			return errors.New(line)
 		}
 	}
 	switch lost := exitCode == sshFailed || exitCode < 0; {

@@ -10,7 +10,7 @@ import (
 
 // provide makes sure that the cache there holds the right build, and tells whether it did before.
 func (l *launch) provide(far shell) (reused bool, err error) {
-	b, err := l.builds.of(far.platform())
+	b, err := l.buildFor(l.system)
 	if err != nil {
 		return false, err
 	}
@@ -27,7 +27,7 @@ func (l *launch) upload(far shell, b build) error {
 	if err != nil {
 		return err
 	}
-	leave, err := l.uploads.enter(l.ctx)
+	leave, err := l.uploads.enter(l.life)
 	if err != nil {
 		return err
 	}
@@ -37,9 +37,8 @@ func (l *launch) upload(far shell, b build) error {
 		return err
 	}
 	defer file.Close()
-	if err := far.upload(b, sum, &meter{
-		source: io.LimitReader(file, b.size), size: b.size, tell: l.progress,
-	}); err != nil {
+	content := &meter{source: io.LimitReader(file, b.size), size: b.size, tell: l.progress}
+	if err := far.upload(b, sum, content); err != nil {
 		return fmt.Errorf("cannot upload saltlink: %w", err)
 	}
 	l.progress("uploaded saltlink, and verified its checksum")

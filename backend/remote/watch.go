@@ -20,7 +20,7 @@ func (m *minion) Watch(ctx context.Context) <-chan link.Update {
 		defer unhook()
 		defer stop()
 		var revision uint64
-		for try := m.host.after(nil); ; try = m.after(try) {
+		for try := m.host.after(nil); ; {
 			err := m.watchOnce(ctx, try, func(update link.Update) {
 				revision = update.Revision
 				dispatch.Post(updates, update)
@@ -32,17 +32,12 @@ func (m *minion) Watch(ctx context.Context) <-chan link.Update {
 			if !wait.For(ctx, try.backoff()) {
 				return
 			}
+			if try.err != nil || !try.session.alive() { // or else only the watch has failed
+				try = m.host.after(try)
+			}
 		}
 	}()
 	return updates
-}
-
-// after returns the attempt to watch on next: the same, if only the watch has failed and its connection lives.
-func (m *minion) after(try *attempt) *attempt {
-	if try.err == nil && try.session.alive() {
-		return try
-	}
-	return m.host.after(try)
 }
 
 func (m *minion) watchOnce(ctx context.Context, try *attempt, take func(link.Update)) error {
@@ -50,8 +45,7 @@ func (m *minion) watchOnce(ctx context.Context, try *attempt, take func(link.Upd
 	if err != nil {
 		return err
 	}
-	watching := callOf(dispatch.Watch)
-	watching.Minion = m.index
+	watching := call{Question: dispatch.Question{Op: dispatch.Watch}, Minion: m.index}
 	return cmp.Or(s.ask(ctx, watching, func(frame reply) {
 		if update := frame.Update; update != nil {
 			update.Snapshot = m.adopt(dispatch.Answer{Snapshot: &update.Snapshot}, nil)

@@ -3,6 +3,7 @@ package remote
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,7 +25,6 @@ const maxFrame = 4 << 20
 
 var errFrameSize = fmt.Errorf("a frame is larger than the limit of %d MB", maxFrame>>20)
 
-// reader finds the marked lines in a stream.
 type reader struct {
 	lines *bufio.Scanner
 	noise func(string)
@@ -49,20 +49,14 @@ func (r *reader) next() (word string, rest []byte, err error) {
 			return string(first), rest, nil
 		}
 	}
-	switch err := r.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
+	if errors.Is(r.lines.Err(), bufio.ErrTooLong) {
 		return "", nil, errFrameSize
-	case err != nil:
-		return "", nil, err
-	default:
-		return "", nil, io.EOF
 	}
+	return "", nil, cmp.Or(r.lines.Err(), io.EOF)
 }
 
-// errGarbled marks a frame that cannot be decoded.
 var errGarbled = errors.New("a frame is garbled")
 
-// readFrame decodes the next frame, and tells its size.
 func readFrame[T call | reply](r *reader) (frame T, size int, err error) {
 	for {
 		word, rest, err := r.next()
@@ -79,7 +73,6 @@ func readFrame[T call | reply](r *reader) (frame T, size int, err error) {
 	}
 }
 
-// encodeFrame returns the frame as a whole line.
 func encodeFrame[T call | reply](frame T) ([]byte, error) {
 	text, err := json.Marshal(frame)
 	if err != nil {

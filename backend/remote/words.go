@@ -4,6 +4,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"saltlink/internal/list"
 )
 
 var (
@@ -21,10 +23,6 @@ func SplitCommand(line string) ([]string, error) {
 	if len(words) == 0 {
 		return nil, errors.New("it names no program")
 	}
-	for i, word := range words {
-		words[i] = quotedPart.ReplaceAllStringFunc(word, func(quoted string) string {
-			return quoted[1 : len(quoted)-1]
-		})
-	}
-	return words, nil
+	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	return list.Map(words, func(word string) string { return quotedPart.ReplaceAllStringFunc(word, unquote) }), nil
 }
