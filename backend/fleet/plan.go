@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // atOnce bounds the minions that rehearse side by side. Each rehearsal costs every master a sign-in.
@@ -48,11 +49,7 @@ func sideBySide(count, limit int, work func(int)) {
 
 // Plans lists each minion's plan, refused or not.
 func (p Plan) Plans() []link.Plan {
-	plans := make([]link.Plan, len(p.Members))
-	for i, member := range p.Members {
-		plans[i] = member.Plan
-	}
-	return plans
+	return list.Map(p.Members, func(m Member) link.Plan { return m.Plan })
 }
 
 // Ready lists the plans that are not refused.
@@ -76,8 +73,8 @@ func (p Plan) Split() (ready, refused Plan) {
 // Risks lists each risk once, with whom it arises for. It is optional only if it is so for all of them.
 func (p Plan) Risks() []link.Risk {
 	var risks []link.Risk
-	bearers, ready := map[link.RiskName][]string{}, p.Ready()
-	for _, plan := range ready {
+	bearers := map[link.RiskName][]string{}
+	for _, plan := range p.Ready() {
 		for _, risk := range plan.Risks {
 			bearers[risk.Name] = append(bearers[risk.Name], Name(plan.Host, plan.ID))
 			if at := slices.IndexFunc(risks, func(r link.Risk) bool { return r.Name == risk.Name }); at < 0 {
@@ -123,12 +120,10 @@ func (p Plan) Groups() []Group {
 // Rehearsed gives the results of a dry run: for each minion, whether the plan would go ahead once confirmed.
 func (p Plan) Rehearsed(consent link.Consent) []link.Result {
 	consent.Confirmed = true
-	results := make([]link.Result, len(p.Members))
-	for i, plan := range p.Plans() {
-		results[i] = plan.Result(link.Succeeded, "Dry run: the plan can be applied. Nothing was changed.")
+	return list.Map(p.Plans(), func(plan link.Plan) link.Result {
 		if refusal := plan.Unconsented(consent); refusal != nil {
-			results[i] = plan.Result(link.Refused, refusal.String())
+			return plan.Result(link.Refused, refusal.String())
 		}
-	}
-	return results
+		return plan.Result(link.Succeeded, "Dry run: the plan can be applied. Nothing was changed.")
+	})
 }

@@ -98,8 +98,9 @@ func (r *run) record(ctx context.Context, refused []int) {
 func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration) {
 	var stopped string
 	for number, batch := range batches {
-		if stopped == "" && number > 0 {
-			r.rest(ctx, pause)
+		if stopped == "" && number > 0 && pause > 0 && ctx.Err() == nil {
+			r.tell(Progress{Member: Whole, Text: "Pausing for " + link.Span(pause)})
+			wait.For(ctx, pause)
 		}
 		if stopped == "" && ctx.Err() != nil {
 			stopped = "Not tried: the run was stopped."
@@ -116,14 +117,6 @@ func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration)
 		sideBySide(len(batch), len(batch), func(i int) { r.apply(ctx, batch[i]) })
 		stopped = r.mishap(batch)
 	}
-}
-
-func (r *run) rest(ctx context.Context, pause time.Duration) {
-	if pause <= 0 || ctx.Err() != nil {
-		return
-	}
-	r.tell(Progress{Member: Whole, Text: "Pausing for " + link.Span(pause)})
-	wait.For(ctx, pause)
 }
 
 // mishap says why no batch may follow this one, and is empty when one may.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 const (
@@ -109,7 +110,7 @@ func (m Memory) readyAt(request link.Request, set Settings) time.Time {
 func (m Memory) freeAt(limit int) time.Time { return m.acts[len(m.acts)-limit].at.Add(time.Hour) }
 
 func (m Memory) lastHour(now time.Time) []act {
-	return slices.DeleteFunc(slices.Clone(m.acts), func(a act) bool { return now.Sub(a.at) >= time.Hour })
+	return list.Where(m.acts, func(a act) bool { return now.Sub(a.at) < time.Hour })
 }
 
 // Left is how many actions the hourly limit still allows.

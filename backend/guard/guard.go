@@ -22,7 +22,6 @@ type Observer interface {
 	Allowance(left int)
 }
 
-// guard guards one minion.
 type guard struct {
 	minion   link.Minion
 	settings Settings
@@ -129,17 +128,9 @@ func (g *guard) act(ctx context.Context, t Trouble) {
 
 // listen takes the snapshots that are on their way.
 func (g *guard) listen() {
-	ctx, cancel := context.WithTimeout(context.Background(), catchUp)
-	defer cancel()
-	for ctx.Err() == nil {
-		select {
-		case update, open := <-g.updates:
-			if !open {
-				return
-			}
-			g.snapshot = update.Snapshot
-		case <-ctx.Done():
-		}
+	end := time.Now().Add(catchUp)
+	for open := true; open && time.Now().Before(end); {
+		open = g.next(time.After(time.Until(end)))
 	}
 }
 

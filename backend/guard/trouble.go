@@ -97,10 +97,8 @@ func masterSilent(s link.Snapshot, set Settings) []Trouble {
 	if !ok || !dead(s, current, set) {
 		return nil
 	}
-	t := Trouble{
-		MasterSilent, link.Request{Action: link.Failover, From: current.Name}, []string{silence(s, current)}, 0,
-		set.Spread,
-	}
+	request := link.Request{Action: link.Failover, From: current.Name}
+	t := Trouble{MasterSilent, request, []string{silence(s, current)}, 0, set.Spread}
 	for _, m := range s.Masters {
 		if m.State == link.Standby {
 			t.Evidence = append(t.Evidence, answering(s, m))
@@ -126,11 +124,9 @@ func firstIsWell(s link.Snapshot, set Settings) []Trouble {
 	if slices.ContainsFunc(s.Jobs, func(job link.Job) bool { return job.Disabled }) {
 		return nil // Someone has switched the schedule off, and may mean the minion to stay.
 	}
+	request := link.Request{Action: link.Failback, From: current.Name}
 	evidence := append(evidenceOf(f), answering(s, s.Masters[0]))
-	return []Trouble{
-		{FirstIsWell, link.Request{Action: link.Failback, From: current.Name}, evidence, set.FailbackAfter,
-			set.FailbackAfter},
-	}
+	return []Trouble{{FirstIsWell, request, evidence, set.FailbackAfter, set.FailbackAfter}}
 }
 
 // currentMaster is the one master of a minion that can fail over.

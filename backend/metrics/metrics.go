@@ -4,10 +4,8 @@ package metrics
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/common/expfmt"
 
+	"saltlink/backend/internal/files"
 	"saltlink/backend/link"
 )
 
@@ -34,7 +33,9 @@ func New(version string) *Metrics {
 		Name: "saltlink_build_info", Help: "Always 1; the label is saltlink's release.",
 		ConstLabels: prometheus.Labels{"version": version},
 	}
-	m.registry.MustRegister(prometheus.NewGaugeFunc(build, func() float64 { return 1 }), collector(m.collect))
+	m.registry.MustRegister(prometheus.NewGaugeFunc(build, func() float64 { return 1 }))
+	// With no minion yet it describes nothing, which leaves it free to omit what is unknown.
+	m.registry.MustRegister(prometheus.CollectorFunc(m.collect))
 	return m
 }
 
@@ -46,12 +47,6 @@ func (m *Metrics) Add() *Minion {
 	m.minions = append(m.minions, minion)
 	return minion
 }
-
-// collector describes nothing in advance, which leaves it free to omit what is unknown.
-type collector func(chan<- prometheus.Metric)
-
-func (collector) Describe(chan<- *prometheus.Desc)       {}
-func (c collector) Collect(out chan<- prometheus.Metric) { c(out) }
 
 func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	m.mu.Lock()
@@ -102,20 +97,12 @@ func (m *Metrics) WriteFile(path string) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	for _, family := range families {
-		if err == nil {
-			_, err = expfmt.MetricFamilyToText(file, family)
+	return files.Replace(path, func(file *os.File) error {
+		for _, family := range families {
+			if _, err := expfmt.MetricFamilyToText(file, family); err != nil {
+				return err
+			}
 		}
-	}
-	if err = errors.Join(err, file.Chmod(0o644), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
+		return file.Chmod(0o644)
+	})
 }

@@ -15,9 +15,8 @@ type series struct {
 }
 
 func gauge(name, help string, labels ...string) series {
-	return series{
-		prometheus.NewDesc("saltlink_"+name, help, append([]string{"minion"}, labels...), nil), prometheus.GaugeValue,
-	}
+	desc := prometheus.NewDesc("saltlink_"+name, help, append([]string{"minion"}, labels...), nil)
+	return series{desc, prometheus.GaugeValue}
 }
 
 func counter(name, help string, labels ...string) series {
@@ -25,8 +24,7 @@ func counter(name, help string, labels ...string) series {
 }
 
 var (
-	info = gauge("minion_info", "Always 1; the labels describe the minion.", "salt_version", "transport",
-		"mode")
+	info           = gauge("minion_info", "Always 1; the labels describe the minion.", "salt_version", "transport", "mode")
 	status         = gauge("status", "1 for the verdict that check would give, and 0 for the others.", "status")
 	running        = gauge("minion_running", "Whether the minion's daemon runs.")
 	attached       = gauge("attached", "The number of masters that the minion has a working link to.")
@@ -47,7 +45,6 @@ var (
 	observedAt     = gauge("observation_timestamp_seconds", "When the facts behind these metrics were last refreshed.")
 )
 
-// emit writes one sample.
 type emit func(s series, value float64, labels ...string)
 
 // collect leaves out what is not known: it must read neither as healthy nor as down.
@@ -69,7 +66,13 @@ func (m *Minion) collect(emit emit, now time.Time) {
 		emit(unattachedNow, truth(!m.unattachedSince.IsZero())*max(0, s.At.Sub(m.unattachedSince)).Seconds())
 	}
 	collectMasters(emit, s)
-	collectFindings(emit, s.Findings)
+	counts := map[[2]string]int{}
+	for _, f := range s.Findings {
+		counts[[2]string{string(f.Code), string(f.Severity)}]++
+	}
+	for labels, count := range counts {
+		emit(findings, float64(count), labels[:]...)
+	}
 	m.collectCounts(emit)
 }
 
@@ -90,16 +93,6 @@ func collectMasters(emit emit, s link.Snapshot) {
 		if master.Answers == link.Yes {
 			emit(masterPing, master.Ping.Duration().Seconds(), master.Name)
 		}
-	}
-}
-
-func collectFindings(emit emit, all []link.Finding) {
-	counts := map[[2]string]int{}
-	for _, f := range all {
-		counts[[2]string{string(f.Code), string(f.Severity)}]++
-	}
-	for labels, count := range counts {
-		emit(findings, float64(count), labels[:]...)
 	}
 }
 

@@ -36,7 +36,6 @@ func Check(out io.Writer, snapshots []link.Snapshot) {
 	fmt.Fprint(out, pluginLine(snapshots), "\n", withoutBars(text.String()))
 }
 
-// writeSharedMasters writes what several minions say of each master.
 func writeSharedMasters(out io.Writer, snapshots []link.Snapshot) {
 	var masters fleet.Masters
 	for i := range snapshots {

@@ -8,6 +8,7 @@ import (
 	"saltlink/backend/diagnose"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 	"saltlink/probes/config"
 )
 
@@ -77,9 +78,9 @@ func Configs(out io.Writer, configs []Config, all bool) {
 		}
 		var shown []link.Option
 		for _, name := range config.Options() {
-			at := slices.IndexFunc(c.snapshot.Options, func(option link.Option) bool { return option.Name == name })
-			if at >= 0 && (all || c.Sources[name] != "" || slices.Contains(telling, name)) {
-				shown = append(shown, c.snapshot.Options[at])
+			option, found := list.Find(c.snapshot.Options, func(option link.Option) bool { return option.Name == name })
+			if found && (all || c.Sources[name] != "" || slices.Contains(telling, name)) {
+				shown = append(shown, option)
 			}
 		}
 		fmt.Fprintf(out, "%s\n\n", heading(c.snapshot))

@@ -10,6 +10,7 @@ import (
 
 	"saltlink/backend/history"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // owner is the fields that come before those of an object, to say whose it is.
@@ -54,11 +55,8 @@ func TimelinesJSON(to io.Writer, timelines []Timeline) {
 		}
 		return []history.Totals{history.Total(t.History)}
 	}, nil)
-	writeList(out, "notes", timelines, func(t Timeline) (notes []note) {
-		for _, text := range t.Problems() {
-			notes = append(notes, note{text})
-		}
-		return notes
+	writeList(out, "notes", timelines, func(t Timeline) []note {
+		return list.Map(t.Problems(), func(text string) note { return note{text} })
 	}, nil)
 	fmt.Fprint(out, "\n}\n")
 }

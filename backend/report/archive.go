@@ -3,18 +3,19 @@ package report
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path"
-	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 const (
@@ -47,24 +48,18 @@ func Write(ctx context.Context, w io.Writer, minions []link.Minion, o Options) e
 		return fmt.Errorf("report on fewer minions at a time: %w", errTooLarge)
 	}
 	archive := zip.NewWriter(w)
-	for _, file := range []struct {
-		name string
-		data []byte
-	}{{summaryName, summary(d)}, {documentName, data}} {
-		part, err := archive.CreateHeader(&zip.FileHeader{Name: file.name, Method: zip.Deflate, Modified: d.Created})
-		if err != nil {
-			return err
+	add := func(name string, content []byte) error {
+		part, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: d.Created})
+		if err == nil {
+			_, err = part.Write(content)
 		}
-		if _, err := part.Write(file.data); err != nil {
-			return err
-		}
+		return err
 	}
-	return archive.Close()
+	return cmp.Or(add(summaryName, summary(d)), add(documentName, data), archive.Close())
 }
 
 // read takes a report, or the JSON file out of one.
-func read(r io.ReaderAt, size int64) (document, error) {
-	var d document
+func read(r io.ReaderAt, size int64) (d document, err error) {
 	data, err := unpack(r, size)
 	if err != nil {
 		return d, err
@@ -104,29 +99,28 @@ func unpack(r io.ReaderAt, size int64) ([]byte, error) {
 	}
 	magic := make([]byte, 2)
 	if n, _ := r.ReadAt(magic, 0); string(magic[:n]) != "PK" {
-		text := transform.NewReader(io.NewSectionReader(r, 0, size), unicode.BOMOverride(transform.Nop))
-		return io.ReadAll(text)
+		return io.ReadAll(transform.NewReader(io.NewSectionReader(r, 0, size), unicode.BOMOverride(transform.Nop)))
 	}
 	archive, err := zip.NewReader(r, size)
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged or cut short: %w", err)
 	}
 	// One that was unpacked and packed again may have gained a folder.
-	index := slices.IndexFunc(archive.File, func(f *zip.File) bool { return path.Base(f.Name) == documentName })
-	if index < 0 {
+	packed, found := list.Find(archive.File, func(f *zip.File) bool { return path.Base(f.Name) == documentName })
+	if !found {
 		return nil, errors.New("it is not a saltlink report: it has no " + documentName)
 	}
 	// The reader fails if a file turns out longer than it claims to be.
-	if archive.File[index].UncompressedSize64 > maxSize {
+	if packed.UncompressedSize64 > maxSize {
 		return nil, errTooLarge
 	}
-	file, err := archive.File[index].Open()
+	file, err := packed.Open()
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
 	defer file.Close()
 	var data bytes.Buffer
-	data.Grow(int(archive.File[index].UncompressedSize64) + bytes.MinRead)
+	data.Grow(int(packed.UncompressedSize64) + bytes.MinRead)
 	if _, err := data.ReadFrom(file); err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"saltlink/backend/internal/files"
 	"saltlink/backend/link"
-	"saltlink/backend/store"
 )
 
 const (
@@ -24,12 +23,8 @@ const (
 
 // Keep saves a report in the state directory, which may be empty for the platform's, and drops the oldest ones there.
 func Keep(ctx context.Context, stateDir string, minion link.Minion, o Options) (string, error) {
-	stateDir = cmp.Or(stateDir, store.DefaultDir())
-	dir := filepath.Join(stateDir, "reports")
-	if err := store.Prepare(stateDir); err != nil {
-		return "", err
-	}
-	if err := store.Prepare(dir); err != nil {
+	dir, err := files.Private(stateDir, "reports")
+	if err != nil {
 		return "", err
 	}
 	path, err := Save(ctx, dir, []link.Minion{minion}, o)
@@ -51,7 +46,9 @@ func Keep(ctx context.Context, stateDir string, minion link.Minion, o Options) (
 func Save(ctx context.Context, path string, minions []link.Minion, o Options) (string, error) {
 	path, err := destination(path)
 	if err == nil {
-		err = save(ctx, path, minions, o)
+		err = files.Replace(path, func(file *os.File) error {
+			return errors.Join(Write(ctx, file, minions, o), file.Sync())
+		})
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot write the report %s: %w", path, cause(err))
@@ -68,15 +65,14 @@ func destination(path string) (string, error) {
 		}
 		return path, nil
 	}
-	info, err := os.Lstat(path)
-	if err != nil {
-		return path, nil
-	}
-	if !info.Mode().IsRegular() {
+	switch info, err := os.Lstat(path); {
+	case err != nil:
+	case !info.Mode().IsRegular():
 		return path, errors.New("it is a link or a device; use - for standard output")
-	}
-	if _, err := readFile(path); err != nil && info.Size() > 0 {
-		return path, errors.New("a file that is no report has that name")
+	case info.Size() > 0:
+		if _, err := readFile(path); err != nil {
+			return path, errors.New("a file that is no report has that name")
+		}
 	}
 	return path, nil
 }
@@ -84,18 +80,6 @@ func destination(path string) (string, error) {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-func save(ctx context.Context, path string, minions []link.Minion, o Options) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".saltlink-report-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(Write(ctx, file, minions, o), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 func readFile(path string) (document, error) {

@@ -10,6 +10,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 )
 
 var escaper = strings.NewReplacer(
@@ -30,11 +31,7 @@ func escape(text string) string {
 }
 
 func (p *page) line(markup string, texts ...string) {
-	args := make([]any, len(texts))
-	for i, text := range texts {
-		args[i] = escape(text)
-	}
-	fmt.Fprintf(p, markup+"\n", args...)
+	fmt.Fprintf(p, markup+"\n", list.Map(texts, func(text string) any { return escape(text) })...)
 }
 
 // table writes nothing where there are no rows.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"saltlink/backend/link"
 )
 
 // mask works on the JSON text, so that no field, whatever its type, can be forgotten.
@@ -23,7 +21,7 @@ func mask(d document) (document, error) {
 	for _, e := range d.Minions {
 		m.learnEntry(e)
 	}
-	m.learnFromText(data)
+	m.learnFromText()
 	m.learnParts()
 	var masked document
 	err = json.Unmarshal(m.rewrite(data), &masked)
@@ -32,47 +30,50 @@ func mask(d document) (document, error) {
 
 func (m *masker) learnEntry(e entry) {
 	for _, master := range e.Snapshot.Masters {
-		m.learn("master", hostOf(master.Name))
+		m.learnMasters(master.Name)
 	}
 	m.learn("minion", e.Snapshot.ID)
 	m.learnHost(e.Snapshot.Host)
 	for _, job := range e.Snapshot.Jobs {
-		m.learn("master", hostOf(job.Master))
+		m.learnMasters(job.Master)
 	}
 	for _, option := range e.Snapshot.Options {
-		m.learnOption(option)
+		if kind := namingOptions[option.Name]; kind != "" {
+			m.learnWords(kind, option.Value)
+		}
 	}
 	for _, period := range e.History.Periods {
-		m.learn("master", hostOf(period.Master))
+		m.learnMasters(period.Master)
 	}
 	for _, event := range e.History.Events {
-		m.learn("master", hostOf(event.From))
-		m.learn("master", hostOf(event.To))
+		m.learnMasters(event.From, event.To)
 		if record := event.Record; record != nil {
 			m.learn("minion", record.Plan.ID)
 			m.learnHost(record.Plan.Host)
-			m.learn("master", hostOf(record.Plan.Request.To))
-			m.learn("master", hostOf(record.Plan.Request.From))
-			for _, word := range strings.FieldsFunc(record.Who, isSeparator) {
-				m.learn("user", word)
-			}
+			m.learnMasters(record.Plan.Request.To, record.Plan.Request.From)
+			m.learnWords("user", record.Who)
 		}
 	}
 }
 
-// learnOption covers values that name something but are no valid entry, such as two masters in one string.
-func (m *masker) learnOption(option link.Option) {
-	kind := map[string]string{
-		"master": "master", "id": "minion", "user": "user", "source_address": "host", "append_domain": "domain",
-	}[option.Name]
-	if kind != "" {
-		for _, word := range strings.FieldsFunc(option.Value, isSeparator) {
-			m.learn(kind, word)
-		}
+// namingOptions may name something without being a valid entry, such as two masters in one string.
+var namingOptions = map[string]string{
+	"master": "master", "id": "minion", "user": "user", "source_address": "host", "append_domain": "domain",
+}
+
+func (m *masker) learnWords(kind, text string) {
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		m.learn(kind, word)
 	}
 }
 
 func isSeparator(r rune) bool { return strings.ContainsRune(` ,;:()[]{}"'@\/=`, r) }
+
+func (m *masker) learnMasters(entries ...string) {
+	for _, entry := range entries {
+		m.learn("master", hostOf(entry))
+	}
+}
 
 // learnHost takes a host in any form that ssh does.
 func (m *masker) learnHost(text string) {
@@ -85,7 +86,7 @@ func (m *masker) learnHost(text string) {
 }
 
 // learnFromText finds names by the words round them, in log lines and paths.
-func (m *masker) learnFromText(data []byte) {
+func (m *masker) learnFromText() {
 	const name = `([\w.-]*\w)`
 	for _, rule := range [][2]string{
 		{"master", `Master ` + name + ` could not be reached`},
@@ -96,7 +97,7 @@ func (m *masker) learnFromText(data []byte) {
 		// The bus's sockets are named after a hash of the id.
 		{"hash", `minion_event_([0-9a-f]{10})`},
 	} {
-		for _, match := range regexp.MustCompile(rule[1]).FindAllSubmatch(data, -1) {
+		for _, match := range regexp.MustCompile(rule[1]).FindAllSubmatch(m.original, -1) {
 			m.learn(rule[0], string(match[1]))
 		}
 	}

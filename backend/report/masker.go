@@ -12,9 +12,9 @@ import (
 )
 
 // commonWords identify nobody, and replacing them would garble paths and sentences.
-const commonWords = "salt minion master local localhost root system administrator sudo ssh via over through from by " +
-	"as on uid user guard saltlink none null true false unknown ok warning critical info single failover failback " +
-	"tcp zeromq ws linux windows"
+var commonWords = strings.Fields(`salt minion master local localhost root system administrator sudo ssh via over through
+	from by as on uid user guard saltlink none null true false unknown ok warning critical info single failover failback
+	tcp zeromq ws linux windows`)
 
 // A masker gives each name and address a stand-in.
 type masker struct {
@@ -24,7 +24,6 @@ type masker struct {
 	// taken holds, for each way that stand-ins begin, the words of the original that begin so.
 	taken     map[string]map[string]bool
 	counts    map[string]int
-	common    []string
 	longest   int
 	finger    *regexp.Regexp
 	ipv4      *regexp.Regexp
@@ -36,7 +35,7 @@ type masker struct {
 func newMasker(original []byte) *masker {
 	return &masker{
 		original: original, standIns: map[string]string{}, taken: map[string]map[string]bool{},
-		counts: map[string]int{}, common: strings.Fields(commonWords),
+		counts:   map[string]int{},
 		finger:   regexp.MustCompile(`^[0-9a-f]{2}(?::[0-9a-f]{2}){15,}`),
 		ipv4:     regexp.MustCompile(`^\d{1,3}(?:\.\d{1,3}){3}`),
 		ipv6:     regexp.MustCompile(`^[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}`),
@@ -50,7 +49,7 @@ func newMasker(original []byte) *masker {
 func (m *masker) learn(kind, name string) {
 	name = lower(name)
 	_, err := netip.ParseAddr(name)
-	if err == nil || name == "" || m.standIns[name] != "" || slices.Contains(m.common, name) {
+	if err == nil || name == "" || m.standIns[name] != "" || slices.Contains(commonWords, name) {
 		return
 	}
 	// Ports, uids and the groups of an IPv6 address come up when a value is split into words.

@@ -14,6 +14,7 @@ import (
 
 	"saltlink/backend/diagnose"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 const (
@@ -73,10 +74,7 @@ func collect(ctx context.Context, minions []link.Minion, o Options) (document, e
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return d, err
-	}
-	return d, ctx.Err()
+	return d, cmp.Or(group.Wait(), ctx.Err())
 }
 
 func look(ctx context.Context, minion link.Minion, o Options, limit int) (entry, error) {
@@ -104,9 +102,7 @@ func look(ctx context.Context, minion link.Minion, o Options, limit int) (entry,
 func newest(h link.History, limit int) link.History {
 	if left := len(h.Events) - limit; left > 0 {
 		h.Events = h.Events[left:]
-		h.Periods = slices.DeleteFunc(slices.Clone(h.Periods), func(p link.Period) bool {
-			return p.End.Before(h.Events[0].At)
-		})
+		h.Periods = list.Where(h.Periods, func(p link.Period) bool { return !p.End.Before(h.Events[0].At) })
 		h.Notes = append(slices.Clip(h.Notes),
 			fmt.Sprintf("The report leaves out the oldest %s.", link.Count(left, "event", "events")))
 	}

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"saltlink/backend/history"
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 )
 
 // format1 was saved from a real minion, with its paths shortened. Every later release must open it.
@@ -97,8 +97,8 @@ func TestOpensFormat1(t *testing.T) {
 		snapshot.AttachedTo), "web01 3008.4 ok [m1.example.com]")
 	want(t, "observed daemon", must(minion.Observe(t.Context(), link.Quick)).Process.Daemon.PID, snapshot.Daemon.PID)
 	h := must(minion.History(t.Context(), link.Query{}))
-	want(t, "action", history.Describe(h.Events[2]), "failover by root: succeeded")
-	want(t, "switch", history.Describe(h.Events[4]), "m1.example.com -> m2.example.com (operator, gap 1.5 s)")
+	want(t, "action", words.Event(h.Events[2]), "failover by root: succeeded")
+	want(t, "switch", words.Event(h.Events[4]), "m1.example.com -> m2.example.com (operator, gap 1.5 s)")
 	want(t, "events since", len(must(minion.History(t.Context(), link.Query{Since: h.Events[5].At})).Events),
 		len(h.Events)-5)
 	want(t, "events afterwards", len(must(minion.History(t.Context(), link.Query{})).Events), 10)

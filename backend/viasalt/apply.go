@@ -53,7 +53,8 @@ func (m *Minion) Apply(
 	h.acting.RLock()
 	defer h.acting.RUnlock()
 	vetted, refused := dispatch.Vet(ctx, plan, consent, h.options.ReadOnly)
-	o := order{Order: vetted, Token: rand.Text(), Who: operator()}
+	master, _ := os.Hostname()
+	o := order{Order: vetted, Token: rand.Text(), Who: history.Operator() + ", through Salt on " + master}
 	o.Expires = time.Now().Add(time.Duration(m.ahead.Load()) + maxSilence/2)
 	switch {
 	case refused != nil:
@@ -89,7 +90,7 @@ func (m *Minion) record(o order) {
 	})
 }
 
-// sign is what one job told of an order.
+// sign is what one job told.
 type sign struct {
 	reply
 	err error
@@ -158,10 +159,4 @@ func unknown(plan link.Plan, last error) link.Result {
 		cmp.Or(last, errors.New("the minion has not reported its end")))))
 	result.To = ""
 	return result
-}
-
-// operator says who is acting, for the minion's history.
-func operator() string {
-	host, _ := os.Hostname()
-	return history.Operator() + ", through Salt on " + host
 }

@@ -13,6 +13,7 @@ import (
 
 	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 	"saltlink/probes/saltcmd"
@@ -104,11 +105,7 @@ func (h *Host) Minions(ctx context.Context) []link.Minion {
 	if err != nil {
 		return []link.Minion{&Minion{host: h, id: h.Name(), unlisted: err}}
 	}
-	minions := make([]link.Minion, len(matched))
-	for i, minion := range matched {
-		minions[i] = minion
-	}
-	return minions
+	return list.Map(matched, func(m *Minion) link.Minion { return m })
 }
 
 // Close waits for the outcomes of running actions and for refusals to be recorded, and ends every job.

@@ -12,6 +12,8 @@ import (
 	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
+	"saltlink/probes/saltcmd"
 )
 
 // Minion is one minion that is reached through jobs. Its id stands in for the name of its host.
@@ -45,16 +47,25 @@ func (m *Minion) far() dispatch.Host {
 	return dispatch.Host{Host: m.ID(), Salt: flags}
 }
 
+// ask puts the question in a job that it shares with the other minions that are asked the same.
 func (m *Minion) ask(ctx context.Context, q dispatch.Question, orders ...order) (reply, error) {
 	if m.unlisted != nil {
 		return reply{}, m.unlisted
 	}
-	r, err := m.host.ask(ctx, m.id, q, orders...)
-	m.silent.Store(err != nil && ctx.Err() == nil)
-	if err == nil && !r.Now.IsZero() {
-		m.ahead.Store(int64(time.Until(r.Now)))
+	told := sign{err: saltcmd.ErrNotStarted}
+	if s := m.host.join(m.id, q, orders); s != nil {
+		select {
+		case <-s.done:
+			told = s.sign
+		case <-ctx.Done():
+			told.err = ctx.Err()
+		}
 	}
-	return r, err
+	m.silent.Store(told.err != nil && ctx.Err() == nil)
+	if told.err == nil && !told.Now.IsZero() {
+		m.ahead.Store(int64(time.Until(told.Now)))
+	}
+	return told.reply, told.err
 }
 
 // Answers tells whether test.ping from this master comes back within a few seconds.
@@ -128,7 +139,9 @@ func (m *Minion) Watch(ctx context.Context) <-chan link.Update {
 			update := link.Update{Snapshot: m.snapshot(r, err)}
 			if err == nil {
 				// An action is news when it has its outcome.
-				r.Events = slices.DeleteFunc(slices.Clone(r.Events), running)
+				r.Events = list.Where(r.Events, func(e link.Event) bool {
+					return e.Record == nil || e.Record.Result != nil
+				})
 				update.Events, seen = news(cmp.Or(seen, &r).Events, r.Events), &r
 			}
 			revision += uint64(len(update.Events))
@@ -142,13 +155,10 @@ func (m *Minion) Watch(ctx context.Context) <-chan link.Update {
 	return updates
 }
 
-func running(e link.Event) bool { return e.Record != nil && e.Record.Result == nil }
-
-// news returns the events that were not there before.
-// A look at the log may put the same event a little earlier or later; an action's time is fixed.
+// news allows that a look at the log may put the same event a little earlier or later; an action's time is fixed.
 func news(before, now []link.Event) []link.Event {
-	return slices.DeleteFunc(slices.Clone(now), func(e link.Event) bool {
-		return slices.ContainsFunc(before, func(old link.Event) bool {
+	return list.Where(now, func(e link.Event) bool {
+		return !slices.ContainsFunc(before, func(old link.Event) bool {
 			shifted := e.Record == nil && old.At.Sub(e.At).Abs() < time.Second
 			return old.Kind == e.Kind && old.To == e.To && (shifted || old.At.Equal(e.At))
 		})

@@ -12,6 +12,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // attend starts this minion's order, or tells what became of it. Whichever job claims the token first decides:
@@ -69,13 +70,9 @@ func (o order) apply(ctx context.Context, minion link.Minion) *link.Result {
 // ownOrder goes by the id, or by the daemon where only Salt itself could tell the id.
 func ownOrder(orders []order, seen link.Observation) (order, bool) {
 	id, daemon := seen.Config.Link.ID, seen.Process.Daemon
-	index := slices.IndexFunc(orders, func(o order) bool {
+	return list.Find(orders, func(o order) bool {
 		return o.Plan.ID == id && (id != "" || daemon != nil && o.Plan.PID == daemon.PID)
 	})
-	if index < 0 {
-		return order{}, false
-	}
-	return orders[index], true
 }
 
 // assign notes where the job came from: a minion with one link can have had it from no other master.

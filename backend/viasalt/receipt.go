@@ -1,7 +1,6 @@
 package viasalt
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -9,8 +8,8 @@ import (
 	"regexp"
 	"time"
 
+	"saltlink/backend/internal/files"
 	"saltlink/backend/link"
-	"saltlink/backend/store"
 )
 
 // receiptLife is far longer than an order is valid. The history keeps the outcome for good.
@@ -25,12 +24,8 @@ func receiptOf(stateDir, token string) (receipt, error) {
 	if !validToken.MatchString(token) {
 		return "", errors.New("the action's token is malformed")
 	}
-	stateDir = cmp.Or(stateDir, store.DefaultDir())
-	dir := filepath.Join(stateDir, "jobs")
-	if err := store.Prepare(stateDir); err != nil {
-		return "", err
-	}
-	return receipt(filepath.Join(dir, token)), store.Prepare(dir)
+	dir, err := files.Private(stateDir, "jobs")
+	return receipt(filepath.Join(dir, token)), err
 }
 
 // claim fails with fs.ErrExist for all but the first to try. It also clears old receipts away.
@@ -50,14 +45,7 @@ func (r receipt) claim() error {
 }
 
 func (r receipt) write(result link.Result) error {
-	data, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(string(r)+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(string(r)+".new", string(r))
+	return files.Replace(string(r), func(file *os.File) error { return json.NewEncoder(file).Encode(result) })
 }
 
 // read returns nil while the action runs.

@@ -2,7 +2,6 @@ package viasalt
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -52,22 +51,7 @@ type round struct {
 type slot struct {
 	done  chan struct{}
 	taken bool
-	reply reply
-	err   error
-}
-
-// ask puts the question to one minion, in a job that it shares with the others that are asked the same.
-func (h *Host) ask(ctx context.Context, id string, q dispatch.Question, orders ...order) (reply, error) {
-	s := h.join(id, q, orders)
-	if s == nil {
-		return reply{}, saltcmd.ErrNotStarted
-	}
-	select {
-	case <-s.done:
-		return s.reply, s.err
-	case <-ctx.Done():
-		return reply{}, ctx.Err()
-	}
+	sign
 }
 
 // join returns nil once the host is closed.

@@ -6,6 +6,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
+	"saltlink/internal/list"
 )
 
 // Accepted is the table of a master's accepted minions.
@@ -31,10 +32,7 @@ func MasterView(view masterview.View) string {
 			fmt.Fprintf(&text, "\n%s\n  %s\n", title, strings.Join(lines, "\n  "))
 		}
 	}
-	var dead []string
-	for _, socket := range view.Dead {
-		dead = append(dead, socket.String())
-	}
+	dead := list.Map(view.Dead, masterview.Socket.String)
 	section("Sockets that no longer answer (`saltlink master drop` ends them):", dead)
 	section("Pending keys:", view.Pending)
 	section("Denied keys (another key is on file for the id):", view.Denied)

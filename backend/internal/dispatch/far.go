@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // maxRecent bounds the events in the answer to a watch that has no stream.
@@ -60,6 +61,5 @@ func watch(ctx context.Context, minion link.Minion, stream Stream) error {
 func poll(ctx context.Context, minion link.Minion) (Answer, error) {
 	snapshot := minion.Check(ctx, link.Quick)
 	seen, err := minion.Observe(ctx, link.Named)
-	recent := seen.Recent.Events
-	return Answer{Snapshot: &snapshot, Events: recent[max(0, len(recent)-maxRecent):]}, err
+	return Answer{Snapshot: &snapshot, Events: list.Last(seen.Recent.Events, maxRecent)}, err
 }

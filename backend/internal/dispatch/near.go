@@ -9,6 +9,7 @@ import (
 
 	"saltlink/backend/diagnose"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // maxBacklog bounds the events kept for a reader that has stalled.
@@ -97,7 +98,7 @@ func (o Order) Refused(why *link.Refusal) Order {
 func Post(updates chan link.Update, update link.Update) {
 	select {
 	case unread := <-updates:
-		update.Events = slices.Concat(unread.Events[max(0, len(unread.Events)-maxBacklog):], update.Events)
+		update.Events = slices.Concat(list.Last(unread.Events, maxBacklog), update.Events)
 	default:
 	}
 	updates <- update
