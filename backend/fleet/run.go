@@ -57,7 +57,6 @@ type Progress struct {
 // Whole marks progress that is of no one minion.
 const Whole = -1
 
-// run is a plan under way.
 type run struct {
 	Plan
 	consent link.Consent

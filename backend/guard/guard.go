@@ -126,7 +126,6 @@ func (g *guard) act(ctx context.Context, t Trouble) {
 	g.listen()
 }
 
-// listen takes the snapshots that are on their way.
 func (g *guard) listen() {
 	end := time.Now().Add(catchUp)
 	for open := true; open && time.Now().Before(end); {

@@ -74,7 +74,6 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// maxScrapes bounds the scrapes that are answered at once.
 const maxScrapes = 4
 
 // Handler answers GET /metrics, with the process's own metrics added, and nothing else.

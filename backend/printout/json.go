@@ -20,7 +20,6 @@ type owner struct {
 	ID     string `json:"id,omitempty"`
 }
 
-// opening is how each of the owner's objects begins.
 func (o owner) opening() string {
 	if o == (owner{}) {
 		return "{"

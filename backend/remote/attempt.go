@@ -7,7 +7,6 @@ import (
 	"time"
 )
 
-// The waits before a host is tried again.
 const (
 	firstBackoff   = 500 * time.Millisecond
 	longestBackoff = 30 * time.Second

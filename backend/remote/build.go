@@ -49,7 +49,6 @@ func (p platform) inDist() string {
 	return name
 }
 
-// build is a saltlink to upload.
 type build struct {
 	// name tells it from other builds in a host's cache. Every connection needs it, so it is made of a quicker sum.
 	path, name string

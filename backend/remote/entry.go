@@ -13,13 +13,11 @@ import (
 	"saltlink/backend/link"
 )
 
-// entry is the part of a roster's entry that saltlink uses.
 type entry struct {
 	host, user, port, priv, sudo string
 	options                      []string
 }
 
-// target makes a host of a roster's entry. Without a host, the id is the host.
 func (r *roster) target(id string, fields map[string]yaml.Node) (Target, error) {
 	e, err := decodeEntry(fields)
 	if err != nil {

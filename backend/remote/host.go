@@ -15,7 +15,6 @@ import (
 	"saltlink/backend/link"
 )
 
-// maxMinions bounds what one host may report.
 const maxMinions = 2000
 
 // host is one machine, with at most one connection at a time.
@@ -41,7 +40,6 @@ func newHost(target Target, all *shared) *host {
 	return h
 }
 
-// Name is the host as the operator named it.
 func (h *host) Name() string { return h.target.Name }
 
 // Status says how an upload to the host is going, and is empty when there is none.
@@ -68,7 +66,6 @@ func (h *host) unlisted() int {
 	return int(h.found.Load()) - len(h.minions)
 }
 
-// Close waits for running actions, and ends the connection.
 func (h *host) Close() error {
 	h.acting.Lock()
 	defer h.acting.Unlock()

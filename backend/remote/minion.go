@@ -36,7 +36,6 @@ func (m *minion) ask(ctx context.Context, q dispatch.Question) (answer dispatch.
 	return answer, err
 }
 
-// Check looks once.
 func (m *minion) Check(ctx context.Context, depth link.Depth) link.Snapshot {
 	return m.adopt(m.ask(ctx, dispatch.Question{Op: dispatch.Check, Depth: depth}))
 }
@@ -60,12 +59,10 @@ func (m *minion) adopt(answer dispatch.Answer, err error) link.Snapshot {
 	return snapshot
 }
 
-// Observe returns the facts of one look, or the one fact that the host cannot be reached.
 func (m *minion) Observe(ctx context.Context, depth link.Depth) (link.Observation, error) {
 	return m.far.Observation(m.ask(ctx, dispatch.Question{Op: dispatch.Observe, Depth: depth})), ctx.Err()
 }
 
-// History returns the timeline.
 func (m *minion) History(ctx context.Context, query link.Query) (link.History, error) {
 	answer, err := m.ask(ctx, dispatch.Question{Op: dispatch.History, Query: query})
 	if err != nil {
@@ -77,7 +74,6 @@ func (m *minion) History(ctx context.Context, query link.Query) (link.History, e
 	return past, nil
 }
 
-// Plan rehearses an action.
 func (m *minion) Plan(ctx context.Context, request link.Request) link.Plan {
 	answer, err := m.ask(ctx, dispatch.Question{Op: dispatch.Plan, Request: request})
 	plan, err := m.far.Plan(request, answer, err)

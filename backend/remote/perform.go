@@ -13,7 +13,6 @@ import (
 // pageSize is how many events or periods go in one frame, unless they are too long for it.
 const pageSize = 1000
 
-// perform delivers what comes of a call, and returns its last reply.
 func (s *server) perform(ctx context.Context, c call) (reply, error) {
 	if c.Op == opOpen {
 		return reply{ConfigDirs: s.host.ConfigDirs(ctx)}, nil

@@ -148,7 +148,6 @@ func (s *server) finish(ctx context.Context, id uint64, last reply, err error) {
 	delete(s.running, id)
 }
 
-// send waits for room in the queue.
 func (s *server) send(ctx context.Context, frame reply) error {
 	line, err := encodeFrame(frame)
 	if err != nil {

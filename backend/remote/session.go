@@ -37,7 +37,6 @@ type session struct {
 	waiting map[uint64]*waiter
 }
 
-// waiter is a call under way.
 type waiter struct {
 	take func(reply)
 	done chan error
@@ -109,7 +108,6 @@ func (s *session) beat(timeout time.Duration) {
 	}
 }
 
-// notify sends a call that gets no reply.
 func (s *session) notify(op dispatch.Op, id uint64) {
 	_ = s.send(call{ID: id, Question: dispatch.Question{Op: op}})
 }

@@ -100,7 +100,6 @@ func (t *Target) setPort(text string) error {
 	return nil
 }
 
-// arguments are ssh's for this target, ending with the host.
 func (t Target) arguments() []string {
 	var args []string
 	if t.User != "" {

@@ -32,7 +32,6 @@ type transcript struct {
 	partial  []byte
 }
 
-// Write takes ssh's standard error.
 func (t *transcript) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -68,7 +67,6 @@ func (t *transcript) restart() {
 	t.lines, t.operator = nil, nil
 }
 
-// last returns the latest lines, as one.
 func (t *transcript) last(count int) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

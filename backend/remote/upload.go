@@ -52,7 +52,6 @@ func (l *launch) upload(far shell, b build) error {
 
 var errChecksum = lasting{errors.New("it arrived with another checksum, and was removed")}
 
-// meter tells how much has been read: at the start, and then once a second.
 type meter struct {
 	source     io.Reader
 	size, done int64

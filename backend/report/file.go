@@ -17,7 +17,6 @@ import (
 
 const (
 	namePrefix = "saltlink-report-"
-	// maxKept is how many reports the state directory holds.
 	maxKept = 20
 )
 

@@ -34,7 +34,6 @@ func (p *page) line(markup string, texts ...string) {
 	fmt.Fprintf(p, markup+"\n", list.Map(texts, func(text string) any { return escape(text) })...)
 }
 
-// table writes nothing where there are no rows.
 func (p *page) table(table words.Table) {
 	if len(table) < 2 {
 		return

@@ -16,7 +16,6 @@ var commonWords = strings.Fields(`salt minion master local localhost root system
 	from by as on uid user guard saltlink none null true false unknown ok warning critical info single failover failback
 	tcp zeromq ws linux windows`)
 
-// A masker gives each name and address a stand-in.
 type masker struct {
 	// original is the text to be masked. No stand-in may occur in it.
 	original []byte

@@ -11,7 +11,6 @@ import (
 	"saltlink/backend/words"
 )
 
-// summaryLines is how much of the folded timeline the summary shows.
 const summaryLines = 50
 
 func summary(d document) []byte {

@@ -34,7 +34,6 @@ type Options struct {
 	Every time.Duration
 }
 
-// publisher is the master's salt command.
 type publisher interface {
 	Match(ctx context.Context, target saltcmd.Target) ([]string, error)
 	Run(ctx context.Context, job saltcmd.Job, returned func(saltcmd.Return)) error

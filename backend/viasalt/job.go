@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	// maxRemark bounds what is quoted of a failed job.
 	maxRemark = 200
 	// exitUsage is the exit code of a saltlink that does not know the command.
 	exitUsage = 64
@@ -33,7 +32,6 @@ func (h *Host) job(c call, ids []string) (saltcmd.Job, error) {
 	}}, err
 }
 
-// readReturn makes a scrubbed reply of what cmd.run_all returned, or says what went wrong on the minion.
 func readReturn(returned saltcmd.Return, program string) (reply, error) {
 	var complaint string
 	if json.Unmarshal(returned.Value, &complaint) == nil {

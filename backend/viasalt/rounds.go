@@ -32,7 +32,6 @@ const (
 // ErrNoReturn is why nothing is known of a minion that is down, deaf, or on another master.
 var ErrNoReturn = errors.New("the minion did not return the Salt job: it is down, cut off, or on another master")
 
-// rounds gathers questions into jobs.
 type rounds struct {
 	mu sync.Mutex
 	// gathering holds the rounds that have not been published,

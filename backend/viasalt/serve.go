@@ -14,7 +14,6 @@ import (
 	"saltlink/probes/process"
 )
 
-// server answers one call on the minion's host.
 type server struct {
 	minion link.Minion
 	// lineage lists the processes that this one descends from, its parent first.
@@ -90,7 +89,6 @@ func (s server) answer(ctx context.Context, c call, seen link.Observation) reply
 	return r
 }
 
-// packFitting drops the older half of a history until the reply fits.
 func packFitting(r reply) (string, error) {
 	history, notes, all := &r.History, r.History.Notes, len(r.History.Events)
 	for {

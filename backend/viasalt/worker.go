@@ -19,7 +19,6 @@ import (
 const (
 	// jobPatience is how long the job may take to return before the action begins all the same.
 	jobPatience = 5 * time.Second
-	// sendLimit bounds each try at bringing the outcome to the master.
 	sendLimit = 50 * time.Second
 )
 

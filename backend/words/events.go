@@ -39,7 +39,6 @@ func Remarks(e link.Event) string {
 	return ""
 }
 
-// remarks lists the cause, the details given, the gap, and whether the event is inferred.
 func remarks(e link.Event, details ...string) []string {
 	var parts []string
 	if string(e.Cause) != string(e.Kind) {
