@@ -17,7 +17,7 @@ import (
 
 const (
 	namePrefix = "saltlink-report-"
-	maxKept = 20
+	maxKept    = 20
 )
 
 // Keep saves a report in the state directory, which may be empty for the platform's, and drops the oldest ones there.

@@ -23,7 +23,7 @@ const (
 	// maxEvents is shared between the minions of a report, each of which keeps at least minEvents.
 	maxEvents = 20000
 	minEvents = 20
-	atOnce = 16
+	atOnce    = 16
 	// historyTime is how long a timeline may take to read. Past it, the report goes without.
 	historyTime = time.Minute
 )

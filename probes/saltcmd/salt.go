@@ -3,6 +3,7 @@
 package saltcmd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -132,4 +134,80 @@ func (s Salt) run(ctx context.Context, arguments []string, understood func(line 
 		return errors.New("salt did not get through to the master in time")
 	}
 	return fmt.Errorf("salt failed: %s", cmp.Or(string(said), string(complained), cmd.ProcessState.String()))
+}
+
+const (
+	// maxLine is several times Salt's default limit on an event, which a return has to fit.
+	maxLine   = 4 << 20
+	maxRemark = 300
+)
+
+// lines cuts output into lines. It drops those that are blank or too long,
+// so that one minion's flood costs no other its return.
+type lines struct {
+	each     func([]byte)
+	partial  []byte
+	overlong bool
+}
+
+func (l *lines) Write(data []byte) (int, error) {
+	for piece := range bytes.Lines(data) {
+		if l.overlong = l.overlong || len(l.partial)+len(piece) > maxLine; !l.overlong {
+			l.partial = append(l.partial, piece...)
+		}
+		if piece[len(piece)-1] == '\n' {
+			l.flush()
+		}
+	}
+	return len(data), nil
+}
+
+func (l *lines) flush() {
+	if line := bytes.TrimSpace(l.partial); len(line) > 0 && !l.overlong {
+		l.each(line)
+	}
+	l.partial, l.overlong = nil, false
+}
+
+// remark is the last thing that salt said, which after a traceback is the cause.
+type remark string
+
+func (r *remark) note(line []byte) {
+	text := strings.Trim(string(line[:min(len(line), maxRemark)]), `"`)
+	if text != "{}" && text != "ERROR: No return received" {
+		*r = remark(text)
+	}
+}
+
+// Caller is the `salt-call` command of one minion.
+type Caller struct {
+	// Beside are paths of the daemon's own programs, near which salt-call is looked for before the PATH.
+	Beside    []string
+	ConfigDir string
+}
+
+// Fire signs in at the master, which need not be the one that the daemon is on, and puts an event on its bus.
+func (c Caller) Fire(ctx context.Context, master, tag, data string) error {
+	cmd := exec.CommandContext(ctx, c.program(), "--config-dir="+c.ConfigDir, "--master="+master,
+		"--log-file-level=quiet", "--retcode-passthrough", "event.fire_master", data, tag)
+	var complained remark
+	stderr := &lines{each: complained.note}
+	cmd.Stderr, cmd.WaitDelay = stderr, time.Second
+	if err := cmd.Run(); err != nil {
+		stderr.flush()
+		return fmt.Errorf("salt-call: %s", cmp.Or(string(complained), err.Error()))
+	}
+	return nil
+}
+
+// program also looks one folder up, where Salt for Windows keeps its commands above the interpreter.
+func (c Caller) program() string {
+	for _, up := range []string{".", ".."} {
+		for _, program := range c.Beside {
+			if path, err := exec.LookPath(filepath.Join(filepath.Dir(program), up, "salt-call")); err == nil {
+				return path
+			}
+		}
+	}
+	return "salt-call"
 }
