@@ -73,8 +73,11 @@ func TestFailoverWithOnlyTwoLoopbackAddresses(t *testing.T) {
 func TestFleetHasTheFaultOnSomeMinions(t *testing.T) {
 	t.Parallel()
 	d := start(t, Spec{Minions: 8, Options: Options{"master_alive_interval": 1}})
-	eventually(t, "web01 and web08 flap", func() bool { return d.Masters[0].Starts("web01") > 1 && d.Masters[0].Starts("web08") > 1 })
-	if starts := d.Masters[0].Starts("web02") + d.Masters[1].Starts("web02"); starts != 1 || !d.Masters[0].Ping("web02", patience) {
+	eventually(t, "web01 and web08 flap", func() bool {
+		return d.Masters[0].Starts("web01") > 1 && d.Masters[0].Starts("web08") > 1
+	})
+	starts := d.Masters[0].Starts("web02") + d.Masters[1].Starts("web02")
+	if starts != 1 || !d.Masters[0].Ping("web02", patience) {
 		t.Errorf("web02 attached %d times", starts)
 	}
 }
@@ -83,7 +86,8 @@ func TestWrongPortRestartsAfterADropIn(t *testing.T) {
 	t.Parallel()
 	d := start(t, Spec{Scenario: "wrong-port"})
 	m := d.Minions[0]
-	if err := writeOldFile(filepath.Join(m.ConfigDir, "minion.d", "port.conf"), fmt.Sprintln("publish_port:", d.ports[0])); err != nil {
+	err := writeOldFile(filepath.Join(m.ConfigDir, "minion.d", "port.conf"), fmt.Sprintln("publish_port:", d.ports[0]))
+	if err != nil {
 		t.Fatal(err)
 	}
 	eventually(t, "a second start", func() bool {

@@ -30,7 +30,8 @@ func makeDir() (dir string, held *os.File, err error) {
 func removeOrphans(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
-		if dir := filepath.Join(parent, entry.Name()); strings.HasPrefix(entry.Name(), dirPrefix) && entry.IsDir() && isOrphan(dir) {
+		dir := filepath.Join(parent, entry.Name())
+		if strings.HasPrefix(entry.Name(), dirPrefix) && entry.IsDir() && isOrphan(dir) {
 			_ = removeAll(dir)
 		}
 	}

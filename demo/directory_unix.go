@@ -32,7 +32,8 @@ func lock(dir string) (*os.File, error) {
 // isOrphan tells that the directory is this user's, is marked, and is no longer held.
 func isOrphan(dir string) bool {
 	var own, mark syscall.Stat_t
-	if syscall.Lstat(dir, &own) != nil || int(own.Uid) != os.Geteuid() || syscall.Lstat(filepath.Join(dir, markName), &mark) != nil {
+	if syscall.Lstat(dir, &own) != nil || int(own.Uid) != os.Geteuid() ||
+		syscall.Lstat(filepath.Join(dir, markName), &mark) != nil {
 		return false
 	}
 	held, err := lock(dir)

@@ -71,7 +71,8 @@ func (d *Demo) install(index int, wrongEnd bool, overrides ...Options) (*Minion,
 	for name, content := range files {
 		err = errors.Join(err, writeOldFile(filepath.Join(root, name), content))
 	}
-	return m, errors.Join(err, os.Mkdir(filepath.Join(root, "run"), 0o700), os.Mkdir(filepath.Join(m.ConfigDir, "minion.d"), 0o700))
+	return m, errors.Join(err, os.Mkdir(filepath.Join(root, "run"), 0o700),
+		os.Mkdir(filepath.Join(m.ConfigDir, "minion.d"), 0o700))
 }
 
 func (d *Demo) options(m *Minion, port uint16) (Options, error) {
@@ -81,10 +82,13 @@ func (d *Demo) options(m *Minion, port uint16) (Options, error) {
 	}
 	options := Options{
 		"id": m.ID, "master": masters, "master_type": "failover", "master_port": port + 1, "publish_port": port,
-		"master_alive_interval": 2 * d.Slowness(), "master_tries": -1, "retry_dns": 0, "auth_timeout": 3, "acceptance_wait_time": 2,
-		"log_level_logfile": "info", "root_dir": m.root,
+		"master_alive_interval": 2 * d.Slowness(), "master_tries": -1, "retry_dns": 0, "auth_timeout": 3,
+		"acceptance_wait_time": 2,
+		"log_level_logfile":    "info", "root_dir": m.root,
 	}
-	for option, name := range map[string]string{"pki_dir": "pki", "sock_dir": "run", "cachedir": "cache", "pidfile": "minion.pid", "log_file": "minion.log"} {
+	for option, name := range map[string]string{
+		"pki_dir": "pki", "sock_dir": "run", "cachedir": "cache", "pidfile": "minion.pid", "log_file": "minion.log",
+	} {
 		options[option] = filepath.Join(m.root, name)
 	}
 	if unixBus {
@@ -95,10 +99,12 @@ func (d *Demo) options(m *Minion, port uint16) (Options, error) {
 	return options, err
 }
 
-// writeOldFile dates a file back, since a config written in the second of a daemon's start looks as if it was not loaded.
+// writeOldFile dates a file back, since a config written in the second of a daemon's start looks as if it was not
+// loaded.
 func writeOldFile(path, content string) error {
 	then := time.Now().Add(-time.Hour)
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600), os.Chtimes(path, then, then))
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600),
+		os.Chtimes(path, then, then))
 }
 
 // Start starts the minion, or starts it anew. It returns when the bus is open, which is before the minion is attached.

@@ -34,10 +34,12 @@ func usableAddresses() ([]netip.Addr, error) {
 	return nil, errors.New("the demo needs two loopback addresses, and this machine has neither 127.0.0.11 nor ::1")
 }
 
-// freePair returns the first of two ports that are free on all the addresses, and that this process has not been given lately.
+// freePair returns the first of two ports that are free on all the addresses,
+// and that this process has not been given lately.
 func freePair(addresses ...netip.Addr) (uint16, error) {
 	for range portCount / 2 {
-		if port := uint16(firstPort + (portOffset+portsTaken.Add(2))%portCount); canListen(port, addresses) && canListen(port+1, addresses) {
+		if port := uint16(firstPort + (portOffset+portsTaken.Add(2))%portCount); canListen(port, addresses) &&
+			canListen(port+1, addresses) {
 			return port, nil
 		}
 	}

@@ -28,14 +28,19 @@ func Scenarios() []Scenario {
 			Name: "flap", Summary: "the alive check reads the wrong end of the socket; the fix cures it",
 			Try: "Watch it flap. enter says why, x fixes it; then try f and b.", wrongEnd: true,
 		},
-		{Name: "healthy", Summary: "nothing is wrong; try a failover and a failback", Try: "Nothing is wrong. f fails over, and b fails back."},
+		{
+			Name: "healthy", Summary: "nothing is wrong; try a failover and a failback",
+			Try: "Nothing is wrong. f fails over, and b fails back.",
+		},
 		{
 			Name: "wrong-port", Summary: "the minion was not told the masters' publish port; the fix cures it",
-			Try: "x fixes the config. The demo then restarts the minion for you.", options: Options{"publish_port": nil}, play: restartOnChange,
+			Try:     "x fixes the config. The demo then restarts the minion for you.",
+			options: Options{"publish_port": nil}, play: restartOnChange,
 		},
 		{
 			Name: "master-dies", Summary: "the first master dies and returns; the minion fails over and back",
-			Try: "The first master dies in 4 s, and returns 15 s later. 3 shows the story.", options: Options{"master_failback": true}, play: dieAndReturn,
+			Try:     "The first master dies in 4 s, and returns 15 s later. 3 shows the story.",
+			options: Options{"master_failback": true}, play: dieAndReturn,
 		},
 		{
 			Name: "frozen-master", Summary: "the first master freezes and Salt does not notice; fail over by hand",
@@ -75,7 +80,8 @@ func freezeFirst(d *Demo) {
 	}
 }
 
-// restartOnChange does the operator's part after a fix of the config: the demo has no service manager for saltlink to ask.
+// restartOnChange does the operator's part after a fix of the config:
+// the demo has no service manager for saltlink to ask.
 func restartOnChange(d *Demo) {
 	dropIns := make([]int, len(d.Minions))
 	for d.pause(time.Second) {

@@ -13,7 +13,8 @@ import (
 	"saltlink/backend/local"
 )
 
-const actionExits = "\n\nExit codes: 0 succeeded; 1 refused, nothing changed; 2 failed; 3 unknown; 4 connected, to another master."
+const actionExits = "\n\nExit codes: 0 succeeded; 1 refused, nothing changed; 2 failed; 3 unknown; " +
+	"4 connected, to another master."
 
 // consentFlags are the operator's answers, given ahead.
 type consentFlags struct {
@@ -57,15 +58,19 @@ func texts[T ~string](values []T) []string {
 
 func (a *app) actionCommands() []*cobra.Command {
 	failover, failoverRequest := a.actionCommand(link.Failover, "Move the minion to its next master, or to a named one",
-		"Rehearse the sign-in at each master that the minion may land on, move it without a restart, and see it attached.")
+		"Rehearse the sign-in at each master that the minion may land on, move it without a restart, "+
+			"and see it attached.")
 	a.masterFlag(failover, &failoverRequest.To, "the `MASTER` to move to, hop by hop (default: the next that answers)")
 	failback, _ := a.actionCommand(link.Failback, "Move the minion back to its first master",
 		"Rehearse the sign-in at the first master, move the minion there without a restart, and see it attached.")
 	reconnect, reconnectRequest := a.actionCommand(link.Reconnect, "Make the minion's link anew, to the same master",
-		"Drop the link and sign in again, which cures a changed address at either end. A failover minion that is not on its first master has to go round through others.")
-	a.masterFlag(reconnect, &reconnectRequest.To, "the one `MASTER` of an active-active minion to reconnect (default: all)")
+		"Drop the link and sign in again, which cures a changed address at either end. "+
+			"A failover minion that is not on its first master has to go round through others.")
+	a.masterFlag(reconnect, &reconnectRequest.To,
+		"the one `MASTER` of an active-active minion to reconnect (default: all)")
 	restart, _ := a.actionCommand(link.Restart, "Restart the minion's service, and see it come back",
-		"Save a report, restart the minion through the service manager, and see it attached. It is refused if the config would not load.")
+		"Save a report, restart the minion through the service manager, and see it attached. "+
+			"It is refused if the config would not load.")
 	return []*cobra.Command{failover, failback, reconnect, restart, a.fixCommand()}
 }
 
@@ -94,7 +99,8 @@ func (a *app) actionCommand(action link.Action, short, long string) (*cobra.Comm
 
 func (a *app) fixCommand() *cobra.Command {
 	command, request := a.actionCommand(link.Fix, "Apply the remedy of a finding",
-		"Show the change that cures a finding, make it, and offer the restart if it needs one. Config is changed only through one drop-in of saltlink's own.\n"+
+		"Show the change that cures a finding, make it, and offer the restart if it needs one. "+
+			"Config is changed only through one drop-in of saltlink's own.\n"+
 			"The findings with such a cure: "+link.Join(texts(fix.Codes()))+".")
 	command.Use, command.ValidArgs = "fix CODE", texts(fix.Codes())
 	command.Args = func(_ *cobra.Command, args []string) error {
@@ -111,7 +117,8 @@ func (a *app) fixCommand() *cobra.Command {
 // masterFlag adds --to, which completes the names of this host's masters.
 func (a *app) masterFlag(command *cobra.Command, to *string, usage string) {
 	command.Flags().StringVar(to, "to", "", usage)
-	_ = command.RegisterFlagCompletionFunc("to", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-		return local.MasterNames(cmd.Context(), a.localOptions()), cobra.ShellCompDirectiveNoFileComp
-	})
+	_ = command.RegisterFlagCompletionFunc("to",
+		func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+			return local.MasterNames(cmd.Context(), a.localOptions()), cobra.ShellCompDirectiveNoFileComp
+		})
 }

@@ -32,7 +32,8 @@ type app struct {
 
 func (a *app) sharedFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.configDir, "config-dir", "c", "", "Salt's config `DIR` (default: that of each running minion, else the platform's)")
+	flags.StringVarP(&a.configDir, "config-dir", "c", "",
+		"Salt's config `DIR` (default: that of each running minion, else the platform's)")
 	flags.StringVar(&a.stateDir, "state-dir", "", "the `DIR` where history is kept (default: the platform's)")
 	flags.BoolVar(&a.json, "json", false, "write JSON on standard output")
 	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every action")

@@ -15,15 +15,17 @@ func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Look once: which master, whether the link works, and what is wrong",
-		Long: "Look once at each minion. The exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, 3 unknown.\n" +
-			"A check changes nothing and writes nothing.",
+		Long: "Look once at each minion. The exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, " +
+			"3 unknown.\nA check changes nothing and writes nothing.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			depth := link.Quick
 			if deep {
 				depth = link.Deep
 			}
-			return a.withMinions(cmd.Context(), func(minions []link.Minion) error { return a.check(cmd.Context(), minions, depth) })
+			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
+				return a.check(cmd.Context(), minions, depth)
+			})
 		},
 	}
 	command.Flags().BoolVar(&deep, "deep", false, "also rehearse the sign-in at each master, which sees an auth event")

@@ -76,7 +76,9 @@ func TestBadUsageExits64AndNamesTheCause(t *testing.T) {
 func TestCheckIsAMonitoringPlugin(t *testing.T) {
 	d, run := onStandIn(t, "healthy")
 	first, rest, _ := strings.Cut(run("check").want(t, 0).stdout, "\n")
-	if !regexp.MustCompile(`^SALTLINK OK - Attached to [^|]+ \| attached=1;;;0 answering=\d;;;0;\d switches=0;;;0( 'ping_[^']+'=[0-9.]+s;;;0)+$`).MatchString(first) || strings.Contains(rest, "|") {
+	pluginLine := regexp.MustCompile(`^SALTLINK OK - Attached to [^|]+ \| ` +
+		`attached=1;;;0 answering=\d;;;0;\d switches=0;;;0( 'ping_[^']+'=[0-9.]+s;;;0)+$`)
+	if !pluginLine.MatchString(first) || strings.Contains(rest, "|") {
 		t.Errorf("got %s\n%s", first, rest)
 	}
 	run().want(t, 0, "SALTLINK OK")
@@ -96,7 +98,8 @@ func TestAnActionNeedsConsentAndKeepsJSONClean(t *testing.T) {
 
 	var document struct{ Results []link.Result }
 	moved := run("failover", "--yes", "--json", "--accept", "random-order").want(t, 0)
-	if err := json.Unmarshal([]byte(moved.stdout), &document); err != nil || len(document.Results) != 1 || document.Results[0].Outcome != link.Succeeded {
+	err := json.Unmarshal([]byte(moved.stdout), &document)
+	if err != nil || len(document.Results) != 1 || document.Results[0].Outcome != link.Succeeded {
 		t.Fatalf("%v: %s", err, moved.stdout)
 	}
 	run("check").want(t, 0, "Attached to "+document.Results[0].To)
@@ -105,24 +108,31 @@ func TestAnActionNeedsConsentAndKeepsJSONClean(t *testing.T) {
 
 func TestAmongSeveralHostsAnUnreadConfigNamesItsOwn(t *testing.T) {
 	var stderr bytes.Buffer
-	err := (&app{stdout: &stderr, stderr: &stderr}).printConfigs([]printout.Config{{Host: "web01"}, {Host: "web02", Unread: "There is no minion config."}}, false)
-	if want := "saltlink: web02: There is no minion config.\n"; !errors.Is(err, exit(exitTrouble)) || stderr.String() != want {
+	err := (&app{stdout: &stderr, stderr: &stderr}).printConfigs([]printout.Config{
+		{Host: "web01"}, {Host: "web02", Unread: "There is no minion config."},
+	}, false)
+	want := "saltlink: web02: There is no minion config.\n"
+	if !errors.Is(err, exit(exitTrouble)) || stderr.String() != want {
 		t.Errorf("got %v and %q", err, &stderr)
 	}
 }
 
 func TestConfigGivesSaltsValuesAndTheirPlaces(t *testing.T) {
 	config := func(sample string, args ...string) ran {
-		return runLine(t, append(args, "config", "-c", filepath.Join("..", "..", "probes", "config", "testdata", "samples", sample))...)
+		return runLine(t, append(args, "config", "-c",
+			filepath.Join("..", "..", "probes", "config", "testdata", "samples", sample))...)
 	}
 	compact := func(r ran) ran {
 		r.stdout = strings.Join(strings.Fields(r.stdout), "")
 		return r
 	}
-	compact(config("drop-in-list-replaces-main", "--json")).want(t, 0, `"schema":1`, `"master":"minion.d/master.conf:1"`, `"master_port":4506`)
-	compact(config("quoted-booleans-and-numbers", "--json")).want(t, 0, `"master_failback":"False"`, `"code":"config-suspect"`)
+	compact(config("drop-in-list-replaces-main", "--json")).
+		want(t, 0, `"schema":1`, `"master":"minion.d/master.conf:1"`, `"master_port":4506`)
+	compact(config("quoted-booleans-and-numbers", "--json")).
+		want(t, 0, `"master_failback":"False"`, `"code":"config-suspect"`)
 	compact(config("master-type-func", "--json")).want(t, 0, `"master":null`, `"unknown":["master"]`)
-	compact(config("drop-in-broken", "--json")).want(t, exitTrouble, `"error":{"file":"minion.d/20-broken.conf","line":`)
+	compact(config("drop-in-broken", "--json")).
+		want(t, exitTrouble, `"error":{"file":"minion.d/20-broken.conf","line":`)
 	config("utf16-powershell").want(t, exitTrouble, "UTF-16", "save it as UTF-8", "m1.example.com")
 	config("no-such-directory").want(t, exitTrouble, "no minion config")
 }

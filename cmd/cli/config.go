@@ -15,8 +15,9 @@ func (a *app) configCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "config",
 		Short: "Show the link options in effect, and where each is set",
-		Long:  "Read the config as Salt's loader does, and send nothing. It exits 2 when the daemon would refuse to start, or the config cannot be read.",
-		Args:  cobra.NoArgs,
+		Long: "Read the config as Salt's loader does, and send nothing. It exits 2 when the daemon would refuse to " +
+			"start, or the config cannot be read.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
 				read := func(minion link.Minion) printout.Config { return readConfig(cmd.Context(), minion) }

@@ -36,9 +36,11 @@ type consoleFlags struct {
 func (f *consoleFlags) add(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	f.given = flags.Changed
-	flags.StringVar(&f.theme, "theme", "", "the console's `THEME`: default, dark, light, high-contrast, mono, or a file (default: $SALTLINK_THEME)")
+	flags.StringVar(&f.theme, "theme", "",
+		"the console's `THEME`: default, dark, light, high-contrast, mono, or a file (default: $SALTLINK_THEME)")
 	flags.BoolVar(&f.ascii, "ascii", false, "draw the console in ASCII (default: where the locale is not UTF-8)")
-	_ = root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveDefault))
+	_ = root.RegisterFlagCompletionFunc("theme",
+		cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveDefault))
 }
 
 // themes returns the chosen theme and then the others, ready for this terminal.
@@ -83,7 +85,8 @@ func (a *app) console(ctx context.Context, hosts []link.Host, options consoleOpt
 	}
 	defer keeper.Start()()
 	return tui.Run(ctx, tui.Options{
-		Hosts: hosts, Themes: looks, Label: options.label, Greeting: options.greeting, Recorded: options.recorded, SaveReport: a.saveFromConsole,
+		Hosts: hosts, Themes: looks, Label: options.label, Greeting: options.greeting, Recorded: options.recorded,
+		SaveReport: a.saveFromConsole,
 	})
 }
 

@@ -44,7 +44,8 @@ func (a *app) demoCommands() []*cobra.Command {
 			return a.demo(cmd.Context(), spec)
 		},
 	}
-	command.Flags().IntVar(&spec.Minions, "minions", 1, fmt.Sprintf("run a fleet of `N` minions, at most %d", demo.MaxMinions))
+	command.Flags().IntVar(&spec.Minions, "minions", 1,
+		fmt.Sprintf("run a fleet of `N` minions, at most %d", demo.MaxMinions))
 	return []*cobra.Command{command}
 }
 

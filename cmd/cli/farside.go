@@ -15,7 +15,8 @@ import (
 func (a *app) remoteCommands() []*cobra.Command {
 	var protocol bool
 	command := &cobra.Command{
-		Use: remote.FarCommand, Short: "Serve a saltlink that has come over ssh, on standard input and output", Hidden: true, Args: cobra.NoArgs,
+		Use: remote.FarCommand, Short: "Serve a saltlink that has come over ssh, on standard input and output",
+		Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if protocol {
 				_, err := fmt.Fprintln(a.stdout, remote.Protocol)
@@ -31,10 +32,12 @@ func (a *app) remoteCommands() []*cobra.Command {
 	return []*cobra.Command{command}
 }
 
-// openForClient opens this machine as the client asks. A --read-only here, as from a wrapper that sudoers names, holds whatever it asks.
+// openForClient opens this machine as the client asks. A --read-only here, as from a wrapper that sudoers names,
+// holds whatever it asks.
 func (a *app) openForClient(setup remote.Setup) remote.FarHost {
 	options := a.localOptions()
-	options.ConfigDirs, options.StateDir, options.ReadOnly = setup.ConfigDirs, setup.StateDir, options.ReadOnly || setup.ReadOnly
+	options.ConfigDirs, options.StateDir = setup.ConfigDirs, setup.StateDir
+	options.ReadOnly = options.ReadOnly || setup.ReadOnly
 	return local.Open(options)
 }
 
@@ -43,7 +46,8 @@ type terminalOperator struct{ *app }
 
 func (o terminalOperator) Tell(line string) { fmt.Fprintln(o.stderr, line) }
 
-// Secret reads a line with the echo off. The terminal is raw before the prompt shows, so nothing typed in answer is ever echoed.
+// Secret reads a line with the echo off. The terminal is raw before the prompt shows,
+// so nothing typed in answer is ever echoed.
 func (o terminalOperator) Secret(ctx context.Context, prompt string) (string, error) {
 	before, err := term.MakeRaw(int(o.stdin.Fd()))
 	if err != nil {

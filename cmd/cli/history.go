@@ -25,9 +25,11 @@ func (a *app) historyCommands() []*cobra.Command {
 type queryFlags struct{ since, until, zone string }
 
 func (q *queryFlags) add(command *cobra.Command) {
-	command.Flags().StringVar(&q.since, "since", "", "leave out what came before `TIME`: a date, a time, both, or how long ago (2h, 7d)")
+	command.Flags().StringVar(&q.since, "since", "",
+		"leave out what came before `TIME`: a date, a time, both, or how long ago (2h, 7d)")
 	command.Flags().StringVar(&q.until, "until", "", "leave out what came after `TIME`")
-	command.Flags().StringVar(&q.zone, "tz", "", "the time `ZONE` in which the log was written, such as Europe/Berlin or +02:00 (default: the host's)")
+	command.Flags().StringVar(&q.zone, "tz", "",
+		"the time `ZONE` in which the log was written, such as Europe/Berlin or +02:00 (default: the host's)")
 }
 
 // query also returns the zone in which times are given and shown.
@@ -87,7 +89,8 @@ func (a *app) historyCommand() *cobra.Command {
 	}
 	flags.add(command)
 	command.Flags().StringArrayVar(&logs, "log", nil, "read just this log `FILE`; repeatable, and - is standard input")
-	command.Flags().BoolVar(&sources, "sources", false, "show every event on its own line, with the lines that it came from")
+	command.Flags().BoolVar(&sources, "sources", false,
+		"show every event on its own line, with the lines that it came from")
 	return command
 }
 

@@ -33,7 +33,8 @@ func readSchema(t *testing.T) schema {
 		} else if strings.HasPrefix(line, "| `") {
 			cells := strings.Split(line, " | ")
 			for name := range strings.SplitSeq(cells[0], ",") {
-				s[heading][strings.Trim(name, "|` ")] = regexp.MustCompile(`\[|\]\(.*?\)`).ReplaceAllString(cells[1], "")
+				s[heading][strings.Trim(name, "|` ")] = regexp.MustCompile(`\[|\]\(.*?\)`).
+					ReplaceAllString(cells[1], "")
 			}
 		}
 	}
@@ -118,7 +119,8 @@ func TestRealOutputIsAsTheJSONPageSays(t *testing.T) {
 	want("check", run("check", "--json"))
 	want("check", runLine(t, "check", "--json", "-c", d.StateDir))
 	want("Actions", runLine(t, "failover", "--dry-run", "--json", "-c", d.StateDir))
-	want("config", runLine(t, "config", "--json", "-c", filepath.Join("..", "..", "probes", "config", "testdata", "samples", "drop-in-broken")))
+	want("config", runLine(t, "config", "--json", "-c",
+		filepath.Join("..", "..", "probes", "config", "testdata", "samples", "drop-in-broken")))
 }
 
 // Real output shows only some of the optional fields. The types have them all.
@@ -136,11 +138,13 @@ func TestTheJSONPageHasEveryField(t *testing.T) {
 				continue
 			}
 			names = append(names, name)
-			if inner := regexp.MustCompile(`^list of | or null|, optional`).ReplaceAllString(s[heading][name], ""); s[inner] != nil {
+			inner := regexp.MustCompile(`^list of | or null|, optional`).ReplaceAllString(s[heading][name], "")
+			if s[inner] != nil {
 				compare(inner, field.Type)
 			}
 		}
-		if documented := slices.Sorted(maps.Keys(s[heading])); !slices.Equal(documented, slices.Sorted(slices.Values(names))) {
+		documented := slices.Sorted(maps.Keys(s[heading]))
+		if !slices.Equal(documented, slices.Sorted(slices.Values(names))) {
 			t.Errorf("docs/json.md gives a %s the fields %v, and %v has %v", heading, documented, goType, names)
 		}
 	}

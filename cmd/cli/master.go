@@ -20,8 +20,9 @@ func (a *app) masterCommands() []*cobra.Command {
 	command := &cobra.Command{
 		Use:   "master",
 		Short: "The view from a master: who is connected, who flaps, pending keys and dead sockets",
-		Long: "Show the master on this host from its own sockets, keys and event bus; -c is the master's config directory.\n" +
-			"On a terminal the view is live. With --for, --json or other output it listens for a while and prints once.\n" +
+		Long: "Show the master on this host from its own sockets, keys and event bus; " +
+			"-c is the master's config directory.\nOn a terminal the view is live. " +
+			"With --for, --json or other output it listens for a while and prints once.\n" +
 			"It sends nothing unless it is asked to ping.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,7 +37,8 @@ func (a *app) masterCommands() []*cobra.Command {
 			})
 		},
 	}
-	command.Flags().BoolVar(&ping, "ping", false, "publish test.ping to every minion, which settles who is connected and shows up dead sockets")
+	command.Flags().BoolVar(&ping, "ping", false,
+		"publish test.ping to every minion, which settles who is connected and shows up dead sockets")
 	command.Flags().DurationVar(&listen, "for", 10*time.Second, "the `TIME` to count start events for")
 	command.AddCommand(a.dropCommand(), a.drainCommand())
 	return []*cobra.Command{command, a.saltJobCommand()}
@@ -45,7 +47,8 @@ func (a *app) masterCommands() []*cobra.Command {
 // withMaster runs a command on this host's master, and on no other.
 func (a *app) withMaster(cmd *cobra.Command, run func(context.Context, *masterview.Master) error) error {
 	if a.remote.given() || a.via.given() {
-		return usagef("`%s` works on the master that it runs on, and takes no -H, --hosts or --via-salt", cmd.CommandPath())
+		return usagef("`%s` works on the master that it runs on, and takes no -H, --hosts or --via-salt",
+			cmd.CommandPath())
 	}
 	m, err := masterview.Open(cmd.Context(), masterview.Options{ConfigDir: a.configDir, Salt: a.via.salt})
 	if err != nil {

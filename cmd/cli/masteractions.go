@@ -21,18 +21,22 @@ func (a *app) drainCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "drain TARGET",
 		Short: "Move the minions that match TARGET off this master, in batches",
-		Long: "Have the saltlink on each matching minion rehearse a failover, move them in batches, and see that each no longer answers this master.\n" +
-			"TARGET is a glob, a list with commas, or a compound expression." + actionExits,
+		Long: "Have the saltlink on each matching minion rehearse a failover, move them in batches, " +
+			"and see that each no longer answers this master.\nTARGET is a glob, a list with commas, " +
+			"or a compound expression." + actionExits,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.read(); err != nil {
 				return err
 			}
-			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error { return a.drain(ctx, m, args[0], to, flags) })
+			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
+				return a.drain(ctx, m, args[0], to, flags)
+			})
 		},
 	}
 	flags.add(command)
-	command.Flags().StringVar(&to, "to", "", "the `MASTER` to move to, as the minions name it (default: the next that answers)")
+	command.Flags().StringVar(&to, "to", "",
+		"the `MASTER` to move to, as the minions name it (default: the next that answers)")
 	return command
 }
 
@@ -55,7 +59,9 @@ func (a *app) drain(ctx context.Context, master *masterview.Master, target, to s
 		fmt.Fprintf(a.messages(), "Not on this master: %s.\n", fleet.Some(plan.Absent))
 	}
 	if len(plan.Returning) > 0 {
-		fmt.Fprintf(a.messages(), "master_failback will bring %s back for as long as this master answers: stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
+		fmt.Fprintf(a.messages(),
+			"master_failback will bring %s back for as long as this master answers: "+
+				"stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
 	}
 	return a.carryOut(ctx, plan.Plan, flags)
 }
@@ -79,19 +85,23 @@ func (a *app) dropCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "drop [ADDRESS...]",
 		Short: "End the master's sockets to addresses that no longer answer (Linux)",
-		Long: "Ping every minion, watch which sockets fail to deliver that, and end them, so that the master stops sending to old addresses.\n" +
-			"A socket over which anything has come since the ping is never dropped." + actionExits,
+		Long: "Ping every minion, watch which sockets fail to deliver that, and end them, so that the master stops " +
+			"sending to old addresses.\nA socket over which anything has come since the ping is never " +
+			"dropped." + actionExits,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := order.read(args, accept); err != nil {
 				return err
 			}
-			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error { return a.drop(ctx, m, order) })
+			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
+				return a.drop(ctx, m, order)
+			})
 		},
 	}
 	command.Flags().BoolVar(&order.dryRun, "dry-run", false, "ping and show the plan, and drop nothing")
 	command.Flags().BoolVar(&order.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
 	command.Flags().StringSliceVar(&accept, "accept", nil, "accept the named `RISK`: "+string(masterview.RiskCutOff))
-	command.Flags().DurationVar(&order.silence, "silence", masterview.DefaultSilence, "the `TIME` for which a socket must be seen to go unanswered")
+	command.Flags().DurationVar(&order.silence, "silence", masterview.DefaultSilence,
+		"the `TIME` for which a socket must be seen to go unanswered")
 	return command
 }
 
@@ -120,7 +130,9 @@ func (a *app) drop(ctx context.Context, master *masterview.Master, order dropOrd
 	if a.readOnly {
 		return a.refuseAsReadOnly(masterview.Drop)
 	}
-	droppings, err := master.PlanDrop(ctx, order.only, order.silence, func(step string) { fmt.Fprintln(a.stderr, "  ...", link.Clean(step)) })
+	droppings, err := master.PlanDrop(ctx, order.only, order.silence, func(step string) {
+		fmt.Fprintln(a.stderr, "  ...", link.Clean(step))
+	})
 	if err != nil {
 		return err
 	}

@@ -33,12 +33,16 @@ func (a *app) reportCommand() *cobra.Command {
 			if deep {
 				options.Depth = link.Deep
 			}
-			return a.withMinions(cmd.Context(), func(minions []link.Minion) error { return a.report(cmd.Context(), path, minions, options) })
+			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
+				return a.report(cmd.Context(), path, minions, options)
+			})
 		},
 	}
 	flags.add(command)
-	command.Flags().StringVarP(&path, "output", "o", "", "the `FILE` or directory to write to; - is standard output (default: a new file here)")
-	command.Flags().BoolVar(&options.Mask, "mask", false, "replace names and addresses, each with the same stand-in everywhere")
+	command.Flags().StringVarP(&path, "output", "o", "",
+		"the `FILE` or directory to write to; - is standard output (default: a new file here)")
+	command.Flags().BoolVar(&options.Mask, "mask", false,
+		"replace names and addresses, each with the same stand-in everywhere")
 	command.Flags().BoolVar(&deep, "deep", false, "also rehearse the sign-in at each master, which sees an auth event")
 	return command
 }
@@ -69,8 +73,9 @@ func (a *app) openCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "open FILE",
 		Short: "Open a saved report in the console, read-only",
-		Long: "Show a report as the console would have shown the minion then. It needs no Salt, and refuses every action.\n" +
-			"When the output is not a terminal, it prints what check would have printed, with check's exit code.",
+		Long: "Show a report as the console would have shown the minion then. " +
+			"It needs no Salt, and refuses every action.\nWhen the output is not a terminal, " +
+			"it prints what check would have printed, with check's exit code.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if a.remote.given() || a.via.given() {
@@ -80,7 +85,8 @@ func (a *app) openCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.console(cmd.Context(), hosts, consoleOptions{label: link.Clean(filepath.Base(args[0])), recorded: true})
+			return a.console(cmd.Context(), hosts,
+				consoleOptions{label: link.Clean(filepath.Base(args[0])), recorded: true})
 		},
 	}
 }

@@ -83,8 +83,9 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "saltlink",
 		Short: "See, diagnose and move the link between a Salt minion and its masters",
-		Long: "saltlink shows which master a Salt minion is on and whether that link really works, and moves it safely.\n" +
-			"With no command it opens the console or, when its output is not a terminal, prints what check prints.",
+		Long: "saltlink shows which master a Salt minion is on and whether that link really works, " +
+			"and moves it safely.\nWith no command it opens the console or, when its output is not a terminal, " +
+			"prints what check prints.",
 		Version: Version, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
 		RunE:             func(cmd *cobra.Command, _ []string) error { return a.consoleOrCheck(cmd.Context()) },

@@ -15,12 +15,15 @@ func (a *app) serveCommands() []*cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run unattended: keep the history, serve metrics and, if asked, heal dead links",
-		Long: "Watch this host's minions until stopped, and keep their history. It only looks, and opens no port, unless a flag says otherwise.\n" +
-			"With --guard it also reconnects, fails over and fails back where Salt would stay deaf. It never restarts or edits anything.\n" +
-			"The log goes to standard error as key=value lines or, with --json, to standard output as JSON lines.",
+		Long: "Watch this host's minions until stopped, and keep their history. It only looks, and opens no port, " +
+			"unless a flag says otherwise.\nWith --guard it also reconnects, fails over and fails back where Salt " +
+			"would stay deaf. It never restarts or edits anything.\nThe log goes to standard error as key=value " +
+			"lines or, with --json, to standard output as JSON lines.",
 		Example: "  saltlink serve --listen 9845\n  saltlink serve --guard --dry-run",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), cmd, flags, a.streamLog()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.serve(cmd.Context(), cmd, flags, a.streamLog())
+		},
 	}
 	flags.add(command)
 	command.AddCommand(a.serviceCommands(flags)...)

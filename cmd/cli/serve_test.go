@@ -39,7 +39,9 @@ func TestServeRefusesBadFlags(t *testing.T) {
 }
 
 func TestPortWithoutHostIsOnLoopback(t *testing.T) {
-	for text, want := range map[string]string{"9845": "127.0.0.1:9845", ":9845": "127.0.0.1:9845", "0.0.0.0:1": "0.0.0.0:1", "[::1]:1": "[::1]:1"} {
+	for text, want := range map[string]string{
+		"9845": "127.0.0.1:9845", ":9845": "127.0.0.1:9845", "0.0.0.0:1": "0.0.0.0:1", "[::1]:1": "[::1]:1",
+	} {
 		if got, err := listenAddress(text); got != want || err != nil {
 			t.Errorf("%q gives %q, %v", text, got, err)
 		}
@@ -58,7 +60,8 @@ func TestServeThatCannotDoItsJobSaysSo(t *testing.T) {
 		"the metrics cannot be written": {"--textfile", filepath.Join(dir, "nowhere", "a.prom")},
 		"the history cannot be kept":    {"--state-dir", filepath.Join(dir, "file")},
 	} {
-		runLine(t, append([]string{"serve", "-c", dir, "--state-dir", filepath.Join(dir, "state")}, flags...)...).want(t, exitTrouble, cause)
+		runLine(t, append([]string{"serve", "-c", dir, "--state-dir", filepath.Join(dir, "state")}, flags...)...).
+			want(t, exitTrouble, cause)
 	}
 }
 
@@ -99,7 +102,8 @@ func (s *serving) await(pattern string) []string {
 
 func serveStandIn(t *testing.T, d *demo.Demo, flags string) *serving {
 	t.Helper()
-	args := append(strings.Fields("serve --probe-every 500ms --probe-timeout 2s "+flags), "-c", d.Minions[0].ConfigDir, "--state-dir", d.StateDir)
+	args := append(strings.Fields("serve --probe-every 500ms --probe-timeout 2s "+flags), "-c", d.Minions[0].ConfigDir,
+		"--state-dir", d.StateDir)
 	ctx, cancel := context.WithCancel(t.Context())
 	s, code := &serving{t: t}, make(chan int)
 	go func() { code <- (&app{stdout: io.Discard, stderr: s}).run(ctx, args) }()

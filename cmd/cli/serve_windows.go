@@ -18,16 +18,17 @@ const (
 
 // serviceEntry is the command that the service manager runs.
 func (a *app) serviceEntry(flags *serveFlags) *cobra.Command {
-	return &cobra.Command{Use: "as-service", Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		events, err := eventlog.Open(serviceName)
-		if err != nil {
-			return err
-		}
-		defer events.Close()
-		log := slog.New(slog.NewTextHandler(eventWriter{events}, nil))
-		run := func(ctx context.Context) error { return a.serve(ctx, cmd, flags, log) }
-		return svc.Run(serviceName, windowsService{run, log})
-	}}
+	return &cobra.Command{Use: "as-service", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			events, err := eventlog.Open(serviceName)
+			if err != nil {
+				return err
+			}
+			defer events.Close()
+			log := slog.New(slog.NewTextHandler(eventWriter{events}, nil))
+			run := func(ctx context.Context) error { return a.serve(ctx, cmd, flags, log) }
+			return svc.Run(serviceName, windowsService{run, log})
+		}}
 }
 
 type windowsService struct {
@@ -36,7 +37,9 @@ type windowsService struct {
 }
 
 // Execute runs the service until it is stopped or fails.
-func (s windowsService) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (ownCode bool, code uint32) {
+func (s windowsService) Execute(
+	_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status,
+) (ownCode bool, code uint32) {
 	// Not the command's context, which a user's logging off would end.
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()

@@ -32,21 +32,29 @@ func newServeFlags() *serveFlags {
 
 func (f *serveFlags) add(command *cobra.Command) {
 	flags := command.PersistentFlags()
-	flags.StringVar(&f.Listen, "listen", "", "serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
-	flags.StringVar(&f.Textfile, "textfile", "", "keep the metrics in `FILE`.prom, for node_exporter's textfile collector")
+	flags.StringVar(&f.Listen, "listen", "",
+		"serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
+	flags.StringVar(&f.Textfile, "textfile", "",
+		"keep the metrics in `FILE`.prom, for node_exporter's textfile collector")
 	flags.DurationVar(&f.pace.Probe, "probe-every", f.pace.Probe, "the `TIME` between greetings to each master")
-	flags.DurationVar(&f.pace.Ping, "ping-every", f.pace.Ping, "the `TIME` between Salt pings to each master, which occupy a worker")
+	flags.DurationVar(&f.pace.Ping, "ping-every", f.pace.Ping,
+		"the `TIME` between Salt pings to each master, which occupy a worker")
 	flags.DurationVar(&f.pace.Timeout, "probe-timeout", f.pace.Timeout, "the `TIME` that a master may take to answer")
-	flags.IntVar(&f.pace.Tries, "misses", f.pace.Tries, "a master is silent after `N` unanswered probes in a row, sent within one time-out")
+	flags.IntVar(&f.pace.Tries, "misses", f.pace.Tries,
+		"a master is silent after `N` unanswered probes in a row, sent within one time-out")
 	flags.BoolVar(&f.Guarding, "guard", false, "reconnect, fail over and fail back where Salt would not")
 
 	only := f.guardOnly
 	only.BoolVar(&f.Guard.DryRun, "dry-run", false, "only record what the guard would do")
 	only.IntVar(&f.Guard.Limit, "max-actions", f.Guard.Limit, "the guard takes at most `N` actions in any hour")
-	only.DurationVar(&f.Guard.CoolDown, "cool-down", f.Guard.CoolDown, "the `TIME` before the guard repeats an action, or follows one that failed")
-	only.DurationVar(&f.Guard.Spread, "spread", f.Guard.Spread, "the longest random `TIME` that the guard waits before a rescue")
-	only.DurationVar(&f.Guard.Stall, "stalled-after", f.Guard.Stall, "the `TIME` that the guard bears with a master that shows life and answers no ping")
-	only.DurationVar(&f.Guard.FailbackAfter, "failback-after", f.Guard.FailbackAfter, "the `TIME` that the first master must be well; up to as much again is added at random")
+	only.DurationVar(&f.Guard.CoolDown, "cool-down", f.Guard.CoolDown,
+		"the `TIME` before the guard repeats an action, or follows one that failed")
+	only.DurationVar(&f.Guard.Spread, "spread", f.Guard.Spread,
+		"the longest random `TIME` that the guard waits before a rescue")
+	only.DurationVar(&f.Guard.Stall, "stalled-after", f.Guard.Stall,
+		"the `TIME` that the guard bears with a master that shows life and answers no ping")
+	only.DurationVar(&f.Guard.FailbackAfter, "failback-after", f.Guard.FailbackAfter,
+		"the `TIME` that the first master must be well; up to as much again is added at random")
 	flags.AddFlagSet(only)
 }
 
@@ -88,8 +96,10 @@ func (f *serveFlags) checkTimes() error {
 		name         string
 		value, least time.Duration
 	}{
-		{"probe-every", f.pace.Probe, f.pace.Sockets}, {"ping-every", f.pace.Ping, time.Second}, {"probe-timeout", f.pace.Timeout, time.Second},
-		{"cool-down", f.Guard.CoolDown, 0}, {"spread", f.Guard.Spread, 0}, {"stalled-after", f.Guard.Stall, 0}, {"failback-after", f.Guard.FailbackAfter, 0},
+		{"probe-every", f.pace.Probe, f.pace.Sockets}, {"ping-every", f.pace.Ping, time.Second},
+		{"probe-timeout", f.pace.Timeout, time.Second},
+		{"cool-down", f.Guard.CoolDown, 0}, {"spread", f.Guard.Spread, 0}, {"stalled-after", f.Guard.Stall, 0},
+		{"failback-after", f.Guard.FailbackAfter, 0},
 	} {
 		if setting.value < setting.least || setting.value > longest {
 			return usagef("--%s must be from %v to 24h, not %v", setting.name, setting.least, setting.value)
@@ -101,7 +111,8 @@ func (f *serveFlags) checkTimes() error {
 	return nil
 }
 
-// listenAddress puts a port with no host on loopback, colon or not. Every interface must be asked for, as 0.0.0.0 or [::].
+// listenAddress puts a port with no host on loopback, colon or not.
+// Every interface must be asked for, as 0.0.0.0 or [::].
 func listenAddress(text string) (string, error) {
 	address := strings.TrimSpace(text)
 	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {

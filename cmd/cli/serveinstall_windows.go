@@ -27,8 +27,9 @@ func (a *app) serviceCommands(flags *serveFlags) []*cobra.Command {
 	return []*cobra.Command{a.serviceEntry(flags), {
 		Use:   "install",
 		Short: "Install and start the Windows service, with the flags given here",
-		Long:  "Install this program, where it is now, as the service saltlink, and start it. An installed service is replaced.",
-		Args:  cobra.NoArgs,
+		Long: "Install this program, where it is now, as the service saltlink, and start it. " +
+			"An installed service is replaced.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := flags.check(a, cmd); err != nil {
 				return err
@@ -45,7 +46,9 @@ func (a *app) serviceCommands(flags *serveFlags) []*cobra.Command {
 			if err := flags.check(a, cmd); err != nil {
 				return err
 			}
-			return a.manageService("not installed any more", func(manager *mgr.Mgr) error { return removeService(cmd.Context(), manager) })
+			return a.manageService("not installed any more", func(manager *mgr.Mgr) error {
+				return removeService(cmd.Context(), manager)
+			})
 		},
 	}}
 }
@@ -65,12 +68,14 @@ func (a *app) manageService(done string, change func(*mgr.Mgr) error) error {
 	return nil
 }
 
-// serviceArguments repeats the flags that were given. Paths become absolute, since a service starts in another directory.
+// serviceArguments repeats the flags that were given. Paths become absolute,
+// since a service starts in another directory.
 func serviceArguments(flags *pflag.FlagSet) []string {
 	arguments := []string{"serve", "as-service"}
 	flags.Visit(func(flag *pflag.Flag) {
 		value := flag.Value.String()
-		if path, err := filepath.Abs(value); err == nil && value != "" && slices.Contains([]string{"config-dir", "state-dir", "textfile"}, flag.Name) {
+		path, err := filepath.Abs(value)
+		if err == nil && value != "" && slices.Contains([]string{"config-dir", "state-dir", "textfile"}, flag.Name) {
 			value = path
 		}
 		arguments = append(arguments, "--"+flag.Name+"="+value)
@@ -86,10 +91,14 @@ func installService(ctx context.Context, manager *mgr.Mgr, arguments []string) e
 	if err := removeService(ctx, manager); err != nil {
 		return err
 	}
-	config := mgr.Config{DisplayName: serviceName, Description: "Records the Salt minion's link to its masters.", StartType: mgr.StartAutomatic}
+	config := mgr.Config{
+		DisplayName: serviceName, Description: "Records the Salt minion's link to its masters.",
+		StartType: mgr.StartAutomatic,
+	}
 	service, err := manager.CreateService(serviceName, program, config, arguments...)
 	if errors.Is(err, windows.ERROR_SERVICE_MARKED_FOR_DELETE) {
-		return errors.New("another program, such as the Services window, still has the old one open; close it and install again")
+		return errors.New("another program, such as the Services window, still has the old one open; " +
+			"close it and install again")
 	} else if err != nil {
 		return err
 	}

@@ -18,10 +18,13 @@ type viaSaltFlags struct {
 func (f *viaSaltFlags) add(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	f.changed = flags.Changed
-	flags.StringVar(&f.target, "via-salt", "", "on a master: reach the minions that match `TARGET` through Salt jobs; -c is then the master's")
+	flags.StringVar(&f.target, "via-salt", "",
+		"on a master: reach the minions that match `TARGET` through Salt jobs; -c is then the master's")
 	flags.StringVar(&f.salt, "salt", "", "the `PROGRAM` to run instead of salt, on a master")
-	flags.StringVar(&f.program, "via-program", "saltlink", "the `PATH` of saltlink on minions that are reached through Salt")
-	flags.DurationVar(&f.every, "via-every", viasalt.DefaultEvery, "the `TIME` between the jobs of a console or watch through Salt")
+	flags.StringVar(&f.program, "via-program", "saltlink",
+		"the `PATH` of saltlink on minions that are reached through Salt")
+	flags.DurationVar(&f.every, "via-every", viasalt.DefaultEvery,
+		"the `TIME` between the jobs of a console or watch through Salt")
 }
 
 // given is true for an empty target too: an unset shell variable must not turn an action on this host's own minion.

@@ -17,8 +17,9 @@ func (a *app) watchCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "watch",
 		Short: "Print events as they happen, one a line",
-		Long:  "Print losses, switches, actions and new findings as they happen, until interrupted. Each change of verdict goes to standard error.",
-		Args:  cobra.NoArgs,
+		Long: "Print losses, switches, actions and new findings as they happen, until interrupted. " +
+			"Each change of verdict goes to standard error.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			hosts, err := a.hosts(cmd.Context())
 			if err != nil {

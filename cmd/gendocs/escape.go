@@ -31,6 +31,7 @@ func anchor(heading string) string {
 
 // roff escapes text for a man page, so that flags and quotes can be copied from it and no line reads as a request.
 func roff(text string) string {
-	text = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "~", `\(ti`, "\n.", "\n\\&.").Replace("\n" + text)
+	text = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "~", `\(ti`, "\n.", "\n\\&.").
+		Replace("\n" + text)
 	return codeSpan.ReplaceAllString(text[1:], `\fB$1\fR`)
 }

@@ -34,7 +34,10 @@ func main() {
 
 func render(page string) (string, error) {
 	name := path.Base(page) + ".tmpl"
-	helpers := template.FuncMap{"findings": diagnose.Manual, "codes": diagnose.Codes, "markdown": markdown, "cell": cell, "roff": roff, "anchor": anchor}
+	helpers := template.FuncMap{
+		"findings": diagnose.Manual, "codes": diagnose.Codes, "markdown": markdown, "cell": cell, "roff": roff,
+		"anchor": anchor,
+	}
 	layout, err := template.New(name).Funcs(helpers).ParseFS(templates, name)
 	if err != nil {
 		return "", err

@@ -39,7 +39,8 @@ type paragraph struct {
 type term struct{ Name, Meaning string }
 
 var riskMeanings = map[link.RiskName]string{
-	link.RiskViaOtherMasters:  "The way to the target leads through other masters, and each of them sees a start event.",
+	link.RiskViaOtherMasters: "The way to the target leads through other masters, and each of them sees a start " +
+		"event.",
 	link.RiskUnverifiedTarget: "The minion may land on a master that could not be shown to be safe.",
 	link.RiskRandomOrder:      "random_master leaves the destination to chance.",
 	link.RiskWillFailBack:     "The minion will return to its first master by itself.",
@@ -98,11 +99,16 @@ func describeFlag(flag *pflag.Flag) term {
 	return term{name, meaning}
 }
 
-// shareActionFlags takes the flags that failback has, which are those of every action, out of each command that has them all.
+// shareActionFlags takes the flags that failback has, which are those of every action,
+// out of each command that has them all.
 func (r *reference) shareActionFlags() {
-	r.ActionFlags = r.Commands[slices.IndexFunc(r.Commands, func(c command) bool { return c.Path == "saltlink failback" })].Flags
+	r.ActionFlags = r.Commands[slices.IndexFunc(r.Commands, func(c command) bool {
+		return c.Path == "saltlink failback"
+	})].Flags
 	for i, c := range r.Commands {
-		own := slices.DeleteFunc(slices.Clone(c.Flags), func(flag term) bool { return slices.Contains(r.ActionFlags, flag) })
+		own := slices.DeleteFunc(slices.Clone(c.Flags), func(flag term) bool {
+			return slices.Contains(r.ActionFlags, flag)
+		})
 		if len(c.Flags)-len(own) == len(r.ActionFlags) {
 			r.Commands[i].Flags, r.Commands[i].Acts = own, true
 		}

@@ -38,7 +38,8 @@ func init() {
 	}
 }
 
-// Start guards the terminal on standard output until release is called. Where no child can be started, it goes unguarded.
+// Start guards the terminal on standard output until release is called.
+// Where no child can be started, it goes unguarded.
 func Start() (release func()) {
 	child, pipe, err := spawn()
 	if err != nil {
@@ -86,7 +87,8 @@ func keep(modes *term.State) {
 	if first, err := input.Peek(1); err == nil && first[0] == released {
 		return
 	}
-	// This comes first, to be ahead of the shell. One that has already set its own modes has signals on, and keeps them.
+	// This comes first, to be ahead of the shell. One that has already set its own modes has signals on,
+	// and keeps them.
 	if now, err := term.GetState(terminal); err == nil && now.Lflag&unix.ISIG == 0 {
 		_ = term.Restore(terminal, modes)
 	}

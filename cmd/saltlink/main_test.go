@@ -29,7 +29,8 @@ func TestOneMarkOfAChildLeavesACommandAlone(t *testing.T) {
 			variable: {Path: self, Args: []string{self, "--version"}, Env: append(os.Environ(), variable)},
 			name:     {Path: self, Args: []string{name, "--version"}},
 		} {
-			if output, err := cmd.CombinedOutput(); err != nil || !strings.HasPrefix(string(output), "saltlink version") {
+			if output, err := cmd.CombinedOutput(); err != nil ||
+				!strings.HasPrefix(string(output), "saltlink version") {
 				t.Errorf("with %s: %v, and the output %q", mark, err, output)
 			}
 		}

@@ -23,7 +23,8 @@ func Run(program func() int) int {
 	if !term.IsTerminal(int(windows.Stdout)) {
 		return program()
 	}
-	// Asked now, before ssh can join the console. A scheduled task is alone in its console too, and must not wait for a key.
+	// Asked now, before ssh can join the console. A scheduled task is alone in its console too,
+	// and must not wait for a key.
 	doubleClicked := alone() && mousetrap.StartedByExplorer()
 
 	restore := remember(windows.Stdin, windows.Stdout)
@@ -71,7 +72,8 @@ func remember(streams ...windows.Handle) (restore func()) {
 func enableEscapes(output windows.Handle) bool {
 	var mode uint32
 	return windows.GetConsoleMode(output, &mode) == nil &&
-		windows.SetConsoleMode(output, mode|windows.ENABLE_PROCESSED_OUTPUT|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+		windows.SetConsoleMode(output,
+			mode|windows.ENABLE_PROCESSED_OUTPUT|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
 }
 
 // alone tells that no shell shares the console, whose window therefore closes with the program.

@@ -46,7 +46,8 @@ func playChild() {
 	command := cobra.Command{Run: func(*cobra.Command, []string) {
 		fmt.Println("escapes:", readSettings().output&windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING != 0)
 		const utf8 = 65001
-		fmt.Println("changes:", errors.Join(windows.SetConsoleMode(windows.Stdin, 0), windows.SetConsoleCP(utf8), windows.SetConsoleOutputCP(utf8)))
+		fmt.Println("changes:", errors.Join(windows.SetConsoleMode(windows.Stdin, 0), windows.SetConsoleCP(utf8),
+			windows.SetConsoleOutputCP(utf8)))
 	}}
 	Run(func() int {
 		_ = command.Execute()

@@ -22,5 +22,8 @@ func NewKey() (Key, error) {
 		return Key{}, err
 	}
 	der, err := x509.MarshalPKIXPublicKey(&private.PublicKey)
-	return Key{Public: strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))), private: private}, err
+	return Key{
+		Public:  strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))),
+		private: private,
+	}, err
 }

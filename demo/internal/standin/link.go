@@ -28,7 +28,8 @@ type verdict struct {
 	PublishPort int   `msgpack:"publish_port"`
 }
 
-// connect signs in and subscribes. With a pending key it keeps asking the same master, and with a rejected one it ends the process.
+// connect signs in and subscribes. With a pending key it keeps asking the same master,
+// and with a rejected one it ends the process.
 func (m *Minion) connect(name string) (*link, error) {
 	conn, z, err := m.greet(name)
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package standin plays Salt 3006.9's daemons over zeromq, as far as the link between them can be seen from a minion's host.
+// Package standin plays Salt 3006.9's daemons over zeromq,
+// as far as the link between them can be seen from a minion's host.
 package standin
 
 import (
@@ -70,7 +71,8 @@ type request struct {
 func NewMaster(address netip.Addr, ports []uint16, key Key) *Master {
 	m := &Master{
 		Name: address.String(), address: address, ports: ports, key: key,
-		open: map[interface{ Close() error }]bool{}, keys: map[string]KeyState{}, subscribers: map[string]*subscriber{}, starts: map[string]int{},
+		open: map[interface{ Close() error }]bool{}, keys: map[string]KeyState{}, subscribers: map[string]*subscriber{},
+		starts: map[string]int{},
 	}
 	m.thawed = sync.NewCond(&m.mu)
 	return m

@@ -78,7 +78,8 @@ func (m *Minion) handle(tag, master string) {
 	switch current, _ := m.state(); {
 	case current == "": // Salt handles no event before its first sign-in.
 	case tag == "manage_schedule":
-		m.events.fire("/salt/minion/minion_schedule_list_complete", fields{"complete": true, "schedule": m.schedule(current)})
+		m.events.fire("/salt/minion/minion_schedule_list_complete",
+			fields{"complete": true, "schedule": m.schedule(current)})
 	case tag == "__master_disconnected" && master == current:
 		m.leave(false)
 	case tag == "__master_failback" && master == m.configured()[0]:
@@ -130,5 +131,6 @@ func (m *Minion) attached(order []string, name string, l *link) {
 
 func (m *Minion) logf(level, format string, args ...any) {
 	stamp := time.Now().Format("2006-01-02 15:04:05,000")
-	fmt.Fprintf(m.log, "%s [salt.minion      :284 ][%-8s][%d] %s\n", stamp, level, os.Getpid(), fmt.Sprintf(format, args...))
+	fmt.Fprintf(m.log, "%s [salt.minion      :284 ][%-8s][%d] %s\n", stamp, level, os.Getpid(),
+		fmt.Sprintf(format, args...))
 }

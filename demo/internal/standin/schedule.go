@@ -23,10 +23,15 @@ func every(interval time.Duration, job func()) {
 func (m *Minion) schedule(current string) fields {
 	jobs := fields{}
 	if seconds := m.options.AliveInterval.Seconds(); seconds > 0 {
-		jobs["__master_alive_"+current] = fields{"function": "status.master", "seconds": seconds, "kwargs": fields{"master": current, "connected": true}}
+		jobs["__master_alive_"+current] = fields{
+			"function": "status.master", "seconds": seconds, "kwargs": fields{"master": current, "connected": true},
+		}
 	}
 	if first := m.configured()[0]; m.options.Failback && current != first {
-		jobs["__master_failback"] = fields{"function": "status.ping_master", "seconds": m.options.FailbackInterval.Seconds(), "kwargs": fields{"master": first}}
+		jobs["__master_failback"] = fields{
+			"function": "status.ping_master", "seconds": m.options.FailbackInterval.Seconds(),
+			"kwargs": fields{"master": first},
+		}
 	}
 	return jobs
 }
