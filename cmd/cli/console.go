@@ -19,13 +19,6 @@ import (
 	"saltlink/tui"
 )
 
-// consoleOptions mark a console that is not on a real, live minion.
-type consoleOptions struct {
-	label    string
-	recorded bool
-	greeting string
-}
-
 // consoleFlags say how the console looks.
 type consoleFlags struct {
 	theme string
@@ -59,35 +52,25 @@ func (f *consoleFlags) themes() ([]themes.Theme, error) {
 	return themes.Cycle(palette, terminal), nil
 }
 
-// consoleOrCheck opens the console on the hosts that the flags name.
-func (a *app) consoleOrCheck(ctx context.Context) error {
-	hosts, err := a.hosts(ctx)
-	if err != nil {
-		return err
-	}
-	if err = a.console(ctx, hosts, consoleOptions{}); !errors.Is(err, tui.ErrAbandoned) {
-		closeAll(hosts)
-	}
-	return err
-}
-
-// console shows the hosts or, where no console can be drawn, prints what check prints.
-func (a *app) console(ctx context.Context, hosts []link.Host, options consoleOptions) error {
-	looks, err := a.look.themes()
-	if err != nil {
+// console shows the hosts or, where no console can be drawn, prints what check prints. It then closes them.
+func (a *app) console(ctx context.Context, options tui.Options) (err error) {
+	defer func() {
+		if !errors.Is(err, tui.ErrAbandoned) {
+			closeAll(options.Hosts)
+		}
+	}()
+	if options.Themes, err = a.look.themes(); err != nil {
 		return err
 	}
 	if !a.drawsConsole() {
-		return a.check(ctx, minionsOf(ctx, hosts), link.Quick)
+		return a.check(ctx, minionsOf(ctx, options.Hosts), link.Quick)
 	}
-	if a.readOnly && options.label == "" {
-		options.label = "READ-ONLY"
+	if a.readOnly && options.Master == nil {
+		options.Label = cmp.Or(options.Label, "READ-ONLY")
 	}
+	options.SaveReport = a.saveFromConsole
 	defer keeper.Start()()
-	return tui.Run(ctx, tui.Options{
-		Hosts: hosts, Themes: looks, Label: options.label, Greeting: options.greeting, Recorded: options.recorded,
-		SaveReport: a.saveFromConsole,
-	})
+	return tui.Run(ctx, options)
 }
 
 // saveFromConsole writes a report into the working directory or, where that cannot be written, the state directory.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"saltlink/backend/link"
 	"saltlink/backend/local"
 	"saltlink/backend/observe"
 	"saltlink/demo"
+	"saltlink/tui"
 )
 
 // slowStart is the size of a fleet whose start is worth a word.
@@ -74,24 +74,17 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 			err = cmp.Or[error](err, exit(exitTrouble))
 		}
 	}()
-	hosts := a.demoHosts(running)
-	defer closeAll(hosts)
-	look := consoleOptions{label: "DEMO"}
+	view := tui.Options{Label: "DEMO"}
 	if spec.Minions == 1 {
-		look.greeting = running.Scenario.Try
+		view.Greeting = running.Scenario.Try
 	}
-	return a.console(ctx, hosts, look)
-}
-
-// demoHosts gives each minion a history of its own, as on a host of its own.
-func (a *app) demoHosts(running *demo.Demo) (hosts []link.Host) {
 	options := a.localOptions()
 	options.Pace = slowed(observe.ConsolePace(), running.Slowness())
-	for _, minion := range running.Minions {
+	for _, minion := range running.Minions { // Each has a history of its own, as on a host of its own.
 		options.ConfigDirs, options.StateDir = []string{minion.ConfigDir}, minion.StateDir
-		hosts = append(hosts, local.Open(options))
+		view.Hosts = append(view.Hosts, local.Open(options))
 	}
-	return hosts
+	return a.console(ctx, view)
 }
 
 // slowed spreads the probes of a fleet that one machine both runs and watches.

@@ -10,7 +10,6 @@ import (
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
 	"saltlink/backend/words"
-	"saltlink/cmd/keeper"
 	"saltlink/tui"
 )
 
@@ -31,7 +30,7 @@ func (a *app) masterCommands() []*cobra.Command {
 			}
 			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
 				if a.drawsConsole() && !cmd.Flags().Changed("for") {
-					return a.watchMaster(ctx, m, ping)
+					return a.console(ctx, tui.Options{Master: &tui.Master{Look: m.Look, Ping: m.Ping, PingFirst: ping}})
 				}
 				return a.printMaster(ctx, m, ping, listen)
 			})
@@ -56,15 +55,6 @@ func (a *app) withMaster(cmd *cobra.Command, run func(context.Context, *mastervi
 	}
 	defer m.Close()
 	return run(cmd.Context(), m)
-}
-
-func (a *app) watchMaster(ctx context.Context, m *masterview.Master, ping bool) error {
-	looks, err := a.look.themes()
-	if err != nil {
-		return err
-	}
-	defer keeper.Start()()
-	return tui.Run(ctx, tui.Options{Master: &tui.Master{Look: m.Look, Ping: m.Ping, PingFirst: ping}, Themes: looks})
 }
 
 // printMaster prints what it has seen so far when it is interrupted.

@@ -9,6 +9,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/report"
+	"saltlink/tui"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -85,8 +86,8 @@ func (a *app) openCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.console(cmd.Context(), hosts,
-				consoleOptions{label: link.Clean(filepath.Base(args[0])), recorded: true})
+			return a.console(cmd.Context(),
+				tui.Options{Hosts: hosts, Label: link.Clean(filepath.Base(args[0])), Recorded: true})
 		},
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"saltlink/tui"
 )
 
 // Version is set at build time.
@@ -88,7 +90,13 @@ func (a *app) root() *cobra.Command {
 			"prints what check prints.",
 		Version: Version, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
-		RunE:             func(cmd *cobra.Command, _ []string) error { return a.consoleOrCheck(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			hosts, err := a.hosts(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.console(cmd.Context(), tui.Options{Hosts: hosts})
+		},
 	}
 	a.sharedFlags(root)
 	root.AddCommand(a.checkCommand(), a.watchCommand(), a.configCommand())
