@@ -15,7 +15,6 @@ import (
 // outcomeExits lists the outcomes by their exit codes.
 var outcomeExits = []link.Outcome{link.Succeeded, link.Refused, link.Failed, link.Unverified, link.Elsewhere}
 
-// carryOut shows the plan, asks, runs it in batches, prints the results, and returns the exit code of the worst.
 func (a *app) carryOut(ctx context.Context, plan fleet.Plan, flags *consentFlags) error {
 	pace := flags.pace.For(len(plan.Ready()))
 	fmt.Fprint(a.messages(), words.Plan(plan, flags.consent, pace))
@@ -26,7 +25,7 @@ func (a *app) carryOut(ctx context.Context, plan fleet.Plan, flags *consentFlags
 	return a.printResults(plan.Run(ctx, a.ask(ctx, plan, flags.consent), pace, progress), nil)
 }
 
-// messages is where text for people goes: standard output, unless JSON has it.
+// messages is where text for people goes.
 func (a *app) messages() io.Writer {
 	if a.json {
 		return a.stderr
@@ -34,35 +33,25 @@ func (a *app) messages() io.Writer {
 	return a.stdout
 }
 
-// ask puts the plan's questions, if there is a terminal to answer them.
 func (a *app) ask(ctx context.Context, plan fleet.Plan, consent link.Consent) link.Consent {
 	if !isTerminal(a.stdin) {
 		return consent
 	}
 	answers := bufio.NewReader(a.stdin)
-	return plan.Ask(consent, func(question string) string { return a.answer(ctx, answers, question) })
-}
-
-func (a *app) answer(ctx context.Context, answers *bufio.Reader, question string) string {
-	if ctx.Err() != nil {
-		return ""
-	}
-	fmt.Fprint(a.stderr, question)
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := answers.ReadString('\n')
-		typed <- line
-	}()
-	select {
-	case line := <-typed:
+	return plan.Ask(consent, func(question string) string {
+		if ctx.Err() != nil {
+			return ""
+		}
+		fmt.Fprint(a.stderr, question)
+		line, err := unlessEnded(ctx, func() (string, error) { return answers.ReadString('\n') })
+		if err != nil && ctx.Err() != nil {
+			fmt.Fprintln(a.stderr)
+		}
 		return line
-	case <-ctx.Done():
-		fmt.Fprintln(a.stderr)
-		return ""
-	}
+	})
 }
 
-// printResults writes the results, with the plans of a dry run, and returns the exit code of the worst.
+// printResults returns the exit code of the worst.
 func (a *app) printResults(results []link.Result, dryPlans []link.Plan) error {
 	if a.json {
 		// The exit code is the outcome, whether or not anyone reads the text.

@@ -11,6 +11,7 @@ import (
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/local"
+	"saltlink/internal/list"
 )
 
 const actionExits = "\n\nExit codes: 0 succeeded; 1 refused, nothing changed; 2 failed; 3 unknown; " +
@@ -49,11 +50,7 @@ func (f *consentFlags) read() error {
 }
 
 func texts[T ~string](values []T) []string {
-	list := make([]string, len(values))
-	for i, value := range values {
-		list[i] = string(value)
-	}
-	return list
+	return list.Map(values, func(value T) string { return string(value) })
 }
 
 func (a *app) actionCommands() []*cobra.Command {
@@ -114,7 +111,6 @@ func (a *app) fixCommand() *cobra.Command {
 	return command
 }
 
-// masterFlag adds --to, which completes the names of this host's masters.
 func (a *app) masterFlag(command *cobra.Command, to *string, usage string) {
 	command.Flags().StringVar(to, "to", "", usage)
 	_ = command.RegisterFlagCompletionFunc("to",

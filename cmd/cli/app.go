@@ -11,6 +11,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/local"
+	"saltlink/backend/viasalt"
 )
 
 // atOnce bounds the hosts or minions that a command works on side by side.
@@ -20,28 +21,28 @@ const atOnce = 32
 type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
+	root           *cobra.Command
 	// running tells that the command line was accepted.
 	running bool
 
-	configDir, stateDir string
-	json, readOnly      bool
-	look                consoleFlags
-	remote              hostFlags
-	via                 viaSaltFlags
+	configDir, stateDir, theme string
+	json, readOnly, ascii      bool
+	remote                     hostFlags
+	via                        viasalt.Options
 }
 
-func (a *app) sharedFlags(root *cobra.Command) {
-	flags := root.PersistentFlags()
+func (a *app) addSharedFlags() {
+	flags := a.root.PersistentFlags()
 	flags.StringVarP(&a.configDir, "config-dir", "c", "",
 		"Salt's config `DIR` (default: that of each running minion, else the platform's)")
 	flags.StringVar(&a.stateDir, "state-dir", "", "the `DIR` where history is kept (default: the platform's)")
 	flags.BoolVar(&a.json, "json", false, "write JSON on standard output")
 	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every action")
-	_ = root.MarkPersistentFlagDirname("config-dir")
-	_ = root.MarkPersistentFlagDirname("state-dir")
-	a.look.add(root)
-	a.remote.add(root)
-	a.via.add(root)
+	_ = a.root.MarkPersistentFlagDirname("config-dir")
+	_ = a.root.MarkPersistentFlagDirname("state-dir")
+	a.addConsoleFlags()
+	a.addHostFlags()
+	a.addViaSaltFlags()
 }
 
 func (a *app) localOptions() local.Options {
@@ -52,11 +53,8 @@ func (a *app) localOptions() local.Options {
 	return options
 }
 
-func closeAll(hosts []link.Host) {
-	each(hosts, link.Host.Close)
-}
+func closeAll(hosts []link.Host) { each(hosts, link.Host.Close) }
 
-// withMinions runs a command on every minion that the flags name.
 func (a *app) withMinions(ctx context.Context, run func([]link.Minion) error) error {
 	hosts, err := a.hosts(ctx)
 	if err != nil {
@@ -83,4 +81,21 @@ func each[T, R any](items []T, work func(T) R) []R {
 	}
 	_ = group.Wait()
 	return results
+}
+
+// unlessEnded returns when ctx ends, too: a read from a terminal or a pipe cannot be cancelled, only left behind.
+func unlessEnded[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var value T
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var deep bool
+	depth := link.Quick
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Look once: which master, whether the link works, and what is wrong",
@@ -19,20 +19,25 @@ func (a *app) checkCommand() *cobra.Command {
 			"3 unknown.\nA check changes nothing and writes nothing.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			depth := link.Quick
-			if deep {
-				depth = link.Deep
-			}
 			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
 				return a.check(cmd.Context(), minions, depth)
 			})
 		},
 	}
-	command.Flags().BoolVar(&deep, "deep", false, "also rehearse the sign-in at each master, which sees an auth event")
+	addDeepFlag(command, &depth)
 	return command
 }
 
-// check looks at the minions, writes what it saw, and returns the exit code of the worst.
+func addDeepFlag(command *cobra.Command, depth *link.Depth) {
+	deep := command.Flags().Bool("deep", false, "also rehearse the sign-in at each master, which sees an auth event")
+	command.PreRun = func(*cobra.Command, []string) {
+		if *deep {
+			*depth = link.Deep
+		}
+	}
+}
+
+// check returns the exit code of the worst.
 func (a *app) check(ctx context.Context, minions []link.Minion, depth link.Depth) error {
 	snapshots := each(minions, func(minion link.Minion) link.Snapshot { return minion.Check(ctx, depth) })
 	if ctx.Err() != nil {

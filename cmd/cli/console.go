@@ -19,26 +19,18 @@ import (
 	"saltlink/tui"
 )
 
-// consoleFlags say how the console looks.
-type consoleFlags struct {
-	theme string
-	ascii bool
-	given func(flag string) bool
-}
-
-func (f *consoleFlags) add(root *cobra.Command) {
-	flags := root.PersistentFlags()
-	f.given = flags.Changed
-	flags.StringVar(&f.theme, "theme", "",
+func (a *app) addConsoleFlags() {
+	flags := a.root.PersistentFlags()
+	flags.StringVar(&a.theme, "theme", "",
 		"the console's `THEME`: default, dark, light, high-contrast, mono, or a file (default: $SALTLINK_THEME)")
-	flags.BoolVar(&f.ascii, "ascii", false, "draw the console in ASCII (default: where the locale is not UTF-8)")
-	_ = root.RegisterFlagCompletionFunc("theme",
+	flags.BoolVar(&a.ascii, "ascii", false, "draw the console in ASCII (default: where the locale is not UTF-8)")
+	_ = a.root.RegisterFlagCompletionFunc("theme",
 		cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveDefault))
 }
 
 // themes returns the chosen theme and then the others, ready for this terminal.
-func (f *consoleFlags) themes() ([]themes.Theme, error) {
-	palette, err := themes.Load(cmp.Or(f.theme, os.Getenv("SALTLINK_THEME")))
+func (a *app) themes() ([]themes.Theme, error) {
+	palette, err := themes.Load(cmp.Or(a.theme, os.Getenv("SALTLINK_THEME")))
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -46,8 +38,8 @@ func (f *consoleFlags) themes() ([]themes.Theme, error) {
 	if runtime.GOOS == "windows" {
 		terminal = themes.DetectWindows(os.Getenv)
 	}
-	if f.given("ascii") {
-		terminal.ASCII = f.ascii
+	if a.root.Flag("ascii").Changed {
+		terminal.ASCII = a.ascii
 	}
 	return themes.Cycle(palette, terminal), nil
 }
@@ -59,7 +51,7 @@ func (a *app) console(ctx context.Context, options tui.Options) (err error) {
 			closeAll(options.Hosts)
 		}
 	}()
-	if options.Themes, err = a.look.themes(); err != nil {
+	if options.Themes, err = a.themes(); err != nil {
 		return err
 	}
 	if !a.drawsConsole() {
@@ -73,7 +65,7 @@ func (a *app) console(ctx context.Context, options tui.Options) (err error) {
 	return tui.Run(ctx, options)
 }
 
-// saveFromConsole writes a report into the working directory or, where that cannot be written, the state directory.
+// saveFromConsole tries the working directory, and then the state directory.
 func (a *app) saveFromConsole(ctx context.Context, minion link.Minion) (string, error) {
 	options := report.Options{Version: Version}
 	path, err := report.Save(ctx, "", []link.Minion{minion}, options)

@@ -19,7 +19,7 @@ import (
 // slowStart is the size of a fleet whose start is worth a word.
 const slowStart = 100
 
-func (a *app) demoCommands() []*cobra.Command {
+func (a *app) demoCommand() *cobra.Command {
 	var spec demo.Spec
 	var names []string
 	var long strings.Builder
@@ -46,7 +46,7 @@ func (a *app) demoCommands() []*cobra.Command {
 	}
 	command.Flags().IntVar(&spec.Minions, "minions", 1,
 		fmt.Sprintf("run a fleet of `N` minions, at most %d", demo.MaxMinions))
-	return []*cobra.Command{command}
+	return command
 }
 
 func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
@@ -56,7 +56,7 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 	if err := spec.Validate(); err != nil {
 		return usageError{err}
 	}
-	if _, err := a.look.themes(); err != nil {
+	if _, err := a.themes(); err != nil {
 		return err
 	}
 	if spec.Minions >= slowStart && isTerminal(a.stderr) {

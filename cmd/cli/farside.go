@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -12,15 +13,15 @@ import (
 	"saltlink/backend/remote"
 )
 
-func (a *app) remoteCommands() []*cobra.Command {
+func (a *app) farCommand() *cobra.Command {
 	var protocol bool
 	command := &cobra.Command{
 		Use: remote.FarCommand, Short: "Serve a saltlink that has come over ssh, on standard input and output",
 		Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if protocol {
-				_, err := fmt.Fprintln(a.stdout, remote.Protocol)
-				return err
+				fmt.Fprintln(a.stdout, remote.Protocol)
+				return nil
 			}
 			if remote.Outlive() {
 				return nil
@@ -29,7 +30,7 @@ func (a *app) remoteCommands() []*cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&protocol, "protocol", false, "print the protocol that this build speaks")
-	return []*cobra.Command{command}
+	return command
 }
 
 // openForClient opens this machine as the client asks. A --read-only here, as from a wrapper that sudoers names,
@@ -41,7 +42,6 @@ func (a *app) openForClient(setup remote.Setup) remote.FarHost {
 	return local.Open(options)
 }
 
-// terminalOperator is the person at standard input.
 type terminalOperator struct{ *app }
 
 func (o terminalOperator) Tell(line string) { fmt.Fprintln(o.stderr, line) }
@@ -56,22 +56,12 @@ func (o terminalOperator) Secret(ctx context.Context, prompt string) (string, er
 	defer fmt.Fprintln(o.stderr)
 	defer func() { _ = term.Restore(int(o.stdin.Fd()), before) }()
 	fmt.Fprint(o.stderr, prompt)
-	var secret string
-	typed := make(chan error, 1)
-	go func() {
-		var err error
-		secret, err = term.NewTerminal(muted{o.stdin}, "").ReadPassword("")
-		typed <- err
-	}()
-	select {
-	case err := <-typed:
-		if err != nil {
-			return "", context.Canceled // Ctrl-C, Ctrl-D, or a terminal that has gone
-		}
-		return secret, nil
-	case <-ctx.Done():
-		return "", ctx.Err()
+	editor := term.NewTerminal(muted{o.stdin}, "")
+	secret, err := unlessEnded(ctx, func() (string, error) { return editor.ReadPassword("") })
+	if err != nil {
+		return "", cmp.Or(ctx.Err(), context.Canceled) // Ctrl-C, Ctrl-D, or a terminal that has gone
 	}
+	return secret, nil
 }
 
 // muted is a terminal that shows nothing of its line editing.

@@ -17,11 +17,6 @@ import (
 	"saltlink/probes/saltlog"
 )
 
-func (a *app) historyCommands() []*cobra.Command {
-	return []*cobra.Command{a.historyCommand(), a.reportCommand(), a.openCommand()}
-}
-
-// queryFlags narrow a timeline.
 type queryFlags struct{ since, until, zone string }
 
 func (q *queryFlags) add(command *cobra.Command) {
@@ -77,7 +72,7 @@ func (a *app) historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(logs) > 0 && (a.remote.given() || a.via.given()) {
+			if len(logs) > 0 && a.namesOtherHosts() {
 				return usagef("--log reads files on this machine, and cannot go with remote hosts")
 			}
 			timelines, err := a.timelines(cmd.Context(), logs, query)
@@ -119,17 +114,8 @@ func (a *app) timelines(ctx context.Context, logs []string, query link.Query) (a
 	ctx, done := a.showProgress(ctx)
 	defer done()
 	if len(logs) > 0 {
-		// A read from a terminal or a pipe cannot be cancelled, only left behind.
-		read := make(chan printout.Timeline, 1)
-		go func() {
-			past, err := a.readLogs(ctx, logs, query)
-			read <- printout.Timeline{History: past, Err: err}
-		}()
-		select {
-		case t := <-read:
-			all = append(all, t)
-		case <-ctx.Done():
-		}
+		past, err := unlessEnded(ctx, func() (link.History, error) { return a.readLogs(ctx, logs, query) })
+		all = []printout.Timeline{{History: past, Err: err}}
 	} else {
 		err = a.withMinions(ctx, func(minions []link.Minion) error {
 			all = each(minions, func(minion link.Minion) (t printout.Timeline) {

@@ -13,43 +13,40 @@ import (
 	"saltlink/backend/remote"
 )
 
-// hostFlags name the hosts to reach over ssh, and say how.
 type hostFlags struct {
+	remote.Options
 	names, files []string
-	ssh, dist    string
-	sudo         bool
-	timeout      time.Duration
-	root         *cobra.Command
+	ssh          string
 }
 
-func (f *hostFlags) add(root *cobra.Command) {
-	f.root = root
-	flags := root.PersistentFlags()
+func (a *app) addHostFlags() {
+	f, flags := &a.remote, a.root.PersistentFlags()
 	flags.StringArrayVarP(&f.names, "host", "H", nil, "a remote `HOST`, in any form that ssh takes; repeatable")
 	flags.StringArrayVar(&f.files, "hosts", nil,
 		"a `FILE` with a host on each line, or a salt-ssh roster; - is standard input")
 	flags.StringVar(&f.ssh, "ssh", "ssh", "the `COMMAND` to run as ssh, such as 'ssh -F lab.conf'")
-	flags.BoolVar(&f.sudo, "sudo", false, "run as root on remote hosts, through sudo")
-	flags.StringVar(&f.dist, "dist", "", "a `DIR` from make dist, with builds to upload to other platforms")
-	flags.DurationVar(&f.timeout, "ssh-timeout", remote.DefaultTimeout, "the `TIME` that a remote host may stay silent")
-	_ = root.MarkPersistentFlagDirname("dist")
-	_ = root.RegisterFlagCompletionFunc("host", cobra.NoFileCompletions)
+	flags.BoolVar(&f.Sudo, "sudo", false, "run as root on remote hosts, through sudo")
+	flags.StringVar(&f.Dist, "dist", "", "a `DIR` from make dist, with builds to upload to other platforms")
+	flags.DurationVar(&f.Timeout, "ssh-timeout", remote.DefaultTimeout, "the `TIME` that a remote host may stay silent")
+	_ = a.root.MarkPersistentFlagDirname("dist")
+	_ = a.root.RegisterFlagCompletionFunc("host", cobra.NoFileCompletions)
 }
 
-// given tells whether any remote host is named.
-func (f *hostFlags) given() bool { return len(f.names)+len(f.files) > 0 }
+func (a *app) viaSSH() bool { return len(a.remote.names)+len(a.remote.files) > 0 }
+
+func (a *app) namesOtherHosts() bool { return a.viaSSH() || a.viaSalt() }
 
 // hosts opens the hosts that the flags name. The caller closes them.
 func (a *app) hosts(ctx context.Context) ([]link.Host, error) {
 	switch {
-	case a.remote.given() && a.via.given():
+	case a.viaSSH() && a.viaSalt():
 		return nil, usagef("--via-salt cannot be combined with -H or --hosts")
-	case a.remote.given():
+	case a.viaSSH():
 		return a.sshHosts(ctx)
-	case a.remote.sudo:
+	case a.remote.Sudo:
 		return nil, usagef("--sudo is for hosts named with -H or --hosts; here, run saltlink itself with sudo")
-	case a.via.given():
-		host, err := a.openViaSalt(a.via.target)
+	case a.viaSalt():
+		host, err := a.openViaSalt(a.via.Target)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +66,7 @@ func (a *app) sshHosts(ctx context.Context) ([]link.Host, error) {
 		return nil, err
 	}
 	// Once the console is drawn nothing else may write to the terminal. Its fleet view shows uploads itself.
-	if console := a.remote.root.CalledAs() != "" && a.drawsConsole(); len(targets) == 1 || !console {
+	if console := a.root.CalledAs() != "" && a.drawsConsole(); len(targets) == 1 || !console {
 		options.Progress = func(host, text string) { a.warn("%s: %s", host, text) }
 	}
 	if len(targets) > 1 {
@@ -88,13 +85,9 @@ func (a *app) sshHosts(ctx context.Context) ([]link.Host, error) {
 	return hosts, nil
 }
 
-func (a *app) sshOptions() (remote.Options, error) {
-	here := a.localOptions()
-	options := remote.Options{
-		Dist: a.remote.dist, Sudo: a.remote.sudo, Timeout: a.remote.timeout,
-		ConfigDirs: here.ConfigDirs, StateDir: here.StateDir, ReadOnly: here.ReadOnly,
-	}
-	var err error
+func (a *app) sshOptions() (options remote.Options, err error) {
+	options = a.remote.Options
+	options.ConfigDirs, options.StateDir, options.ReadOnly = a.localOptions().ConfigDirs, a.stateDir, a.readOnly
 	if options.SSH, err = remote.SplitCommand(a.remote.ssh); err != nil {
 		return options, usagef("--ssh: %w", err)
 	}
@@ -107,8 +100,7 @@ func (a *app) sshOptions() (remote.Options, error) {
 	return options, nil
 }
 
-func (a *app) targets() ([]remote.Target, error) {
-	var targets []remote.Target
+func (a *app) targets() (targets []remote.Target, _ error) {
 	for _, name := range a.remote.names {
 		target, err := remote.ParseTarget(name)
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 	"saltlink/tui"
 )
 
-func (a *app) masterCommands() []*cobra.Command {
+func (a *app) masterCommand() *cobra.Command {
 	var ping bool
 	var listen time.Duration
 	command := &cobra.Command{
@@ -40,16 +40,15 @@ func (a *app) masterCommands() []*cobra.Command {
 		"publish test.ping to every minion, which settles who is connected and shows up dead sockets")
 	command.Flags().DurationVar(&listen, "for", 10*time.Second, "the `TIME` to count start events for")
 	command.AddCommand(a.dropCommand(), a.drainCommand())
-	return []*cobra.Command{command, a.saltJobCommand()}
+	return command
 }
 
-// withMaster runs a command on this host's master, and on no other.
 func (a *app) withMaster(cmd *cobra.Command, run func(context.Context, *masterview.Master) error) error {
-	if a.remote.given() || a.via.given() {
+	if a.namesOtherHosts() {
 		return usagef("`%s` works on the master that it runs on, and takes no -H, --hosts or --via-salt",
 			cmd.CommandPath())
 	}
-	m, err := masterview.Open(cmd.Context(), masterview.Options{ConfigDir: a.configDir, Salt: a.via.salt})
+	m, err := masterview.Open(cmd.Context(), masterview.Options{ConfigDir: a.configDir, Salt: a.via.Salt})
 	if err != nil {
 		return err
 	}
@@ -71,6 +70,6 @@ func (a *app) printMaster(ctx context.Context, m *masterview.Master, ping bool, 
 			masterview.View
 		}{link.Schema, view})
 	}
-	_, err := fmt.Fprint(a.stdout, words.MasterView(view))
-	return err
+	fmt.Fprint(a.stdout, words.MasterView(view))
+	return nil
 }

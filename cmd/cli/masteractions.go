@@ -71,17 +71,16 @@ func (a *app) refuseAsReadOnly(action link.Action) error {
 	return a.printResults([]link.Result{plan.Result(link.Refused, link.ReadOnlyRefusal().String())}, nil)
 }
 
-// dropOrder is what the command line asks of a drop.
 type dropOrder struct {
 	only    []netip.Addr
 	silence time.Duration
 	dryRun  bool
+	accept  []string
 	consent link.Consent
 }
 
 func (a *app) dropCommand() *cobra.Command {
 	var order dropOrder
-	var accept []string
 	command := &cobra.Command{
 		Use:   "drop [ADDRESS...]",
 		Short: "End the master's sockets to addresses that no longer answer (Linux)",
@@ -89,7 +88,7 @@ func (a *app) dropCommand() *cobra.Command {
 			"sending to old addresses.\nA socket over which anything has come since the ping is never " +
 			"dropped." + actionExits,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := order.read(args, accept); err != nil {
+			if err := order.read(args); err != nil {
 				return err
 			}
 			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
@@ -97,15 +96,16 @@ func (a *app) dropCommand() *cobra.Command {
 			})
 		},
 	}
-	command.Flags().BoolVar(&order.dryRun, "dry-run", false, "ping and show the plan, and drop nothing")
-	command.Flags().BoolVar(&order.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
-	command.Flags().StringSliceVar(&accept, "accept", nil, "accept the named `RISK`: "+string(masterview.RiskCutOff))
-	command.Flags().DurationVar(&order.silence, "silence", masterview.DefaultSilence,
+	flags := command.Flags()
+	flags.BoolVar(&order.dryRun, "dry-run", false, "ping and show the plan, and drop nothing")
+	flags.BoolVar(&order.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
+	flags.StringSliceVar(&order.accept, "accept", nil, "accept the named `RISK`: "+string(masterview.RiskCutOff))
+	flags.DurationVar(&order.silence, "silence", masterview.DefaultSilence,
 		"the `TIME` for which a socket must be seen to go unanswered")
 	return command
 }
 
-func (o *dropOrder) read(addresses, risks []string) error {
+func (o *dropOrder) read(addresses []string) error {
 	const leastSilence = 3 * time.Second
 	if o.silence < leastSilence {
 		return usagef("--silence must be at least %v", leastSilence)
@@ -117,7 +117,7 @@ func (o *dropOrder) read(addresses, risks []string) error {
 		}
 		o.only = append(o.only, address.Unmap().WithZone(""))
 	}
-	for _, name := range risks {
+	for _, name := range o.accept {
 		if link.RiskName(name) != masterview.RiskCutOff {
 			return usagef("there is no risk %q; the one risk of a drop is %s", name, masterview.RiskCutOff)
 		}

@@ -29,7 +29,6 @@ func (o *output) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// afterLostOutput returns how a command ends whose output failed with cause.
 func (a *app) afterLostOutput(err, cause error) error {
 	if errors.Is(err, cause) {
 		err = nil
@@ -55,7 +54,6 @@ func isClosedPipe(err error) bool {
 		runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, pipeClosing))
 }
 
-// printJSON writes one document.
 func (a *app) printJSON(document any) error {
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)
@@ -63,7 +61,6 @@ func (a *app) printJSON(document any) error {
 	return encoder.Encode(document)
 }
 
-// warn writes one line on standard error.
 func (a *app) warn(format string, args ...any) {
 	fmt.Fprintln(a.stderr, "saltlink:", link.Clean(fmt.Sprintf(format, args...)))
 }

@@ -15,7 +15,6 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	var flags queryFlags
 	var path string
-	var deep bool
 	options := report.Options{Version: Version}
 	command := &cobra.Command{
 		Use:   "report",
@@ -31,9 +30,6 @@ func (a *app) reportCommand() *cobra.Command {
 			if path == "-" && (a.json || isTerminal(a.stdout)) {
 				return usagef("-o - writes a zip archive on standard output: redirect it, and leave out --json")
 			}
-			if deep {
-				options.Depth = link.Deep
-			}
 			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
 				return a.report(cmd.Context(), path, minions, options)
 			})
@@ -44,7 +40,7 @@ func (a *app) reportCommand() *cobra.Command {
 		"the `FILE` or directory to write to; - is standard output (default: a new file here)")
 	command.Flags().BoolVar(&options.Mask, "mask", false,
 		"replace names and addresses, each with the same stand-in everywhere")
-	command.Flags().BoolVar(&deep, "deep", false, "also rehearse the sign-in at each master, which sees an auth event")
+	addDeepFlag(command, &options.Depth)
 	return command
 }
 
@@ -79,7 +75,7 @@ func (a *app) openCommand() *cobra.Command {
 			"it prints what check would have printed, with check's exit code.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if a.remote.given() || a.via.given() {
+			if a.namesOtherHosts() {
 				return usagef("open reads a file on this machine, and cannot go with remote hosts")
 			}
 			hosts, err := report.Open(args[0])

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,6 @@ import (
 // Version is set at build time.
 var Version = "dev"
 
-// The exit codes that all commands share.
 const (
 	exitTrouble = 2
 	exitUnknown = 3 // of check, and of an action
@@ -54,7 +52,7 @@ func Main(args []string) int {
 func (a *app) run(ctx context.Context, args []string) int {
 	out := &output{to: a.stdout}
 	a.stdout = out
-	root := a.root()
+	root := a.rootCommand()
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetArgs(args)
@@ -62,27 +60,22 @@ func (a *app) run(ctx context.Context, args []string) int {
 	if cause := out.err.Load(); cause != nil {
 		err = a.afterLostOutput(err, *cause)
 	}
-	var code exit
-	switch {
-	case err == nil:
-		return 0
-	case errors.As(err, &code):
+	if code, told := errors.AsType[exit](err); told || err == nil {
 		return int(code)
-	case !a.running || errors.As(err, new(usageError)):
-		a.warn("%v", err)
-		fmt.Fprintf(a.stderr, "See `%s --help`.\n", command.CommandPath())
-		return exitUsage
-	default:
-		a.warn("%v", err)
+	}
+	a.warn("%v", err)
+	if a.running && !errors.As(err, new(usageError)) {
 		return exitTrouble
 	}
+	fmt.Fprintf(a.stderr, "See `%s --help`.\n", command.CommandPath())
+	return exitUsage
 }
 
 // Root returns the tree of commands, for the generators of the manual.
-func Root() *cobra.Command { return new(app).root() }
+func Root() *cobra.Command { return new(app).rootCommand() }
 
-func (a *app) root() *cobra.Command {
-	root := &cobra.Command{
+func (a *app) rootCommand() *cobra.Command {
+	a.root = &cobra.Command{
 		Use:   "saltlink",
 		Short: "See, diagnose and move the link between a Salt minion and its masters",
 		Long: "saltlink shows which master a Salt minion is on and whether that link really works, " +
@@ -98,9 +91,9 @@ func (a *app) root() *cobra.Command {
 			return a.console(cmd.Context(), tui.Options{Hosts: hosts})
 		},
 	}
-	a.sharedFlags(root)
-	root.AddCommand(a.checkCommand(), a.watchCommand(), a.configCommand())
-	root.AddCommand(slices.Concat(a.actionCommands(), a.historyCommands(),
-		a.serveCommands(), a.masterCommands(), a.demoCommands(), a.remoteCommands())...)
-	return root
+	a.addSharedFlags()
+	a.root.AddCommand(a.checkCommand(), a.watchCommand(), a.configCommand(), a.historyCommand(), a.reportCommand(),
+		a.openCommand(), a.serveCommand(), a.masterCommand(), a.demoCommand(), a.saltJobCommand(), a.farCommand())
+	a.root.AddCommand(a.actionCommands()...)
+	return a.root
 }

@@ -10,8 +10,8 @@ import (
 	"saltlink/backend/serve"
 )
 
-func (a *app) serveCommands() []*cobra.Command {
-	flags := newServeFlags()
+func (a *app) serveCommand() *cobra.Command {
+	flags := new(serveFlags)
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run unattended: keep the history, serve metrics and, if asked, heal dead links",
@@ -27,7 +27,7 @@ func (a *app) serveCommands() []*cobra.Command {
 	}
 	flags.add(command)
 	command.AddCommand(a.serviceCommands(flags)...)
-	return []*cobra.Command{command}
+	return command
 }
 
 func (a *app) serve(ctx context.Context, cmd *cobra.Command, flags *serveFlags, log *slog.Logger) error {
@@ -39,7 +39,6 @@ func (a *app) serve(ctx context.Context, cmd *cobra.Command, flags *serveFlags, 
 	return serve.Run(ctx, flags.Options, log)
 }
 
-// streamLog is serve's log on the standard streams.
 func (a *app) streamLog() *slog.Logger {
 	if a.json {
 		return slog.New(slog.NewJSONHandler(a.stdout, nil)).With("schema", link.Schema)

@@ -17,20 +17,13 @@ import (
 
 type serveFlags struct {
 	serve.Options
-	pace observe.Pace
-	// guardOnly are the flags that mean nothing without --guard.
+	pace      observe.Pace
 	guardOnly *pflag.FlagSet
 }
 
-func newServeFlags() *serveFlags {
-	pace := observe.FleetPace()
-	return &serveFlags{
-		Options: serve.Options{Guard: guard.Defaults(pace.Tries, pace.Timeout)},
-		pace:    pace, guardOnly: pflag.NewFlagSet("guard", pflag.ContinueOnError),
-	}
-}
-
 func (f *serveFlags) add(command *cobra.Command) {
+	f.pace = observe.FleetPace()
+	f.Guard = guard.Defaults(f.pace.Tries, f.pace.Timeout)
 	flags := command.PersistentFlags()
 	flags.StringVar(&f.Listen, "listen", "",
 		"serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
@@ -44,7 +37,7 @@ func (f *serveFlags) add(command *cobra.Command) {
 		"a master is silent after `N` unanswered probes in a row, sent within one time-out")
 	flags.BoolVar(&f.Guarding, "guard", false, "reconnect, fail over and fail back where Salt would not")
 
-	only := f.guardOnly
+	only := pflag.NewFlagSet("guard", pflag.ContinueOnError)
 	only.BoolVar(&f.Guard.DryRun, "dry-run", false, "only record what the guard would do")
 	only.IntVar(&f.Guard.Limit, "max-actions", f.Guard.Limit, "the guard takes at most `N` actions in any hour")
 	only.DurationVar(&f.Guard.CoolDown, "cool-down", f.Guard.CoolDown,
@@ -56,6 +49,7 @@ func (f *serveFlags) add(command *cobra.Command) {
 	only.DurationVar(&f.Guard.FailbackAfter, "failback-after", f.Guard.FailbackAfter,
 		"the `TIME` that the first master must be well; up to as much again is added at random")
 	flags.AddFlagSet(only)
+	f.guardOnly = only
 }
 
 const maxMisses = 10
@@ -69,7 +63,7 @@ func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
 		}
 	})
 	switch changed := cmd.Flags().Changed; {
-	case a.remote.given() || a.via.given():
+	case a.namesOtherHosts():
 		return usagef("serve watches the host that it runs on: start it there")
 	case idle != "":
 		return usagef("--%s needs --guard", idle)

@@ -30,42 +30,35 @@ func (a *app) serviceCommands(flags *serveFlags) []*cobra.Command {
 		Long: "Install this program, where it is now, as the service saltlink, and start it. " +
 			"An installed service is replaced.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := flags.check(a, cmd); err != nil {
-				return err
-			}
-			return a.manageService("installed and running", func(manager *mgr.Mgr) error {
-				return installService(cmd.Context(), manager, serviceArguments(cmd.Flags()))
-			})
-		},
+		RunE: a.manageService(flags, "installed and running", installService),
 	}, {
 		Use:   "remove",
 		Short: "Stop and remove the Windows service; the history stays",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := flags.check(a, cmd); err != nil {
-				return err
-			}
-			return a.manageService("not installed any more", func(manager *mgr.Mgr) error {
-				return removeService(cmd.Context(), manager)
-			})
-		},
+		RunE:  a.manageService(flags, "not installed any more", removeService),
 	}}
 }
 
-func (a *app) manageService(done string, change func(*mgr.Mgr) error) error {
-	manager, err := mgr.Connect()
-	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
-		return errors.New("changing a service needs a PowerShell run as Administrator")
-	} else if err != nil {
-		return fmt.Errorf("the service manager cannot be reached: %w", err)
+func (a *app) manageService(
+	flags *serveFlags, done string, change func(*cobra.Command, *mgr.Mgr) error,
+) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		if err := flags.check(a, cmd); err != nil {
+			return err
+		}
+		manager, err := mgr.Connect()
+		if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
+			return errors.New("changing a service needs a PowerShell run as Administrator")
+		} else if err != nil {
+			return fmt.Errorf("the service manager cannot be reached: %w", err)
+		}
+		defer func() { _ = manager.Disconnect() }()
+		if err := change(cmd, manager); err != nil {
+			return fmt.Errorf("the service %s: %w", serviceName, err)
+		}
+		a.warn("the service %s is %s", serviceName, done)
+		return nil
 	}
-	defer func() { _ = manager.Disconnect() }()
-	if err := change(manager); err != nil {
-		return fmt.Errorf("the service %s: %w", serviceName, err)
-	}
-	a.warn("the service %s is %s", serviceName, done)
-	return nil
 }
 
 // serviceArguments repeats the flags that were given. Paths become absolute,
@@ -83,19 +76,19 @@ func serviceArguments(flags *pflag.FlagSet) []string {
 	return arguments
 }
 
-func installService(ctx context.Context, manager *mgr.Mgr, arguments []string) error {
+func installService(cmd *cobra.Command, manager *mgr.Mgr) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	if err := removeService(ctx, manager); err != nil {
+	if err := removeService(cmd, manager); err != nil {
 		return err
 	}
 	config := mgr.Config{
 		DisplayName: serviceName, Description: "Records the Salt minion's link to its masters.",
 		StartType: mgr.StartAutomatic,
 	}
-	service, err := manager.CreateService(serviceName, program, config, arguments...)
+	service, err := manager.CreateService(serviceName, program, config, serviceArguments(cmd.Flags())...)
 	if errors.Is(err, windows.ERROR_SERVICE_MARKED_FOR_DELETE) {
 		return errors.New("another program, such as the Services window, still has the old one open; " +
 			"close it and install again")
@@ -113,20 +106,16 @@ func installService(ctx context.Context, manager *mgr.Mgr, arguments []string) e
 	}
 	// Wine lacks this setting. Without it, only a crash is followed by a restart.
 	_ = service.SetRecoveryActionsOnNonCrashFailures(true)
-	return startService(ctx, service)
-}
-
-func startService(ctx context.Context, service *mgr.Service) error {
 	if err := service.Start(); err != nil {
 		return fmt.Errorf("it is installed, and does not start: %w", err)
 	}
-	if awaitStop(ctx, service, serviceProof) == nil {
+	if awaitStop(cmd.Context(), service, serviceProof) == nil {
 		return errors.New("it is installed, and ended at once; the Application event log says why")
 	}
 	return nil
 }
 
-func removeService(ctx context.Context, manager *mgr.Mgr) error {
+func removeService(cmd *cobra.Command, manager *mgr.Mgr) error {
 	_ = eventlog.Remove(serviceName) // There may be none.
 	service, err := manager.OpenService(serviceName)
 	if errors.Is(err, windows.ERROR_SERVICE_DOES_NOT_EXIST) {
@@ -136,7 +125,7 @@ func removeService(ctx context.Context, manager *mgr.Mgr) error {
 	}
 	defer service.Close()
 	_, _ = service.Control(svc.Stop) // It may be stopped, or stopping. The wait tells.
-	if err := awaitStop(ctx, service, stopHint*time.Millisecond); err != nil {
+	if err := awaitStop(cmd.Context(), service, stopHint*time.Millisecond); err != nil {
 		return fmt.Errorf("it has not stopped: %w", err)
 	}
 	return service.Delete()
@@ -145,14 +134,11 @@ func removeService(ctx context.Context, manager *mgr.Mgr) error {
 func awaitStop(ctx context.Context, service *mgr.Service, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for {
+	for ; ; time.Sleep(servicePoll) {
 		if status, err := service.Query(); err != nil || status.State == svc.Stopped {
 			return err
-		}
-		select {
-		case <-ctx.Done():
+		} else if ctx.Err() != nil {
 			return ctx.Err()
-		case <-time.After(servicePoll):
 		}
 	}
 }

@@ -8,36 +8,26 @@ import (
 	"saltlink/backend/viasalt"
 )
 
-// viaSaltFlags say how minions are reached through a master.
-type viaSaltFlags struct {
-	target, salt, program string
-	every                 time.Duration
-	changed               func(flag string) bool
-}
-
-func (f *viaSaltFlags) add(root *cobra.Command) {
-	flags := root.PersistentFlags()
-	f.changed = flags.Changed
-	flags.StringVar(&f.target, "via-salt", "",
+func (a *app) addViaSaltFlags() {
+	flags := a.root.PersistentFlags()
+	flags.StringVar(&a.via.Target, "via-salt", "",
 		"on a master: reach the minions that match `TARGET` through Salt jobs; -c is then the master's")
-	flags.StringVar(&f.salt, "salt", "", "the `PROGRAM` to run instead of salt, on a master")
-	flags.StringVar(&f.program, "via-program", "saltlink",
+	flags.StringVar(&a.via.Salt, "salt", "", "the `PROGRAM` to run instead of salt, on a master")
+	flags.StringVar(&a.via.Program, "via-program", "saltlink",
 		"the `PATH` of saltlink on minions that are reached through Salt")
-	flags.DurationVar(&f.every, "via-every", viasalt.DefaultEvery,
+	flags.DurationVar(&a.via.Every, "via-every", viasalt.DefaultEvery,
 		"the `TIME` between the jobs of a console or watch through Salt")
 }
 
-// given is true for an empty target too: an unset shell variable must not turn an action on this host's own minion.
-func (f *viaSaltFlags) given() bool { return f.changed("via-salt") }
+// viaSalt is true for an empty target too: an unset shell variable must not turn an action on this host's own minion.
+func (a *app) viaSalt() bool { return a.root.Flag("via-salt").Changed }
 
 func (a *app) openViaSalt(target string) (*viasalt.Host, error) {
-	if a.via.every < time.Second {
+	if a.via.Every < time.Second {
 		return nil, usagef("--via-every must be at least 1s")
 	}
-	host, err := viasalt.Open(viasalt.Options{
-		Target: target, Salt: a.via.salt, ConfigDir: a.configDir,
-		Program: a.via.program, StateDir: a.stateDir, ReadOnly: a.readOnly, Every: a.via.every,
-	})
+	a.via.Target, a.via.ConfigDir, a.via.StateDir, a.via.ReadOnly = target, a.configDir, a.stateDir, a.readOnly
+	host, err := viasalt.Open(a.via)
 	if err != nil {
 		return nil, usageError{err}
 	}
