@@ -43,26 +43,22 @@ func runMinion(args []string) error {
 		return err
 	}
 	fmt.Println(okReply)
-	for orders, frozen := bufio.NewScanner(os.Stdin), false; orders.Scan(); fmt.Println(okReply) {
-		switch freeze := orders.Text() == "freeze"; {
-		case freeze && !frozen:
+	for orders := bufio.NewScanner(os.Stdin); orders.Scan(); fmt.Println(okReply) {
+		if orders.Text() == "freeze" {
 			minion.Freeze()
-		case !freeze && frozen:
+		} else {
 			minion.Thaw()
 		}
-		frozen = orders.Text() == "freeze"
 	}
 	return nil
 }
 
-// child is the parent's handle on a child.
 type child struct {
 	cmd     *exec.Cmd
 	orders  io.WriteCloser
 	replies *bufio.Reader
 }
 
-// spawn starts a minion, and waits for its first reply.
 func spawn(args ...string) (*child, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -82,7 +78,7 @@ func spawn(args ...string) (*child, error) {
 		return nil, err
 	}
 	if err := c.reply(); err != nil {
-		_ = c.end()
+		c.end()
 		return nil, fmt.Errorf("the demo's minion did not start: %w", err)
 	}
 	return c, nil
@@ -97,14 +93,7 @@ func (c *child) reply() error {
 	return err
 }
 
-func (c *child) order(word string) error {
-	if _, err := fmt.Fprintln(c.orders, word); err != nil {
-		return err
-	}
-	return c.reply()
-}
-
-func (c *child) end() error {
+func (c *child) end() {
 	_ = c.orders.Close()
-	return c.cmd.Wait()
+	_ = c.cmd.Wait() // It may have ended by itself, over a rejected key.
 }

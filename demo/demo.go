@@ -11,12 +11,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"saltlink/demo/internal/standin"
+	"saltlink/internal/list"
 )
 
 // MaxMinions bounds a fleet, of which each minion is a process.
@@ -62,7 +64,14 @@ func (s Spec) scenario() (Scenario, error) {
 	if s.Minions < 0 || s.Minions > MaxMinions {
 		return Scenario{}, fmt.Errorf("the demo runs from 1 to %d minions, not %d", MaxMinions, s.Minions)
 	}
-	return findScenario(s.Scenario)
+	var names []string
+	for _, scenario := range Scenarios() {
+		if scenario.Name == s.Scenario || s.Scenario == "" {
+			return scenario, nil
+		}
+		names = append(names, scenario.Name)
+	}
+	return Scenario{}, fmt.Errorf("there is no scenario %q: choose one of %s", s.Scenario, strings.Join(names, ", "))
 }
 
 // Demo is a running scenario.
@@ -97,7 +106,7 @@ func Start(ctx context.Context, spec Spec) (*Demo, error) {
 	d.StateDir = filepath.Join(d.Dir, "state")
 	d.life, d.stop = context.WithCancel(context.Background())
 	if err = d.startMasters(); err == nil {
-		err = d.startMinions(ctx, scenario, spec.Options)
+		err = d.startMinions(ctx, spec.Options)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -109,11 +118,8 @@ func Start(ctx context.Context, spec Spec) (*Demo, error) {
 }
 
 // ConfigDirs lists the minions' config directories.
-func (d *Demo) ConfigDirs() (dirs []string) {
-	for _, m := range d.Minions {
-		dirs = append(dirs, m.ConfigDir)
-	}
-	return dirs
+func (d *Demo) ConfigDirs() []string {
+	return list.Map(d.Minions, func(m *Minion) string { return m.ConfigDir })
 }
 
 // Slowness is the factor by which a fleet is slowed. Each real minion has a host to itself, and these share one.
@@ -159,21 +165,17 @@ func (d *Demo) startMasters() error {
 	return err
 }
 
-func (d *Demo) id(index int) string {
-	return fmt.Sprintf("web%0*d", max(2, len(fmt.Sprint(len(d.Minions)))), index+1)
-}
-
-func (d *Demo) startMinions(ctx context.Context, faulty Scenario, options Options) error {
+func (d *Demo) startMinions(ctx context.Context, options Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(startingAtOnce)
 	for i := range d.Minions {
 		var s Scenario
 		if i%faultSpacing == 0 {
-			s = faulty
+			s = d.Scenario
 		}
 		group.Go(func() (err error) {
 			if err = ctx.Err(); err == nil {
-				d.Minions[i], err = d.install(i, s.wrongEnd, s.options, options)
+				d.Minions[i], err = d.install(i, s, options)
 			}
 			if err != nil {
 				return err
@@ -194,9 +196,8 @@ func (d *Demo) startAttached(ctx context.Context, m *Minion) error {
 	ctx, cancel := context.WithTimeout(ctx, childTimeout)
 	defer cancel()
 	for !slices.ContainsFunc(d.Masters, func(master *Master) bool { return master.Starts(m.ID) > 0 }) {
-		select {
-		case <-time.After(2 * time.Millisecond):
-		case <-ctx.Done():
+		time.Sleep(2 * time.Millisecond)
+		if ctx.Err() != nil {
 			return fmt.Errorf("%s attached to no master: %w", m.ID, ctx.Err())
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"saltlink/demo/internal/standin"
+	"saltlink/internal/list"
 )
 
 var (
@@ -38,33 +39,31 @@ type Minion struct {
 	child *child
 }
 
-// install writes the minion's files. wrongEnd puts the Windows check in use.
-func (d *Demo) install(index int, wrongEnd bool, overrides ...Options) (*Minion, error) {
-	id := d.id(index)
+func (d *Demo) install(index int, s Scenario, overrides Options) (*Minion, error) {
+	id := fmt.Sprintf("web%0*d", max(2, len(fmt.Sprint(len(d.Minions)))), index+1)
 	root := filepath.Join(d.Dir, id)
 	m := &Minion{
 		ID: id, ConfigDir: filepath.Join(root, "etc"), StateDir: filepath.Join(root, "state"),
-		WinStatus: filepath.Join(root, standin.Package, "modules", "win_status.py"), root: root,
+		WinStatus: filepath.Join(root, standin.WinStatus), root: root,
 	}
 	options, err := d.options(m, d.ports[index])
 	if err != nil {
 		return nil, err
 	}
 	files := map[string]string{
-		"bin/salt-minion":                          "",
-		standin.Package + "/_version.txt":          standin.Release,
-		standin.Package + "/modules/win_status.py": winStatus,
-		"pki/minion.pub":                           d.minionKey.Public,
-		"pki/minion_master.pub":                    d.masterKey.Public,
+		"bin/salt-minion":                 "",
+		standin.Package + "/_version.txt": standin.Release,
+		standin.WinStatus:                 winStatus,
+		"pki/minion.pub":                  d.minionKey.Public,
+		"pki/minion_master.pub":           d.masterKey.Public,
 	}
-	if wrongEnd {
+	if s.wrongEnd { // This puts the Windows check in use.
 		files["modules/status.py"], options["module_dirs"] = statusModule, []string{filepath.Join(root, "modules")}
 	} else if !unixBus { // On Windows this module is always the one in use.
-		files[standin.Package+"/modules/win_status.py"] = strings.ReplaceAll(winStatus, "conn.laddr", "conn.raddr")
+		files[standin.WinStatus] = strings.ReplaceAll(winStatus, "conn.laddr", "conn.raddr")
 	}
-	for _, override := range overrides {
-		maps.Copy(options, override)
-	}
+	maps.Copy(options, s.options)
+	maps.Copy(options, overrides)
 	maps.DeleteFunc(options, func(_ string, value any) bool { return value == nil })
 	text, err := yaml.Marshal(options)
 	files["etc/minion"] = string(text)
@@ -76,15 +75,11 @@ func (d *Demo) install(index int, wrongEnd bool, overrides ...Options) (*Minion,
 }
 
 func (d *Demo) options(m *Minion, port uint16) (Options, error) {
-	var masters []string
-	for _, master := range d.Masters {
-		masters = append(masters, master.Name)
-	}
+	masters := list.Map(d.Masters, func(master *Master) string { return master.Name })
 	options := Options{
 		"id": m.ID, "master": masters, "master_type": "failover", "master_port": port + 1, "publish_port": port,
 		"master_alive_interval": 2 * d.Slowness(), "master_tries": -1, "retry_dns": 0, "auth_timeout": 3,
-		"acceptance_wait_time": 2,
-		"log_level_logfile":    "info", "root_dir": m.root,
+		"acceptance_wait_time": 2, "log_level_logfile": "info", "root_dir": m.root,
 	}
 	for option, name := range map[string]string{
 		"pki_dir": "pki", "sock_dir": "run", "cachedir": "cache", "pidfile": "minion.pid", "log_file": "minion.log",
@@ -121,7 +116,7 @@ func (m *Minion) Kill() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.child != nil {
-		_ = m.child.end() // It may have ended by itself, over a rejected key.
+		m.child.end()
 		m.child = nil
 	}
 }
@@ -138,5 +133,8 @@ func (m *Minion) order(word string) error {
 	if m.child == nil {
 		return fmt.Errorf("%s is not running", m.ID)
 	}
-	return m.child.order(word)
+	if _, err := fmt.Fprintln(m.child.orders, word); err != nil {
+		return err
+	}
+	return m.child.reply()
 }

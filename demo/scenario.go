@@ -1,10 +1,8 @@
 package demo
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -52,17 +50,6 @@ func Scenarios() []Scenario {
 			prepare: func(d *Demo, m *Minion) { d.Masters[1].SetKey(m.ID, Pending) },
 		},
 	}
-}
-
-func findScenario(name string) (Scenario, error) {
-	var names []string
-	for _, s := range Scenarios() {
-		if s.Name == name || name == "" {
-			return s, nil
-		}
-		names = append(names, s.Name)
-	}
-	return Scenario{}, fmt.Errorf("there is no scenario %q: choose one of %s", name, strings.Join(names, ", "))
 }
 
 func dieAndReturn(d *Demo) {

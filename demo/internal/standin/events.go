@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -13,20 +12,14 @@ import (
 	"saltlink/probes/bus"
 )
 
-// eventBus is the minion's event bus, in 3006.9's framing.
-type eventBus struct {
-	handle      func(tag, master string)
-	mu          sync.Mutex // also held while the minion is frozen
-	subscribers []net.Conn
-}
-
+// frame is an event on the minion's bus, in 3006.9's framing.
 type frame struct {
 	Head struct{} `msgpack:"head"`
 	Body []byte   `msgpack:"body"`
 }
 
-func (b *eventBus) listen(address bus.Address) error {
-	for end, serve := range map[string]func(net.Conn){address.Pub: b.subscribe, address.Pull: b.pull} {
+func (m *Minion) listen(address bus.Address) error {
+	for end, serve := range map[string]func(net.Conn){address.Pub: m.subscribe, address.Pull: m.pull} {
 		if address.Network == "unix" {
 			_ = os.Remove(end) // A killed minion leaves its sockets.
 		}
@@ -39,29 +32,30 @@ func (b *eventBus) listen(address bus.Address) error {
 	return nil
 }
 
-func (b *eventBus) subscribe(conn net.Conn) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.subscribers = append(b.subscribers, conn)
+func (m *Minion) subscribe(conn net.Conn) {
+	m.publishing.Lock()
+	defer m.publishing.Unlock()
+	m.subscribers = append(m.subscribers, conn)
 }
 
-func (b *eventBus) pull(conn net.Conn) {
+func (m *Minion) pull(conn net.Conn) {
 	defer conn.Close()
 	time.Sleep(time.Millisecond) // As in Salt's single loop, a subscriber that connected earlier is served first.
 	var f frame
 	for decoder := msgpack.NewDecoder(conn); decoder.Decode(&f) == nil; {
-		b.publish(f.Body)
+		m.publish(f.Body)
 	}
 }
 
-func (b *eventBus) fire(tag string, data fields) {
-	b.publish(append([]byte(tag+"\n\n"), pack(data)...))
+func (m *Minion) fire(tag string, data fields) {
+	m.publish(append([]byte(tag+"\n\n"), pack(data)...))
 }
 
-func (b *eventBus) publish(body []byte) {
+func (m *Minion) publish(body []byte) {
+	m.awaitThaw()
 	message := pack(frame{Body: body})
-	b.mu.Lock()
-	b.subscribers = slices.DeleteFunc(b.subscribers, func(conn net.Conn) bool {
+	m.publishing.Lock()
+	m.subscribers = slices.DeleteFunc(m.subscribers, func(conn net.Conn) bool {
 		_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
 		_, err := conn.Write(message)
 		if err != nil {
@@ -69,19 +63,13 @@ func (b *eventBus) publish(body []byte) {
 		}
 		return err != nil
 	})
-	b.mu.Unlock()
+	m.publishing.Unlock()
 
 	tag, packed, _ := bytes.Cut(body, []byte("\n\n"))
 	var data struct {
 		Master string `msgpack:"master"`
 	}
 	if msgpack.Unmarshal(packed, &data) == nil {
-		b.handle(string(tag), data.Master)
+		m.handle(string(tag), data.Master)
 	}
-}
-
-// awaitThaw returns at once unless the minion is frozen.
-func (b *eventBus) awaitThaw() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 }

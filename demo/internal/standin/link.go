@@ -90,12 +90,12 @@ func (m *Minion) signIn(conn net.Conn, z *zmq4.Conn) (v verdict, err error) {
 }
 
 // serve announces the minion, and returns each job until the connection ends.
-func (l *link) serve(id string, awaitThaw func()) {
+func (m *Minion) serve(l *link) {
 	defer l.close()
-	_, err := fmt.Fprintln(l.publish, id)
+	_, err := fmt.Fprintln(l.publish, m.options.ID)
 	for job := make([]byte, 1); err == nil; {
 		if _, err = l.publish.Read(job); err == nil {
-			awaitThaw()
+			m.awaitThaw()
 			_, err = l.publish.Write(job)
 		}
 	}

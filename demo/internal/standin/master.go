@@ -1,5 +1,3 @@
-// Package standin plays Salt 3006.9's daemons over zeromq,
-// as far as the link between them can be seen from a minion's host.
 package standin
 
 import (
@@ -7,19 +5,18 @@ import (
 	"crypto"
 	"crypto/rsa"
 	"crypto/sha1"
+	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-zeromq/zmq4"
 	"github.com/go-zeromq/zmq4/security/null"
-	"github.com/vmihailenco/msgpack/v5"
 )
-
-// Release is the Salt release that is played.
-const Release = "3006.9"
 
 // KeyState is what a master thinks of a minion's key.
 type KeyState int
@@ -36,19 +33,17 @@ type Master struct {
 	// Name is the loopback address by which minions name it.
 	Name string
 
-	address netip.Addr
+	freezer
 	// ports are publish ports, each with its request port just above, as Salt's are.
 	ports []uint16
 	key   Key
 
 	mu          sync.Mutex
-	thawed      *sync.Cond
-	frozen      bool
-	open        map[interface{ Close() error }]bool
+	open        map[io.Closer]bool
 	keys        map[string]KeyState
 	subscribers map[string]*subscriber
 	starts      map[string]int
-	probes      int
+	probes      atomic.Int64
 }
 
 // subscriber is a minion's link, with the jobs that have come back over it.
@@ -56,8 +51,6 @@ type subscriber struct {
 	net.Conn
 	returns chan struct{}
 }
-
-type fields map[string]any
 
 type request struct {
 	Load struct {
@@ -69,13 +62,11 @@ type request struct {
 
 // NewMaster returns a master that has not been started.
 func NewMaster(address netip.Addr, ports []uint16, key Key) *Master {
-	m := &Master{
-		Name: address.String(), address: address, ports: ports, key: key,
-		open: map[interface{ Close() error }]bool{}, keys: map[string]KeyState{}, subscribers: map[string]*subscriber{},
+	return &Master{
+		Name: address.String(), ports: ports, key: key,
+		open: map[io.Closer]bool{}, keys: map[string]KeyState{}, subscribers: map[string]*subscriber{},
 		starts: map[string]int{},
 	}
-	m.thawed = sync.NewCond(&m.mu)
-	return m
 }
 
 // Start opens the master's ports, at first or after Kill.
@@ -85,12 +76,13 @@ func (m *Master) Start() error {
 		services[port], services[port+1] = m.serveSubscriber, m.serveRequests
 	}
 	for port, serve := range services {
-		listener, err := net.Listen("tcp", netip.AddrPortFrom(m.address, port).String())
+		listener, err := net.Listen("tcp", net.JoinHostPort(m.Name, fmt.Sprint(port)))
 		if err != nil {
 			return err
 		}
 		m.locked(func() { m.open[listener] = true })
 		go acceptAll(listener, func(conn net.Conn) {
+			defer m.drop(conn)
 			m.locked(func() {
 				if m.open[conn] = true; !m.open[listener] {
 					_ = conn.Close()
@@ -113,15 +105,6 @@ func (m *Master) Kill() {
 	m.Thaw()
 }
 
-// Freeze has the effect of SIGSTOP: connections are made and kept, and nothing is answered.
-func (m *Master) Freeze() { m.locked(func() { m.frozen = true }) }
-
-// Thaw ends a Freeze.
-func (m *Master) Thaw() {
-	m.locked(func() { m.frozen = false })
-	m.thawed.Broadcast()
-}
-
 // SetKey files a minion's key. It counts from the next sign-in.
 func (m *Master) SetKey(id string, state KeyState) { m.locked(func() { m.keys[id] = state }) }
 
@@ -132,20 +115,13 @@ func (m *Master) Starts(id string) (n int) {
 }
 
 // Probes counts the Salt pings that it has answered.
-func (m *Master) Probes() (n int) {
-	m.locked(func() { n = m.probes })
-	return n
-}
+func (m *Master) Probes() int { return int(m.probes.Load()) }
 
 // Ping reports whether a job for the minion comes back in time: the truth about a link.
 func (m *Master) Ping(id string, timeout time.Duration) bool {
 	var s *subscriber
-	m.locked(func() {
-		if !m.frozen {
-			s = m.subscribers[id]
-		}
-	})
-	if s == nil {
+	m.locked(func() { s = m.subscribers[id] })
+	if s == nil || m.frozen.Load() != nil {
 		return false
 	}
 	select {
@@ -169,14 +145,6 @@ func (m *Master) locked(change func()) {
 	change()
 }
 
-func (m *Master) awaitThaw() {
-	m.locked(func() {
-		for m.frozen {
-			m.thawed.Wait()
-		}
-	})
-}
-
 func (m *Master) drop(conn net.Conn) {
 	_ = conn.Close()
 	m.locked(func() { delete(m.open, conn) })
@@ -184,7 +152,6 @@ func (m *Master) drop(conn net.Conn) {
 
 // serveSubscriber learns who subscribed. Nothing of saltlink connects here, so the talk need not be Salt's.
 func (m *Master) serveSubscriber(conn net.Conn) {
-	defer m.drop(conn)
 	input := bufio.NewReaderSize(conn, 256)
 	line, err := input.ReadSlice('\n')
 	if err != nil {
@@ -203,7 +170,6 @@ func (m *Master) serveSubscriber(conn net.Conn) {
 }
 
 func (m *Master) serveRequests(conn net.Conn) {
-	defer m.drop(conn)
 	defer func() { _ = recover() }() // zmq4 panics on some nonsense, and any local program may connect.
 	m.awaitThaw()
 	z, err := zmq4.Open(conn, null.Security(), zmq4.Router, nil, true, nil)
@@ -218,7 +184,7 @@ func (m *Master) serveRequests(conn net.Conn) {
 
 func (m *Master) answer(r request, publishPort int) fields {
 	if r.Load.Cmd != "_auth" {
-		m.locked(func() { m.probes++ })
+		m.probes.Add(1)
 		return fields{"cmd": r.Load.Cmd}
 	}
 	var state KeyState
@@ -231,25 +197,4 @@ func (m *Master) answer(r request, publishPort int) fields {
 	sum := sha1.Sum(load)
 	signature, _ := rsa.SignPKCS1v15(nil, m.key.private, crypto.SHA1, sum[:]) // It fails only for a bad key.
 	return fields{"enc": "clear", "load": load, "sig": signature}
-}
-
-func send(z *zmq4.Conn, message fields) error { return z.SendMsg(zmq4.NewMsgFrom(nil, pack(message))) }
-
-func receive(z *zmq4.Conn, into any) error {
-	msg, err := z.RecvMsg()
-	if err != nil {
-		return err
-	}
-	return msgpack.Unmarshal(msg.Bytes(), into)
-}
-
-func pack(message any) []byte {
-	b, _ := msgpack.Marshal(message) // Only plain values are packed.
-	return b
-}
-
-func acceptAll(listener net.Listener, serve func(net.Conn)) {
-	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-		go serve(conn)
-	}
 }

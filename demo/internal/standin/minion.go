@@ -3,22 +3,27 @@ package standin
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
+	"saltlink/internal/list"
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
 )
 
 // Minion is a failover minion. It must be alone in its process, whose sockets are how its link is seen.
 type Minion struct {
+	freezer
 	options config.Link
+	masters []string // as configured
 	install string
 	log     *os.File
-	events  eventBus
+
+	publishing  sync.Mutex
+	subscribers []net.Conn
 
 	mu      sync.Mutex
 	order   []string // the masters, in the order of the latest attempt
@@ -38,34 +43,21 @@ func StartMinion(configDir, install string) (*Minion, error) {
 		return nil, err
 	}
 	m := &Minion{options: o, install: install, log: log}
-	m.events.handle = m.handle
+	m.masters = list.Map(o.Masters, func(master config.Master) string { return master.Host })
 	m.logf("INFO", "Setting up the Salt Minion %q", o.ID)
 	m.logf("INFO", "Starting up the Salt Minion")
 	err = errors.Join(
-		m.events.listen(bus.MinionAddress(o.ID, o.SockDir, o.HashType, o.IPCMode, o.TCPPubPort, o.TCPPullPort)),
+		m.listen(bus.MinionAddress(o.ID, o.SockDir, o.HashType, o.IPCMode, o.TCPPubPort, o.TCPPullPort)),
 		os.WriteFile(o.PIDFile, []byte(strconv.Itoa(os.Getpid())), 0o600))
 	if err != nil {
 		return nil, err
 	}
-	go m.attach(m.configured())
+	go m.attach(m.masters)
 	go every(o.AliveInterval, m.checkAlive)
 	if o.Failback {
 		go every(o.FailbackInterval, m.checkFirstMaster)
 	}
 	return m, nil
-}
-
-// Freeze has the effect of SIGSTOP on the bus and on jobs, until Thaw.
-func (m *Minion) Freeze() { m.events.mu.Lock() }
-
-// Thaw ends a Freeze.
-func (m *Minion) Thaw() { m.events.mu.Unlock() }
-
-func (m *Minion) configured() (names []string) {
-	for _, master := range m.options.Masters {
-		names = append(names, master.Host)
-	}
-	return names
 }
 
 func (m *Minion) state() (string, *link) {
@@ -78,11 +70,11 @@ func (m *Minion) handle(tag, master string) {
 	switch current, _ := m.state(); {
 	case current == "": // Salt handles no event before its first sign-in.
 	case tag == "manage_schedule":
-		m.events.fire("/salt/minion/minion_schedule_list_complete",
+		m.fire("/salt/minion/minion_schedule_list_complete",
 			fields{"complete": true, "schedule": m.schedule(current)})
 	case tag == "__master_disconnected" && master == current:
 		m.leave(false)
-	case tag == "__master_failback" && master == m.configured()[0]:
+	case tag == "__master_failback" && master == m.masters[0]:
 		m.leave(true)
 	}
 }
@@ -97,10 +89,10 @@ func (m *Minion) leave(failback bool) {
 	m.link.close()
 	m.link = nil
 	m.logf("INFO", "Connection to master %s lost", m.current)
-	order := m.configured()
+	order := m.masters
 	if !failback {
 		m.logf("INFO", "Moving possibly failed master %s to the end of the list of masters", m.current)
-		order = append(slices.DeleteFunc(m.order, func(name string) bool { return name == m.current }), m.current)
+		order = append(list.Where(m.order, func(name string) bool { return name != m.current }), m.current)
 	}
 	go m.attach(order)
 }
@@ -125,8 +117,8 @@ func (m *Minion) attached(order []string, name string, l *link) {
 	m.order, m.current, m.link = order, name, l
 	m.logf("INFO", "Minion is ready to receive requests!")
 	m.mu.Unlock()
-	m.events.fire("__master_connected", fields{"master": name})
-	l.serve(m.options.ID, m.events.awaitThaw)
+	m.fire("__master_connected", fields{"master": name})
+	m.serve(l)
 }
 
 func (m *Minion) logf(level, format string, args ...any) {

@@ -9,8 +9,11 @@ import (
 	"time"
 )
 
-// Package is where an installation keeps Salt's files.
-const Package = "lib/python3.11/site-packages/salt"
+// Where an installation keeps Salt's files.
+const (
+	Package   = "lib/python3.11/site-packages/salt"
+	WinStatus = Package + "/modules/win_status.py"
+)
 
 func every(interval time.Duration, job func()) {
 	if interval > 0 {
@@ -27,7 +30,7 @@ func (m *Minion) schedule(current string) fields {
 			"function": "status.master", "seconds": seconds, "kwargs": fields{"master": current, "connected": true},
 		}
 	}
-	if first := m.configured()[0]; m.options.Failback && current != first {
+	if first := m.masters[0]; m.options.Failback && current != first {
 		jobs["__master_failback"] = fields{
 			"function": "status.ping_master", "seconds": m.options.FailbackInterval.Seconds(),
 			"kwargs": fields{"master": first},
@@ -47,7 +50,7 @@ func (m *Minion) checkAlive() {
 		end = l.publish.LocalAddr()
 	}
 	if l.closed.Load() || end.String() != net.JoinHostPort(current, strconv.Itoa(m.options.PublishPort)) {
-		m.events.fire("__master_disconnected", fields{"master": current})
+		m.fire("__master_disconnected", fields{"master": current})
 	}
 }
 
@@ -56,18 +59,18 @@ func (m *Minion) checksLocalEnd() bool {
 	if len(m.options.ModuleDirs) == 0 {
 		return false
 	}
-	module, _ := os.ReadFile(filepath.Join(m.install, Package, "modules", "win_status.py"))
+	module, _ := os.ReadFile(filepath.Join(m.install, WinStatus))
 	return bytes.Contains(module, []byte("conn.laddr.port"))
 }
 
 // checkFirstMaster is status.ping_master.
 func (m *Minion) checkFirstMaster() {
-	first := m.configured()[0]
+	first := m.masters[0]
 	if current, l := m.state(); l == nil || current == first {
 		return
 	}
 	if conn, _, err := m.greet(first); err == nil {
 		_ = conn.Close()
-		m.events.fire("__master_failback", fields{"master": first})
+		m.fire("__master_failback", fields{"master": first})
 	}
 }
