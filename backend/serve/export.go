@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/metrics"
 )
 
@@ -59,11 +60,8 @@ func serveMetrics(ctx context.Context, listener net.Listener, figures *metrics.M
 
 // keepTextfile leaves the last file behind, whose timestamp then tells an alert that saltlink has stopped.
 func keepTextfile(ctx context.Context, path string, figures *metrics.Metrics, log *slog.Logger) {
-	for failing, wait := false, time.Second; ctx.Err() == nil; wait = textfileEvery {
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
+	for failing, pause := false, time.Second; ctx.Err() == nil; pause = textfileEvery {
+		wait.For(ctx, pause)
 		err := figures.WriteFile(path)
 		if err != nil && !failing {
 			log.Error("textfile not written", "error", err)

@@ -38,10 +38,7 @@ func render(page string) (string, error) {
 		"findings": diagnose.Manual, "codes": diagnose.Codes, "markdown": markdown, "cell": cell, "roff": roff,
 		"anchor": anchor,
 	}
-	layout, err := template.New(name).Funcs(helpers).ParseFS(templates, name)
-	if err != nil {
-		return "", err
-	}
+	layout := template.Must(template.New(name).Funcs(helpers).ParseFS(templates, name))
 	reference, err := describe(cli.Root())
 	if err != nil {
 		return "", err

@@ -9,13 +9,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // reference is the command line, as the templates see it.
 type reference struct {
-	Root     command
-	Commands []command
-	// ActionFlags are the flags that every action has.
+	Root        command
+	Commands    []command
 	ActionFlags []term
 	Risks       []term
 }
@@ -102,13 +102,10 @@ func describeFlag(flag *pflag.Flag) term {
 // shareActionFlags takes the flags that failback has, which are those of every action,
 // out of each command that has them all.
 func (r *reference) shareActionFlags() {
-	r.ActionFlags = r.Commands[slices.IndexFunc(r.Commands, func(c command) bool {
-		return c.Path == "saltlink failback"
-	})].Flags
+	failback, _ := list.Find(r.Commands, func(c command) bool { return c.Path == "saltlink failback" })
+	r.ActionFlags = failback.Flags
 	for i, c := range r.Commands {
-		own := slices.DeleteFunc(slices.Clone(c.Flags), func(flag term) bool {
-			return slices.Contains(r.ActionFlags, flag)
-		})
+		own := list.Where(c.Flags, func(flag term) bool { return !slices.Contains(r.ActionFlags, flag) })
 		if len(c.Flags)-len(own) == len(r.ActionFlags) {
 			r.Commands[i].Flags, r.Commands[i].Acts = own, true
 		}

@@ -56,23 +56,18 @@ func serve() {
 				_ = syscall.Close(fd)
 				delete(held, o)
 			}
-			if fd, ok := descriptorIn(rights[:rightsLength]); ok {
-				held[o] = fd
+			if fds := descriptorsIn(rights[:rightsLength]); len(fds) > 0 {
+				held[o] = fds[0]
 			}
 		}
 	}
 }
 
-func descriptorIn(rights []byte) (int, bool) {
-	messages, _ := syscall.ParseSocketControlMessage(rights)
-	if len(messages) == 0 {
-		return 0, false
+func descriptorsIn(rights []byte) (fds []int) {
+	if messages, _ := syscall.ParseSocketControlMessage(rights); len(messages) > 0 {
+		fds, _ = syscall.ParseUnixRights(&messages[0])
 	}
-	fds, _ := syscall.ParseUnixRights(&messages[0])
-	if len(fds) == 0 {
-		return 0, false
-	}
-	return fds[0], true
+	return fds
 }
 
 // cut also throws away what has arrived, which the parent would take for news when it goes on.
