@@ -3,10 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"saltlink/backend/drain"
+	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
 	"saltlink/backend/words"
@@ -72,4 +75,143 @@ func (a *app) printMaster(ctx context.Context, m *masterview.Master, ping bool, 
 	}
 	fmt.Fprint(a.stdout, words.MasterView(view))
 	return nil
+}
+
+func (a *app) drainCommand() *cobra.Command {
+	var to string
+	flags := new(consentFlags)
+	command := &cobra.Command{
+		Use:   "drain TARGET",
+		Short: "Move the minions that match TARGET off this master, in batches",
+		Long: "Have the saltlink on each matching minion rehearse a failover, move them in batches, " +
+			"and see that each no longer answers this master.\nTARGET is a glob, a list with commas, " +
+			"or a compound expression." + actionExits,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.read(); err != nil {
+				return err
+			}
+			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
+				return a.drain(ctx, m, args[0], to, flags)
+			})
+		},
+	}
+	flags.add(command)
+	command.Flags().StringVar(&to, "to", "",
+		"the `MASTER` to move to, as the minions name it (default: the next that answers)")
+	return command
+}
+
+func (a *app) drain(ctx context.Context, master *masterview.Master, target, to string, flags *consentFlags) error {
+	host, err := a.openViaSalt(target)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	if a.readOnly {
+		return a.refuseAsReadOnly(link.Failover)
+	}
+	minions, err := host.Matched(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stderr, "  ... Asking %s\n", link.Count(len(minions), "minion", "minions"))
+	plan := drain.Prepare(ctx, master, minions, to)
+	if len(plan.Absent) > 0 {
+		fmt.Fprintf(a.messages(), "Not on this master: %s.\n", fleet.Some(plan.Absent))
+	}
+	if len(plan.Returning) > 0 {
+		fmt.Fprintf(a.messages(),
+			"master_failback will bring %s back for as long as this master answers: "+
+				"stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
+	}
+	return a.carryOut(ctx, plan.Plan, flags)
+}
+
+func (a *app) refuseAsReadOnly(action link.Action) error {
+	plan := link.Plan{Request: link.Request{Action: action}, Host: link.LocalHost}
+	return a.printResults([]link.Result{plan.Result(link.Refused, link.ReadOnlyRefusal().String())}, nil)
+}
+
+type dropOrder struct {
+	only    []netip.Addr
+	silence time.Duration
+	dryRun  bool
+	accept  []string
+	consent link.Consent
+}
+
+func (a *app) dropCommand() *cobra.Command {
+	var order dropOrder
+	command := &cobra.Command{
+		Use:   "drop [ADDRESS...]",
+		Short: "End the master's sockets to addresses that no longer answer (Linux)",
+		Long: "Ping every minion, watch which sockets fail to deliver that, and end them, so that the master stops " +
+			"sending to old addresses.\nA socket over which anything has come since the ping is never " +
+			"dropped." + actionExits,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := order.read(args); err != nil {
+				return err
+			}
+			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
+				return a.drop(ctx, m, order)
+			})
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&order.dryRun, "dry-run", false, "ping and show the plan, and drop nothing")
+	flags.BoolVar(&order.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
+	flags.StringSliceVar(&order.accept, "accept", nil, "accept the named `RISK`: "+string(masterview.RiskCutOff))
+	flags.DurationVar(&order.silence, "silence", masterview.DefaultSilence,
+		"the `TIME` for which a socket must be seen to go unanswered")
+	return command
+}
+
+func (o *dropOrder) read(addresses []string) error {
+	const leastSilence = 3 * time.Second
+	if o.silence < leastSilence {
+		return usagef("--silence must be at least %v", leastSilence)
+	}
+	for _, text := range addresses {
+		address, err := netip.ParseAddr(text)
+		if err != nil {
+			return usagef("%q is not an IP address", text)
+		}
+		o.only = append(o.only, address.Unmap().WithZone(""))
+	}
+	for _, name := range o.accept {
+		if link.RiskName(name) != masterview.RiskCutOff {
+			return usagef("there is no risk %q; the one risk of a drop is %s", name, masterview.RiskCutOff)
+		}
+		o.consent.Accept = []link.RiskName{masterview.RiskCutOff}
+	}
+	return nil
+}
+
+func (a *app) drop(ctx context.Context, master *masterview.Master, order dropOrder) error {
+	if a.readOnly {
+		return a.refuseAsReadOnly(masterview.Drop)
+	}
+	droppings, err := master.PlanDrop(ctx, order.only, order.silence, func(step string) {
+		fmt.Fprintln(a.stderr, "  ...", link.Clean(step))
+	})
+	if err != nil {
+		return err
+	}
+	if len(droppings) == 0 {
+		fmt.Fprintln(a.messages(), "No socket was seen to go unanswered.")
+	}
+	plan := fleet.Plan{Request: link.Request{Action: masterview.Drop}}
+	for _, d := range droppings {
+		plan.Members = append(plan.Members, fleet.Member{Plan: d.Plan})
+		fmt.Fprint(a.messages(), words.Drop(d.Plan))
+	}
+	if order.dryRun {
+		return a.printResults(plan.Rehearsed(order.consent), plan.Plans())
+	}
+	consent, results := a.ask(ctx, plan, order.consent), make([]link.Result, len(droppings))
+	for i, d := range droppings {
+		results[i] = master.ApplyDrop(ctx, d, consent)
+	}
+	return a.printResults(results, nil)
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -96,4 +98,13 @@ func (a *app) rootCommand() *cobra.Command {
 		a.openCommand(), a.serveCommand(), a.masterCommand(), a.demoCommand(), a.saltJobCommand(), a.farCommand())
 	a.root.AddCommand(a.actionCommands()...)
 	return a.root
+}
+
+// A plain `go build` sets no Version, but in a checkout Go records one of its own.
+func init() {
+	if info, ok := debug.ReadBuildInfo(); ok && Version == "dev" {
+		if recorded, found := strings.CutPrefix(info.Main.Version, "v"); found {
+			Version = recorded
+		}
+	}
 }

@@ -3,10 +3,18 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"net"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"saltlink/backend/guard"
 	"saltlink/backend/link"
+	"saltlink/backend/observe"
 	"saltlink/backend/serve"
 )
 
@@ -44,4 +52,108 @@ func (a *app) streamLog() *slog.Logger {
 		return slog.New(slog.NewJSONHandler(a.stdout, nil)).With("schema", link.Schema)
 	}
 	return slog.New(slog.NewTextHandler(a.stderr, nil))
+}
+
+type serveFlags struct {
+	serve.Options
+	pace      observe.Pace
+	guardOnly *pflag.FlagSet
+}
+
+func (f *serveFlags) add(command *cobra.Command) {
+	f.pace = observe.FleetPace()
+	f.Guard = guard.Defaults(f.pace.Tries, f.pace.Timeout)
+	flags := command.PersistentFlags()
+	flags.StringVar(&f.Listen, "listen", "",
+		"serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
+	flags.StringVar(&f.Textfile, "textfile", "",
+		"keep the metrics in `FILE`.prom, for node_exporter's textfile collector")
+	flags.DurationVar(&f.pace.Probe, "probe-every", f.pace.Probe, "the `TIME` between greetings to each master")
+	flags.DurationVar(&f.pace.Ping, "ping-every", f.pace.Ping,
+		"the `TIME` between Salt pings to each master, which occupy a worker")
+	flags.DurationVar(&f.pace.Timeout, "probe-timeout", f.pace.Timeout, "the `TIME` that a master may take to answer")
+	flags.IntVar(&f.pace.Tries, "misses", f.pace.Tries,
+		"a master is silent after `N` unanswered probes in a row, sent within one time-out")
+	flags.BoolVar(&f.Guarding, "guard", false, "reconnect, fail over and fail back where Salt would not")
+
+	only := pflag.NewFlagSet("guard", pflag.ContinueOnError)
+	only.BoolVar(&f.Guard.DryRun, "dry-run", false, "only record what the guard would do")
+	only.IntVar(&f.Guard.Limit, "max-actions", f.Guard.Limit, "the guard takes at most `N` actions in any hour")
+	only.DurationVar(&f.Guard.CoolDown, "cool-down", f.Guard.CoolDown,
+		"the `TIME` before the guard repeats an action, or follows one that failed")
+	only.DurationVar(&f.Guard.Spread, "spread", f.Guard.Spread,
+		"the longest random `TIME` that the guard waits before a rescue")
+	only.DurationVar(&f.Guard.Stall, "stalled-after", f.Guard.Stall,
+		"the `TIME` that the guard bears with a master that shows life and answers no ping")
+	only.DurationVar(&f.Guard.FailbackAfter, "failback-after", f.Guard.FailbackAfter,
+		"the `TIME` that the first master must be well; up to as much again is added at random")
+	flags.AddFlagSet(only)
+	f.guardOnly = only
+}
+
+const maxMisses = 10
+
+// check refuses flags that contradict each other, or that would harm a master. It completes the address.
+func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
+	var idle string
+	f.guardOnly.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && !f.Guarding {
+			idle = flag.Name
+		}
+	})
+	switch changed := cmd.Flags().Changed; {
+	case a.namesOtherHosts():
+		return usagef("serve watches the host that it runs on: start it there")
+	case idle != "":
+		return usagef("--%s needs --guard", idle)
+	case f.Guarding && a.readOnly:
+		return usagef("--read-only forbids what --guard does; --guard --dry-run only records")
+	case f.pace.Tries < 1 || f.pace.Tries > maxMisses:
+		return usagef("--misses must be from 1 to %d, not %d", maxMisses, f.pace.Tries)
+	case f.Guard.Limit < 1:
+		return usagef("--max-actions must be at least 1, not %d", f.Guard.Limit)
+	case changed("textfile") && filepath.Ext(f.Textfile) != ".prom":
+		return usagef("--textfile must end in .prom, or node_exporter will not read it: %q", f.Textfile)
+	case changed("listen"):
+		var err error
+		if f.Listen, err = listenAddress(f.Listen); err != nil {
+			return err
+		}
+	}
+	return f.checkTimes()
+}
+
+func (f *serveFlags) checkTimes() error {
+	const longest = 24 * time.Hour
+	for _, setting := range []struct {
+		name         string
+		value, least time.Duration
+	}{
+		{"probe-every", f.pace.Probe, f.pace.Sockets}, {"ping-every", f.pace.Ping, time.Second},
+		{"probe-timeout", f.pace.Timeout, time.Second},
+		{"cool-down", f.Guard.CoolDown, 0}, {"spread", f.Guard.Spread, 0}, {"stalled-after", f.Guard.Stall, 0},
+		{"failback-after", f.Guard.FailbackAfter, 0},
+	} {
+		if setting.value < setting.least || setting.value > longest {
+			return usagef("--%s must be from %v to 24h, not %v", setting.name, setting.least, setting.value)
+		}
+	}
+	if f.Guard.CoolDown > time.Hour {
+		return usagef("--cool-down must be at most 1h, not %v; --max-actions limits the hour", f.Guard.CoolDown)
+	}
+	return nil
+}
+
+// listenAddress puts a port with no host on loopback, colon or not.
+// Every interface must be asked for, as 0.0.0.0 or [::].
+func listenAddress(text string) (string, error) {
+	address := strings.TrimSpace(text)
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	_, port, err := net.SplitHostPort(address)
+	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+		return "", usagef("--listen takes PORT, HOST:PORT or [IPV6]:PORT, not %q", text)
+	}
+	return address, nil
 }

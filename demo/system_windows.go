@@ -3,7 +3,18 @@ package demo
 import (
 	"os"
 	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/windows"
 )
+
+// unixBus tells whether a minion's bus is a Unix socket, as it is by Salt's default.
+const unixBus = false
+
+// detached keeps a child from the Ctrl-C and the closing of the parent's console.
+func detached() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
+}
 
 // hold marks the directory. The mark cannot be removed until the file is closed.
 func hold(dir string) (*os.File, error) { return os.Create(filepath.Join(dir, markName)) }
