@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"saltlink/backend/diagnose"
 	"saltlink/backend/fix"
@@ -26,15 +27,19 @@ type consentFlags struct {
 	dryRun bool
 	accept []string
 	pace   fleet.Pace
-	// consent is whole once read has run.
+	// consent is whole once readRisks has run.
 	consent link.Consent
+}
+
+func (f *consentFlags) addAnswers(flags *pflag.FlagSet, dryRunUsage, acceptUsage string) {
+	flags.BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
+	flags.BoolVar(&f.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
+	flags.StringSliceVar(&f.accept, "accept", nil, acceptUsage)
 }
 
 func (f *consentFlags) add(command *cobra.Command) {
 	flags, risks := command.Flags(), texts(link.RiskNames())
-	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and change nothing")
-	flags.BoolVar(&f.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
-	flags.StringSliceVar(&f.accept, "accept", nil, "accept the named `RISK`; repeatable: "+link.Join(risks))
+	f.addAnswers(flags, "show the plan, and change nothing", "accept the named `RISK`; repeatable: "+link.Join(risks))
 	flags.IntVar(&f.pace.Batch, "batch", 0, "act on `N` minions at a time (default: a tenth of them, and at most 10)")
 	flags.DurationVar(&f.pace.Pause, "pause", fleet.DefaultPace(0).Pause, "the `TIME` to rest between batches")
 	_ = command.RegisterFlagCompletionFunc("accept", cobra.FixedCompletions(risks, cobra.ShellCompDirectiveNoFileComp))
@@ -44,9 +49,13 @@ func (f *consentFlags) read() error {
 	if f.pace.Batch < 0 || f.pace.Pause < 0 {
 		return usagef("--batch and --pause cannot be negative")
 	}
+	return f.readRisks("the risks are", link.RiskNames()...)
+}
+
+func (f *consentFlags) readRisks(lead string, known ...link.RiskName) error {
 	for _, name := range f.accept {
-		if !slices.Contains(link.RiskNames(), link.RiskName(name)) {
-			return usagef("there is no risk %q; the risks are %s", name, link.Join(texts(link.RiskNames())))
+		if !slices.Contains(known, link.RiskName(name)) {
+			return usagef("there is no risk %q; %s %s", name, lead, link.Join(texts(known)))
 		}
 		f.consent.Accept = append(f.consent.Accept, link.RiskName(name))
 	}
@@ -58,25 +67,23 @@ func texts[T ~string](values []T) []string {
 }
 
 func (a *app) actionCommands() []*cobra.Command {
-	failover, failoverRequest := a.actionCommand(link.Failover, "Move the minion to its next master, or to a named one",
+	failover := a.actionCommand(link.Failover, "Move the minion to its next master, or to a named one",
 		"Rehearse the sign-in at each master that the minion may land on, move it without a restart, "+
 			"and see it attached.")
-	a.masterFlag(failover, &failoverRequest.To, "the `MASTER` to move to, hop by hop (default: the next that answers)")
-	failback, _ := a.actionCommand(link.Failback, "Move the minion back to its first master",
+	a.masterFlag(failover, "the `MASTER` to move to, hop by hop (default: the next that answers)")
+	failback := a.actionCommand(link.Failback, "Move the minion back to its first master",
 		"Rehearse the sign-in at the first master, move the minion there without a restart, and see it attached.")
-	reconnect, reconnectRequest := a.actionCommand(link.Reconnect, "Make the minion's link anew, to the same master",
+	reconnect := a.actionCommand(link.Reconnect, "Make the minion's link anew, to the same master",
 		"Drop the link and sign in again, which cures a changed address at either end. "+
 			"A failover minion that is not on its first master has to go round through others.")
-	a.masterFlag(reconnect, &reconnectRequest.To,
-		"the one `MASTER` of an active-active minion to reconnect (default: all)")
-	restart, _ := a.actionCommand(link.Restart, "Restart the minion's service, and see it come back",
+	a.masterFlag(reconnect, "the one `MASTER` of an active-active minion to reconnect (default: all)")
+	restart := a.actionCommand(link.Restart, "Restart the minion's service, and see it come back",
 		"Save a report, restart the minion through the service manager, and see it attached. "+
 			"It is refused if the config would not load.")
 	return []*cobra.Command{failover, failback, reconnect, restart, a.fixCommand()}
 }
 
-func (a *app) actionCommand(action link.Action, short, long string) (*cobra.Command, *link.Request) {
-	request, flags := &link.Request{Action: action}, new(consentFlags)
+func (a *app) actionCommand(action link.Action, short, long string) *cobra.Command {
 	command := &cobra.Command{
 		Use: string(action), Short: short, Long: long + actionExits, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -86,20 +93,21 @@ func (a *app) actionCommand(action link.Action, short, long string) (*cobra.Comm
 					return usagef("--%s is empty", name)
 				}
 			}
-			if err := flags.read(); err != nil {
+			if err := a.answers.read(); err != nil {
 				return err
 			}
+			a.request.Action = action
 			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
-				return a.carryOut(cmd.Context(), fleet.Prepare(cmd.Context(), minions, *request), flags)
+				return a.carryOut(cmd.Context(), fleet.Prepare(cmd.Context(), minions, a.request))
 			})
 		},
 	}
-	flags.add(command)
-	return command, request
+	a.answers.add(command)
+	return command
 }
 
 func (a *app) fixCommand() *cobra.Command {
-	command, request := a.actionCommand(link.Fix, "Apply the remedy of a finding",
+	command := a.actionCommand(link.Fix, "Apply the remedy of a finding",
 		"Show the change that cures a finding, make it, and offer the restart if it needs one. "+
 			"Config is changed only through one drop-in of saltlink's own.\n"+
 			"The findings with such a cure: "+link.Join(texts(fix.Codes()))+".")
@@ -108,32 +116,29 @@ func (a *app) fixCommand() *cobra.Command {
 		if len(args) != 1 || !slices.Contains(diagnose.Codes(), link.Code(args[0])) {
 			return fmt.Errorf("fix needs the code of a finding, such as %s", link.Join(command.ValidArgs))
 		}
-		request.Code = link.Code(args[0])
+		a.request.Code = link.Code(args[0])
 		return nil
 	}
-	command.Flags().BoolVar(&request.Undo, "undo", false, "take the change back")
+	command.Flags().BoolVar(&a.request.Undo, "undo", false, "take the change back")
 	return command
 }
 
-func (a *app) masterFlag(command *cobra.Command, to *string, usage string) {
-	command.Flags().StringVar(to, "to", "", usage)
+func (a *app) masterFlag(command *cobra.Command, usage string) {
+	command.Flags().StringVar(&a.request.To, "to", "", usage)
 	_ = command.RegisterFlagCompletionFunc("to",
 		func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 			return local.MasterNames(cmd.Context(), a.localOptions()), cobra.ShellCompDirectiveNoFileComp
 		})
 }
 
-// outcomeExits lists the outcomes by their exit codes.
-var outcomeExits = []link.Outcome{link.Succeeded, link.Refused, link.Failed, link.Unverified, link.Elsewhere}
-
-func (a *app) carryOut(ctx context.Context, plan fleet.Plan, flags *consentFlags) error {
-	pace := flags.pace.For(len(plan.Ready()))
-	fmt.Fprint(a.messages(), words.Plan(plan, flags.consent, pace))
-	if flags.dryRun {
-		return a.printResults(plan.Rehearsed(flags.consent), plan.Plans())
+func (a *app) carryOut(ctx context.Context, plan fleet.Plan) error {
+	pace := a.answers.pace.For(len(plan.Ready()))
+	fmt.Fprint(a.messages(), words.Plan(plan, a.answers.consent, pace))
+	if a.answers.dryRun {
+		return a.printResults(plan.Rehearsed(a.answers.consent), plan.Plans())
 	}
 	progress := func(news fleet.Progress) { fmt.Fprint(a.stderr, words.Progress(plan, news)) }
-	return a.printResults(plan.Run(ctx, a.ask(ctx, plan, flags.consent), pace, progress), nil)
+	return a.printResults(plan.Run(ctx, a.ask(ctx, plan), pace, progress), nil)
 }
 
 // messages is where text for people goes.
@@ -144,17 +149,17 @@ func (a *app) messages() io.Writer {
 	return a.stdout
 }
 
-func (a *app) ask(ctx context.Context, plan fleet.Plan, consent link.Consent) link.Consent {
+func (a *app) ask(ctx context.Context, plan fleet.Plan) link.Consent {
 	if !isTerminal(a.stdin) {
-		return consent
+		return a.answers.consent
 	}
-	answers := bufio.NewReader(a.stdin)
-	return plan.Ask(consent, func(question string) string {
+	typed := bufio.NewReader(a.stdin)
+	return plan.Ask(a.answers.consent, func(question string) string {
 		if ctx.Err() != nil {
 			return ""
 		}
 		fmt.Fprint(a.stderr, question)
-		line, err := unlessEnded(ctx, func() (string, error) { return answers.ReadString('\n') })
+		line, err := unlessEnded(ctx, func() (string, error) { return typed.ReadString('\n') })
 		if err != nil && ctx.Err() != nil {
 			fmt.Fprintln(a.stderr)
 		}
@@ -175,5 +180,6 @@ func (a *app) printResults(results []link.Result, dryPlans []link.Plan) error {
 	} else {
 		fmt.Fprint(a.stdout, words.Results(results, dryPlans != nil))
 	}
-	return exit(slices.Index(outcomeExits, fleet.Worst(results)))
+	codes := []link.Outcome{link.Succeeded, link.Refused, link.Failed, link.Unverified, link.Elsewhere}
+	return exit(slices.Index(codes, fleet.Worst(results)))
 }

@@ -17,7 +17,7 @@ import (
 // atOnce bounds the hosts or minions that a command works on side by side.
 const atOnce = 32
 
-// app holds the streams, and the flags that all commands share.
+// app holds the streams, and the flags that several commands share.
 type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
@@ -29,6 +29,8 @@ type app struct {
 	json, readOnly, ascii      bool
 	remote                     hostFlags
 	via                        viasalt.Options
+	request                    link.Request
+	answers                    consentFlags
 }
 
 func (a *app) addSharedFlags() {

@@ -28,7 +28,7 @@ func (a *app) addConsoleFlags() {
 		cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveDefault))
 }
 
-// themes returns the chosen theme and then the others, ready for this terminal.
+// themes puts the chosen one first.
 func (a *app) themes() ([]themes.Theme, error) {
 	palette, err := themes.Load(cmp.Or(a.theme, os.Getenv("SALTLINK_THEME")))
 	if err != nil {

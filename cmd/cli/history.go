@@ -17,39 +17,42 @@ import (
 	"saltlink/probes/saltlog"
 )
 
-type queryFlags struct{ since, until, zone string }
+type queryFlags struct {
+	link.Query
+	since, until string
+	location     *time.Location // in which times are given and shown
+}
 
 func (q *queryFlags) add(command *cobra.Command) {
 	command.Flags().StringVar(&q.since, "since", "",
 		"leave out what came before `TIME`: a date, a time, both, or how long ago (2h, 7d)")
 	command.Flags().StringVar(&q.until, "until", "", "leave out what came after `TIME`")
-	command.Flags().StringVar(&q.zone, "tz", "",
+	command.Flags().StringVar(&q.Zone, "tz", "",
 		"the time `ZONE` in which the log was written, such as Europe/Berlin or +02:00 (default: the host's)")
 }
 
-// query also returns the zone in which times are given and shown.
-func (q *queryFlags) query() (query link.Query, zone *time.Location, err error) {
-	query.Zone, zone = q.zone, time.Local
-	if q.zone != "" {
-		if zone, err = history.Zone(q.zone); err != nil {
-			return query, nil, usagef("--tz: %w", err)
+func (q *queryFlags) read() (err error) {
+	q.location = time.Local
+	if q.Zone != "" {
+		if q.location, err = history.Zone(q.Zone); err != nil {
+			return usagef("--tz: %w", err)
 		}
 	}
-	now := time.Now().In(zone)
+	now := time.Now().In(q.location)
 	if q.since != "" {
-		if query.Since, err = history.Moment(q.since, now); err != nil {
-			return query, nil, usagef("--since: %w", err)
+		if q.Since, err = history.Moment(q.since, now); err != nil {
+			return usagef("--since: %w", err)
 		}
 	}
 	if q.until != "" {
-		if query.Until, err = history.Moment(q.until, now); err != nil {
-			return query, nil, usagef("--until: %w", err)
+		if q.Until, err = history.Moment(q.until, now); err != nil {
+			return usagef("--until: %w", err)
 		}
-		if query.Until.Before(query.Since) {
-			return query, nil, usagef("--until is earlier than --since")
+		if q.Until.Before(q.Since) {
+			return usagef("--until is earlier than --since")
 		}
 	}
-	return query, zone, nil
+	return nil
 }
 
 func (a *app) historyCommand() *cobra.Command {
@@ -68,18 +71,17 @@ func (a *app) historyCommand() *cobra.Command {
 				return usagef("to read %s, put --log before it", more[0])
 			}
 			logs = append(logs, more...) // what the shell makes of --log minion*
-			query, zone, err := flags.query()
-			if err != nil {
+			if err := flags.read(); err != nil {
 				return err
 			}
 			if len(logs) > 0 && a.namesOtherHosts() {
 				return usagef("--log reads files on this machine, and cannot go with remote hosts")
 			}
-			timelines, err := a.timelines(cmd.Context(), logs, query)
+			timelines, err := a.timelines(cmd.Context(), logs, flags.Query)
 			if err != nil {
 				return err
 			}
-			return a.printTimelines(timelines, zone, sources)
+			return a.printTimelines(timelines, flags.location, sources)
 		},
 	}
 	flags.add(command)

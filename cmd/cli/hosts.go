@@ -37,7 +37,7 @@ func (a *app) viaSSH() bool { return len(a.remote.names)+len(a.remote.files) > 0
 
 func (a *app) namesOtherHosts() bool { return a.viaSSH() || a.viaSalt() }
 
-// hosts opens the hosts that the flags name. The caller closes them.
+// hosts leaves their closing to the caller.
 func (a *app) hosts(ctx context.Context) ([]link.Host, error) {
 	switch {
 	case a.viaSSH() && a.viaSalt():
@@ -62,10 +62,11 @@ func (a *app) sshHosts(ctx context.Context) ([]link.Host, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
-	options, err := a.sshOptions()
-	if err != nil {
+	if err := a.remote.read(); err != nil {
 		return nil, err
 	}
+	options := a.remote.Options
+	options.ConfigDirs, options.StateDir, options.ReadOnly = a.localOptions().ConfigDirs, a.stateDir, a.readOnly
 	// Once the console is drawn nothing else may write to the terminal. Its fleet view shows uploads itself.
 	if console := a.root.CalledAs() != "" && a.drawsConsole(); len(targets) == 1 || !console {
 		options.Progress = func(host, text string) { a.warn("%s: %s", host, text) }
@@ -86,19 +87,17 @@ func (a *app) sshHosts(ctx context.Context) ([]link.Host, error) {
 	return hosts, nil
 }
 
-func (a *app) sshOptions() (options remote.Options, err error) {
-	options = a.remote.Options
-	options.ConfigDirs, options.StateDir, options.ReadOnly = a.localOptions().ConfigDirs, a.stateDir, a.readOnly
-	if options.SSH, err = remote.SplitCommand(a.remote.ssh); err != nil {
-		return options, usagef("--ssh: %w", err)
+func (f *hostFlags) read() (err error) {
+	if f.SSH, err = remote.SplitCommand(f.ssh); err != nil {
+		return usagef("--ssh: %w", err)
 	}
-	if options.Timeout < time.Second {
-		return options, usagef("--ssh-timeout must be at least 1s")
+	if f.Timeout < time.Second {
+		return usagef("--ssh-timeout must be at least 1s")
 	}
-	if info, err := os.Stat(options.Dist); options.Dist != "" && (err != nil || !info.IsDir()) {
-		return options, usagef("--dist: %s is not a directory", options.Dist)
+	if info, err := os.Stat(f.Dist); f.Dist != "" && (err != nil || !info.IsDir()) {
+		return usagef("--dist: %s is not a directory", f.Dist)
 	}
-	return options, nil
+	return nil
 }
 
 func (a *app) targets() (targets []remote.Target, _ error) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -78,8 +79,6 @@ func (a *app) printMaster(ctx context.Context, m *masterview.Master, ping bool, 
 }
 
 func (a *app) drainCommand() *cobra.Command {
-	var to string
-	flags := new(consentFlags)
 	command := &cobra.Command{
 		Use:   "drain TARGET",
 		Short: "Move the minions that match TARGET off this master, in batches",
@@ -88,21 +87,21 @@ func (a *app) drainCommand() *cobra.Command {
 			"or a compound expression." + actionExits,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := flags.read(); err != nil {
+			if err := a.answers.read(); err != nil {
 				return err
 			}
 			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
-				return a.drain(ctx, m, args[0], to, flags)
+				return a.drain(ctx, m, args[0])
 			})
 		},
 	}
-	flags.add(command)
-	command.Flags().StringVar(&to, "to", "",
+	a.answers.add(command)
+	command.Flags().StringVar(&a.request.To, "to", "",
 		"the `MASTER` to move to, as the minions name it (default: the next that answers)")
 	return command
 }
 
-func (a *app) drain(ctx context.Context, master *masterview.Master, target, to string, flags *consentFlags) error {
+func (a *app) drain(ctx context.Context, master *masterview.Master, target string) error {
 	host, err := a.openViaSalt(target)
 	if err != nil {
 		return err
@@ -116,7 +115,7 @@ func (a *app) drain(ctx context.Context, master *masterview.Master, target, to s
 		return err
 	}
 	fmt.Fprintf(a.stderr, "  ... Asking %s\n", link.Count(len(minions), "minion", "minions"))
-	plan := drain.Prepare(ctx, master, minions, to)
+	plan := drain.Prepare(ctx, master, minions, a.request.To)
 	if len(plan.Absent) > 0 {
 		fmt.Fprintf(a.messages(), "Not on this master: %s.\n", fleet.Some(plan.Absent))
 	}
@@ -125,7 +124,7 @@ func (a *app) drain(ctx context.Context, master *masterview.Master, target, to s
 			"master_failback will bring %s back for as long as this master answers: "+
 				"stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
 	}
-	return a.carryOut(ctx, plan.Plan, flags)
+	return a.carryOut(ctx, plan.Plan)
 }
 
 func (a *app) refuseAsReadOnly(action link.Action) error {
@@ -133,16 +132,9 @@ func (a *app) refuseAsReadOnly(action link.Action) error {
 	return a.printResults([]link.Result{plan.Result(link.Refused, link.ReadOnlyRefusal().String())}, nil)
 }
 
-type dropOrder struct {
-	only    []netip.Addr
-	silence time.Duration
-	dryRun  bool
-	accept  []string
-	consent link.Consent
-}
-
 func (a *app) dropCommand() *cobra.Command {
-	var order dropOrder
+	const leastSilence = 3 * time.Second
+	var silence time.Duration
 	command := &cobra.Command{
 		Use:   "drop [ADDRESS...]",
 		Short: "End the master's sockets to addresses that no longer answer (Linux)",
@@ -150,49 +142,41 @@ func (a *app) dropCommand() *cobra.Command {
 			"sending to old addresses.\nA socket over which anything has come since the ping is never " +
 			"dropped." + actionExits,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := order.read(args); err != nil {
+			if silence < leastSilence {
+				return usagef("--silence must be at least %v", leastSilence)
+			}
+			only, err := parseAddresses(args)
+			if err = cmp.Or(err, a.answers.readRisks("the one risk of a drop is", masterview.RiskCutOff)); err != nil {
 				return err
 			}
 			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
-				return a.drop(ctx, m, order)
+				return a.drop(ctx, m, only, silence)
 			})
 		},
 	}
-	flags := command.Flags()
-	flags.BoolVar(&order.dryRun, "dry-run", false, "ping and show the plan, and drop nothing")
-	flags.BoolVar(&order.consent.Confirmed, "yes", false, "skip the question; this accepts no risk")
-	flags.StringSliceVar(&order.accept, "accept", nil, "accept the named `RISK`: "+string(masterview.RiskCutOff))
-	flags.DurationVar(&order.silence, "silence", masterview.DefaultSilence,
+	a.answers.addAnswers(command.Flags(), "ping and show the plan, and drop nothing",
+		"accept the named `RISK`: "+string(masterview.RiskCutOff))
+	command.Flags().DurationVar(&silence, "silence", masterview.DefaultSilence,
 		"the `TIME` for which a socket must be seen to go unanswered")
 	return command
 }
 
-func (o *dropOrder) read(addresses []string) error {
-	const leastSilence = 3 * time.Second
-	if o.silence < leastSilence {
-		return usagef("--silence must be at least %v", leastSilence)
-	}
-	for _, text := range addresses {
+func parseAddresses(texts []string) (addresses []netip.Addr, _ error) {
+	for _, text := range texts {
 		address, err := netip.ParseAddr(text)
 		if err != nil {
-			return usagef("%q is not an IP address", text)
+			return nil, usagef("%q is not an IP address", text)
 		}
-		o.only = append(o.only, address.Unmap().WithZone(""))
+		addresses = append(addresses, address.Unmap().WithZone(""))
 	}
-	for _, name := range o.accept {
-		if link.RiskName(name) != masterview.RiskCutOff {
-			return usagef("there is no risk %q; the one risk of a drop is %s", name, masterview.RiskCutOff)
-		}
-		o.consent.Accept = []link.RiskName{masterview.RiskCutOff}
-	}
-	return nil
+	return addresses, nil
 }
 
-func (a *app) drop(ctx context.Context, master *masterview.Master, order dropOrder) error {
+func (a *app) drop(ctx context.Context, master *masterview.Master, only []netip.Addr, silence time.Duration) error {
 	if a.readOnly {
 		return a.refuseAsReadOnly(masterview.Drop)
 	}
-	droppings, err := master.PlanDrop(ctx, order.only, order.silence, func(step string) {
+	droppings, err := master.PlanDrop(ctx, only, silence, func(step string) {
 		fmt.Fprintln(a.stderr, "  ...", link.Clean(step))
 	})
 	if err != nil {
@@ -206,10 +190,10 @@ func (a *app) drop(ctx context.Context, master *masterview.Master, order dropOrd
 		plan.Members = append(plan.Members, fleet.Member{Plan: d.Plan})
 		fmt.Fprint(a.messages(), words.Drop(d.Plan))
 	}
-	if order.dryRun {
-		return a.printResults(plan.Rehearsed(order.consent), plan.Plans())
+	if a.answers.dryRun {
+		return a.printResults(plan.Rehearsed(a.answers.consent), plan.Plans())
 	}
-	consent, results := a.ask(ctx, plan, order.consent), make([]link.Result, len(droppings))
+	consent, results := a.ask(ctx, plan), make([]link.Result, len(droppings))
 	for i, d := range droppings {
 		results[i] = master.ApplyDrop(ctx, d, consent)
 	}

@@ -78,7 +78,7 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// progressPause is the time between two lines of progress. Work that ends sooner shows none.
+// Work that ends within one pause shows no progress.
 const progressPause = 300 * time.Millisecond
 
 // showProgress keeps one line on a terminal that tells how much of the logs read under the returned context is done.

@@ -23,10 +23,11 @@ func (a *app) reportCommand() *cobra.Command {
 			"It holds no pillar, job data or key. `saltlink open` shows it in the console on any machine.",
 		Example: "  saltlink report --mask -o incident.zip\n  saltlink report -H web01 -H web02 --since 6h",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Query, _, err = flags.query(); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.read(); err != nil {
 				return err
 			}
+			options.Query = flags.Query
 			if path == "-" && (a.json || isTerminal(a.stdout)) {
 				return usagef("-o - writes a zip archive on standard output: redirect it, and leave out --json")
 			}

@@ -120,22 +120,18 @@ func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
 			return err
 		}
 	}
-	return f.checkTimes()
+	return f.checkTimes(cmd.Flags())
 }
 
-func (f *serveFlags) checkTimes() error {
-	const longest = 24 * time.Hour
-	for _, setting := range []struct {
-		name         string
-		value, least time.Duration
-	}{
-		{"probe-every", f.pace.Probe, f.pace.Sockets}, {"ping-every", f.pace.Ping, time.Second},
-		{"probe-timeout", f.pace.Timeout, time.Second},
-		{"cool-down", f.Guard.CoolDown, 0}, {"spread", f.Guard.Spread, 0}, {"stalled-after", f.Guard.Stall, 0},
-		{"failback-after", f.Guard.FailbackAfter, 0},
+func (f *serveFlags) checkTimes(flags *pflag.FlagSet) error {
+	least := map[string]time.Duration{
+		"probe-every": f.pace.Sockets, "ping-every": time.Second, "probe-timeout": time.Second,
+	}
+	for _, name := range []string{
+		"probe-every", "ping-every", "probe-timeout", "cool-down", "spread", "stalled-after", "failback-after",
 	} {
-		if setting.value < setting.least || setting.value > longest {
-			return usagef("--%s must be from %v to 24h, not %v", setting.name, setting.least, setting.value)
+		if value, _ := flags.GetDuration(name); value < least[name] || value > 24*time.Hour {
+			return usagef("--%s must be from %v to 24h, not %v", name, least[name], value)
 		}
 	}
 	if f.Guard.CoolDown > time.Hour {

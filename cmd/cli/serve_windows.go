@@ -25,7 +25,7 @@ const (
 	stopHint = 60_000
 )
 
-// serviceEntry is the command that the service manager runs.
+// serviceEntry is what the service manager runs.
 func (a *app) serviceEntry(flags *serveFlags) *cobra.Command {
 	return &cobra.Command{Use: "as-service", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

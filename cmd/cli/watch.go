@@ -20,19 +20,17 @@ func (a *app) watchCommand() *cobra.Command {
 		Long: "Print losses, switches, actions and new findings as they happen, until interrupted. " +
 			"Each change of verdict goes to standard error.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			hosts, err := a.hosts(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer closeAll(hosts)
-			return a.watch(cmd.Context(), hosts)
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.watch(cmd.Context()) },
 	}
 }
 
 // watch follows each host from when it answers, so that a slow one holds up no other.
-func (a *app) watch(ctx context.Context, hosts []link.Host) error {
+func (a *app) watch(ctx context.Context) error {
+	hosts, err := a.hosts(ctx)
+	if err != nil {
+		return err
+	}
+	defer closeAll(hosts)
 	watching, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var all sync.WaitGroup
