@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,47 +52,76 @@ func runMinion(args []string) error {
 	return nil
 }
 
-type child struct {
-	cmd     *exec.Cmd
-	orders  io.WriteCloser
-	replies *bufio.Reader
-}
-
-func spawn(args ...string) (*child, error) {
+// Start starts the minion, or starts it anew. It returns when the bus is open, which is before the minion is attached.
+func (m *Minion) Start() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.end()
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c := &child{cmd: exec.Command(self, args...)}
-	c.cmd.Args[0], c.cmd.Env = minionRole.Name, append(os.Environ(), minionRole.Env("minion")...)
-	c.cmd.SysProcAttr = detached()
-	if c.orders, err = c.cmd.StdinPipe(); err != nil {
-		return nil, err
+	child := &exec.Cmd{
+		Path: self, Args: []string{minionRole.Name, filepath.Join(m.root, "bin", "salt-minion"), "-c", m.ConfigDir},
+		Env: append(os.Environ(), minionRole.Env("minion")...), SysProcAttr: detached(),
 	}
-	output, err := c.cmd.StdoutPipe()
+	if m.orders, err = child.StdinPipe(); err != nil {
+		return err
+	}
+	output, err := child.StdoutPipe()
 	if err == nil {
-		c.replies, err = bufio.NewReader(output), c.cmd.Start()
+		err = child.Start()
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := c.reply(); err != nil {
-		c.end()
-		return nil, fmt.Errorf("the demo's minion did not start: %w", err)
+	m.child, m.replies = child, bufio.NewReader(output)
+	if err := m.reply(); err != nil {
+		m.end()
+		return fmt.Errorf("the demo's minion did not start: %w", err)
 	}
-	return c, nil
+	return nil
 }
 
-func (c *child) reply() error {
-	defer time.AfterFunc(childTimeout, func() { _ = c.cmd.Process.Kill() }).Stop()
-	line, err := c.replies.ReadString('\n')
+// Kill ends the minion's process, which leaves its pid file and sockets behind.
+func (m *Minion) Kill() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.end()
+}
+
+func (m *Minion) end() {
+	if m.child != nil {
+		_ = m.orders.Close()
+		_ = m.child.Wait() // It may have ended by itself, over a rejected key.
+		m.child = nil
+	}
+}
+
+// Freeze makes the minion deaf on its bus and to jobs, as SIGSTOP would.
+func (m *Minion) Freeze() error { return m.order("freeze") }
+
+// Thaw ends a Freeze.
+func (m *Minion) Thaw() error { return m.order("thaw") }
+
+func (m *Minion) order(word string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.child == nil {
+		return fmt.Errorf("%s is not running", m.ID)
+	}
+	if _, err := fmt.Fprintln(m.orders, word); err != nil {
+		return err
+	}
+	return m.reply()
+}
+
+func (m *Minion) reply() error {
+	process := m.child.Process
+	defer time.AfterFunc(childTimeout, func() { _ = process.Kill() }).Stop()
+	line, err := m.replies.ReadString('\n')
 	if reply := strings.TrimSuffix(line, "\n"); err == nil && reply != okReply {
 		return errors.New(reply)
 	}
 	return err
-}
-
-func (c *child) end() {
-	_ = c.orders.Close()
-	_ = c.cmd.Wait() // It may have ended by itself, over a rejected key.
 }

@@ -204,7 +204,7 @@ func (d *Demo) startAttached(ctx context.Context, m *Minion) error {
 	return nil
 }
 
-// pause waits, and reports whether the demo still runs.
+// pause reports whether the demo still runs.
 func (d *Demo) pause(span time.Duration) bool {
 	select {
 	case <-time.After(span):

@@ -26,7 +26,7 @@ func makeDir() (dir string, held *os.File, err error) {
 	return dir, held, err
 }
 
-// removeOrphans removes the directories of demos that were killed.
+// An orphan is the directory of a demo that was killed.
 func removeOrphans(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {

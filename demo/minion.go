@@ -1,11 +1,14 @@
 package demo
 
 import (
+	"bufio"
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -34,9 +37,11 @@ type Minion struct {
 	// WinStatus is the installed win_status.py.
 	WinStatus string
 
-	root  string
-	mu    sync.Mutex
-	child *child
+	root    string
+	mu      sync.Mutex
+	child   *exec.Cmd
+	orders  io.WriteCloser
+	replies *bufio.Reader
 }
 
 func (d *Demo) install(index int, s Scenario, overrides Options) (*Minion, error) {
@@ -46,9 +51,13 @@ func (d *Demo) install(index int, s Scenario, overrides Options) (*Minion, error
 		ID: id, ConfigDir: filepath.Join(root, "etc"), StateDir: filepath.Join(root, "state"),
 		WinStatus: filepath.Join(root, standin.WinStatus), root: root,
 	}
-	options, err := d.options(m, d.ports[index])
-	if err != nil {
-		return nil, err
+	options := d.options(m, d.ports[index])
+	if !unixBus {
+		pub, err := freePair(localhost)
+		if err != nil {
+			return nil, err
+		}
+		options["ipc_mode"], options["tcp_pub_port"], options["tcp_pull_port"] = "tcp", pub, pub+1
 	}
 	files := map[string]string{
 		"bin/salt-minion":                 "",
@@ -74,10 +83,10 @@ func (d *Demo) install(index int, s Scenario, overrides Options) (*Minion, error
 		os.Mkdir(filepath.Join(m.ConfigDir, "minion.d"), 0o700))
 }
 
-func (d *Demo) options(m *Minion, port uint16) (Options, error) {
-	masters := list.Map(d.Masters, func(master *Master) string { return master.Name })
+func (d *Demo) options(m *Minion, port uint16) Options {
 	options := Options{
-		"id": m.ID, "master": masters, "master_type": "failover", "master_port": port + 1, "publish_port": port,
+		"id": m.ID, "master": list.Map(d.Masters, func(master *Master) string { return master.Name }),
+		"master_type": "failover", "master_port": port + 1, "publish_port": port,
 		"master_alive_interval": 2 * d.Slowness(), "master_tries": -1, "retry_dns": 0, "auth_timeout": 3,
 		"acceptance_wait_time": 2, "log_level_logfile": "info", "root_dir": m.root,
 	}
@@ -86,12 +95,7 @@ func (d *Demo) options(m *Minion, port uint16) (Options, error) {
 	} {
 		options[option] = filepath.Join(m.root, name)
 	}
-	if unixBus {
-		return options, nil
-	}
-	pub, err := freePair(localhost)
-	options["ipc_mode"], options["tcp_pub_port"], options["tcp_pull_port"] = "tcp", pub, pub+1
-	return options, err
+	return options
 }
 
 // writeOldFile dates a file back, since a config written in the second of a daemon's start looks as if it was not
@@ -100,41 +104,4 @@ func writeOldFile(path, content string) error {
 	then := time.Now().Add(-time.Hour)
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600),
 		os.Chtimes(path, then, then))
-}
-
-// Start starts the minion, or starts it anew. It returns when the bus is open, which is before the minion is attached.
-func (m *Minion) Start() (err error) {
-	m.Kill()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.child, err = spawn(filepath.Join(m.root, "bin", "salt-minion"), "-c", m.ConfigDir)
-	return err
-}
-
-// Kill ends the minion's process, which leaves its pid file and sockets behind.
-func (m *Minion) Kill() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.child != nil {
-		m.child.end()
-		m.child = nil
-	}
-}
-
-// Freeze makes the minion deaf on its bus and to jobs, as SIGSTOP would.
-func (m *Minion) Freeze() error { return m.order("freeze") }
-
-// Thaw ends a Freeze.
-func (m *Minion) Thaw() error { return m.order("thaw") }
-
-func (m *Minion) order(word string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.child == nil {
-		return fmt.Errorf("%s is not running", m.ID)
-	}
-	if _, err := fmt.Fprintln(m.child.orders, word); err != nil {
-		return err
-	}
-	return m.child.reply()
 }

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// unixBus tells whether a minion's bus is a Unix socket, as it is by Salt's default.
 const unixBus = false
 
 // detached keeps a child from the Ctrl-C and the closing of the parent's console.

@@ -78,7 +78,7 @@ func beat() {
 	parent.timer.Reset(heartbeat)
 }
 
-// child is the parent's handle on the child. Its methods do nothing on nil.
+// child's methods do nothing on nil.
 type child struct {
 	process *os.Process
 	control int
