@@ -13,7 +13,7 @@ import (
 const (
 	aliveJobPrefix = "__master_alive_"
 	failbackJob    = "__master_failback"
-	wipedByPillar  = "3007.16 and 3008.4 drop the alive and failback jobs when the pillar is refreshed before a " +
+	wipedByPillar  = "3007 and 3008 drop the alive and failback jobs when the pillar is refreshed before a " +
 		"switch and again after it."
 	wipedEvidence = "The daemon's live schedule lacks the job. " + wipedByPillar
 )
