@@ -32,7 +32,7 @@ var releases = []row{
 
 	{3007, 0, in3007 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, DialsForEver},
 	{3007, 2, in3007, DialsForEver},
-	{3007, 16, in3007 | ReadsLengthFrames | TriesForEver, DialsForEver},
+	{3007, 16, in3007 | ReadsLengthFrames | TriesForEver | NoticesClose, DialsForEver},
 
 	{3008, 0, in3008, DialsForEver},
 	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},

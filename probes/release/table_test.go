@@ -25,7 +25,7 @@ var boundaries = []struct {
 	{StartsAliveJobUnasked, "/ 3005.5 3006.9 3007.16", "3008.0 3009.0"},
 	{RunsNewJobsAtOnce, "3008.0 3008.4 3009.0", "/ 3006.29 3007.16"},
 	{DropsJobsWithPillar, "3007.0 3007.16 3008.0 3009.0", "/ 3006.29"},
-	{NoticesClose, "3006.9/tcp 3008.0/zeromq", "/zeromq 3006.29/zeromq 3007.16/zeromq"},
+	{NoticesClose, "3006.9/tcp 3007.16/zeromq 3008.0/zeromq", "/zeromq 3006.29/zeromq 3007.15/zeromq"},
 	{SpinsOnClose, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
 	{RedialsOldAddress, "/zeromq 3006.29/zeromq", "3006.29/tcp 3008.4/ws"},
 	{IgnoresKeepalive, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
