@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -147,11 +145,12 @@ func watchForSocket(minion *lab.Minion, master *lab.Master) <-chan time.Time {
 func TestAnOpenConsoleChangesNothing(t *testing.T) {
 	setups := []lab.Setup{lab.NewZeroMQ, lab.NewWS, "3007.16-tcp", lab.OldZeroMQ}
 	lab.OnSetups(t, setups[:2], setups, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.Pick(3, 30)}})
+		// No job comes before the console, since 3007.16 and 3008.4 log of one long after its return.
+		options := lab.Options{"master_alive_interval": lab.Pick(3, 30)}
+		l := startWith(t, spec, lab.MinionSpec{NoWait: true, Options: options})
 		minion := l.Minion
+		lab.Eventually(t, "the minion connects", func() bool { return l.Masters[0].Starts(minion) > 0 })
 		logs := func() []string { return []string{minion.Log(), l.Masters[0].Log(), l.Masters[1].Log()} }
-		// On 3007.16 the job that showed the minion to be up lingers for 30 s, and then warns that it failed.
-		lab.Eventually(t, "no job runs", func() bool { return !hasChildren(minion.Pid()) })
 		waitQuiet(t, func() string { return strings.Join(logs(), "") })
 		files := readTree(t, minion.ConfigDir)
 
@@ -177,10 +176,6 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 		})
 		wantTree(t, minion.ConfigDir, files)
 	})
-}
-
-func hasChildren(pid int) bool {
-	return exec.Command("pgrep", "--parent", strconv.Itoa(pid), "--runstates", "R,S,D").Run() == nil
 }
 
 // wsRequest is what a ws master logs for each request, the minion's own too.
