@@ -78,8 +78,8 @@ func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
 		minion, first := l.Minion, l.Masters[0]
 		minion.RunAsService()
 		first.Kill()
-		span := lab.Pick(5*time.Second, time.Minute)
-		lab.Throughout(t, span, "it does not fail over", func() bool { return l.Masters[1].Starts(minion) == 0 })
+		// In its first minute a silent daemon may only be starting, so no check calls it hung.
+		lab.Throughout(t, time.Minute, "it does not fail over", func() bool { return l.Masters[1].Starts(minion) == 0 })
 		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "over ws", "restart")
 
 		first.Start()
