@@ -13,9 +13,11 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocognit
     - gocritic
     - intrange
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -70,6 +72,12 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      forbid:
+        - {pattern: '^release\.Parse$', msg: ask release.Of for a trait}
+    lll:
+      line-length: 120
+      tab-width: 4
     gocognit:
       min-complexity: 25
     nolintlint:
@@ -78,6 +86,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # It reads the version from Salt's files.
+      - {path: probes/install/, linters: [forbidigo]}
 
 formatters:
   enable:
