@@ -51,11 +51,13 @@ func (w *watcher) round(name string, before link.Probed) question {
 		tries = max(1, w.pace.Tries)
 	}
 	return func(ctx context.Context, target master.Target) answer {
-		got := w.greetAndPing(ctx, name, w.pace.pingEvery(target.Transport), before.Probe, func(depth master.Depth) answer {
-			return insist(ctx, tries, w.pace.patience(depth, before.Probe), func(ctx context.Context) master.Result {
-				return master.Probe(ctx, target, depth)
+		got := w.greetAndPing(ctx, name, w.pace.pingEvery(target.Transport), before.Probe,
+			func(depth master.Depth) answer {
+				return insist(ctx, tries, w.pace.patience(depth, before.Probe),
+					func(ctx context.Context) master.Result {
+						return master.Probe(ctx, target, depth)
+					})
 			})
-		})
 		// The host may explain a new silence, by an address that it has lost.
 		// And data on the link tells a slow master from a dead one.
 		if !got.Answered && (!silent(before.Probe) || got.probes > 1) {
