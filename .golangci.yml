@@ -89,6 +89,8 @@ linters:
     rules:
       # It reads the version from Salt's files.
       - {path: probes/install/, linters: [forbidigo]}
+      # A name under internal is no promise, and needs a comment only where it does not explain itself.
+      - {path: (^|/)internal/, linters: [revive], text: 'exported: exported .* should have comment'}
 
 formatters:
   enable:

@@ -12,6 +12,7 @@ import (
 
 	"saltlink/demo/internal/standin"
 	"saltlink/probes/role"
+	"saltlink/probes/saltcmd"
 )
 
 const (
@@ -63,8 +64,9 @@ func (m *Minion) Start() error {
 	}
 	child := &exec.Cmd{
 		Path: self, Args: []string{minionRole.Name, filepath.Join(m.root, "bin", "salt-minion"), "-c", m.ConfigDir},
-		Env: append(os.Environ(), minionRole.Env("minion")...), SysProcAttr: detached(),
+		Env: append(os.Environ(), minionRole.Env("minion")...),
 	}
+	saltcmd.Detach(child)
 	if m.orders, err = child.StdinPipe(); err != nil {
 		return err
 	}

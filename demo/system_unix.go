@@ -12,9 +12,6 @@ import (
 // unixBus tells whether a minion's bus is a Unix socket, as it is by Salt's default.
 const unixBus = true
 
-// detached keeps a child from the signals of the parent's terminal and process group.
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
-
 // hold locks the directory until the file is closed, and only then marks it.
 func hold(dir string) (*os.File, error) {
 	held, err := lock(dir)

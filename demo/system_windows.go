@@ -3,17 +3,9 @@ package demo
 import (
 	"os"
 	"path/filepath"
-	"syscall"
-
-	"golang.org/x/sys/windows"
 )
 
 const unixBus = false
-
-// detached keeps a child from the Ctrl-C and the closing of the parent's console.
-func detached() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
-}
 
 // hold marks the directory. The mark cannot be removed until the file is closed.
 func hold(dir string) (*os.File, error) { return os.Create(filepath.Join(dir, markName)) }

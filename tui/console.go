@@ -57,7 +57,6 @@ func newConsole(ctx context.Context, options Options, now func() time.Time, term
 	return c
 }
 
-// Init asks every host for its minions, or the master for its view.
 func (c *console) Init() tea.Cmd {
 	if c.master != nil {
 		return tea.Batch(c.master.Init(), c.tick())
@@ -72,7 +71,6 @@ func (c *console) tick() tea.Cmd {
 	return tea.Every(time.Second, func(time.Time) tea.Msg { return tick{} })
 }
 
-// Update routes one message.
 func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
@@ -140,7 +138,6 @@ func (c *console) screen() widget.Screen {
 	return c.home()
 }
 
-// top returns the part that has the keyboard.
 func (c *console) top() widget.Part {
 	if len(c.dialogs) > 0 {
 		return c.dialogs[len(c.dialogs)-1]

@@ -18,7 +18,6 @@ func (c *console) cramped() bool {
 	return c.window.Width < smallest.Width || c.window.Height < smallest.Height
 }
 
-// View draws the title line, the screen with the top dialog over it, and the keys.
 func (c *console) View() string {
 	return draw.Paint(c.lines(), &c.options.Themes[c.theme], c.window)
 }

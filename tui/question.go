@@ -9,7 +9,6 @@ import (
 	"saltlink/tui/widget"
 )
 
-// question asks before the console quits in the middle of an action.
 type question struct {
 	*action.Form
 	panel   widget.Panel

@@ -19,7 +19,6 @@ const (
 		"The minion is not restarted."
 )
 
-// planMove plans a failover, a failback or a reconnect.
 func (e *Engine) planMove(s situation, d *draft) *link.Refusal {
 	if s.Mode() != link.ModeFailover {
 		return e.planReconnect(s, d)
@@ -124,7 +123,6 @@ func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
 	return nil
 }
 
-// noRoute explains why no way leads to the target.
 func (s situation) noRoute(r rotation, h hop) *link.Refusal {
 	for range s.Masters {
 		if p := s.prospectOf(h.after.on); p.fate == strands {

@@ -58,7 +58,6 @@ func (s situation) restartable(ctx context.Context, d *draft) (service.Service, 
 	return managed, s.startObstacle(d)
 }
 
-// works tells that the daemon holds a link which nothing shows to be dead.
 func (s situation) works() bool {
 	return slices.ContainsFunc(s.snapshot.Masters, func(m link.Master) bool { return m.State == link.Attached })
 }

@@ -154,7 +154,6 @@ func (s *scene) unconnected(severity link.Severity, summary string) link.Finding
 	return finding
 }
 
-// dialling lists the connections that the daemon is trying to make.
 func (s *scene) dialling() []sockets.Socket {
 	return list.Where(s.Sockets.Sockets, func(socket sockets.Socket) bool {
 		return s.ownerOf(socket) == ownerDaemon && socket.State == sockets.SynSent

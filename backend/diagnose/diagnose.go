@@ -25,7 +25,6 @@ func Unreachable(host, why string, at time.Time) link.Snapshot {
 	return Diagnose(link.Observation{At: at, Host: host, Unreachable: why})
 }
 
-// apply runs the rules, drops the symptoms of causes that were found, and puts the worst first.
 func (s *scene) apply(rules []rule) []link.Finding {
 	for _, r := range rules {
 		if s.absent() && !r.blinds {
@@ -90,7 +89,6 @@ func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
 	return link.StatusOK, summary + "."
 }
 
-// sentence ends the text with a full stop, and starts it with a capital.
 func sentence(text string) string {
 	if text == "" {
 		return ""

@@ -13,10 +13,8 @@ import (
 // fastFlap is the period below which a flap loses jobs all the time.
 const fastFlap = 2 * time.Minute
 
-// flapCauses is the advice on a flap, whether it goes on or a log shows it.
 const flapCauses = "Look for a master that restarts, a firewall's idle limit, or a second minion with this id."
 
-// liveFlap is a flap that goes on now.
 type liveFlap struct {
 	losses flap.Series
 	period time.Duration
@@ -44,7 +42,6 @@ func (f *liveFlap) evidence() string {
 		len(f.losses), f.losses[0].At.Format(time.TimeOnly), link.Span(f.period))
 }
 
-// startsAnHour words the cost of losing the link once a period.
 func startsAnHour(period time.Duration) string {
 	return fmt.Sprintf("That makes about %.0f start events an hour, and each may set off a highstate.",
 		float64(time.Hour)/float64(max(period, time.Second)))
@@ -90,7 +87,6 @@ var flapping = rule{
 	},
 }
 
-// pastFlapping finds the newest flap of a timeline, however long ago it was.
 func pastFlapping(events []link.Event) []link.Finding {
 	losses := flap.Losses(events).Latest(flap.Window)
 	if losses == nil {

@@ -91,7 +91,6 @@ var failbackInactive = rule{
 	},
 }
 
-// saltsKeepaliveIdle is the default of tcp_keepalive_idle.
 const saltsKeepaliveIdle = 300 * time.Second
 
 var keepaliveDefault = rule{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 	"saltlink/probes/master"
 )
 
@@ -26,7 +27,6 @@ func trustOf(m masterScene) link.Answer {
 	return link.AnswerOf(m.Rehearsal.Trust == master.Trusted || m.Rehearsal.Trust == master.TrustFirstUse)
 }
 
-// keyFault is a rule that a rehearsal settles and that the log can suggest.
 type keyFault struct {
 	code link.Code
 	// rehearsed tells whether the rehearsal shows the fault, clears it, or says nothing.
@@ -36,7 +36,6 @@ type keyFault struct {
 	remedy func(*scene) string
 }
 
-// rule completes the rule from the fault.
 func (k keyFault) rule(r rule) rule {
 	k.code = r.Code
 	r.find, r.fault, r.remedy = k.find, k.fault("%s", nil), k.remedy
@@ -98,16 +97,12 @@ func (k keyFault) finding(s *scene, m masterScene, fault string, evidence []stri
 }
 
 func fingerprints(r master.Rehearsal) []string {
-	labelled := func(label, value string) string {
-		if value == "" {
-			return ""
-		}
-		return label + value
-	}
+
 	return lines(
 		sentence("A rehearsal of the sign-in: "+cmp.Or(r.Detail, string(r.Key))),
-		labelled("This minion's key: ", r.OwnFinger), labelled("The master's key, as offered: ", r.OfferedFinger),
-		labelled("The master's key, as cached here: ", r.CachedFinger),
+		words.Labelled("This minion's key: ", r.OwnFinger), words.Labelled("The master's key, as offered: ",
+			r.OfferedFinger),
+		words.Labelled("The master's key, as cached here: ", r.CachedFinger),
 	)
 }
 
@@ -130,7 +125,6 @@ func trustIs(verdicts ...master.Trust) func(*scene, masterScene) link.Answer {
 	}
 }
 
-// quotedID is the minion's id as one word for a shell on the master.
 func (s *scene) quotedID() string { return link.ShellWord(cmp.Or(s.Config.Link.ID, "ID")) }
 
 func (s *scene) removeCachedKey() string {

@@ -79,7 +79,6 @@ func (s *scene) configRead() bool {
 	return s.Config.Found && !s.Config.Denied && s.Config.Problem == nil && s.Config.Limit == nil
 }
 
-// setting words an option for evidence, with its value and its place.
 func (s *scene) setting(name string) string {
 	if sources := s.Config.Sources[name]; len(sources) > 0 {
 		return fmt.Sprintf("%s is %s (%s).", name, s.Config.Values[name], sourcesOf(sources))
@@ -87,7 +86,6 @@ func (s *scene) setting(name string) string {
 	return fmt.Sprintf("%s is %s, the default.", name, s.Config.Values[name])
 }
 
-// fixWith gives a finding the remedy of a fault that `fix` cures with a drop-in.
 func (s *scene) fixWith(finding link.Finding, code link.Code, effect string) link.Finding {
 	finding.Remedy, finding.Cure = s.fixAdvice(code, effect), &link.Request{Action: link.Fix, Code: code}
 	return finding

@@ -34,7 +34,6 @@ func logged(code link.Code, master string, evidence []string) link.Finding {
 	}
 }
 
-// openLoss finds a loss that nothing has followed.
 func openLoss(events []link.Event) *link.Event {
 	for _, e := range slices.Backward(events) {
 		if e.Kind == link.EventLost {

@@ -90,7 +90,6 @@ func Manual() string {
 // one wraps the only finding of a rule.
 func one(finding link.Finding) []link.Finding { return []link.Finding{finding} }
 
-// eachMaster makes a rule from a test of one master, which returns nil when it finds nothing.
 func eachMaster(find func(*scene, masterScene) *link.Finding) func(*scene) []link.Finding {
 	return func(s *scene) []link.Finding {
 		var findings []link.Finding
@@ -104,7 +103,6 @@ func eachMaster(find func(*scene, masterScene) *link.Finding) func(*scene) []lin
 	}
 }
 
-// lines drops the evidence that turned out empty.
 func lines(evidence ...string) []string {
 	return slices.DeleteFunc(evidence, func(line string) bool { return line == "" })
 }

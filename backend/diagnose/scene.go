@@ -102,24 +102,19 @@ func (m masterScene) answers() link.Answer {
 	return link.Unsure
 }
 
-// failed tells whether the probe stopped in one of these ways.
 func (m masterScene) failed(ways ...master.Failure) bool {
 	return m.reached.Probe != nil && slices.Contains(ways, m.reached.Probe.Failure)
 }
 
-// loggedAs tells whether a name or an address in the log means this master.
 func (m masterScene) loggedAs(logged string) bool {
 	return logged == m.Host ||
 		slices.ContainsFunc(m.Addresses, func(address netip.Addr) bool { return address.String() == logged })
 }
 
-// live tells that the daemon is attached to it and it answers.
 func (m masterScene) live() bool { return m.link != nil && !m.stale && m.answers() == link.Yes }
 
-// spare tells that it answers and the daemon is not attached to it.
 func (m masterScene) spare() bool { return m.link == nil && m.answers() == link.Yes }
 
-// dead tells that the daemon holds a link that cannot carry jobs.
 func (m masterScene) dead() bool { return m.link != nil && (m.stale || m.answers() == link.No) }
 
 func (s *scene) mastersWhere(keep func(masterScene) bool) []masterScene {
@@ -135,10 +130,8 @@ func (s *scene) absent() bool {
 	return s.Unreachable != "" || (s.Process.Daemon == nil && !s.Config.Found)
 }
 
-// down tells that the daemon is known not to run.
 func (s *scene) down() bool { return s.Process.Daemon == nil && s.attachment.Known }
 
-// adrift tells that the daemon runs and is known to be attached to nothing.
 func (s *scene) adrift() bool {
 	return s.Process.Daemon != nil && s.attachment.Known && len(s.attachment.Links) == 0 && s.mode != link.ModeDisabled
 }
@@ -156,7 +149,6 @@ func (s *scene) weigh(m masterScene) link.Severity {
 	return link.Critical
 }
 
-// faultOf is a master's fault, with its severity and what it means for this minion.
 func (s *scene) faultOf(m masterScene, fault string, evidence []string) *link.Finding {
 	return &link.Finding{Severity: s.weigh(m), Summary: fault + s.consequence(m), Evidence: evidence}
 }
@@ -197,7 +189,6 @@ func (s *scene) complaint(code link.Code) (link.Complaint, bool) {
 	return link.Complaint{}, false
 }
 
-// asAdministrator words a command for the platform's shell.
 func (s *scene) asAdministrator(command string) string {
 	switch s.OS {
 	case "windows":

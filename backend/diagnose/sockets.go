@@ -12,7 +12,6 @@ import (
 	"saltlink/probes/sockets"
 )
 
-// aliveCheck runs the three tests for one master.
 func (s *scene) aliveCheck(m masterScene) link.AliveCheck {
 	var check link.AliveCheck
 	if s.attachment.Known {
@@ -154,7 +153,6 @@ func (s *scene) whyItCounts(view link.Socket, rival bool) string {
 	}
 }
 
-// describe words a link's socket for evidence.
 func describe(l *attach.Link) string {
 	if l == nil {
 		return ""
@@ -162,7 +160,6 @@ func describe(l *attach.Link) string {
 	return fmt.Sprintf("The daemon holds %s -> %s, %s.", l.Socket.Local, l.Socket.Remote, l.Socket.State)
 }
 
-// saltsOpinion words what Salt's own check makes of a master, for evidence.
 func (s *scene) saltsOpinion(m masterScene) string {
 	if m.link == nil {
 		return ""

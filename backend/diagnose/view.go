@@ -13,7 +13,6 @@ import (
 	"saltlink/probes/config"
 )
 
-// view is the snapshot without its verdict.
 func (s *scene) view() link.Snapshot {
 	snapshot := link.Snapshot{Host: s.Host, At: s.At, OS: s.OS, ConfigDir: s.Config.Dir}
 	if s.absent() {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"sync"
 
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // atOnce bounds the minions in one rehearsing job. Each rehearsal costs every master a sign-in.
@@ -40,15 +40,11 @@ type Plan struct {
 
 // Prepare rehearses the moves, to the named master or else to each minion's next, and changes nothing.
 func Prepare[M Minion](ctx context.Context, master Master, minions []M, to string) Plan {
-	views, reaches := make([]sighting, len(minions)), master.Reaches(ctx)
-	var work sync.WaitGroup
-	for i, minion := range minions {
-		work.Go(func() {
-			views[i] = sighting{minion: minion, reaches: reaches}
-			views[i].Snapshot, views[i].err = minion.Look(ctx, link.Quick)
-		})
-	}
-	work.Wait()
+	reaches := master.Reaches(ctx)
+	views := list.MapAtOnce(len(minions), minions, func(minion M) sighting {
+		snapshot, err := minion.Look(ctx, link.Quick)
+		return sighting{snapshot, err, minion, reaches}
+	})
 	present := map[string]bool{}
 	for _, s := range views {
 		if s.err == nil {
@@ -63,14 +59,11 @@ func Prepare[M Minion](ctx context.Context, master Master, minions []M, to strin
 		}
 		return absent[s.minion.ID()]
 	})
-	plan.Members = make([]fleet.Member, len(views))
-	for i, s := range views {
-		work.Go(func() { plan.Members[i] = fleet.Member{Minion: leaving{s.minion, s}, Plan: s.plan(ctx, to)} })
-		if (i+1)%atOnce == 0 {
-			work.Wait()
-		}
+	for batch := range slices.Chunk(views, atOnce) {
+		plan.Members = append(plan.Members, list.MapAtOnce(atOnce, batch, func(s sighting) fleet.Member {
+			return fleet.Member{Minion: leaving{s.minion, s}, Plan: s.plan(ctx, to)}
+		})...)
 	}
-	work.Wait()
 	for i, s := range views {
 		if plan.Members[i].Plan.Refusal == nil && s.failback(plan.Members[i].Plan) != "" {
 			plan.Returning = append(plan.Returning, s.minion.ID())

@@ -67,7 +67,6 @@ func (s sighting) isThis(name string) bool {
 		err == nil && (m.Address == on.Address && portOf(m) == portOf(on) || s.reaches(address, portOf(m))))
 }
 
-// portOf gives the port of a host:port entry, or 0.
 func portOf(m link.Master) int {
 	_, text, _ := net.SplitHostPort(m.Name)
 	port, _ := strconv.Atoi(text)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"saltlink/backend/link"
 	"saltlink/internal/list"
 )
@@ -31,21 +29,9 @@ type Plan struct {
 
 // Prepare rehearses the request on each minion, and changes nothing.
 func Prepare(ctx context.Context, minions []link.Minion, request link.Request) Plan {
-	members := make([]Member, len(minions))
-	sideBySide(len(minions), atOnce, func(i int) { members[i] = Member{minions[i], minions[i].Plan(ctx, request)} })
-	return Plan{Request: request, Members: members}
-}
-
-func sideBySide(count, limit int, work func(int)) {
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for i := range count {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // no work returns an error
+	return Plan{request, list.MapAtOnce(atOnce, minions, func(m link.Minion) Member {
+		return Member{m, m.Plan(ctx, request)}
+	})}
 }
 
 // Plans lists each minion's plan, refused or not.

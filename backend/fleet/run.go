@@ -10,6 +10,7 @@ import (
 
 	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 // recordGrace is how long the refusals of a run that was stopped may still take to reach the history.
@@ -91,7 +92,7 @@ func (r *run) record(ctx context.Context, refused []int) {
 	grace, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(recordGrace, end) })()
-	sideBySide(len(refused), atOnce, func(i int) { r.apply(grace, refused[i]) })
+	r.apply(grace, atOnce, refused)
 }
 
 func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration) {
@@ -113,25 +114,27 @@ func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration)
 		if len(batches) > 1 {
 			r.tell(Progress{Member: Whole, Text: fmt.Sprintf("Batch %d of %d", number+1, len(batches))})
 		}
-		sideBySide(len(batch), len(batch), func(i int) { r.apply(ctx, batch[i]) })
-		stopped = r.mishap(batch)
+		stopped = mishap(r.apply(ctx, len(batch), batch))
 	}
 }
 
 // mishap says why no batch may follow this one, and is empty when one may.
-func (r *run) mishap(batch []int) string {
-	for _, member := range batch {
-		if result := r.results[member]; result.Outcome != link.Succeeded && result.Outcome != link.Refused {
+func mishap(batch []link.Result) string {
+	for _, result := range batch {
+		if result.Outcome != link.Succeeded && result.Outcome != link.Refused {
 			return fmt.Sprintf("Not tried: the action went wrong on %s.", Name(result.Host, result.ID))
 		}
 	}
 	return ""
 }
 
-func (r *run) apply(ctx context.Context, member int) {
-	r.finish(member, r.Members[member].Minion.Apply(ctx, r.Members[member].Plan, r.consent, func(step link.Step) {
-		r.tell(Progress{Member: member, Text: step.Text})
-	}))
+func (r *run) apply(ctx context.Context, limit int, members []int) []link.Result {
+	return list.MapAtOnce(limit, members, func(i int) link.Result {
+		r.finish(i, r.Members[i].Minion.Apply(ctx, r.Members[i].Plan, r.consent, func(step link.Step) {
+			r.tell(Progress{Member: i, Text: step.Text})
+		}))
+		return r.results[i]
+	})
 }
 
 func (r *run) finish(member int, result link.Result) {

@@ -36,7 +36,6 @@ type Trouble struct {
 	Hold, Spread time.Duration
 }
 
-// troubles lists what a snapshot calls for, most urgent first, each request once.
 func troubles(s link.Snapshot, set Settings) []Trouble {
 	if s.Daemon == nil || s.AttachedTo == nil {
 		return nil
@@ -129,7 +128,6 @@ func firstIsWell(s link.Snapshot, set Settings) []Trouble {
 	return []Trouble{{FirstIsWell, request, evidence, set.FailbackAfter, set.FailbackAfter}}
 }
 
-// currentMaster is the one master of a minion that can fail over.
 func currentMaster(s link.Snapshot) (link.Master, bool) {
 	if s.Mode != link.ModeFailover || len(s.AttachedTo) != 1 {
 		return link.Master{}, false

@@ -135,7 +135,6 @@ func (r Run) beat() link.Event {
 // Kind is the kind of the event that stands for the run.
 func (r Run) Kind() link.EventKind { return r.beat().Kind }
 
-// String says in a few words what happened, without the time and the kind.
 func (r Run) String() string {
 	if r.Rounds == 1 {
 		return words.Event(r.Events[0])

@@ -35,7 +35,6 @@ func ReadLogs(ctx context.Context, inputs []saltlog.Input, c config.Config, quer
 	return link.Aim(link.Target{Host: "the minion"}, answer(history, complaints, query)), nil
 }
 
-// zoneOf returns nil where the query names no zone.
 func zoneOf(query link.Query) (*time.Location, error) {
 	if query.Zone == "" {
 		return nil, nil

@@ -111,7 +111,6 @@ func Total(history link.History) Totals {
 	return totals
 }
 
-// String writes the totals on one line.
 func (t Totals) String() string {
 	text := link.Count(t.Switches, "switch", "switches") + ", " + link.Count(t.Losses, "loss", "losses")
 	add := func(length link.Millis, place string) {

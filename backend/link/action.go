@@ -56,7 +56,6 @@ type Refusal struct {
 	Instead string `json:"instead,omitempty"`
 }
 
-// String joins the reason and the advice.
 func (r Refusal) String() string {
 	if r.Instead == "" {
 		return r.Reason

@@ -57,7 +57,6 @@ type Millis time.Duration
 // Duration converts to the standard type.
 func (m Millis) Duration() time.Duration { return time.Duration(m) }
 
-// String writes the time as people say it, or a dash.
 func (m Millis) String() string {
 	if m == 0 {
 		return "-"

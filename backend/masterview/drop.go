@@ -166,7 +166,6 @@ func (m *Master) ApplyDrop(ctx context.Context, d Dropping, consent link.Consent
 	}
 }
 
-// among returns the readings in all of the wanted sockets.
 func among(all, wanted []sockets.Served) []sockets.Served {
 	return list.Where(all, func(s sockets.Served) bool { return slices.ContainsFunc(wanted, s.Same) })
 }

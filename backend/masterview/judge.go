@@ -17,7 +17,6 @@ import (
 // A stopped process still acknowledges.
 const deadAfter = 3
 
-// facts is what one look read.
 type facts struct {
 	at         time.Time
 	config     config.MasterConfig

@@ -23,7 +23,6 @@ type placing struct {
 	free map[netip.Addr][]sockets.Served
 }
 
-// place gives each minion its verdict, and counts the sockets that are left over.
 func (f facts) place(claims map[netip.Addr][]string) (minions []Minion, spare int) {
 	p := placing{f, claims, map[string]*Minion{}, map[netip.Addr][]sockets.Served{}}
 	ids := f.ids()

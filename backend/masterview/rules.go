@@ -8,7 +8,6 @@ import (
 	"saltlink/probes/sockets"
 )
 
-// A rule finds one kind of fault.
 type rule struct {
 	// has finds it in a minion, which then has the state and status.
 	has    func(Minion) bool
@@ -41,7 +40,6 @@ func (r rule) findings(v View) int {
 	return len(list.Where(v.Minions, r.has))
 }
 
-// notes say what the look could not tell.
 func (f facts) notes(v View) []string {
 	notes := []string{}
 	note := func(applies bool, format string, args ...any) {

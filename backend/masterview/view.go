@@ -94,7 +94,6 @@ func (m Minion) Place() string {
 	return m.Address.String()
 }
 
-// String says where the socket leads and how it fares.
 func (s Socket) String() string {
 	text := fmt.Sprintf("%s socket to %s", s.Role, s.Remote)
 	if len(s.Minions) > 0 {

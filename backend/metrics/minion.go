@@ -61,7 +61,6 @@ func (m *Minion) Allowance(left int) {
 	m.guarded, m.allowance = true, left
 }
 
-// workingLinks counts the links that nothing shows to be dead.
 func workingLinks(s link.Snapshot) (count int, known bool) {
 	names := map[string]bool{}
 	for _, master := range s.Masters {

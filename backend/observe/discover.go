@@ -89,7 +89,6 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 	return places
 }
 
-// defaultDir is the first of the platform's config directories that exists.
 func defaultDir() string {
 	dirs := config.DefaultDirs()
 	for _, dir := range dirs {

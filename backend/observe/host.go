@@ -16,7 +16,6 @@ import (
 	"saltlink/probes/sockets"
 )
 
-// hostTimeout bounds each reading of this host.
 const hostTimeout = 3 * time.Second
 
 // turns bounds the readings under way. Hundreds at once would all pass their deadlines, which start after the wait.
@@ -29,7 +28,6 @@ func (o *Observer) takeTurn(ctx context.Context) (_ context.Context, end func())
 	return ctx, func() { cancel(); <-turns; o.host.Unlock() }
 }
 
-// readHost reads the config, the daemon, its installation and its sockets.
 func (o *Observer) readHost(ctx context.Context) {
 	ctx, end := o.takeTurn(ctx)
 	defer end()

@@ -56,7 +56,6 @@ func (o *Observer) Close() {
 	o.unsubscribe()
 }
 
-// askLoop asks the daemon for its schedule.
 func (o *Observer) askLoop(ctx context.Context) {
 	asked := o.facts().Process
 	if asked.Daemon == nil {

@@ -84,7 +84,6 @@ func mayMove(event bus.Event, seen link.Observation) bool {
 		})
 }
 
-// pause is the time until the next tick.
 func (w *watcher) pause() time.Duration {
 	loop := w.facts().Loop
 	switch quiet := time.Since(w.stirredAt); {
@@ -97,7 +96,6 @@ func (w *watcher) pause() time.Duration {
 	}
 }
 
-// read reads as much of this host as is due.
 func (w *watcher) read(ctx context.Context) {
 	due := func(last time.Time, every time.Duration) bool { return time.Since(last) >= every-w.pace.Sockets/2 }
 	switch {
@@ -110,7 +108,6 @@ func (w *watcher) read(ctx context.Context) {
 	}
 }
 
-// ask starts the probes that are due.
 func (w *watcher) ask(ctx context.Context) {
 	seen := w.facts()
 	// A new or lost link makes every other answer old.

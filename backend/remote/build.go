@@ -26,7 +26,6 @@ var goArch = map[string]string{
 	"armv6l": "arm", "armv7l": "arm", "armv8l": "arm",
 }
 
-// platformOf reads the words of uname, or of Windows.
 func platformOf(system, machine string) platform {
 	p := platform{strings.ToLower(system), strings.ToLower(machine)}
 	for _, prefix := range []string{"mingw", "msys", "cygwin", "windows"} {
@@ -40,7 +39,6 @@ func platformOf(system, machine string) platform {
 
 func (p platform) String() string { return p.os + "/" + p.arch }
 
-// inDist is where `make dist` puts the platform's build.
 func (p platform) inDist() string {
 	name := filepath.Join("saltlink_"+p.os+"_"+p.arch, "saltlink")
 	if p.os == "windows" {
@@ -57,7 +55,6 @@ type build struct {
 	sum func() (string, error)
 }
 
-// buildFor finds and sums each platform's build once.
 func (s *shared) buildFor(p platform) (build, error) {
 	once, _ := s.builds.LoadOrStore(p, sync.OnceValues(func() (build, error) { return findBuild(s.Dist, p) }))
 	return once.(func() (build, error))()

@@ -148,7 +148,6 @@ func (h *host) connect(first bool) (*session, error) {
 
 func (h *host) asRoot() bool { return h.Sudo || h.target.Sudo }
 
-// far names the host, and the flags that lead to it.
 func (h *host) far() dispatch.Host {
 	far := dispatch.Host{Host: h.Name(), SSH: h.target.Host, Sudo: h.asRoot()}
 	if h.target.Port != 0 {

@@ -43,7 +43,6 @@ type Operator interface {
 	Secret(ctx context.Context, prompt string) (string, error)
 }
 
-// shared is what the hosts of one command have in common.
 type shared struct {
 	Options
 	builds          sync.Map // of platform to func() (build, error)

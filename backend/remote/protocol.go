@@ -76,7 +76,6 @@ const (
 	wordFrame = "frame"
 )
 
-// maxFrame bounds a line in either direction.
 const maxFrame = 4 << 20
 
 var errFrameSize = fmt.Errorf("a frame is larger than the limit of %d MB", maxFrame>>20)

@@ -23,7 +23,6 @@ var rosterKeys = strings.Fields(`host user port sudo priv ssh_options passwd pri
 	minion_opts thin_dir cmd_umask ssh_pre_flight ssh_pre_flight_args ssh_pre_hook set_path winrm grains
 	identities_only remote_port_forwards keepalive keepalive_interval keepalive_count_max relenv`)
 
-// readRoster reads a map from ids to hosts, or a list of hosts.
 func readRoster(text string) (HostFile, error) {
 	root, err := parseYAML(text)
 	if err != nil || root == nil {

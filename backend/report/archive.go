@@ -58,7 +58,6 @@ func Write(ctx context.Context, w io.Writer, minions []link.Minion, o Options) e
 	return cmp.Or(add(summaryName, summary(d)), add(documentName, data), archive.Close())
 }
 
-// read takes a report, or the JSON file out of one.
 func read(r io.ReaderAt, size int64) (d document, err error) {
 	data, err := unpack(r, size)
 	if err != nil {
@@ -149,7 +148,6 @@ func tooLarge(data []byte) bool {
 	return items > maxItems || len(open) > maxItems
 }
 
-// stringEnd returns the place after the JSON string that begins at start.
 func stringEnd(data []byte, start int) int {
 	for i := start + 1; i < len(data); i++ {
 		switch data[i] {

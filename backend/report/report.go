@@ -40,7 +40,6 @@ type Options struct {
 	Query link.Query
 }
 
-// A document is the JSON part of a report.
 type document struct {
 	Schema   int       `json:"schema"`
 	Format   int       `json:"format"`

@@ -116,7 +116,6 @@ func (s *Store) ready(ctx context.Context, tx *sql.Tx, empty bool) error {
 	return nil
 }
 
-// explain names the store, and puts the cause in plain words.
 func (s *Store) explain(err error) error {
 	if err == nil {
 		return nil

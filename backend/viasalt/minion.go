@@ -35,7 +35,6 @@ type Minion struct {
 // ID is the name of the minion's key.
 func (m *Minion) ID() string { return link.Clean(m.id) }
 
-// far names the minion, and the flags that lead to it alone.
 func (m *Minion) far() dispatch.Host {
 	if link.ShellWord(m.id) != m.id || strings.Contains(m.id, "@") {
 		return dispatch.Host{Host: m.ID()} // As a target, the id could match other minions.

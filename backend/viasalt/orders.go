@@ -65,7 +65,6 @@ func (o order) refuse(format string, args ...any) order {
 	return o
 }
 
-// apply carries the order out, or records its refusal.
 func (o order) apply(ctx context.Context, minion link.Minion) *link.Result {
 	answer, _ := dispatch.Perform(ctx, minion, dispatch.Question{Op: dispatch.Apply}, o.Order, dispatch.Stream{})
 	return answer.Result

@@ -55,7 +55,6 @@ type order struct {
 	Expires time.Time `json:"expires"`
 }
 
-// reply is a minion's answer to a call.
 type reply struct {
 	// ID is the minion that saltlink found itself running under, and Now is its clock.
 	ID      string    `json:"id,omitempty"`

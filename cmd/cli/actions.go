@@ -22,7 +22,6 @@ import (
 const actionExits = "\n\nExit codes: 0 succeeded; 1 refused, nothing changed; 2 failed; 3 unknown; " +
 	"4 connected, to another master."
 
-// consentFlags are the operator's answers, given ahead.
 type consentFlags struct {
 	dryRun bool
 	accept []string
@@ -141,7 +140,6 @@ func (a *app) carryOut(ctx context.Context, plan fleet.Plan) error {
 	return a.printResults(plan.Run(ctx, a.ask(ctx, plan), pace, progress), nil)
 }
 
-// messages is where text for people goes.
 func (a *app) messages() io.Writer {
 	if a.json {
 		return a.stderr
@@ -167,7 +165,6 @@ func (a *app) ask(ctx context.Context, plan fleet.Plan) link.Consent {
 	})
 }
 
-// printResults returns the exit code of the worst.
 func (a *app) printResults(results []link.Result, dryPlans []link.Plan) error {
 	if a.json {
 		// The exit code is the outcome, whether or not anyone reads the text.

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"saltlink/backend/link"
 	"saltlink/backend/local"
 	"saltlink/backend/viasalt"
+	"saltlink/internal/list"
 )
 
 // atOnce bounds the hosts or minions that a command works on side by side.
@@ -70,20 +70,7 @@ func minionsOf(ctx context.Context, hosts []link.Host) []link.Minion {
 	return slices.Concat(each(hosts, func(host link.Host) []link.Minion { return host.Minions(ctx) })...)
 }
 
-// each works on the items side by side, and returns the results in their order.
-func each[T, R any](items []T, work func(T) R) []R {
-	results := make([]R, len(items))
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for i, item := range items {
-		group.Go(func() error {
-			results[i] = work(item)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return results
-}
+func each[T, R any](items []T, work func(T) R) []R { return list.MapAtOnce(atOnce, items, work) }
 
 // unlessEnded returns when ctx ends, too: a read from a terminal or a pipe cannot be cancelled, only left behind.
 func unlessEnded[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {

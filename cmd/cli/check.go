@@ -37,7 +37,6 @@ func addDeepFlag(command *cobra.Command, depth *link.Depth) {
 	}
 }
 
-// check returns the exit code of the worst.
 func (a *app) check(ctx context.Context, minions []link.Minion, depth link.Depth) error {
 	snapshots := each(minions, func(minion link.Minion) link.Snapshot { return minion.Check(ctx, depth) })
 	if ctx.Err() != nil {

@@ -91,7 +91,6 @@ func (a *app) historyCommand() *cobra.Command {
 	return command
 }
 
-// printTimelines writes what could be read, and fails if that is not all.
 func (a *app) printTimelines(timelines []printout.Timeline, zone *time.Location, sources bool) (err error) {
 	if a.json {
 		printout.TimelinesJSON(a.stdout, timelines)

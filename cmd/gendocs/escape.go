@@ -24,7 +24,6 @@ func cell(text string) string {
 	return strings.ReplaceAll(markdown(strings.ToUpper(text[:1])+text[1:]), "|", `\|`)
 }
 
-// anchor is the fragment that leads to a Markdown heading.
 func anchor(heading string) string {
 	return strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
 }

@@ -1,4 +1,3 @@
-// Package winconsole readies a Windows console for the program, and leaves it as it was found.
 package winconsole
 
 import (

@@ -14,6 +14,9 @@ func TestEachLeavesItsArgumentAlone(t *testing.T) {
 	if got := Map(numbers, strconv.Itoa); !slices.Equal(got, []string{"2", "3", "4", "5"}) || Map(nil, odd) == nil {
 		t.Error("Map:", got)
 	}
+	if got := MapAtOnce(2, numbers, strconv.Itoa); !slices.Equal(got, []string{"2", "3", "4", "5"}) {
+		t.Error("MapAtOnce:", got)
+	}
 	first, found := Find(numbers, odd)
 	if _, foundInNone := Find(numbers[:1], odd); first != 3 || !found || foundInNone {
 		t.Error("Find:", first, found, foundInNone)

@@ -49,7 +49,6 @@ type Source struct {
 	Line int    `json:"line"`
 }
 
-// String gives "minion.d/a.conf:3", or the file alone when there is no line.
 func (s Source) String() string {
 	if s.Line == 0 {
 		return s.File

@@ -31,7 +31,6 @@ func LoadWith(dir string, in Installation, overlay map[string][]byte) Config {
 	return r.config
 }
 
-// publish copies the link options, and nothing else, into the result.
 func (r *resolver) publish() {
 	r.config.Values = map[string]Value{}
 	byFile := map[string][]string{}

@@ -201,7 +201,6 @@ func (l *loader) note(name string, f *fault, survivable bool) (stops bool) {
 	return false
 }
 
-// refuse records that a setting stops the daemon.
 func (l *loader) refuse(s setting, message string) {
 	at := s.sources[len(s.sources)-1]
 	l.config.Problem = cmp.Or(l.config.Problem, &Problem{at.File, at.Line, message})

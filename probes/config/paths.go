@@ -36,7 +36,6 @@ func (r *resolver) applyLogDir() {
 	r.values["log_file"] = text(join(dir, name))
 }
 
-// appendID gives each minion of a host its own directories, where the config asks for it.
 func (r *resolver) appendID() {
 	id := r.text("id")
 	for _, item := range r.values["append_minionid_config_dirs"].Items {

@@ -19,7 +19,6 @@ var (
 // maxDigits is where Python, too, stops converting text to an integer.
 const maxDigits = 4300
 
-// impliedTag tells the type of an unquoted scalar.
 func impliedTag(s string) string {
 	switch s {
 	case "", "~", "null", "Null", "NULL":

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"github.com/hbollon/go-edlib"
 	"slices"
 	"strings"
 )
@@ -59,32 +60,9 @@ func resembles(name string) (meant string) {
 		if gap := len(name) - len(o.name); gap > allowed || -gap > allowed {
 			continue
 		}
-		if d := typos(name, o.name); d <= allowed && d < best {
+		if d := edlib.OSADamerauLevenshteinDistance(name, o.name); d <= allowed && d < best {
 			meant, best = o.name, d
 		}
 	}
 	return meant
-}
-
-// typos counts the letters added, dropped, changed or swapped between a and b.
-func typos(a, b string) int {
-	before, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
-	}
-	for i := range len(a) {
-		row[0] = i + 1
-		for j := range len(b) {
-			change := last[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, last[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], before[j-1]+1)
-			}
-		}
-		before, last, row = last, row, before
-	}
-	return last[len(b)]
 }

@@ -116,7 +116,6 @@ func readVersion(dir string) Version {
 	return ""
 }
 
-// readText gives nothing for a file that cannot be read.
 func readText(path string) string {
 	text, _ := host.ReadStart(path, maxFileSize)
 	return string(text)

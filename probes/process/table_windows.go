@@ -21,7 +21,6 @@ type entry struct {
 	hidden bool
 }
 
-// tree is keyed by pid.
 type tree map[int]entry
 
 // listProcesses needs no rights and opens no process, unlike the calls that gopsutil makes.

@@ -39,7 +39,6 @@ func ParseTarget(text string) (Target, error) {
 	}
 }
 
-// String gives the expression.
 func (t Target) String() string { return t.expression }
 
 // Among narrows the target to some of the ids that it matched.

@@ -6,7 +6,6 @@ import (
 	"sync"
 )
 
-// A header is what stands before a message.
 type header struct {
 	stamp stamp
 	level string
@@ -94,7 +93,6 @@ func bracketedNumber(text []byte) (int, bool) {
 	return value, length > 0 && length <= 9 && len(rest) > 0 && (rest[0] == ']' || rest[0] == ')')
 }
 
-// number reads the digits that text begins with.
 func number(text []byte) (value, length int) {
 	for length < len(text) && isDigit(text[length]) {
 		value = value*10 + int(text[length]-'0')

@@ -23,7 +23,6 @@ const firstDate = 100000
 
 func (s sibling) dated() bool { return s.number >= firstDate }
 
-// siblingsOf lists the rotated parts of a log, oldest first.
 func siblingsOf(path string) []sibling {
 	entries, _ := os.ReadDir(filepath.Dir(path))
 	var siblings []sibling

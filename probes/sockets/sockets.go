@@ -73,7 +73,6 @@ func (t Table) Gone(address netip.Addr) bool {
 	return t.Addresses != nil && !address.IsLoopback() && !slices.Contains(t.Addresses, address)
 }
 
-// Read answers the query.
 func (r *Reader) Read(ctx context.Context, query Query) Table {
 	table, err := r.read(ctx, query)
 	if err != nil {

@@ -41,7 +41,6 @@ func (d *Dialog) cached(width int, lines func(width int) []draw.Line) []draw.Lin
 	return slices.Clip(d.body)
 }
 
-// groups gives the plan once for the minions that share it.
 func (d *Dialog) groups(width int) (lines []draw.Line) {
 	for _, group := range d.plan.Groups() {
 		lines = append(append(lines, nil), groupLines(group, width)...)
@@ -65,7 +64,6 @@ func groupLines(group fleet.Group, width int) []draw.Line {
 	return lines
 }
 
-// underWay shows the latest step of each minion that is running, and then the latest results.
 func (d *Dialog) underWay(width int) (head, body []draw.Line) {
 	whole, steps, results := "Running", map[int]fleet.Progress{}, slices.Clone(d.results)
 	for _, news := range d.news.Items() {

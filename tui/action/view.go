@@ -145,7 +145,6 @@ func brief(plan link.Plan, text string) string {
 	return strings.ReplaceAll(text, path, path[strings.LastIndexAny(path, `/\`)+1:])
 }
 
-// ends names both masters, on one line where they fit.
 func ends(from, to string, width int) []draw.Line {
 	switch {
 	case from == "" && to == "":

@@ -85,7 +85,6 @@ func (l Line) Width() int {
 	return width
 }
 
-// String returns the text without its roles.
 func (l Line) String() string {
 	var text strings.Builder
 	for _, piece := range l {

@@ -14,7 +14,6 @@ type sieve struct {
 	filter string
 }
 
-// roster holds every minion's row, those that are shown, and those that are selected.
 type roster struct {
 	rows   map[feed.Key]*row
 	ticked map[feed.Key]bool

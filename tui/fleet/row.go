@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/maruel/natural"
+
 	"saltlink/backend/link"
 	"saltlink/themes"
 	"saltlink/tui/draw"
@@ -56,7 +58,7 @@ var orders = []order{
 	{"by master", func(a, b *row) int { return strings.Compare(a.master, b.master) }},
 	{"slowest first", func(a, b *row) int { return cmp.Compare(b.ping, a.ping) }},
 	{"most switches first", func(a, b *row) int { return b.Snapshot.Switches - a.Snapshot.Switches }},
-	{"by version", func(a, b *row) int { return naturally(a.Snapshot.SaltVersion, b.Snapshot.SaltVersion) }},
+	{"by version", func(a, b *row) int { return natural.Compare(a.Snapshot.SaltVersion, b.Snapshot.SaltVersion) }},
 }
 
 // total breaks every tie, so that rows do not trade places between updates.
@@ -64,29 +66,7 @@ func (o order) total(a, b *row) int {
 	if by := o.compare(a, b); by != 0 {
 		return by
 	}
-	return cmp.Or(naturally(a.name, b.name), a.Key.Host-b.Key.Host, a.Key.Minion-b.Key.Minion)
-}
-
-// naturally compares texts with their numbers by value, so that web2 comes before web10.
-func naturally(a, b string) int {
-	for a != "" && b != "" {
-		endA, endB := digits(a), digits(b)
-		if endA == 0 || endB == 0 {
-			endA, endB = 1, 1
-		}
-		if by := cmp.Or(endA-endB, strings.Compare(a[:endA], b[:endB])); by != 0 {
-			return by
-		}
-		a, b = a[endA:], b[endB:]
-	}
-	return len(a) - len(b)
-}
-
-func digits(text string) (count int) {
-	for count < len(text) && '0' <= text[count] && text[count] <= '9' {
-		count++
-	}
-	return count
+	return cmp.Or(natural.Compare(a.name, b.name), a.Key.Host-b.Key.Host, a.Key.Minion-b.Key.Minion)
 }
 
 var columns = []draw.Column{

@@ -24,7 +24,6 @@ var (
 	jobColumns = []draw.Column{{Title: "JOB", Shrink: 20, Name: true}, {Title: "EVERY"}, {Title: "STATE", Shrink: 10}}
 )
 
-// configView lists the link options with their sources, and the link's jobs in the live schedule.
 type configView struct {
 	// cursor counts options, and scroll the lines that their values wrap to.
 	cursor, scroll widget.Cursor

@@ -12,7 +12,6 @@ import (
 	"saltlink/tui/widget"
 )
 
-// badgeWidth is the room of the widest badge and the gap after it.
 const badgeWidth = 11
 
 // verdictLines gives the status and its sentence, and where there is room the keys that explain and cure it.

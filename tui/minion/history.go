@@ -17,10 +17,8 @@ import (
 	"saltlink/tui/widget"
 )
 
-// foldPage is how many of a fold's events its page lists.
 const foldPage = 100
 
-// historyView shows the lanes above the events, newest first.
 type historyView struct {
 	cursor widget.Cursor
 	filter widget.Filter

@@ -15,7 +15,6 @@ import (
 	"saltlink/tui/widget"
 )
 
-// view is one of the screen's tabs.
 type view interface {
 	// press follows a key, and tells whether it was the view's own.
 	press(pressed tea.KeyMsg, s scene) bool

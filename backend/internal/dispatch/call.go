@@ -25,13 +25,11 @@ type Question struct {
 	Request link.Request `json:"request,omitzero"`
 }
 
-// Order is the action of an Apply.
 type Order struct {
 	Plan    link.Plan    `json:"plan,omitzero"`
 	Consent link.Consent `json:"consent,omitzero"`
 }
 
-// Answer holds the result of one Op.
 type Answer struct {
 	Snapshot    *link.Snapshot    `json:"snapshot,omitempty"`
 	Events      []link.Event      `json:"events,omitempty"`

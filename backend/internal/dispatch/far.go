@@ -19,7 +19,6 @@ type Stream struct {
 	Step func(link.Step)
 }
 
-// Perform does what a call asks, on the minion's own host.
 func Perform(ctx context.Context, minion link.Minion, q Question, o Order, stream Stream) (a Answer, err error) {
 	switch q.Op {
 	case Check:

@@ -15,18 +15,15 @@ import (
 // maxBacklog bounds the events kept for a reader that has stalled.
 const maxBacklog = 10_000
 
-// ErrNoAnswer is a reply that lacks what was asked for.
 var ErrNoAnswer = errors.New("the saltlink there sent no answer")
 
 // Host is the near side's name for a far host, which calls itself local, and the way to it.
 type Host link.Target
 
-// Unreachable is the snapshot of a minion that could not be asked.
 func (h Host) Unreachable(why error) link.Snapshot {
 	return diagnose.Unreachable(h.Host, link.Clean(why.Error()), time.Now())
 }
 
-// Snapshot reads the outcome of a Check.
 func (h Host) Snapshot(a Answer, err error) link.Snapshot {
 	if err != nil || a.Snapshot == nil {
 		return h.Unreachable(cmp.Or(err, ErrNoAnswer))
@@ -64,10 +61,8 @@ func (h Host) Plan(request link.Request, a Answer, err error) (link.Plan, error)
 	return link.Aim(link.Target(h), plan), err
 }
 
-// History reads the answer to a History.
 func (h Host) History(a Answer) link.History { return link.Aim(link.Target(h), a.History) }
 
-// Result reads the answer to an Apply.
 func (h Host) Result(result link.Result) link.Result {
 	result.Host = h.Host
 	return link.Aim(link.Target(h), result)

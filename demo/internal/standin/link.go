@@ -17,7 +17,6 @@ import (
 
 const exitRejected = 77
 
-// link is the minion's two connections to one master.
 type link struct {
 	request, publish net.Conn
 	closed           atomic.Bool

@@ -18,7 +18,6 @@ import (
 	"github.com/go-zeromq/zmq4/security/null"
 )
 
-// KeyState is what a master thinks of a minion's key.
 type KeyState int
 
 // The states of a key. A master accepts every key that it was not told about.
@@ -60,7 +59,6 @@ type request struct {
 	} `msgpack:"load"`
 }
 
-// NewMaster returns a master that has not been started.
 func NewMaster(address netip.Addr, ports []uint16, key Key) *Master {
 	return &Master{
 		Name: address.String(), ports: ports, key: key,
@@ -108,13 +106,11 @@ func (m *Master) Kill() {
 // SetKey files a minion's key. It counts from the next sign-in.
 func (m *Master) SetKey(id string, state KeyState) { m.locked(func() { m.keys[id] = state }) }
 
-// Starts counts the times that the minion has attached.
 func (m *Master) Starts(id string) (n int) {
 	m.locked(func() { n = m.starts[id] })
 	return n
 }
 
-// Probes counts the Salt pings that it has answered.
 func (m *Master) Probes() int { return int(m.probes.Load()) }
 
 // Ping reports whether a job for the minion comes back in time: the truth about a link.

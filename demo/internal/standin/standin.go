@@ -15,7 +15,6 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// Release is the Salt release that is played.
 const Release = "3006.9"
 
 // Key is a key pair whose private half never leaves memory.
@@ -45,7 +44,6 @@ type freezer struct {
 // Freeze has the effect of SIGSTOP: connections are made and kept, and nothing is answered.
 func (f *freezer) Freeze() { f.frozen.CompareAndSwap(nil, new(make(chan struct{}))) }
 
-// Thaw ends a Freeze.
 func (f *freezer) Thaw() {
 	if frozen := f.frozen.Swap(nil); frozen != nil {
 		close(*frozen)

@@ -18,7 +18,6 @@ func Exhausted(err error) bool {
 // SameDir also holds for one path written in two ways, when it cannot be examined.
 func SameDir(a, b string) bool { return filepath.Clean(a) == filepath.Clean(b) || SameFile(a, b) }
 
-// SameFile tells whether both paths lead to one file.
 func SameFile(a, b string) bool {
 	first, err := os.Stat(a)
 	if err != nil {
@@ -31,7 +30,6 @@ func SameFile(a, b string) bool {
 // ErrIrregular is the error of ReadStart for a pipe, which would block, and for a directory or a device.
 var ErrIrregular = errors.New("not a regular file")
 
-// ReadStart reads at most limit bytes of a regular file.
 func ReadStart(path string, limit int64) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, &os.PathError{Op: "read", Path: path, Err: ErrIrregular}

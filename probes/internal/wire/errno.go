@@ -7,10 +7,8 @@ import (
 	"slices"
 )
 
-// IsRefused reports whether nobody listens where a connection went.
 func IsRefused(err error) bool { return errors.Is(err, errRefused) }
 
-// IsNoRoute reports whether this host has no way to the address.
 func IsNoRoute(err error) bool {
 	return slices.ContainsFunc(errsNoRoute, func(target error) bool { return errors.Is(err, target) })
 }

@@ -14,7 +14,6 @@ import (
 
 const defaultTimeout = 10 * time.Second
 
-// Fields is a msgpack map to be sent.
 type Fields map[string]any
 
 // Pack encodes fields, which must hold only scalars, bytes and further Fields.
@@ -26,7 +25,6 @@ func Pack(fields Fields) []byte {
 	return packed
 }
 
-// Bounded returns a context that has a deadline.
 func Bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	if _, ok := ctx.Deadline(); ok {
 		return context.WithCancel(ctx)
@@ -43,7 +41,6 @@ var Hashes = map[string]crypto.Hash{
 	"sha384": crypto.SHA384, "sha512": crypto.SHA512,
 }
 
-// Digest hashes the message.
 func Digest(hash crypto.Hash, message []byte) []byte {
 	h := hash.New()
 	h.Write(message)

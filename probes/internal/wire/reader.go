@@ -28,15 +28,12 @@ type Reader struct {
 	err  error
 }
 
-// NewReader reads at most limit bytes of src.
 func NewReader(src *bufio.Reader, limit int64) *Reader { return &Reader{src: src, left: limit} }
 
-// FromBytes reads a message that is already in memory.
 func FromBytes(b []byte) *Reader {
 	return NewReader(bufio.NewReader(bytes.NewReader(b)), int64(len(b)))
 }
 
-// Err returns the first error.
 func (r *Reader) Err() error { return r.err }
 
 // Value reads the next value. Containers, and text longer than maxText, are skipped and come back as Other.
@@ -160,7 +157,6 @@ func (r *Reader) drop(n int64) {
 	}
 }
 
-// Kind is the type of a Value.
 type Kind int
 
 // The kinds. Text is str or bin, since Salt sends binary as either.

@@ -18,7 +18,6 @@ import (
 
 const lookEvery = time.Second
 
-// Master is the one that the screen shows.
 type Master struct {
 	Look func(context.Context) masterview.View
 	Ping func(context.Context) error
@@ -26,7 +25,6 @@ type Master struct {
 	PingFirst bool
 }
 
-// Screen lists a master's minions, keys and dead sockets.
 type Screen struct {
 	ctx    context.Context
 	master Master
@@ -40,7 +38,6 @@ type Screen struct {
 
 type pinged struct{ err error }
 
-// New makes the screen, which is empty until Init has looked.
 func New(ctx context.Context, master Master) *Screen { return &Screen{ctx: ctx, master: master} }
 
 // Init takes the first look. Each view that Update gets leads to the next.
@@ -60,7 +57,6 @@ func (s *Screen) ping() tea.Cmd {
 	return func() tea.Msg { return pinged{s.master.Ping(s.ctx)} }
 }
 
-// Update follows a key, a new view, or the end of a ping.
 func (s *Screen) Update(msg tea.Msg) (effect widget.Effect) {
 	switch msg := msg.(type) {
 	case masterview.View:
@@ -102,10 +98,8 @@ func (s *Screen) sift() {
 	s.cursor.Index = max(0, min(s.cursor.Index, len(s.shown)-1))
 }
 
-// Typing tells that the filter has the keyboard.
 func (s *Screen) Typing() bool { return s.filter.Typing() }
 
-// Hints lists the screen's keys.
 func (s *Screen) Hints() []widget.Hint {
 	if s.Typing() {
 		return s.filter.Hints()

@@ -21,7 +21,6 @@ var layout = []draw.Column{
 
 const linkColumn, evidenceColumn = 1, 5
 
-// Title names the master's address.
 func (s *Screen) Title() draw.Line {
 	if s.view.At.IsZero() {
 		return draw.Strong("master")
@@ -30,7 +29,6 @@ func (s *Screen) Title() draw.Line {
 	return draw.Spaced(2, draw.Strong("master"), draw.Muted(draw.Dotted(address, s.view.Transport)))
 }
 
-// Freshness gives the age of the view.
 func (s *Screen) Freshness(now time.Time) draw.Line { return widget.Freshness(s.view.At, now) }
 
 // View gives the sockets and keys a third of the height at most, and the minions the rest.
@@ -74,7 +72,6 @@ func (s *Screen) table(width, height int) []draw.Line {
 	return table.Lines(width, s.cursor.Index-from)
 }
 
-// troubles lists all that is not about one accepted minion, the most pressing first.
 func (s *Screen) troubles(width int) (lines []draw.Line) {
 	add := func(label string, role themes.Role, text string) {
 		if text != "" {
@@ -96,7 +93,6 @@ func (s *Screen) troubles(width int) (lines []draw.Line) {
 	return lines
 }
 
-// details is the selected minion and the troubles, with nothing cut off.
 func (s *Screen) details(width int) []draw.Line {
 	var lines []draw.Line
 	if len(s.shown) > 0 {

@@ -39,12 +39,10 @@ func Append(events []link.Event, e *source.Entry) []link.Event {
 	return append(events, event)
 }
 
-// Agreed lists the one entry that each event comes to.
 func Agreed(all []*Event) []*source.Entry {
 	return list.Map(all, func(m *Event) *source.Entry { return m.Entry })
 }
 
-// Timeline lists what the entries come to, in their order.
 func Timeline(all []*source.Entry) []link.Event {
 	count := len(all)
 	for _, e := range all {
@@ -59,7 +57,6 @@ func Timeline(all []*source.Entry) []link.Event {
 	return events
 }
 
-// InOrder sorts events by time.
 func InOrder(events []link.Event) []link.Event {
 	byTime := func(a, b link.Event) int { return a.At.Compare(b.At) }
 	if !slices.IsSortedFunc(events, byTime) {

@@ -69,7 +69,6 @@ type Particulars struct {
 	Record *link.Record `json:"record,omitempty"`
 }
 
-// Details returns the particulars, which may be empty.
 func (e *Entry) Details() Particulars {
 	if e.Particulars == nil {
 		return Particulars{}
@@ -77,19 +76,15 @@ func (e *Entry) Details() Particulars {
 	return *e.Particulars
 }
 
-// IsMove tells whether an old link ended.
 func (e *Entry) IsMove() bool { return e.Kind == link.EventLost || e.Kind.IsSwitch() }
 
-// IsArrival tells whether a new link came up.
 func (e *Entry) IsArrival() bool { return e.Kind == link.EventConnected || e.Kind.IsSwitch() }
 
 // HasGap tells whether the time between the two links is known. The instant of an inferred switch says nothing of it.
 func (e *Entry) HasGap() bool { return e.IsMove() && !e.Left.IsZero() && (!e.Inferred || e.Detoured) }
 
-// Began is when the old link ended, or else At.
 func (e *Entry) Began() time.Time { return Earlier(e.Left, e.At) }
 
-// Last is the latest moment that the entry speaks of.
 func (e *Entry) Last() time.Time { return Later(e.At, e.Held) }
 
 // arrive turns a loss into a switch to the master.
@@ -97,14 +92,12 @@ func (e *Entry) arrive(master string, at time.Time) {
 	e.Kind, e.To, e.At, e.Held = SwitchKind(e.From, master), master, at, time.Time{}
 }
 
-// MakeFailback turns a failover into a failback.
 func (e *Entry) MakeFailback() {
 	if e.Kind == link.EventFailover {
 		e.Kind = link.EventFailback
 	}
 }
 
-// SwitchKind tells a reconnect from a failover.
 func SwitchKind(from, to string) link.EventKind {
 	if from == to {
 		return link.EventReconnect
@@ -136,10 +129,8 @@ func (l *List) add(e *Entry) *Entry {
 	return e
 }
 
-// Newest returns at most the last n entries.
 func (l *List) Newest(n int) []*Entry { return list.Last(l.Entries, n) }
 
-// Later returns the later time.
 func Later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
@@ -155,5 +146,4 @@ func Earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// Within tells whether the times, in either order, are no more than limit apart.
 func Within(a, b time.Time, limit time.Duration) bool { return a.Sub(b).Abs() <= limit }

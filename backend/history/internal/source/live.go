@@ -22,7 +22,6 @@ type Sighting struct {
 	Links                   []Link
 }
 
-// Link is a history.Link.
 type Link struct {
 	Master string
 	Local  netip.AddrPort
@@ -47,7 +46,6 @@ type Watcher struct {
 	triggers  triggers
 }
 
-// NewWatcher returns a watcher that has seen nothing.
 func NewWatcher() *Watcher { return &Watcher{Run: rand.Text()[:12], stays: map[string]*Entry{}} }
 
 // Note adds an entry as this run's.

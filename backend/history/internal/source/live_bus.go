@@ -26,7 +26,6 @@ type triggers struct {
 	faultyCheck bool
 }
 
-// Heard takes an event from the bus.
 func (w *Watcher) Heard(event bus.Event, masters Masters) {
 	switch event.Kind {
 	case bus.Disconnected, bus.Failback:
@@ -48,7 +47,6 @@ func (w *Watcher) Heard(event bus.Event, masters Masters) {
 	}
 }
 
-// heardArrival makes a switch from bus events alone.
 func (w *Watcher) heardArrival(event bus.Event, masters Masters) {
 	if len(w.triggers.pending) == 0 {
 		return
@@ -109,7 +107,6 @@ func lineOf(event bus.Event) []string {
 	return []string{"event bus: __master_" + string(event.Kind) + " " + event.Master}
 }
 
-// isHostOf tells whether host, which has no port, is the host of a master's entry.
 func isHostOf(host, entry string) bool {
 	entryHost, _, err := net.SplitHostPort(entry)
 	return host == entry || "["+host+"]" == entry || err == nil && entryHost == host

@@ -21,7 +21,6 @@ const packagedDir = "/etc/salt"
 // never is later than any line of a log.
 var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Log is a minion's log, as far as it has been read.
 type Log struct {
 	reader
 	Config config.Config
@@ -53,7 +52,6 @@ func WholeLog(ctx context.Context, c config.Config, zone *time.Location) (*Log, 
 	return l, ctx.Err()
 }
 
-// SavedLog reads a log from elsewhere, in its parts.
 func SavedLog(
 	ctx context.Context, parts []saltlog.Input, c config.Config, zone *time.Location, until time.Time,
 ) (l *Log, err error) {
@@ -117,7 +115,6 @@ func (l *Log) Poll(ctx context.Context, mu sync.Locker) {
 	l.settle(time.Now().Add(-burstTime))
 }
 
-// Notes say what limits the entries.
 func (l *Log) Notes() []string {
 	notes := slices.Clone(l.notes)
 	if l.untimed {

@@ -79,7 +79,6 @@ func (r *reader) withPID(pid int) *writer {
 	return nil
 }
 
-// lastDaemon guesses which writer was the latest daemon.
 func (r *reader) lastDaemon() *writer {
 	var daemon *writer
 	for _, w := range r.writers {

@@ -36,7 +36,6 @@ type reader struct {
 // nextPart begins another file, which may repeat lines of those before.
 func (r *reader) nextPart() { r.part, r.LastLine = r.part+1, time.Time{} }
 
-// Read takes the next line.
 func (r *reader) Read(e saltlog.Entry) {
 	if e.At.IsZero() {
 		r.untimed = true

@@ -34,20 +34,16 @@ func (m Masters) Name(text string) string {
 	return text
 }
 
-// Knows tells whether the name is a master's entry.
 func (m Masters) Knows(name string) bool {
 	return slices.ContainsFunc(m.Config.Masters, func(c config.Master) bool { return c.Entry == name })
 }
 
-// CanBeSame tells whether two sources may mean the same master.
 func (m Masters) CanBeSame(a, b string) bool { return a == b || !m.Knows(a) || !m.Knows(b) }
 
-// ActiveActive tells whether the minion holds a link to each of several masters.
 func (m Masters) ActiveActive() bool {
 	return len(m.Config.Masters) > 1 && m.Config.MasterType == "str"
 }
 
-// failsBack tells whether Salt would return to the first master by itself.
 func (m Masters) failsBack() bool {
 	hasJob := !release.Of("", m.Config.Transport).Has(release.RunsNoAliveJob)
 	return m.Config.Failback && hasJob && m.Config.AliveInterval > 0

@@ -43,7 +43,6 @@ func OpenArchive(dir, minion string, mu sync.Locker) *Archive {
 	return &Archive{Entries: map[string]*Entry{}, store: store.At(dir), minion: minion, mu: mu}
 }
 
-// Notes say why the store cannot be used.
 func (a *Archive) Notes() []string {
 	if err := cmp.Or(a.writeErr, a.readErr); err != nil {
 		text := err.Error()
@@ -129,7 +128,6 @@ func (a *Archive) Complete(e *Entry, masters Masters) *Entry {
 	return e
 }
 
-// Save writes the entries.
 func (a *Archive) Save(entries []*Entry) error {
 	if len(entries) == 0 {
 		return nil
