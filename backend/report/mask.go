@@ -83,7 +83,7 @@ func (m *masker) learnMasters(entries ...string) {
 func (m *masker) learnHost(text string) {
 	text = strings.TrimPrefix(text, "ssh://")
 	if user, host, found := strings.Cut(text, "@"); found {
-		m.learn("user", user)
+		m.learnWords("user", user)
 		text = host
 	}
 	m.learn("host", hostOf(text))
@@ -91,6 +91,10 @@ func (m *masker) learnHost(text string) {
 
 // learnFromText finds names by the words round them, in log lines and paths.
 func (m *masker) learnFromText() {
+	// Advice names the user and the host that a roster has for an id.
+	for _, match := range regexp.MustCompile(`saltlink -H '?([^ ']+)`).FindAllSubmatch(m.original, -1) {
+		m.learnHost(string(match[1]))
+	}
 	const name = `([\w.-]*\w)`
 	for _, rule := range [][2]string{
 		{"master", `Master ` + name + ` could not be reached`},

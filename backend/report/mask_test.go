@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -105,4 +106,18 @@ func TestMaskedText(t *testing.T) {
 	} {
 		want(t, c[0], m.text(c[0]), c[1])
 	}
+}
+
+// fromRoster is reached by a user and a host that its name does not show.
+type fromRoster struct{ live }
+
+func (m fromRoster) Observe(ctx context.Context, depth link.Depth) (link.Observation, error) {
+	seen, err := m.live.Observe(ctx, depth)
+	return link.Aim(link.Target{Host: "web01", SSH: "carol@zeus:2222"}, seen), err
+}
+
+func TestMaskCoversTheWayThatAdviceNames(t *testing.T) {
+	wantIn(t, part(written(Options{}, fromRoster{liveWith()}), documentName), "saltlink -H carol@zeus:2222 ")
+	wantIn(t, part(written(Options{Mask: true}, fromRoster{liveWith()}), documentName),
+		"saltlink -H user-1@host-1:2222 ")
 }
