@@ -56,13 +56,14 @@ func TestMovesAmongThreeMasters(t *testing.T) {
 }
 
 func TestManySwitchesInARow(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ, lab.NewTCP}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
-		for n := range lab.Pick(6, 200) {
-			wantMove(t, l.Minion, l.Masters[n%3], l.Masters[(n+1)%3], "failover")
-		}
-		check(t, l.Minion).wantNo(t, "flapping")
-	})
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ, lab.NewTCP},
+		func(t *testing.T, spec lab.Spec) {
+			l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
+			for n := range lab.Pick(6, 200) {
+				wantMove(t, l.Minion, l.Masters[n%3], l.Masters[(n+1)%3], "failover")
+			}
+			check(t, l.Minion).wantNo(t, "flapping")
+		})
 }
 
 // spoilStandby makes the next master unsafe in one way after another, and leaves it dead.
@@ -91,28 +92,35 @@ func spoilStandby(t *testing.T, l *lab.Lab) {
 }
 
 func TestFailoverLooksBeyondADeadMaster(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, slices.Concat(lab.EveryZeroMQ, []lab.Setup{lab.OldTCP, "3006.29-tcp"}), func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{Key: lab.Rejected})
-		minion, m1, m3 := l.Minion, l.Masters[0], l.Masters[2]
-		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, m3.Name)
-		m3.SetKey(minion, lab.Accepted)
-		wantMove(t, minion, m1, m3, "failover")
-	})
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, slices.Concat(lab.EveryZeroMQ, []lab.Setup{lab.OldTCP, "3006.29-tcp"}),
+		func(t *testing.T, spec lab.Spec) {
+			l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true},
+				lab.MasterSpec{Key: lab.Rejected})
+			minion, m1, m3 := l.Minion, l.Masters[0], l.Masters[2]
+			wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, m3.Name)
+			m3.SetKey(minion, lab.Accepted)
+			wantMove(t, minion, m1, m3, "failover")
+		})
 }
 
 func TestFailoverPastADeadMasterIsRefusedWhereSaltWouldStayThere(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, []lab.Setup{"3007.16-tcp", lab.NewTCP, lab.NewWS}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{})
-		minion, m1 := l.Minion, l.Masters[0]
-		wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes", "--accept", "unverified-target").Message, l.Masters[1].Name, "over "+spec.Transport)
+	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, []lab.Setup{"3007.16-tcp", lab.NewTCP, lab.NewWS},
+		func(t *testing.T, spec lab.Spec) {
+			l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{Stopped: true}, lab.MasterSpec{})
+			minion, m1 := l.Minion, l.Masters[0]
+			wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes", "--accept", "unverified-target").Message,
+				l.Masters[1].Name, "over "+spec.Transport)
 
-		starts := minion.Starts()
-		if err := probeBus(t, minion.ConfigDir, spec.Release).Disconnect(probeContext(t, lab.Patience), m1.Name); err != nil {
-			t.Fatal(err)
-		}
-		lab.Throughout(t, lab.Pick(3*time.Second, time.Minute), "Salt, sent that way, is stranded", func() bool { return minion.Starts() == starts })
-		wantDeaf(t, m1, minion)
-	})
+			starts := minion.Starts()
+			if err := probeBus(t, minion.ConfigDir, spec.Release).Disconnect(probeContext(t, lab.Patience),
+				m1.Name); err != nil {
+				t.Fatal(err)
+			}
+			lab.Throughout(t, lab.Pick(3*time.Second, time.Minute), "Salt, sent that way, is stranded", func() bool {
+				return minion.Starts() == starts
+			})
+			wantDeaf(t, m1, minion)
+		})
 }
 
 func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
@@ -146,7 +154,8 @@ func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
 
 func TestFailoverWarnsOfAnAutomaticFailback(t *testing.T) {
 	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 8}})
+		l := startWith(t, spec,
+			lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 8}})
 		minion, m1 := l.Minion, l.Masters[0]
 		wantRefusal(t, minion, m1, "failover", "--yes").wantRisk(t, "will-fail-back")
 
@@ -166,7 +175,8 @@ func TestFailoverWithRandomOrderSaysWhereItLanded(t *testing.T) {
 		target := l.Masters[(slices.Index(l.Masters, from)+1)%3]
 		wantRefusal(t, minion, from, "failover", "--yes", "--to", target.Entry).wantRisk(t, "random-order")
 
-		result := act(t, minion, "failover", "--yes", "--to", target.Entry, "--accept", "random-order", "--accept", "via-other-masters")
+		result := act(t, minion, "failover", "--yes", "--to", target.Entry, "--accept", "random-order", "--accept",
+			"via-other-masters")
 		landed := minion.WaitAttached()
 		want := cmp.Or(map[*lab.Master]string{target: "succeeded", from: "failed"}[landed], "elsewhere")
 		if result.Outcome != want || result.To != landed.Entry {
@@ -196,6 +206,7 @@ func TestTwoActionsAtOnceDoNotInterleave(t *testing.T) {
 	target.WaitPing(minion)
 	lab.Eventually(t, "the start event arrives", func() bool { return minion.Starts() > starts })
 	if !slices.Equal(outcomes, []string{"refused", "succeeded"}) || minion.Starts() != starts+1 {
-		t.Errorf("want one move and one refusal, got %d start events:\n%v\n%v", minion.Starts()-starts, runs[0], runs[1])
+		t.Errorf("want one move and one refusal, got %d start events:\n%v\n%v", minion.Starts()-starts, runs[0],
+			runs[1])
 	}
 }

@@ -150,7 +150,8 @@ func TestNextMasterHasAnotherKeyPair(t *testing.T) {
 func fingerprint(t *testing.T, l *lab.Lab, master *lab.Master) string {
 	t.Helper()
 	const program = "import sys, salt.utils.crypt; print(salt.utils.crypt.pem_finger(sys.argv[1], sum_type='sha256'))"
-	return strings.TrimSpace(master.Host.Run(l.Python(), "-W", "ignore", "-c", program, filepath.Join(master.ConfigDir, "pki/master/master.pub")))
+	return strings.TrimSpace(master.Host.Run(l.Python(), "-W", "ignore", "-c", program,
+		filepath.Join(master.ConfigDir, "pki/master/master.pub")))
 }
 
 func TestSigningAtOneEndOnly(t *testing.T) {
@@ -187,7 +188,8 @@ func removeFiles(t *testing.T, paths ...string) {
 
 func TestNameThatDoesNotResolve(t *testing.T) {
 	lab.OnEverySetup(t, lab.NewTCP, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single, Stopped: true, Options: lab.Options{"retry_dns": 2}}, lab.MasterSpec{})
+		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single, Stopped: true, Options: lab.Options{"retry_dns": 2}},
+			lab.MasterSpec{})
 		minion, master := l.Minion, l.Masters[0]
 		l.SetName(master.Name, "")
 		minion.Start()
@@ -208,7 +210,8 @@ func TestNameThatLeadsElsewhere(t *testing.T) {
 		minion, old, successor := l.Minion, l.Masters[0], l.Masters[1]
 		l.SetName(old.Name, successor.Address)
 		wantDeaf(t, successor, minion)
-		deepCheck(t, minion).wantFinding(t, "master-moved").wantMaster(t, old).wantWords(t, old.Address, successor.Address)
+		deepCheck(t, minion).wantFinding(t, "master-moved").wantMaster(t, old).wantWords(t, old.Address,
+			successor.Address)
 		if !slices.Contains(stuck, lab.Setup(spec.Release+"-"+spec.Transport)) {
 			return
 		}
@@ -222,11 +225,13 @@ func TestNameThatLeadsElsewhere(t *testing.T) {
 func TestTransportsThatDiffer(t *testing.T) {
 	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		other := map[string]string{"zeromq": "tcp", "tcp": "zeromq", "ws": "zeromq"}[spec.Transport]
-		minionSpec := lab.MinionSpec{Mode: lab.Single, NoWait: true, Options: lab.Options{"transport": other, "log_level_logfile": "info"}}
+		minionSpec := lab.MinionSpec{Mode: lab.Single, NoWait: true,
+			Options: lab.Options{"transport": other, "log_level_logfile": "info"}}
 		l := startWith(t, spec, minionSpec, lab.MasterSpec{})
 		minion, master := l.Minion, l.Masters[0]
 		minion.WaitLog("Creating minion process manager")
 		wantDeaf(t, master, minion)
-		deepCheck(t, minion).wantAttached(t).wantCause(t, "transport-mismatch", "critical").wantMaster(t, master).wantWords(t, spec.Transport)
+		deepCheck(t, minion).wantAttached(t).wantCause(t, "transport-mismatch", "critical").wantMaster(t,
+			master).wantWords(t, spec.Transport)
 	})
 }

@@ -41,32 +41,35 @@ func wantSteady(t *testing.T, minion *lab.Minion) *lab.Master {
 }
 
 func TestAliveCheckThatReadsTheWrongEnd(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3007.1-zeromq"}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{WindowsCheck: true, Stopped: true, Options: lab.Options{"master_alive_interval": aliveInterval}})
-		minion := l.Minion
-		faulty := saveAsOnWindows(t, minion.WinStatus)
-		original := readTree(t, minion.WinStatus)
-		minion.Start()
-		waitFlapping(t, minion)
-		pid := minion.Pid()
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3007.1-zeromq"},
+		func(t *testing.T, spec lab.Spec) {
+			l := startWith(t, spec, lab.MinionSpec{WindowsCheck: true, Stopped: true,
+				Options: lab.Options{"master_alive_interval": aliveInterval}})
+			minion := l.Minion
+			faulty := saveAsOnWindows(t, minion.WinStatus)
+			original := readTree(t, minion.WinStatus)
+			minion.Start()
+			waitFlapping(t, minion)
+			pid := minion.Pid()
 
-		fixedIn := map[string]string{"3006.9": "3006.10", "3007.1": "3007.2"}[spec.Release]
-		deepCheck(t, minion).wantCause(t, "alive-check-wrong-end", "critical").wantWords(t, "win_status.py", "hour", fixedIn)
+			fixedIn := map[string]string{"3006.9": "3006.10", "3007.1": "3007.2"}[spec.Release]
+			deepCheck(t, minion).wantCause(t, "alive-check-wrong-end", "critical").wantWords(t, "win_status.py", "hour",
+				fixedIn)
 
-		minion.Saltlink("fix", "alive-check-wrong-end", "--dry-run")
-		wantTree(t, minion.WinStatus, original)
-		act(t, minion, "fix", "alive-check-wrong-end", "--yes").want(t, "succeeded")
-		wantTwoLinesCorrected(t, minion.WinStatus, faulty)
-		master := wantSteady(t, minion)
-		if minion.Pid() != pid {
-			t.Error("the cure must need no restart")
-		}
-		deepCheck(t, minion).wantHealthy(t, master).wantNo(t, "alive-check-wrong-end")
+			minion.Saltlink("fix", "alive-check-wrong-end", "--dry-run")
+			wantTree(t, minion.WinStatus, original)
+			act(t, minion, "fix", "alive-check-wrong-end", "--yes").want(t, "succeeded")
+			wantTwoLinesCorrected(t, minion.WinStatus, faulty)
+			master := wantSteady(t, minion)
+			if minion.Pid() != pid {
+				t.Error("the cure must need no restart")
+			}
+			deepCheck(t, minion).wantHealthy(t, master).wantNo(t, "alive-check-wrong-end")
 
-		act(t, minion, "fix", "alive-check-wrong-end", "--undo", "--yes").want(t, "succeeded")
-		wantTree(t, minion.WinStatus, original)
-		check(t, minion).wantFinding(t, "alive-check-wrong-end")
-	})
+			act(t, minion, "fix", "alive-check-wrong-end", "--undo", "--yes").want(t, "succeeded")
+			wantTree(t, minion.WinStatus, original)
+			check(t, minion).wantFinding(t, "alive-check-wrong-end")
+		})
 }
 
 // saveAsOnWindows gives a file CRLF line ends and an unusual mode, both of which a cure must keep.
@@ -89,19 +92,22 @@ func wantTwoLinesCorrected(t *testing.T, path string, faulty []byte) {
 	if n := bytes.Count(faulty, []byte("conn.laddr")); n != 2 {
 		t.Fatalf("the release has conn.laddr %d times, want 2", n)
 	}
-	wantTree(t, path, map[string]string{path: "-rw-r-----\n" + strings.ReplaceAll(string(faulty), "conn.laddr", "conn.raddr")})
+	wantTree(t, path, map[string]string{path: "-rw-r-----\n" +
+		strings.ReplaceAll(string(faulty), "conn.laddr", "conn.raddr")})
 }
 
 func TestCorrectWindowsCheckRaisesNoAlarm(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{"3006.29-zeromq", "3007.16-zeromq", lab.NewZeroMQ}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{WindowsCheck: true, Options: lab.Options{"master_alive_interval": 1}})
-		original := readTree(t, l.Minion.WinStatus)
-		wantUndisturbed(t, l.Masters[0], l.Minion, func() {
-			deepCheck(t, l.Minion).wantHealthy(t, l.Masters[0])
-			act(t, l.Minion, "fix", "alive-check-wrong-end", "--yes").want(t, "refused")
+	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{"3006.29-zeromq", "3007.16-zeromq", lab.NewZeroMQ},
+		func(t *testing.T, spec lab.Spec) {
+			l := startWith(t, spec,
+				lab.MinionSpec{WindowsCheck: true, Options: lab.Options{"master_alive_interval": 1}})
+			original := readTree(t, l.Minion.WinStatus)
+			wantUndisturbed(t, l.Masters[0], l.Minion, func() {
+				deepCheck(t, l.Minion).wantHealthy(t, l.Masters[0])
+				act(t, l.Minion, "fix", "alive-check-wrong-end", "--yes").want(t, "refused")
+			})
+			wantTree(t, l.Minion.WinStatus, original)
 		})
-		wantTree(t, l.Minion.WinStatus, original)
-	})
 }
 
 // localEndCheck has the fault, in a form that no reading of files would recognise.
@@ -119,7 +125,8 @@ def master(master=None, connected=True):
 
 func TestWrongEndIsToldFromBehaviourAlone(t *testing.T) {
 	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Stopped: true, Options: lab.Options{"master_alive_interval": aliveInterval}})
+		l := startWith(t, spec,
+			lab.MinionSpec{Stopped: true, Options: lab.Options{"master_alive_interval": aliveInterval}})
 		minion := l.Minion
 		minion.WriteConfig("modules/status.py", localEndCheck)
 		minion.WriteConfig("minion.d/modules.conf", "module_dirs: ["+filepath.Join(minion.ConfigDir, "modules")+"]\n")
@@ -133,16 +140,20 @@ var otherPublishPort = lab.MasterSpec{Options: lab.Options{"publish_port": 14505
 
 func TestMastersOnAnotherPublishPort(t *testing.T) {
 	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		options := lab.Options{"master_alive_interval": aliveInterval, "auth_timeout": 2, "auth_tries": 1, "acceptance_wait_time": 1}
+		options := lab.Options{"master_alive_interval": aliveInterval, "auth_timeout": 2, "auth_tries": 1,
+			"acceptance_wait_time": 1}
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true, Options: options}, otherPublishPort, otherPublishPort)
 		minion, first, firewalled := l.Minion, l.Masters[0], l.Masters[1]
 		minion.RunAsService()
 		firewalled.Drop()
 		minion.Start()
-		lab.Eventually(t, "it returns to the first master, although failback is off", func() bool { return first.Starts(minion) >= 2 })
+		lab.Eventually(t, "it returns to the first master, although failback is off", func() bool {
+			return first.Starts(minion) >= 2
+		})
 		// A job is sent only while the minion is away: a return that the next switch cut short could strand it.
 		lab.Eventually(t, "a job fails", func() bool {
-			return first.Host.Run("ss", "-Htn", "state", "established", "src", first.Address+":14505") == "" && !first.Ping(minion, 2*time.Second)
+			return first.Host.Run("ss", "-Htn", "state", "established", "src", first.Address+":14505") == "" &&
+				!first.Ping(minion, 2*time.Second)
 		})
 
 		deepCheck(t, minion).wantCause(t, "alive-check-wrong-port", "critical").wantWords(t, "14505", "4505")
@@ -181,13 +192,17 @@ func wantConfigCure(t *testing.T, minion *lab.Minion, code, line string, prove f
 
 func TestLeftoverAliveJobs(t *testing.T) {
 	t.Parallel()
-	options := lab.Options{"random_master": true, "master_failback": true, "master_failback_interval": 600, "master_alive_interval": aliveInterval}
-	l := startWith(t, lab.Spec{Release: lab.Newest}, lab.MinionSpec{NoWait: true, Options: options}, otherPublishPort, otherPublishPort)
+	options := lab.Options{"random_master": true, "master_failback": true, "master_failback_interval": 600,
+		"master_alive_interval": aliveInterval}
+	l := startWith(t, lab.Spec{Release: lab.Newest}, lab.MinionSpec{NoWait: true, Options: options}, otherPublishPort,
+		otherPublishPort)
 	minion := l.Minion
 	jobs := []string{"__master_alive_m1.example.com", "__master_alive_m2.example.com", "__master_failback"}
 
 	l.Step(t, "beside the real cause", func(t *testing.T) {
-		lab.Eventually(t, "it has been on both masters", func() bool { return l.Masters[0].Starts(minion) > 0 && l.Masters[1].Starts(minion) > 0 })
+		lab.Eventually(t, "it has been on both masters", func() bool {
+			return l.Masters[0].Starts(minion) > 0 && l.Masters[1].Starts(minion) > 0
+		})
 		// Every check must name the cause. The failback job comes and goes as the minion flaps.
 		lab.Eventually(t, "a check shows all three jobs", func() bool {
 			v := deepCheck(t, minion)
@@ -205,37 +220,38 @@ func TestLeftoverAliveJobs(t *testing.T) {
 }
 
 func TestActiveActiveMinionExitsWithOneMaster(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldTCP}, []lab.Setup{lab.OldTCP, "3006.29-tcp", "3006.29-zeromq"}, func(t *testing.T, spec lab.Spec) {
-		// Short waits only bring the exit forward.
-		options := lab.Options{"master_tries": nil, "auth_timeout": 2, "auth_tries": 1, "acceptance_wait_time": 1}
-		if spec.Transport == "zeromq" {
-			options["master_alive_interval"] = aliveInterval // without it, 3006 never notices the loss
-		}
-		l := startWith(t, spec, lab.MinionSpec{Mode: lab.ActiveActive, Options: options})
-		minion, survivor, victim := l.Minion, l.Masters[0], l.Masters[1]
-		minion.RunAsService()
-		deepCheck(t, minion).wantCause(t, "exits-on-master-loss", "warning").wantWords(t, "master_tries")
+	lab.OnSetups(t, []lab.Setup{lab.OldTCP}, []lab.Setup{lab.OldTCP, "3006.29-tcp", "3006.29-zeromq"},
+		func(t *testing.T, spec lab.Spec) {
+			// Short waits only bring the exit forward.
+			options := lab.Options{"master_tries": nil, "auth_timeout": 2, "auth_tries": 1, "acceptance_wait_time": 1}
+			if spec.Transport == "zeromq" {
+				options["master_alive_interval"] = aliveInterval // without it, 3006 never notices the loss
+			}
+			l := startWith(t, spec, lab.MinionSpec{Mode: lab.ActiveActive, Options: options})
+			minion, survivor, victim := l.Minion, l.Masters[0], l.Masters[1]
+			minion.RunAsService()
+			deepCheck(t, minion).wantCause(t, "exits-on-master-loss", "warning").wantWords(t, "master_tries")
 
-		victim.Kill()
-		killed := time.Now()
-		if status := minion.WaitExit(); status != 0 {
-			t.Fatalf("Salt exited with status %d, want 0", status)
-		}
-		timeToExit := time.Since(killed)
-		wantDeaf(t, survivor, minion)
-		deepCheck(t, minion).wantCause(t, "exits-on-master-loss", "critical").wantWords(t, victim.Name)
-
-		victim.Start()
-		wantConfigCure(t, minion, "exits-on-master-loss", "master_tries: -1", func() {
-			victim.WaitPing(minion)
-			survivor.WaitPing(minion)
-			deepCheck(t, minion).wantHealthy(t, survivor, victim)
 			victim.Kill()
-			lab.Throughout(t, timeToExit*3/2, "the minion runs", minion.Running)
-			survivor.WaitPing(minion)
+			killed := time.Now()
+			if status := minion.WaitExit(); status != 0 {
+				t.Fatalf("Salt exited with status %d, want 0", status)
+			}
+			timeToExit := time.Since(killed)
+			wantDeaf(t, survivor, minion)
+			deepCheck(t, minion).wantCause(t, "exits-on-master-loss", "critical").wantWords(t, victim.Name)
+
 			victim.Start()
+			wantConfigCure(t, minion, "exits-on-master-loss", "master_tries: -1", func() {
+				victim.WaitPing(minion)
+				survivor.WaitPing(minion)
+				deepCheck(t, minion).wantHealthy(t, survivor, victim)
+				victim.Kill()
+				lab.Throughout(t, timeToExit*3/2, "the minion runs", minion.Running)
+				survivor.WaitPing(minion)
+				victim.Start()
+			})
 		})
-	})
 }
 
 func TestLaterReleasesOutliveAMaster(t *testing.T) {
@@ -253,7 +269,8 @@ func TestChangedAddressLeavesTheMinionDeaf(t *testing.T) {
 	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
 		minion := l.Minion
-		for mode, masters := range map[lab.Mode][]*lab.Master{lab.Single: l.Masters[:1], lab.ActiveActive: l.Masters, lab.Failover: nil} {
+		for mode, masters := range map[lab.Mode][]*lab.Master{lab.Single: l.Masters[:1], lab.ActiveActive: l.Masters,
+			lab.Failover: nil} {
 			l.Step(t, string(mode), func(t *testing.T) {
 				minion.Reset(lab.MinionSpec{Mode: mode})
 				pid, old := minion.Pid(), minion.Host.IPv4

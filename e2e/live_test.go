@@ -225,7 +225,8 @@ func TestWatchFollowsAMinionThroughARestart(t *testing.T) {
 	})
 }
 
-// startWatch runs `watch --json`. The result waits for an event after the one that it last found; "" matches any master.
+// startWatch runs `watch --json`. The result waits for an event after the one that it last found; "" matches any
+// master.
 func startWatch(t *testing.T, minion *lab.Minion) func(kind, from, to string) {
 	t.Helper()
 	output, err := os.Create(filepath.Join(t.TempDir(), "watch"))
@@ -257,7 +258,8 @@ func startWatch(t *testing.T, minion *lab.Minion) func(kind, from, to string) {
 		lab.Eventually(t, fmt.Sprintf("watch prints %s from %q to %q", kind, from, to), func() bool {
 			at := slices.IndexFunc(read()[next:], func(line string) bool {
 				var e struct{ Kind, From, To string }
-				return json.Unmarshal([]byte(line), &e) == nil && e.Kind == kind && (from == "" || e.From == from) && (to == "" || e.To == to)
+				return json.Unmarshal([]byte(line), &e) == nil && e.Kind == kind && (from == "" || e.From == from) &&
+					(to == "" || e.To == to)
 			})
 			next += at + 1
 			return at >= 0

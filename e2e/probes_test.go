@@ -58,12 +58,14 @@ func probeTarget(l *lab.Lab, m *lab.Master) master.Target {
 
 func probeIdentity(configDir, release string) master.Identity {
 	c := config.Load(configDir, config.Installation{SaltVersion: release}).Link
-	return master.Identity{ID: c.ID, PKIDir: c.PKIDir, HashType: c.HashType, MasterFinger: c.MasterFinger, VerifySign: c.VerifyMasterSign, SaltVersion: release}
+	return master.Identity{ID: c.ID, PKIDir: c.PKIDir, HashType: c.HashType, MasterFinger: c.MasterFinger,
+		VerifySign: c.VerifyMasterSign, SaltVersion: release}
 }
 
 func probeBus(t *testing.T, configDir, release string) *bus.Client {
 	c := config.Load(configDir, config.Installation{}).Link
-	client := bus.Open(bus.MinionAddress(c.ID, c.SockDir, c.HashType, c.IPCMode, c.TCPPubPort, c.TCPPullPort), bus.Options{SaltVersion: release})
+	client := bus.Open(bus.MinionAddress(c.ID, c.SockDir, c.HashType, c.IPCMode, c.TCPPubPort, c.TCPPullPort),
+		bus.Options{SaltVersion: release})
 	t.Cleanup(client.Close)
 	return client
 }
@@ -91,7 +93,8 @@ func probeQuietly(t *testing.T, d *lab.Daemon, look func()) {
 	before := len(d.Log())
 	look()
 	for _, line := range probeComplaint.FindAllString(d.Log()[before:], -1) {
-		// 3008 logs the first for any subscriber that leaves, such as its own jobs, and over ws the second for any sign-in.
+		// 3008 logs the first for any subscriber that leaves, such as its own jobs, and over ws the second for any
+		// sign-in.
 		if !strings.Contains(line, "Task was destroyed") && !strings.Contains(line, "Unclosed client session") {
 			t.Errorf("%s logged: %s", d.ID, line)
 		}
@@ -118,7 +121,8 @@ func TestProbesLeaveNoTrace(t *testing.T) {
 			wantUndisturbed(t, m, l.Minion, func() {
 				l.Minion.Freeze()
 				defer l.Minion.Thaw()
-				if err := client.Disconnect(probeContext(t, time.Second), m.Name); !errors.Is(err, bus.ErrNotDelivered) {
+				if err := client.Disconnect(probeContext(t, time.Second), m.Name); !errors.Is(err,
+					bus.ErrNotDelivered) {
 					t.Errorf("Disconnect: %v", err)
 				}
 			})
@@ -141,13 +145,17 @@ func probeFraming(t *testing.T, l *lab.Lab) {
 func probeHealthy(t *testing.T, l *lab.Lab) {
 	target, id := probeTarget(l, l.Masters[0]), probeIdentity(l.Minion.ConfigDir, l.Spec.Release)
 	for _, depth := range []master.Depth{master.Greeting, master.Ping} {
-		if r := onHost(t, l.Minion.Host, func() master.Result { return master.Probe(probeContext(t, lab.Patience), target, depth) }); !r.Answered {
+		if r := onHost(t, l.Minion.Host,
+			func() master.Result { return master.Probe(probeContext(t, lab.Patience), target, depth) }); !r.Answered {
 			t.Errorf("%s: %+v", depth, r)
 		}
 	}
-	r := onHost(t, l.Minion.Host, func() master.Rehearsal { return master.Rehearse(probeContext(t, lab.Patience), target, id) })
+	r := onHost(t, l.Minion.Host, func() master.Rehearsal {
+		return master.Rehearse(probeContext(t, lab.Patience), target, id)
+	})
 	script := "import sys, salt.utils.crypt; print(salt.utils.crypt.pem_finger(sys.argv[1]))"
-	finger := strings.TrimSpace(l.Minion.Host.Run(l.Python(), "-c", script, filepath.Join(id.PKIDir, "minion_master.pub")))
+	finger := strings.TrimSpace(l.Minion.Host.Run(l.Python(), "-c", script,
+		filepath.Join(id.PKIDir, "minion_master.pub")))
 	if !r.WouldConnect() || r.PublishPort != 4505 || r.OfferedFinger != finger || r.CachedFinger != finger {
 		t.Errorf("%+v, want the fingerprint %s", r, finger)
 	}
@@ -155,13 +163,16 @@ func probeHealthy(t *testing.T, l *lab.Lab) {
 
 func probeOtherTransports(t *testing.T, l *lab.Lab) {
 	actual := probeTarget(l, l.Masters[0])
-	for _, target := range []master.Target{{Transport: master.ZeroMQ}, {Transport: master.TCP}, {Transport: master.WS}} {
+	for _, target := range []master.Target{{Transport: master.ZeroMQ}, {Transport: master.TCP},
+		{Transport: master.WS}} {
 		if target.Transport == actual.Transport {
 			continue
 		}
 		target.Host = actual.Host
 		look := func() {
-			r := onHost(t, l.Minion.Host, func() master.Result { return master.Probe(probeContext(t, time.Minute), target, master.Ping) })
+			r := onHost(t, l.Minion.Host, func() master.Result {
+				return master.Probe(probeContext(t, time.Minute), target, master.Ping)
+			})
 			if r.Failure != master.OtherTransport || r.Speaks != actual.Transport {
 				t.Errorf("asked over %s: %+v", target.Transport, r)
 			}
@@ -176,7 +187,8 @@ func probeOtherTransports(t *testing.T, l *lab.Lab) {
 
 func TestRehearsalVerdicts(t *testing.T) {
 	lab.OnEveryRelease(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{ForeignKey: true}, lab.MasterSpec{ForeignKey: true, Signing: true})
+		l := startWith(t, spec, lab.MinionSpec{}, lab.MasterSpec{}, lab.MasterSpec{ForeignKey: true},
+			lab.MasterSpec{ForeignKey: true, Signing: true})
 		want := func(m int, id master.Identity, key master.KeyState, trust master.Trust) {
 			t.Helper()
 			r := onHost(t, l.Minion.Host, func() master.Rehearsal {
@@ -190,12 +202,14 @@ func TestRehearsalVerdicts(t *testing.T) {
 		want(1, id, master.KeyAccepted, master.KeyDiffers)
 		want(2, id, master.KeyAccepted, master.OnlyMasterSigns)
 		sha224, pinned := id, id
-		sha224.SigningAlgorithm, sha224.EncryptionAlgorithm, pinned.MasterFinger = "PKCS1v15-SHA224", "OAEP-SHA224", "00:11"
+		sha224.SigningAlgorithm, sha224.EncryptionAlgorithm = "PKCS1v15-SHA224", "OAEP-SHA224"
+		pinned.MasterFinger = "00:11"
 		want(0, sha224, master.KeyAccepted, master.Trusted)
 		want(0, pinned, master.KeyAccepted, master.FingerDiffers)
 		l.Masters[1].SetKey(l.Minion, lab.Pending)
 		want(1, id, master.KeyPending, master.KeyDiffers)
-		for state, key := range map[lab.KeyState]master.KeyState{lab.Unknown: master.KeyPending, lab.Pending: master.KeyPending, lab.Rejected: master.KeyRejected} {
+		for state, key := range map[lab.KeyState]master.KeyState{lab.Unknown: master.KeyPending,
+			lab.Pending: master.KeyPending, lab.Rejected: master.KeyRejected} {
 			l.Masters[0].SetKey(l.Minion, state)
 			want(0, id, key, master.TrustUnknown)
 		}

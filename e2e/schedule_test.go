@@ -40,7 +40,8 @@ func TestAScheduleThatIsSwitchedOff(t *testing.T) {
 func TestAPillarRefreshThatEndsFailback(t *testing.T) {
 	setups := []lab.Setup{lab.NewZeroMQ, "3007.16-zeromq"}
 	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 2, "auth_timeout": 2}})
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_failback": true,
+			"master_failback_interval": 2, "auth_timeout": 2}})
 		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
 		call(t, first, minion, "saltutil.refresh_pillar", "wait=True")
 		first.Kill()
@@ -52,7 +53,9 @@ func TestAPillarRefreshThatEndsFailback(t *testing.T) {
 		lab.Eventually(t, "no job runs", func() bool { return call(t, standby, minion, "saltutil.running") == "[]" })
 		starts := first.Starts(minion)
 		first.Start()
-		lab.Throughout(t, 10*time.Second, "Salt does not fail back", func() bool { return first.Starts(minion) == starts })
+		lab.Throughout(t, 10*time.Second, "Salt does not fail back", func() bool {
+			return first.Starts(minion) == starts
+		})
 		check(t, minion).wantCause(t, "failback-inactive", "warning").wantWords(t, "pillar", "saltlink failback")
 
 		wantMove(t, minion, standby, first, "failback")

@@ -12,22 +12,23 @@ import (
 )
 
 func TestFailoverWithoutAnAliveInterval(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"}, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": nil}})
-		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
-		minion.RunAsService()
-		deepCheck(t, minion).wantCause(t, "alive-check-off", "warning").wantWords(t, "master_alive_interval")
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"},
+		func(t *testing.T, spec lab.Spec) {
+			l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": nil}})
+			minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
+			minion.RunAsService()
+			deepCheck(t, minion).wantCause(t, "alive-check-off", "warning").wantWords(t, "master_alive_interval")
 
-		first.Kill()
-		wantDeaf(t, standby, minion)
-		deepCheck(t, minion).wantStatus(t, "critical").wantAttached(t).wantFinding(t, "alive-check-off")
+			first.Kill()
+			wantDeaf(t, standby, minion)
+			deepCheck(t, minion).wantStatus(t, "critical").wantAttached(t).wantFinding(t, "alive-check-off")
 
-		first.Start()
-		wantConfigCure(t, minion, "alive-check-off", "master_alive_interval", func() {
-			first.WaitPing(minion)
-			deepCheck(t, minion).wantHealthy(t, first)
+			first.Start()
+			wantConfigCure(t, minion, "alive-check-off", "master_alive_interval", func() {
+				first.WaitPing(minion)
+				deepCheck(t, minion).wantHealthy(t, first)
+			})
 		})
-	})
 }
 
 func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
@@ -45,7 +46,8 @@ func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
 		{"failback without failover", lab.ActiveActive, []string{failback}, "failback-inactive", "master_type"},
 		{"quoted False", lab.Single, []string{"random_master: 'False'\n"}, "config-suspect", "0.conf:1"},
 		{"near miss", lab.Single, []string{"master_falilback: true\n"}, "config-suspect", "master_failback"},
-		{"merged lists", lab.ActiveActive, []string{"master: [m1.example.com]\n", "master: [m2.example.com]\n"}, "config-suspect", "1.conf"},
+		{"merged lists", lab.ActiveActive, []string{"master: [m1.example.com]\n", "master: [m2.example.com]\n"},
+			"config-suspect", "1.conf"},
 	} {
 		l.Step(t, c.name, func(t *testing.T) {
 			minion.Reset(lab.MinionSpec{Mode: c.mode, Stopped: true})
@@ -58,7 +60,8 @@ func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
 		})
 	}
 	l.Step(t, "names joined by a comma", func(t *testing.T) {
-		minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true, Options: lab.Options{"master": "m1.example.com,m2.example.com"}})
+		minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true,
+			Options: lab.Options{"master": "m1.example.com,m2.example.com"}})
 		minion.WaitLog("bad hostname")
 		check(t, minion).wantStatus(t, "critical").wantFinding(t, "config-suspect").wantWords(t, "list")
 	})
@@ -99,7 +102,8 @@ func TestEditedConfigAndRestart(t *testing.T) {
 		})
 		l.Step(t, "the minion's own schedule file is no edit", func(t *testing.T) {
 			call(t, minion.WaitAttached(), minion, "schedule.add", "tick", "function=test.ping", "hours=1")
-			if err := os.Chtimes(filepath.Join(minion.ConfigDir, "minion.d/_schedule.conf"), time.Now(), time.Now()); err != nil {
+			if err := os.Chtimes(filepath.Join(minion.ConfigDir, "minion.d/_schedule.conf"), time.Now(),
+				time.Now()); err != nil {
 				t.Fatal(err)
 			}
 			check(t, minion).wantNo(t, "config-not-loaded")

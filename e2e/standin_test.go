@@ -43,9 +43,11 @@ type stageMaster struct {
 const stageRelease = "3006.9" // the release that the stand-ins play
 
 var (
-	stageCalm       = stageSpec{"healthy", lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.RareAliveCheck, "log_level_logfile": "info"}}}
-	stageChecking   = stageSpec{"healthy", lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}}}
-	stageWrongEnd   = stageSpec{"flap", lab.MinionSpec{WindowsCheck: true, NoWait: true, Options: lab.Options{"master_alive_interval": 2}}}
+	stageCalm = stageSpec{"healthy",
+		lab.MinionSpec{Options: lab.Options{"master_alive_interval": lab.RareAliveCheck, "log_level_logfile": "info"}}}
+	stageChecking = stageSpec{"healthy", lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}}}
+	stageWrongEnd = stageSpec{"flap",
+		lab.MinionSpec{WindowsCheck: true, NoWait: true, Options: lab.Options{"master_alive_interval": 2}}}
 	stageBehaviours = []struct {
 		name string
 		spec stageSpec
@@ -72,7 +74,8 @@ func TestStandInBehavesAsSalt(t *testing.T) {
 	})
 	t.Run("salt", func(t *testing.T) {
 		t.Parallel()
-		l := startWith(t, lab.Spec{Release: stageRelease, Addressing: lab.ByIPv4}, lab.MinionSpec{Stopped: true}, lab.Masters(3)...)
+		l := startWith(t, lab.Spec{Release: stageRelease, Addressing: lab.ByIPv4}, lab.MinionSpec{Stopped: true},
+			lab.Masters(3)...)
 		for _, b := range stageBehaviours {
 			l.Step(t, b.name, func(t *testing.T) { b.test(saltStage(t, l, b.spec)) })
 		}
@@ -82,7 +85,8 @@ func TestStandInBehavesAsSalt(t *testing.T) {
 func saltStage(t *testing.T, l *lab.Lab, spec stageSpec) stage {
 	l.Minion.Reset(spec.minion)
 	l.Masters[0].AwaitLull()
-	s := stage{T: t, configDir: l.Minion.ConfigDir, winStatus: l.Minion.WinStatus, host: l.Minion.Host, bus: probeBus(t, l.Minion.ConfigDir, stageRelease)}
+	s := stage{T: t, configDir: l.Minion.ConfigDir, winStatus: l.Minion.WinStatus, host: l.Minion.Host,
+		bus: probeBus(t, l.Minion.ConfigDir, stageRelease)}
 	for _, m := range l.Masters {
 		s.masters = append(s.masters, stageMaster{
 			name: m.Name, freeze: m.Freeze, thaw: m.Thaw, kill: m.Kill, revive: m.Start,
@@ -103,7 +107,8 @@ func standInStage(t *testing.T, spec stageSpec) stage {
 		t.Fatal(err)
 	}
 	minion := d.Minions[0]
-	s := stage{T: t, configDir: minion.ConfigDir, winStatus: minion.WinStatus, bus: probeBus(t, minion.ConfigDir, stageRelease)}
+	s := stage{T: t, configDir: minion.ConfigDir, winStatus: minion.WinStatus,
+		bus: probeBus(t, minion.ConfigDir, stageRelease)}
 	t.Cleanup(func() { s.must(d.Close()) })
 	for _, m := range d.Masters {
 		s.masters = append(s.masters, stageMaster{
@@ -111,7 +116,8 @@ func standInStage(t *testing.T, spec stageSpec) stage {
 			ping:   func() bool { return m.Ping(minion.ID, 2*time.Second) },
 			starts: func() int { return m.Starts(minion.ID) },
 			setKey: func(state lab.KeyState) {
-				m.SetKey(minion.ID, map[lab.KeyState]demo.KeyState{lab.Accepted: demo.Accepted, lab.Pending: demo.Pending, lab.Rejected: demo.Rejected}[state])
+				m.SetKey(minion.ID, map[lab.KeyState]demo.KeyState{lab.Accepted: demo.Accepted,
+					lab.Pending: demo.Pending, lab.Rejected: demo.Rejected}[state])
 			},
 		})
 	}
@@ -123,12 +129,15 @@ func (s stage) eventsMoveIt() {
 	s.wantStays(0)
 	jobs := s.bus.Schedule(probeContext(s.T, lab.Patience)).Jobs
 	if !slices.ContainsFunc(jobs, func(j bus.Job) bool {
-		return j.Name == "__master_alive_"+s.masters[0].name && j.Function == "status.master" && j.Seconds == lab.RareAliveCheck && j.Master == s.masters[0].name
+		return j.Name == "__master_alive_"+s.masters[0].name && j.Function == "status.master" &&
+			j.Seconds == lab.RareAliveCheck && j.Master == s.masters[0].name
 	}) {
 		s.Errorf("the schedule is %+v", jobs)
 	}
 	for _, from := range []int{0, 1, 2, 0} {
-		s.wantMove((from+1)%3, func() { s.must(s.bus.Disconnect(probeContext(s.T, lab.Patience), s.masters[from].name)) })
+		s.wantMove((from+1)%3, func() {
+			s.must(s.bus.Disconnect(probeContext(s.T, lab.Patience), s.masters[from].name))
+		})
 	}
 	for range 2 { // The second drops a healthy link to the first master.
 		s.wantMove(0, func() { s.must(s.bus.Failback(probeContext(s.T, lab.Patience), s.masters[0].name)) })
@@ -137,8 +146,10 @@ func (s stage) eventsMoveIt() {
 	log, err := os.ReadFile(s.options().LogFile)
 	s.must(err)
 	first, second := regexp.QuoteMeta(s.masters[0].name), regexp.QuoteMeta(s.masters[1].name)
-	if !regexp.MustCompile(`(?s)\[INFO    \]\[\d+\] Connection to master ` + first + ` lost\n.*Moving possibly failed master ` + first +
-		` .*Re-initialising subsystems for new master ` + second + `\n.*Minion is ready to receive requests!`).Match(log) {
+	if !regexp.MustCompile(`(?s)\[INFO    \]\[\d+\] Connection to master ` + first +
+		` lost\n.*Moving possibly failed master ` + first +
+		` .*Re-initialising subsystems for new master ` + second +
+		`\n.*Minion is ready to receive requests!`).Match(log) {
 		s.Errorf("the log does not tell the failover:\n%s", log)
 	}
 }
@@ -147,7 +158,9 @@ func (s stage) masterFaults() {
 	s.masters[0].freeze()
 	got := s.rehearse(0, 2*time.Second).Probe
 	starts := s.masters[1].starts()
-	lab.Throughout(s, 3*time.Second, "no failover from a frozen master", func() bool { return s.masters[1].starts() == starts })
+	lab.Throughout(s, 3*time.Second, "no failover from a frozen master", func() bool {
+		return s.masters[1].starts() == starts
+	})
 	s.masters[0].thaw()
 	if got.Failure != master.NoGreeting {
 		s.Errorf("frozen: %+v", got)
@@ -164,7 +177,8 @@ func (s stage) masterFaults() {
 func (s stage) keys() {
 	for _, state := range []lab.KeyState{lab.Accepted, lab.Rejected, lab.Pending} {
 		s.masters[1].setKey(state)
-		if r := s.rehearse(1, lab.Patience); string(r.Key) != string(state) || r.WouldConnect() != (r.PublishPort == s.options().PublishPort) {
+		if r := s.rehearse(1, lab.Patience); string(r.Key) != string(state) ||
+			r.WouldConnect() != (r.PublishPort == s.options().PublishPort) {
 			s.Errorf("%s: %+v", state, r)
 		}
 	}
@@ -187,7 +201,8 @@ func (s stage) wrongEnd() {
 	}
 	module, err := os.ReadFile(s.winStatus)
 	s.must(err)
-	s.must(os.WriteFile(s.winStatus+".new", bytes.ReplaceAll(module, []byte("conn.laddr"), []byte("conn.raddr")), 0o600))
+	s.must(os.WriteFile(s.winStatus+".new", bytes.ReplaceAll(module, []byte("conn.laddr"), []byte("conn.raddr")),
+		0o600))
 	s.must(os.Rename(s.winStatus+".new", s.winStatus))
 	starts, since := s.starts(), time.Now()
 	lab.Eventually(s, "three checks pass in a row", func() bool {
@@ -218,7 +233,8 @@ func (s stage) starts() (n int) {
 }
 
 func (s stage) rehearse(m int, limit time.Duration) master.Rehearsal {
-	target, id := master.Target{Host: s.masters[m].name, Port: s.options().MasterPort}, probeIdentity(s.configDir, stageRelease)
+	target, id := master.Target{Host: s.masters[m].name, Port: s.options().MasterPort},
+		probeIdentity(s.configDir, stageRelease)
 	rehearse := func() master.Rehearsal { return master.Rehearse(probeContext(s.T, limit), target, id) }
 	if s.host == nil {
 		return rehearse()

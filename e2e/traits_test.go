@@ -38,7 +38,8 @@ var everyRelease = append([]lab.Setup{"3007.1-zeromq"}, lab.EveryZeroMQ...)
 func TestTheTraitsAgreeWithTheInstalledCode(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, everyRelease, func(t *testing.T, spec lab.Spec) {
 		lab.NeedRoot(t)
-		output, err := exec.Command(filepath.Join(lab.Venv(t, spec.Release), "bin/python"), "-c", installedFacts).Output()
+		output, err := exec.Command(filepath.Join(lab.Venv(t, spec.Release), "bin/python"), "-c",
+			installedFacts).Output()
 		var salt struct {
 			Tries          int
 			Algorithms     bool
@@ -55,7 +56,8 @@ func TestTheTraitsAgreeWithTheInstalledCode(t *testing.T) {
 			"TriesForEver":    {release.TriesForEver, salt.Tries == -1},
 			"LacksAlgorithms": {release.LacksAlgorithms, !salt.Algorithms},
 			"SendsKeyAsIs":    {release.SendsKeyAsIs, !strings.Contains(salt.SignIn, "clean_key(")},
-			"ComparesKeyAsIs": {release.ComparesKeyAsIs, !strings.Contains(salt.Verify, `clean_key(payload["pub_key"])`)},
+			"ComparesKeyAsIs": {release.ComparesKeyAsIs,
+				!strings.Contains(salt.Verify, `clean_key(payload["pub_key"])`)},
 		} {
 			if release.Of(spec.Release, "").Has(fact.trait) != fact.holds {
 				t.Errorf("%s is %t in Salt, and not in the table", name, fact.holds)
@@ -80,7 +82,9 @@ func TestTheTraitsAgreeWithARunningMinion(t *testing.T) {
 			{"a master on the way", traitLab.masterOnTheWay},
 			{"a killed master", traitLab.killedMaster},
 		} {
-			l.Step(t, step.name, func(t *testing.T) { step.run(traitLab{l, release.Of(spec.Release, spec.Transport)}, t) })
+			l.Step(t, step.name, func(t *testing.T) {
+				step.run(traitLab{l, release.Of(spec.Release, spec.Transport)}, t)
+			})
 		}
 	})
 }
@@ -143,7 +147,8 @@ func (l traitLab) bus(t *testing.T) {
 		sendFrame(t, address.Pull, true, "traits/length")
 		return heard("traits/")
 	})
-	if heard("traits/bare") != l.Has(release.ReadsBareFrames) || heard("traits/length") != l.Has(release.ReadsLengthFrames) {
+	if heard("traits/bare") != l.Has(release.ReadsBareFrames) ||
+		heard("traits/length") != l.Has(release.ReadsLengthFrames) {
 		t.Errorf("it read a bare frame: %t; one with a length: %t", heard("traits/bare"), heard("traits/length"))
 	}
 	sendFrame(t, address.Pull, heard("traits/length"), "__master_req_channel_payload/traits/"+l.Masters[0].Name)
@@ -159,7 +164,8 @@ func (l traitLab) bus(t *testing.T) {
 func (l traitLab) noInterval(t *testing.T) {
 	l.restart(lab.Options{"master_alive_interval": 0})
 	lab.Eventually(t, "it moves", l.leave(t))
-	happens(t, l.Has(release.StartsAliveJobUnasked) && !l.Has(release.RunsNoAliveJob), "it has an alive job", l.aliveJob(t))
+	happens(t, l.Has(release.StartsAliveJobUnasked) && !l.Has(release.RunsNoAliveJob), "it has an alive job",
+		l.aliveJob(t))
 }
 
 func (l traitLab) failback(t *testing.T) {
@@ -177,7 +183,8 @@ func (l traitLab) pillar(t *testing.T) {
 	lab.Eventually(t, "it moves", l.leave(t))
 	l.Masters[2].WaitPing(l.Minion)
 	call(t, l.Masters[2], l.Minion, "saltutil.refresh_pillar", "wait=True")
-	happens(t, !l.Has(release.DropsJobsWithPillar) && !l.Has(release.RunsNoAliveJob), "it has an alive job", l.aliveJob(t))
+	happens(t, !l.Has(release.DropsJobsWithPillar) && !l.Has(release.RunsNoAliveJob), "it has an alive job",
+		l.aliveJob(t))
 }
 
 func (l traitLab) masterOnTheWay(t *testing.T) {

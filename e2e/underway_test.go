@@ -20,7 +20,8 @@ func TestTheSignInRaceIsToldOfEachRelease(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ}, lab.EveryZeroMQ, func(t *testing.T, spec lab.Spec) {
 		lab.NeedRoot(t)
 		salt := install.Find(nil, []string{lab.Venv(t, spec.Release)})
-		if string(salt.Version) != spec.Release || salt.SignInRace != slices.Contains(racing, lab.Setup(spec.Release+"-zeromq")) {
+		if string(salt.Version) != spec.Release ||
+			salt.SignInRace != slices.Contains(racing, lab.Setup(spec.Release+"-zeromq")) {
 			t.Errorf("got %+v", salt)
 		}
 	})
@@ -59,7 +60,9 @@ func loseToASlowMaster(t *testing.T, l *lab.Lab) {
 	to.Freeze()
 	from.Freeze()
 	lab.Eventually(t, "a request waits", func() bool {
-		return slices.ContainsFunc(requestSockets(l.MasterHost, "src", from), func(fields []string) bool { return fields[0] != "0" })
+		return slices.ContainsFunc(requestSockets(l.MasterHost, "src", from), func(fields []string) bool {
+			return fields[0] != "0"
+		})
 	})
 	from.Kill()
 	var ports []string
@@ -74,12 +77,16 @@ func loseToASlowMaster(t *testing.T, l *lab.Lab) {
 	})
 	release()
 	from.Start()
-	lab.Eventually(t, "the sign-ins end", func() bool { return to.Starts(minion) > starts || strings.Contains(minion.Log(), "_creds'") })
+	lab.Eventually(t, "the sign-ins end", func() bool {
+		return to.Starts(minion) > starts || strings.Contains(minion.Log(), "_creds'")
+	})
 }
 
-// requestSockets gives both queues and both ends of each socket on the host that has the master's request port as its src or dst.
+// requestSockets gives both queues and both ends of each socket on the host that has the master's request port as its
+// src or dst.
 func requestSockets(host *lab.Host, end string, master *lab.Master) (sockets [][]string) {
-	for line := range strings.Lines(host.Run("ss", "-Htn", "state", "established", end, fmt.Sprint(master.Address, ":", master.RequestPort))) {
+	for line := range strings.Lines(host.Run("ss", "-Htn", "state", "established", end,
+		fmt.Sprint(master.Address, ":", master.RequestPort))) {
 		sockets = append(sockets, strings.Fields(line))
 	}
 	return sockets

@@ -19,7 +19,8 @@ func BenchmarkCheck(b *testing.B) {
 	check := saltlink(l, "check")
 	var calls [][]string
 	for _, master := range l.Masters {
-		calls = append(calls, []string{l.Program("salt-call"), "--local", "-c", privateConfig(b), "status.master", "master=" + master.Address})
+		calls = append(calls, []string{l.Program("salt-call"), "--local", "-c", privateConfig(b), "status.master",
+			"master=" + master.Address})
 	}
 	b.ReportMetric(peakMegabytes(b, calls[0]...), "salt-call-MB")
 	b.ReportMetric(medianMillis(3, func() {
@@ -37,7 +38,8 @@ func BenchmarkCheck(b *testing.B) {
 	query := sockets.Query{PID: l.Minion.Pid(), Port: uint16(l.Masters[0].RequestPort - 1)}
 	b.ReportMetric(medianMillis(quickRuns, func() {
 		table := new(sockets.Reader).Read(b.Context(), query)
-		if !slices.ContainsFunc(table.Sockets, func(s sockets.Socket) bool { return s.PID == query.PID && s.Remote.Port() == query.Port }) {
+		if !slices.ContainsFunc(table.Sockets,
+			func(s sockets.Socket) bool { return s.PID == query.PID && s.Remote.Port() == query.Port }) {
 			b.Fatalf("the link is not in %+v", table)
 		}
 	}), "reader-ms")
@@ -48,9 +50,11 @@ func BenchmarkCheck(b *testing.B) {
 	}), "ss-ms")
 }
 
-// privateConfig gives salt-call a root of its own: on the minion's bus, status.master would report each standby as lost.
+// privateConfig gives salt-call a root of its own: on the minion's bus, status.master would report each standby as
+// lost.
 func privateConfig(b *testing.B) string {
 	dir := b.TempDir()
-	must(b, os.WriteFile(filepath.Join(dir, "minion"), []byte("id: peer\nenable_fqdns_grains: false\nenable_gpu_grains: false\nroot_dir: "+dir+"\n"), 0o600))
+	must(b, os.WriteFile(filepath.Join(dir, "minion"),
+		[]byte("id: peer\nenable_fqdns_grains: false\nenable_gpu_grains: false\nroot_dir: "+dir+"\n"), 0o600))
 	return dir
 }

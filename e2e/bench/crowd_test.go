@@ -32,7 +32,8 @@ print(flush=True)
 sys.stdin.read()
 `
 
-// gatherCrowd adds idle sockets and processes to the minion's host. All read one pipe, so they end however the benchmark does.
+// gatherCrowd adds idle sockets and processes to the minion's host. All read one pipe, so they end however the
+// benchmark does.
 func gatherCrowd(b *testing.B, l *lab.Lab) {
 	input, hold, err := os.Pipe()
 	must(b, err)

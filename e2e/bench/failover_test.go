@@ -15,7 +15,9 @@ func BenchmarkFailover(b *testing.B) {
 	minion, on := l.Minion, 0
 	var failovers, restarts []float64
 	for range 7 {
-		failovers = append(failovers, millis(func() { run(b, saltlink(l, "failover", "--yes", "-c", minion.ConfigDir)...) }))
+		failovers = append(failovers, millis(func() {
+			run(b, saltlink(l, "failover", "--yes", "-c", minion.ConfigDir)...)
+		}))
 		on = (on + 1) % len(l.Masters)
 		l.Masters[on].WaitPing(minion)
 	}
@@ -24,9 +26,11 @@ func BenchmarkFailover(b *testing.B) {
 		target := l.Masters[on]
 		starts := target.Starts(minion)
 		restarts = append(restarts, millis(func() {
-			minion.WriteConfig("minion.d/master.conf", fmt.Sprintf("master: [%s, %s]\n", target.Entry, l.Masters[(on+1)%len(l.Masters)].Entry))
+			minion.WriteConfig("minion.d/master.conf",
+				fmt.Sprintf("master: [%s, %s]\n", target.Entry, l.Masters[(on+1)%len(l.Masters)].Entry))
 			minion.Start()
-			for deadline := time.Now().Add(lab.Patience); target.Starts(minion) == starts && time.Now().Before(deadline); {
+			for deadline := time.Now().Add(lab.Patience); target.Starts(minion) == starts &&
+				time.Now().Before(deadline); {
 				time.Sleep(5 * time.Millisecond)
 			}
 		}))

@@ -67,7 +67,8 @@ type metrics map[string]float64
 func (b benchmark) run() metrics {
 	fmt.Fprintln(os.Stderr, "==", b.pkg, b.function)
 	var output strings.Builder
-	cmd := exec.Command("go", "test", b.pkg, "-v", "-run", "^$", "-bench", "^"+b.function+"$", "-benchtime", "1x", "-timeout", "30m")
+	cmd := exec.Command("go", "test", b.pkg, "-v", "-run", "^$", "-bench", "^"+b.function+"$", "-benchtime", "1x",
+		"-timeout", "30m")
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
 	if cmd.Run() != nil {
 		return metrics{}

@@ -20,9 +20,11 @@ import (
 )
 
 // startLab starts a failover minion on three masters, and moves the benchmark's thread to the minion's host.
-// What it starts from then on is born there, without the milliseconds that `ip netns exec` would add to both sides of a ratio.
+// What it starts from then on is born there, without the milliseconds that `ip netns exec` would add to both sides of a
+// ratio.
 func startLab(b *testing.B) *lab.Lab {
-	l := lab.Start(b, lab.Spec{Addressing: lab.ByIPv4, Masters: lab.Masters(3), Minions: []lab.MinionSpec{lab.Everyday()}})
+	l := lab.Start(b, lab.Spec{Addressing: lab.ByIPv4, Masters: lab.Masters(3),
+		Minions: []lab.MinionSpec{lab.Everyday()}})
 	l.Binary()
 	runtime.LockOSThread()
 	home, err := os.Open("/proc/thread-self/ns/net")

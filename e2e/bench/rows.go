@@ -14,7 +14,8 @@ type row struct {
 	judge func(get func(unit string) float64) result
 }
 
-// A result is what was measured of saltlink and of its peer. The ratio is saltlink's time over the peer's, or 0 without one.
+// A result is what was measured of saltlink and of its peer. The ratio is saltlink's time over the peer's, or 0 without
+// one.
 type result struct {
 	ours, peer string
 	ratio      float64
@@ -35,57 +36,74 @@ var checks = benchmark{"./e2e/bench", "BenchmarkCheck"}
 var rows = []row{
 	{"check", "`check` of a healthy minion with three masters", checks, func(get func(string) float64) result {
 		ours, peer, size := get("check-ms"), get("salt-calls-ms"), get("check-MB")
-		return result{ms(ours) + ", " + mb(size), "three `salt-call`s: " + ms(peer) + ", " + mb(get("salt-call-MB")) + " each", ours / peer,
+		return result{ms(ours) + ", " + mb(size), "three `salt-call`s: " + ms(peer) + ", " + mb(get("salt-call-MB")) +
+			" each", ours / peer,
 			[]target{{"100 times faster", peer >= 100*ours}, under(size, 25, " MB")}}
 	}},
 	{"crowded", "The same among 50,000 sockets and 2,000 processes", checks, func(get func(string) float64) result {
 		ours, peer := get("crowded-ms"), get("check-ms")
-		return result{ms(ours) + ", " + mb(get("crowded-MB")), "a quiet host: " + ms(peer), ours / peer, []target{{"at most twice as slow", ours <= 2*peer}}}
+		return result{ms(ours) + ", " + mb(get("crowded-MB")), "a quiet host: " + ms(peer), ours / peer,
+			[]target{{"at most twice as slow", ours <= 2*peer}}}
 	}},
 	{"sockets", "Reading the link's sockets among 50,000", checks, func(get func(string) float64) result {
 		ours, peer := get("reader-ms"), get("ss-ms")
 		return result{ms(ours), "`ss`: " + ms(peer), ours / peer, []target{{"no slower", ours <= peer}}}
 	}},
-	{"first-frame", "The console's first frame with data", benchmark{"./e2e/console", "BenchmarkFirstFrame"}, func(get func(string) float64) result {
-		answering, silent := get("answering-ms"), get("silent-ms")
-		return result{ms(answering) + "; with silent masters " + ms(silent), "", 0, []target{under(max(answering, silent), 100, " ms")}}
-	}},
+	{"first-frame", "The console's first frame with data", benchmark{"./e2e/console", "BenchmarkFirstFrame"},
+		func(get func(string) float64) result {
+			answering, silent := get("answering-ms"), get("silent-ms")
+			return result{ms(answering) + "; with silent masters " + ms(silent), "", 0,
+				[]target{under(max(answering, silent), 100, " ms")}}
+		}},
 	{"console", "An open console at rest", benchmark{"./e2e/bench", "BenchmarkConsoleAtRest"}, atRest},
-	{"terminal", "What it writes to the terminal", benchmark{"./e2e/console", "BenchmarkOutputAtRest"}, func(get func(string) float64) result {
-		small, large := get("80x24-B/s"), get("250x70-B/s")
-		return result{fmt.Sprintf("%.0f B/s at 80x24; %.0f B/s at 250x70", small, large), "", 0, []target{under(max(small, large)/1000, 1, " KB/s")}}
-	}},
+	{"terminal", "What it writes to the terminal", benchmark{"./e2e/console", "BenchmarkOutputAtRest"},
+		func(get func(string) float64) result {
+			small, large := get("80x24-B/s"), get("250x70-B/s")
+			return result{fmt.Sprintf("%.0f B/s at 80x24; %.0f B/s at 250x70", small, large), "", 0,
+				[]target{under(max(small, large)/1000, 1, " KB/s")}}
+		}},
 	{"serve", "`serve` at rest", benchmark{"./e2e/serve", "BenchmarkServeAtRest"}, atRest},
-	{"failover", "A forced failover, rehearsed and verified", benchmark{"./e2e/bench", "BenchmarkFailover"}, func(get func(string) float64) result {
-		ours, peer := get("failover-ms"), get("restart-ms")
-		return result{ms(ours), "edit and restart: " + ms(peer), ours / peer, []target{{"faster", ours < peer}, under(ours/1000, 1.5, " s")}}
-	}},
-	{"history", "`history` over a 1 GB debug log, a switch an hour", benchmark{"./e2e/history", "BenchmarkHistory"}, overLog},
+	{"failover", "A forced failover, rehearsed and verified", benchmark{"./e2e/bench", "BenchmarkFailover"},
+		func(get func(string) float64) result {
+			ours, peer := get("failover-ms"), get("restart-ms")
+			return result{ms(ours), "edit and restart: " + ms(peer), ours / peer,
+				[]target{{"faster", ours < peer}, under(ours/1000, 1.5, " s")}}
+		}},
+	{"history", "`history` over a 1 GB debug log, a switch an hour", benchmark{"./e2e/history", "BenchmarkHistory"},
+		overLog},
 	{"flapping", "The same with a switch every 30 s", benchmark{"./e2e/history", "BenchmarkHistoryFlapping"}, overLog},
-	{"large-log", "`check` with a 1 GB log in place", benchmark{"./e2e/history", "BenchmarkCheckWithLargeLog"}, func(get func(string) float64) result {
-		ours, peer := get("large-ms"), get("small-ms")
-		return result{ms(ours), "a small log: " + ms(peer), ours / peer, []target{{"at most 20% slower", ours <= 1.2*peer}}}
-	}},
-	{"ssh", "`check` over an open ssh control connection", benchmark{"./e2e/remote", "BenchmarkCheckOverSSH"}, func(get func(string) float64) result {
-		ours, peer := get("check-ms"), get("ssh-ms")
-		return result{ms(ours), "`ssh HOST true`: " + ms(peer), ours / peer, []target{{"at most 100 ms more", ours <= peer+100}}}
-	}},
-	{"fleet", "A key in the fleet view with 5,000 rows", benchmark{"./tui/fleet", "BenchmarkFleetKey"}, func(get func(string) float64) result {
-		return tenfold(get("key-ms-5000"), get("MB-5000"), get("key-ms-500"), get("MB-500"))
-	}},
-	{"events", "A key in a history of a million events", benchmark{"./tui", "BenchmarkHistoryKey"}, func(get func(string) float64) result {
-		return tenfold(get("1M-key-ms"), get("1M-MB"), get("100k-key-ms"), get("100k-MB"))
-	}},
+	{"large-log", "`check` with a 1 GB log in place", benchmark{"./e2e/history", "BenchmarkCheckWithLargeLog"},
+		func(get func(string) float64) result {
+			ours, peer := get("large-ms"), get("small-ms")
+			return result{ms(ours), "a small log: " + ms(peer), ours / peer,
+				[]target{{"at most 20% slower", ours <= 1.2*peer}}}
+		}},
+	{"ssh", "`check` over an open ssh control connection", benchmark{"./e2e/remote", "BenchmarkCheckOverSSH"},
+		func(get func(string) float64) result {
+			ours, peer := get("check-ms"), get("ssh-ms")
+			return result{ms(ours), "`ssh HOST true`: " + ms(peer), ours / peer,
+				[]target{{"at most 100 ms more", ours <= peer+100}}}
+		}},
+	{"fleet", "A key in the fleet view with 5,000 rows", benchmark{"./tui/fleet", "BenchmarkFleetKey"},
+		func(get func(string) float64) result {
+			return tenfold(get("key-ms-5000"), get("MB-5000"), get("key-ms-500"), get("MB-500"))
+		}},
+	{"events", "A key in a history of a million events", benchmark{"./tui", "BenchmarkHistoryKey"},
+		func(get func(string) float64) result {
+			return tenfold(get("1M-key-ms"), get("1M-MB"), get("100k-key-ms"), get("100k-MB"))
+		}},
 }
 
 func atRest(get func(string) float64) result {
 	share, size := get("%core"), get("MB")
-	return result{fmt.Sprintf("%.2f%% of a core, %s", share, mb(size)), "", 0, []target{under(share, 1, "%"), under(size, 40, " MB")}}
+	return result{fmt.Sprintf("%.2f%% of a core, %s", share, mb(size)), "", 0,
+		[]target{under(share, 1, "%"), under(size, 40, " MB")}}
 }
 
 func overLog(get func(string) float64) result {
 	ours, peer, size := get("history-ms"), get("grep-ms"), get("history-MB")
-	return result{ms(ours) + ", " + mb(size), "`grep -cF`: " + ms(peer), ours / peer, []target{{"at most 3 times slower", ours <= 3*peer}, under(size, 50, " MB")}}
+	return result{ms(ours) + ", " + mb(size), "`grep -cF`: " + ms(peer), ours / peer,
+		[]target{{"at most 3 times slower", ours <= 3*peer}, under(size, 50, " MB")}}
 }
 
 func tenfold(key, size, smallKey, smallSize float64) result {

@@ -38,7 +38,8 @@ func (r row) line(m metrics) (line string, err error) {
 			targets = append(targets, "**"+t.text+": missed**")
 		}
 	}
-	return fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |", r.name, r.work, res.ours, res.peer, ratio(res.ratio), strings.Join(targets, "; ")), nil
+	return fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |", r.name, r.work, res.ours, res.peer, ratio(res.ratio),
+		strings.Join(targets, "; ")), nil
 }
 
 func table(machine string, lines map[string]string) string {
@@ -80,7 +81,8 @@ func describeMachine() string {
 	}
 	kernel, _ := host.KernelVersion()
 	kernel, _, _ = strings.Cut(kernel, "-")
-	return fmt.Sprintf("Measured on %d cores (%s), Linux %s, %s, Salt %s.%s", runtime.NumCPU(), model, kernel, runtime.Version(), lab.Newest, busy)
+	return fmt.Sprintf("Measured on %d cores (%s), Linux %s, %s, Salt %s.%s", runtime.NumCPU(), model, kernel,
+		runtime.Version(), lab.Newest, busy)
 }
 
 func ratio(r float64) string {

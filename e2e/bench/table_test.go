@@ -11,9 +11,11 @@ import (
 )
 
 func TestARowMarksEachMissedTargetAndAMissingFigure(t *testing.T) {
-	m := parseMetrics("cpu: 2 3 x\nBenchmarkCheck\nBenchmarkCheck-2 \t 1\t 9e9 ns/op\t 26.00 check-MB\t 20.00 check-ms\t 65.00 salt-call-MB\t 4200 salt-calls-ms\nPASS\n")
+	m := parseMetrics("cpu: 2 3 x\nBenchmarkCheck\nBenchmarkCheck-2 \t 1\t 9e9 ns/op\t 26.00 check-MB\t 20.00 " +
+		"check-ms\t 65.00 salt-call-MB\t 4200 salt-calls-ms\nPASS\n")
 	line, err := rows[0].line(m)
-	if want := "| 210 times faster | 100 times faster: met; **under 25 MB: missed** |"; err != nil || !strings.HasSuffix(line, want) {
+	if want := "| 210 times faster | 100 times faster: met; **under 25 MB: missed** |"; err != nil ||
+		!strings.HasSuffix(line, want) {
 		t.Errorf("%s, %v", line, err)
 	}
 	if line, err := rows[1].line(m); err == nil || !strings.Contains(line, "not measured") {
@@ -23,10 +25,12 @@ func TestARowMarksEachMissedTargetAndAMissingFigure(t *testing.T) {
 
 func TestWritingOneRowKeepsTheOthersAndThePage(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "page.md")
-	_ = os.WriteFile(path, []byte("above\n"+tableStart+"old machine\n| `check` | old |\n| `ssh` | kept |\n"+tableEnd+"below\n"), 0o600)
+	_ = os.WriteFile(path, []byte("above\n"+tableStart+"old machine\n| `check` | old |\n| `ssh` | kept |\n"+tableEnd+
+		"below\n"), 0o600)
 	err := update(path, "machine", map[string]string{"check": "| `check` | new |"})
 	text, _ := os.ReadFile(path)
-	if !strings.HasPrefix(string(text), "above\n"+tableStart+"machine\n") || !strings.HasSuffix(string(text), "|\n| `check` | new |\n| `ssh` | kept |\n\n"+tableEnd+"below\n") {
+	if !strings.HasPrefix(string(text), "above\n"+tableStart+"machine\n") ||
+		!strings.HasSuffix(string(text), "|\n| `check` | new |\n| `ssh` | kept |\n\n"+tableEnd+"below\n") {
 		t.Errorf("%v\n%s", err, text)
 	}
 }

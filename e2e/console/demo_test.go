@@ -175,7 +175,8 @@ func TestWithNoTerminalTheDemoPrintsACheck(t *testing.T) {
 	} {
 		cmd := command(t, strings.Fields(c.args)...)
 		output, _ := cmd.CombinedOutput()
-		if code := cmd.ProcessState.ExitCode(); code != c.code || !strings.Contains(string(output), c.want) || strings.Contains(string(output), "\x1b") {
+		if code := cmd.ProcessState.ExitCode(); code != c.code || !strings.Contains(string(output), c.want) ||
+			strings.Contains(string(output), "\x1b") {
 			t.Errorf("%s: exit %d, want %d and %q in plain text:\n%s", c.args, code, c.code, c.want, output)
 		}
 	}

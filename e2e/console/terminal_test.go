@@ -30,7 +30,8 @@ func TestTheScreenFollowsAResize(t *testing.T) {
 		}
 		term.Until(fmt.Sprint("it filled ", size), func(screen string) bool {
 			rows := strings.Split(screen, "\n")
-			return strings.Contains(rows[0], "live") && strings.Contains(screen, "attached") && strings.Contains(rows[size[1]-1], "? help")
+			return strings.Contains(rows[0], "live") && strings.Contains(screen, "attached") &&
+				strings.Contains(rows[size[1]-1], "? help")
 		})
 	}
 }
@@ -44,7 +45,8 @@ func TestEveryEndRestoresTheTerminalAndLeavesNothing(t *testing.T) {
 		shown  string
 	}{
 		"q": {keys: "q"}, "ctrl+c": {keys: terminal.CtrlC},
-		"interrupt": {signal: syscall.SIGINT}, "terminate": {signal: syscall.SIGTERM}, "hangup": {signal: syscall.SIGHUP},
+		"interrupt": {signal: syscall.SIGINT}, "terminate": {signal: syscall.SIGTERM},
+		"hangup": {signal: syscall.SIGHUP},
 		// The runtime ends as it does after a panic that nothing recovers.
 		"crash": {signal: syscall.SIGABRT, code: 2, shown: "\x1b[?25hSIGABRT"},
 		"kill":  {signal: syscall.SIGKILL, code: -1},
@@ -60,7 +62,8 @@ func TestEveryEndRestoresTheTerminalAndLeavesNothing(t *testing.T) {
 			if term.Type(c.keys); c.signal != 0 {
 				must(t, term.Process().Signal(c.signal))
 			}
-			if code := term.Exit(); code != c.code || !isRestored(t, term) || !bytes.Contains(term.Written(), []byte(c.shown)) {
+			if code := term.Exit(); code != c.code || !isRestored(t, term) ||
+				!bytes.Contains(term.Written(), []byte(c.shown)) {
 				t.Errorf("exit %d, restored: %v\n%s", code, isRestored(t, term), term.Screen())
 			}
 			if c.code != 0 { // A demo that could not clear up leaves its files to the next.
@@ -80,7 +83,8 @@ func isRestored(t *testing.T, term *terminal.Terminal) bool {
 	must(t, err)
 	term.Emulator.Lock()
 	defer term.Emulator.Unlock()
-	return modes.Lflag&cooked == cooked && term.Emulator.Mode()&vt10x.ModeAltScreen == 0 && term.Emulator.CursorVisible()
+	return modes.Lflag&cooked == cooked && term.Emulator.Mode()&vt10x.ModeAltScreen == 0 &&
+		term.Emulator.CursorVisible()
 }
 
 // remains lists the files in a command's directory, and the processes that have it as their home.
@@ -134,7 +138,8 @@ func tour(term *terminal.Terminal) {
 func TestNoCommandAsksTheTerminalAnything(t *testing.T) {
 	t.Parallel()
 	query := regexp.MustCompile(`\x1b\]\d+;\?|\x1b\[[>=]?\d*[nc]`)
-	for _, args := range []string{"--version", "--help", "check -c .", "config -c .", "history -c . --state-dir state", "demo healthy"} {
+	for _, args := range []string{"--version", "--help", "check -c .", "config -c .", "history -c . --state-dir state",
+		"demo healthy"} {
 		term := terminal.Start(t, command(t, strings.Fields(args)...), 80, 24)
 		if strings.HasPrefix(args, "demo") {
 			term.Wait("live")
@@ -155,7 +160,8 @@ func TestEscapeSequencesInSaltsFilesNeverReachTheTerminal(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "minion.d", planted+".conf"), []byte(options), 0o600))
 	log, err := os.OpenFile(filepath.Join(dir, "..", "minion.log"), os.O_WRONLY|os.O_APPEND, 0)
 	must(t, err)
-	fmt.Fprintf(log, "%s [salt.minion :284 ][INFO    ][1] Connection to master m%s9 lost\n", time.Now().Format("2006-01-02 15:04:05,000"), planted)
+	fmt.Fprintf(log, "%s [salt.minion :284 ][INFO    ][1] Connection to master m%s9 lost\n",
+		time.Now().Format("2006-01-02 15:04:05,000"), planted)
 	must(t, log.Close())
 
 	term := terminal.Start(t, console(), 120, 40)
@@ -206,7 +212,9 @@ func TestASuspendedConsoleGivesTheShellBackAndCatchesUp(t *testing.T) {
 	term.Type(terminal.CtrlZ)
 	term.Wait("Stopped")
 	d.Masters[0].Kill()
-	eventually(t, "a job comes back from the second master", func() bool { return d.Masters[1].Ping("web01", time.Second) })
+	eventually(t, "a job comes back from the second master", func() bool {
+		return d.Masters[1].Ping("web01", time.Second)
+	})
 	term.Type("fg" + terminal.Enter)
 	waitOn(term, m2)
 	term.Wait(m1 + " → " + m2)

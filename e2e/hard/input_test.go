@@ -50,7 +50,8 @@ func TestConfigPastALimitIsRefusedUnderACap(t *testing.T) {
 }
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
-	const clean = "# café\nid: web01\nmaster:\n  - 127.0.0.11\n  - 127.0.0.12\nmaster_type: failover\nmaster_alive_interval: 30\n"
+	const clean = "# café\nid: web01\nmaster:\n  - 127.0.0.11\n  - 127.0.0.12\nmaster_type: " +
+		"failover\nmaster_alive_interval: 30\n"
 	with := func(old, replacement string) string { return strings.ReplaceAll(clean, old, replacement) }
 	wide, _ := utf16.UTF16(utf16.LittleEndian, utf16.UseBOM).NewEncoder().String(clean)
 	ansi, _ := charmap.Windows1252.NewEncoder().String(clean)
@@ -63,7 +64,8 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 			return fmt.Sprint(document.Options)
 		}
 		for _, text := range []string{
-			with("\n", "\r\n"), with("\n", "\r"), with("\n", "  \n\n"), with(": ", ":    "), with(": ", " : "), with("  -", "-"),
+			with("\n", "\r\n"), with("\n", "\r"), with("\n", "  \n\n"), with(": ", ":    "), with(": ", " : "),
+			with("  -", "-"),
 			"\ufeff" + clean, "---\n" + clean + "...\n", strings.TrimSpace(clean), with("failover", `"failover" # why`),
 		} {
 			if got, want := options(text), options(clean); got != want {
@@ -74,7 +76,8 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 		for text, cause := range map[string]string{
 			wide: "UTF-16", ansi: "not valid UTF-8", with("  -", "\t-"): "a tab", "```yaml\n" + clean: "Markdown fence",
 			with("master:", "master:\u00a0"): "no-break space", with("failover", "Failover"): "must be one of",
-			with("master_type", "Master_Type"): "Master_Type", with("30", "'30'"): "config-suspect", clean + "id: web02\n": "appears twice",
+			with("master_type", "Master_Type"): "Master_Type", with("30", "'30'"): "config-suspect", clean +
+				"id: web02\n": "appears twice",
 			with("master_type", "master-type"): "master-type", with("failover", "“failover”"): "must be one of",
 		} {
 			r.write("minion", text)
@@ -90,7 +93,9 @@ const hostile = "\x1b[2J\x1b]0;owned\a\x1b]52;c;b3duZWQ=\x1b\\\u009b31m\u202e\b\
 
 func (r *rig) wantPlain(what, output string) {
 	r.Helper()
-	at := strings.IndexFunc(output, func(c rune) bool { return c != '\n' && unicode.In(c, unicode.Cc, unicode.Bidi_Control) })
+	at := strings.IndexFunc(output, func(c rune) bool {
+		return c != '\n' && unicode.In(c, unicode.Cc, unicode.Bidi_Control)
+	})
 	if at >= 0 || !utf8.ValidString(output) {
 		r.Errorf("%s wrote %q", what, output[max(0, at-100):min(len(output), at+100)])
 	}
@@ -101,7 +106,8 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 		r := onStandIns(t, demo.Options{"log_level_logfile": nil})
 		quoted := strconv.QuoteToASCII
 		r.write("minion.d/"+hostile+".conf", fmt.Sprintf("id: %s\nmaster: [%s, %s, %s]\nmaster_finger: %[4]s\n%s: 1\n",
-			quoted("web"+hostile), r.demo.Masters[0].Name, r.demo.Masters[1].Name, quoted("m"+hostile), quoted("master_tries\x1b")))
+			quoted("web"+hostile), r.demo.Masters[0].Name, r.demo.Masters[1].Name, quoted("m"+hostile),
+			quoted("master_tries\x1b")))
 		must(t, r.minion.Start())
 		logFile := r.options().LogFile
 		watch, watchJSON := r.start("watch"), r.start("watch", "--json")
@@ -109,16 +115,23 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 		term.Wait("attached", "END")
 		watch.await("END")
 		watchJSON.await("END")
-		for _, message := range []string{"Connection to master m%s lost", "Re-initialising subsystems for new master m%s", "Minion is ready to receive requests!%.0s", "DNS lookup or connection check of '%s' failed."} {
-			shell(t, `printf '%s [salt.minion      :284 ][ERROR   ][1] %s\n' "$(date '+%F %T,000')" "$1" >>"$2"`, fmt.Sprintf(message, strings.ReplaceAll(hostile, "\r", "\xff")), logFile)
+		for _, message := range []string{"Connection to master m%s lost",
+			"Re-initialising subsystems for new master m%s", "Minion is ready to receive requests!%.0s",
+			"DNS lookup or connection check of '%s' failed."} {
+			shell(t, `printf '%s [salt.minion      :284 ][ERROR   ][1] %s\n' "$(date '+%F %T,000')" "$1" >>"$2"`,
+				fmt.Sprintf(message, strings.ReplaceAll(hostile, "\r", "\xff")), logFile)
 		}
 
 		report := filepath.Join(t.TempDir(), hostile+".tar.gz")
 		for _, args := range [][]string{
-			{}, {"check"}, {"check", "--deep"}, {"config", "--all"}, {"history"}, {"history", "--log", logFile}, {"history", "--log", hostile},
-			{"failover", "--dry-run"}, {"failover", "--yes", "--to", hostile}, {"failback", "--yes"}, {"reconnect", "--yes"}, {"restart", "--yes"},
-			{"fix", "log-hides-failovers", "--yes"}, {"history"}, {"report", "-o", report}, {"open", report}, {"open", hostile},
-			{"master"}, {"check", "-c", hostile}, {"check", "--hosts", hostile}, {hostile}, {"__complete", "failover", "--to", ""},
+			{}, {"check"}, {"check", "--deep"}, {"config", "--all"}, {"history"}, {"history", "--log", logFile},
+			{"history", "--log", hostile},
+			{"failover", "--dry-run"}, {"failover", "--yes", "--to", hostile}, {"failback", "--yes"},
+			{"reconnect", "--yes"}, {"restart", "--yes"},
+			{"fix", "log-hides-failovers", "--yes"}, {"history"}, {"report", "-o", report}, {"open", report},
+			{"open", hostile},
+			{"master"}, {"check", "-c", hostile}, {"check", "--hosts", hostile}, {hostile},
+			{"__complete", "failover", "--to", ""},
 		} {
 			for _, args := range [][]string{args, append([]string{"--json"}, args...)} {
 				run := r.run(args...)
@@ -135,7 +148,8 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 		}
 		term.Type("q")
 		term.Exit()
-		if found := regexp.MustCompile("\x1b]0;owned|\x1b]52;c;b3du|\u009b|\u202e|\rEND").Find(term.Written()); found != nil {
+		control := regexp.MustCompile("\x1b]0;owned|\x1b]52;c;b3du|\u009b|\u202e|\rEND")
+		if found := control.Find(term.Written()); found != nil {
 			t.Errorf("the console wrote %q", found)
 		}
 	})

@@ -22,7 +22,8 @@ var calm = demo.Options{"master_alive_interval": 0, "log_level_logfile": nil}
 // An action is a command line, and the means to learn the truth about it.
 type action struct {
 	args []string
-	// begin brings about the state before the action, and returns a function that tells whether the action has taken effect since.
+	// begin brings about the state before the action, and returns a function that tells whether the action has taken
+	// effect since.
 	begin func() (tookEffect func() bool)
 }
 
@@ -61,7 +62,8 @@ func (r *rig) fix(code string, undo bool) action {
 	}}
 }
 
-// recorded returns the outcome of the last action in the history: "absent" if there is none, and "open" if it has no end.
+// recorded returns the outcome of the last action in the history: "absent" if there is none, and "open" if it has no
+// end.
 func (r *rig) recorded() string {
 	var history struct {
 		Notes  []string
@@ -100,9 +102,12 @@ func (r *rig) interruptEachStep(a action) {
 			r.stateDir = filepath.Join(r.TempDir(), "state")
 			end, reached := signalAtStep(r.T, r.command(a.args...), step, signal)
 			effect, record := tookEffect(), r.recorded()
-			truthful := map[string]bool{"absent": !effect, "refused": !effect, "succeeded": effect, "open": signal == syscall.SIGKILL}[record]
-			if !truthful || (end.Exited() && (end.ExitStatus() == 0) != effect) || (signal == syscall.SIGHUP && !end.Exited()) {
-				r.Errorf("%v, %v at step %d: took effect: %v; the record is %s; exit %d", a.args, signal, step, effect, record, end.ExitStatus())
+			truthful := map[string]bool{"absent": !effect, "refused": !effect, "succeeded": effect,
+				"open": signal == syscall.SIGKILL}[record]
+			if !truthful || (end.Exited() && (end.ExitStatus() == 0) != effect) ||
+				(signal == syscall.SIGHUP && !end.Exited()) {
+				r.Errorf("%v, %v at step %d: took effect: %v; the record is %s; exit %d", a.args, signal, step, effect,
+					record, end.ExitStatus())
 			}
 			outcomes[record]++
 			switch {
@@ -161,7 +166,8 @@ func TestClosedPipe(t *testing.T) {
 		for _, a := range []action{r.failover(), r.fix("log-hides-failovers", false), r.restart()} {
 			tookEffect := a.begin()
 			r.stateDir = filepath.Join(t.TempDir(), "state")
-			if run := unrefused(func() lab.Result { return intoClosed(a.args...) }); run.Code != 0 || !tookEffect() || r.recorded() != "succeeded" {
+			if run := unrefused(func() lab.Result { return intoClosed(a.args...) }); run.Code != 0 || !tookEffect() ||
+				r.recorded() != "succeeded" {
 				t.Errorf("the record is %s: %v", r.recorded(), run)
 			}
 		}
@@ -173,9 +179,11 @@ func TestClosedPipe(t *testing.T) {
 	})
 }
 
-// fillDisk puts a directory's files on a small disk of their own, and leaves that no room. It returns a function that makes room.
+// fillDisk puts a directory's files on a small disk of their own, and leaves that no room. It returns a function that
+// makes room.
 func fillDisk(t *testing.T, dir string) (free func()) {
-	shell(t, `mkdir -p "$1"; cp -a "$1/." "$2"; mount -t tmpfs -o size=1m,mode=700 full "$1"; cp -a "$2/." "$1"`, dir, t.TempDir())
+	shell(t, `mkdir -p "$1"; cp -a "$1/." "$2"; mount -t tmpfs -o size=1m,mode=700 full "$1"; cp -a "$2/." "$1"`, dir,
+		t.TempDir())
 	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 	filler := filepath.Join(dir, ".filler")
 	if os.WriteFile(filler, bytes.Repeat([]byte("x"), 2<<20), 0o600) == nil {
@@ -188,7 +196,8 @@ func TestFullDisk(t *testing.T) {
 	isolated(t, func() {
 		r := onStandIns(t, calm)
 		for dir, a := range map[string]action{
-			r.configDir: r.fix("log-hides-failovers", false), filepath.Dir(r.minion.WinStatus): r.fix("alive-check-wrong-end", false),
+			r.configDir:                      r.fix("log-hides-failovers", false),
+			filepath.Dir(r.minion.WinStatus): r.fix("alive-check-wrong-end", false),
 		} {
 			tookEffect, free := a.begin(), fillDisk(t, dir)
 			r.stateDir = filepath.Join(t.TempDir(), "state")
@@ -205,7 +214,9 @@ func TestFullDisk(t *testing.T) {
 		r.stateDir = filepath.Join(t.TempDir(), "state")
 		tookEffect, free := move.begin(), fillDisk(t, r.stateDir)
 		r.want(r.act(move.args...), 0, "not in the history", "disk is full")
-		lab.Eventually(t, "check only warns, of the missing alive check", func() bool { return r.run("check").Code == 1 })
+		lab.Eventually(t, "check only warns, of the missing alive check", func() bool {
+			return r.run("check").Code == 1
+		})
 		report := filepath.Join(r.stateDir, "report.tar.gz")
 		r.want(r.run("report", "-o", report), 2, "no space left")
 		if _, err := os.Stat(report); err == nil || !tookEffect() {

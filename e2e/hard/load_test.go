@@ -87,7 +87,9 @@ func TestAHugeEventAndAFloodOfEvents(t *testing.T) {
 
 		told := len(watch.said())
 		r.want(r.act("failover", "--yes"), 0)
-		lab.Eventually(t, "watch has told of the failover", func() bool { return strings.Contains(watch.said()[told:], r.demo.Masters[1].Name) })
+		lab.Eventually(t, "watch has told of the failover", func() bool {
+			return strings.Contains(watch.said()[told:], r.demo.Masters[1].Name)
+		})
 		watch.stop()
 	})
 }
@@ -147,7 +149,8 @@ func TestStartUpAllocatesLittle(t *testing.T) {
 			total += size
 		}
 		if total == 0 || total > 1_500_000 {
-			t.Errorf("the initialisers allocate %d bytes:\n%s", total, strings.Join(regexp.MustCompile(`.* \d{5,} bytes`).FindAllString(trace, -1), "\n"))
+			t.Errorf("the initialisers allocate %d bytes:\n%s", total,
+				strings.Join(regexp.MustCompile(`.* \d{5,} bytes`).FindAllString(trace, -1), "\n"))
 		}
 	})
 }

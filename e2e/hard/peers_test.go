@@ -12,7 +12,8 @@ import (
 )
 
 // zmtpOpening is a ZeroMQ greeting and the handshake of a ROUTER.
-var zmtpOpening = "\xff\x00\x00\x00\x00\x00\x00\x00\x00\x7f\x03\x00NULL" + strings.Repeat("\x00", 48) + "\x04\x1c\x05READY\x0bSocket-Type\x00\x00\x00\x06ROUTER"
+var zmtpOpening = "\xff\x00\x00\x00\x00\x00\x00\x00\x00\x7f\x03\x00NULL" + strings.Repeat("\x00", 48) +
+	"\x04\x1c\x05READY\x0bSocket-Type\x00\x00\x00\x06ROUTER"
 
 // listen runs handle for each connection.
 func listen(t *testing.T, network, address string, handle func(net.Conn)) net.Listener {

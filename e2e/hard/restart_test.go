@@ -14,7 +14,8 @@ import (
 	"time"
 )
 
-// systemctl stands in for a service manager that stops, prints and starts in the caller's own child, as an init script does.
+// systemctl stands in for a service manager that stops, prints and starts in the caller's own child, as an init script
+// does.
 const systemctl = `#!/bin/sh -e
 here=$(dirname "$0")
 order() { echo "$1" >"$here/orders"; read -r _ <"$here/done"; }
@@ -88,13 +89,15 @@ func TestNoRestartLoadsAConfigThatWouldStrandTheMinion(t *testing.T) {
 		text, err := os.ReadFile(filepath.Join(r.configDir, "minion"))
 		must(t, err)
 		port := r.options().PublishPort
-		r.write("minion", strings.Replace(string(text), fmt.Sprint("publish_port: ", port), fmt.Sprint("publish_port: ", port+2), 1))
+		r.write("minion", strings.Replace(string(text), fmt.Sprint("publish_port: ", port),
+			fmt.Sprint("publish_port: ", port+2), 1))
 		// A daemon's start is known only to a tick, which an edit this prompt may not be later than.
 		must(t, os.Chtimes(filepath.Join(r.configDir, "minion"), time.Time{}, time.Now().Add(time.Second)))
 		r.wantRefusal(restart.args, "would subscribe")
 
 		r.want(r.act("fix", "alive-check-wrong-port", "--yes"), 0)
-		r.want(r.act("fix", "alive-check-wrong-port", "--undo", "--yes", "--accept", "restart"), 0, "was not restarted", "would subscribe")
+		r.want(r.act("fix", "alive-check-wrong-port", "--undo", "--yes", "--accept", "restart"), 0, "was not restarted",
+			"would subscribe")
 		if restarted() {
 			t.Fatal("the minion was restarted")
 		}

@@ -1,6 +1,7 @@
 //go:build linux
 
-// Package hard runs the built saltlink on hosts in trouble: on the demo's stand-ins, beside mocks, and once on real Salt.
+// Package hard runs the built saltlink on hosts in trouble: on the demo's stand-ins, beside mocks, and once on real
+// Salt.
 package hard
 
 import (
@@ -77,7 +78,8 @@ func isolated(t *testing.T, test func()) {
 
 func shell(t *testing.T, script string, args ...string) {
 	t.Helper()
-	if output, err := exec.Command("sh", append([]string{"-ec", script, "sh"}, args...)...).CombinedOutput(); err != nil {
+	if output, err := exec.Command("sh",
+		append([]string{"-ec", script, "sh"}, args...)...).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, output)
 	}
 }
@@ -151,7 +153,8 @@ func unrefused(action func() lab.Result) lab.Result {
 
 // runCapped gives saltlink 200 MB and five seconds of a processor, past which the kernel ends it.
 func (r *rig) runCapped(args ...string) lab.Result {
-	return r.finish(exec.Command("prlimit", append([]string{"--data=200000000", "--cpu=5"}, r.command(args...).Args...)...))
+	return r.finish(exec.Command("prlimit",
+		append([]string{"--data=200000000", "--cpu=5"}, r.command(args...).Args...)...))
 }
 
 // finish runs a command to its end, which must come within the lab's patience.
@@ -165,7 +168,8 @@ func (r *rig) finish(cmd *exec.Cmd) lab.Result {
 	must(r.T, cmd.Start())
 	limit := time.AfterFunc(lab.Patience, func() { _ = cmd.Process.Kill() })
 	_ = cmd.Wait() // The result has the exit code.
-	result := lab.Result{Args: cmd.Args, Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode(), Took: time.Since(start)}
+	result := lab.Result{Args: cmd.Args, Stdout: stdout.String(), Stderr: stderr.String(),
+		Code: cmd.ProcessState.ExitCode(), Took: time.Since(start)}
 	if !limit.Stop() {
 		r.Fatalf("it never ended: %v", result)
 	}
@@ -175,7 +179,8 @@ func (r *rig) finish(cmd *exec.Cmd) lab.Result {
 // want fails unless the run had that exit code and said all the words.
 func (r *rig) want(run lab.Result, code int, words ...string) {
 	r.Helper()
-	if run.Code != code || slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(run.Stdout+run.Stderr, word) }) {
+	if run.Code != code || slices.ContainsFunc(words,
+		func(word string) bool { return !strings.Contains(run.Stdout+run.Stderr, word) }) {
 		r.Errorf("want exit %d and %q: %.3000v", code, words, run)
 	}
 }

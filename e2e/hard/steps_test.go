@@ -22,14 +22,15 @@ import (
 	"saltlink/e2e/lab"
 )
 
-// changing lists the system calls by which saltlink changes a file, sends something, or waits for a program that it runs.
+// changing lists the system calls by which saltlink changes a file, sends something, or waits for a program that it
+// runs.
 var changing = []uint64{
 	unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_FCHMOD, unix.SYS_FCHOWN,
 	unix.SYS_RENAMEAT2, unix.SYS_RENAMEAT, unix.SYS_UNLINKAT, unix.SYS_MKDIRAT, unix.SYS_UTIMENSAT, unix.SYS_WAITID,
 }
 
-// signalAtStep traces a command and sends its process group the signal as it enters its nth change. It tells whether it got so far.
-// It returns when all that the command started has ended too.
+// signalAtStep traces a command and sends its process group the signal as it enters its nth change. It tells whether it
+// got so far. It returns when all that the command started has ended too.
 func signalAtStep(t *testing.T, cmd *exec.Cmd, n int, signal syscall.Signal) (end unix.WaitStatus, reached bool) {
 	runtime.LockOSThread() // Only the thread that began to trace may go on.
 	defer runtime.UnlockOSThread()
@@ -77,7 +78,8 @@ func signalAtStep(t *testing.T, cmd *exec.Cmd, n int, signal syscall.Signal) (en
 // changeAt names the change that a thread is entering, if any. Writes to masters, which only ask, are left out.
 func changeAt(thread int) string {
 	var info [88]byte // struct ptrace_syscall_info
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), uintptr(len(info)), uintptr(unsafe.Pointer(&info)), 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), uintptr(len(info)),
+		uintptr(unsafe.Pointer(&info)), 0, 0)
 	call, fd := byteorder.NativeEndian.Uint64(info[24:]), byteorder.NativeEndian.Uint64(info[32:])
 	if errno != 0 || info[0] != unix.PTRACE_SYSCALL_INFO_ENTRY || !slices.Contains(changing, call) {
 		return ""

@@ -48,7 +48,8 @@ type busyMinion struct {
 	client  *bus.Client
 }
 
-// growth sends the traffic, no faster than the minion's own loop takes it, and returns by how many megabytes the daemon has grown.
+// growth sends the traffic, no faster than the minion's own loop takes it, and returns by how many megabytes the daemon
+// has grown.
 func (m busyMinion) growth(t *testing.T) float64 {
 	t.Helper()
 	before := megabytes(t, m.Pid(), "VmRSS")
@@ -99,7 +100,8 @@ func TestAConsoleThatDoesNotRunCostsTheMinionNothing(t *testing.T) {
 	t.Parallel()
 	for _, release := range lab.Pick([]string{lab.Oldest}, []string{lab.Oldest, "3006.29", "3007.16", lab.Newest}) {
 		t.Run(release, func(t *testing.T) {
-			l := lab.Start(t, lab.Spec{Release: release, Masters: lab.Masters(1), Minions: []lab.MinionSpec{{Mode: lab.Single}}})
+			l := lab.Start(t, lab.Spec{Release: release, Masters: lab.Masters(1),
+				Minions: []lab.MinionSpec{{Mode: lab.Single}}})
 			m := busyMinion{Minion: l.Minion, release: release, address: busOf(l.Minion.ConfigDir)}
 			m.client = bus.Open(m.address, bus.Options{SaltVersion: release})
 			defer m.client.Close()
@@ -150,7 +152,8 @@ func (m busyMinion) suspendConsole(t *testing.T) {
 			way.stop()
 			lab.Eventually(t, "the minion has lost the subscriber", func() bool { return !subscribed() })
 			m.wantNoGrowth(t)
-			// A console that was given no warning has left the terminal raw, where only a line feed ends the shell's read.
+			// A console that was given no warning has left the terminal raw, where only a line feed ends the shell's
+			// read.
 			term.Type("\n")
 			lab.Eventually(t, "the console has subscribed again", subscribed)
 			term.Type("2")

@@ -69,7 +69,8 @@ func TestNothingOfAnImpostorIsExecuted(t *testing.T) {
 	isolated(t, func() {
 		home, tripped := t.TempDir(), filepath.Join(t.TempDir(), "tripped")
 		r := &rig{T: t, configDir: home, stateDir: filepath.Join(t.TempDir(), "state")}
-		r.write("etc/minion", "id: impostor\nmaster: [127.0.0.11, 127.0.0.12]\nmaster_type: failover\nlog_file: file:///dev/log\nroot_dir: "+home+"\n")
+		r.write("etc/minion", "id: impostor\nmaster: [127.0.0.11, 127.0.0.12]\nmaster_type: failover\nlog_file: "+
+			"file:///dev/log\nroot_dir: "+home+"\n")
 		for _, name := range strings.Fields("python3 salt-minion salt-call salt systemctl journalctl service") {
 			r.write("bin/"+name, "#!/bin/sh\necho \"$0\" >>"+tripped+"\n")
 		}
@@ -80,8 +81,10 @@ func TestNothingOfAnImpostorIsExecuted(t *testing.T) {
 
 		// With -s the shell reads its input, and leaves the rest of the line alone.
 		impostor := &exec.Cmd{
-			Path: "/bin/sh", Args: []string{home + "/bin/python3", "-s", home + "/bin/salt-minion", "-c", home + "/etc", "--disable-keepalive"},
-			Env: []string{"PATH=" + home + "/bin"}, SysProcAttr: &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}},
+			Path: "/bin/sh", Args: []string{home + "/bin/python3", "-s", home + "/bin/salt-minion", "-c", home + "/etc",
+				"--disable-keepalive"},
+			Env:         []string{"PATH=" + home + "/bin"},
+			SysProcAttr: &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}},
 		}
 		input, err := impostor.StdinPipe()
 		must(t, err)
@@ -95,7 +98,8 @@ func TestNothingOfAnImpostorIsExecuted(t *testing.T) {
 		}
 		r.want(discovering("check", "--deep"), 2, "impostor")
 		r.want(discovering("restart", "--yes", "--accept", "restart"), 1)
-		for _, line := range []string{"config", "history", "report", "failover --yes", "fix log-hides-failovers --yes --accept restart", "fix alive-check-wrong-end --yes"} {
+		for _, line := range []string{"config", "history", "report", "failover --yes",
+			"fix log-hides-failovers --yes --accept restart", "fix alive-check-wrong-end --yes"} {
 			discovering(strings.Fields(line)...)
 		}
 		if ran, err := os.ReadFile(tripped); err == nil {

@@ -25,11 +25,13 @@ const (
 	stretch = 32 << 10
 )
 
-// writeDebugLog repeats a real daemon's debug lines up to now, with a failover after every so many stretches, and counts those.
+// writeDebugLog repeats a real daemon's debug lines up to now, with a failover after every so many stretches, and
+// counts those.
 func writeDebugLog(path string, size, stretchesPerSwitch int) (switches int) {
 	var chatter []string
 	length := 0
-	lines := strings.SplitAfter(string(must(os.ReadFile(filepath.Join(samples, "healthy-3008.4-debug", "minion.log")))), "\n")
+	lines := strings.SplitAfter(string(must(os.ReadFile(filepath.Join(samples, "healthy-3008.4-debug", "minion.log")))),
+		"\n")
 	for i := 0; length < stretch; i++ {
 		if line := lines[i%len(lines)]; strings.Contains(line, "][DEBUG   ][") {
 			chatter, length = append(chatter, line[len(time.DateTime):]), length+len(line)
@@ -109,7 +111,8 @@ func benchmarkHistory(b *testing.B, stretchesPerSwitch int) {
 	b.ReportMetric(grep.medianMillis(), "grep-ms")
 	b.ReportMetric(max(saved.peakMB, own.peakMB), "history-MB")
 	b.ReportMetric(float64(switches), "switches")
-	b.Logf("with --log: %.0f ms, %.0f MB; from the config: %.0f ms, %.0f MB", saved.medianMillis(), saved.peakMB, own.medianMillis(), own.peakMB)
+	b.Logf("with --log: %.0f ms, %.0f MB; from the config: %.0f ms, %.0f MB", saved.medianMillis(), saved.peakMB,
+		own.medianMillis(), own.peakMB)
 }
 
 // BenchmarkCheckWithLargeLog checks a minion that is down. That is the shortest check, so the log weighs most in it.
@@ -125,7 +128,8 @@ func BenchmarkCheckWithLargeLog(b *testing.B) {
 	b.ReportMetric(contenders[1].medianMillis(), "small-ms")
 }
 
-// commandOn makes the command line for a minion that does not run and has that log. Its state directory lies beside the log.
+// commandOn makes the command line for a minion that does not run and has that log. Its state directory lies beside the
+// log.
 func commandOn(t testing.TB, log string, args ...string) []string {
 	master := must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = master.Close() })
@@ -136,7 +140,9 @@ func commandOn(t testing.TB, log string, args ...string) []string {
 	}()
 	dir := filepath.Join(filepath.Dir(log), "conf")
 	must(0, os.MkdirAll(dir, 0o700))
-	config := fmt.Sprintf("id: web01\nmaster: %s\nlog_file: %s\nsock_dir: %[3]s/run\npidfile: %[3]s/pid\npki_dir: %[3]s/pki\n", master.Addr(), log, dir)
+	config := fmt.Sprintf("id: web01\nmaster: %s\nlog_file: %s\nsock_dir: %[3]s/run\npidfile: %[3]s/pid\npki_dir: "+
+		"%[3]s/pki\n", master.Addr(), log, dir)
 	must(0, os.WriteFile(filepath.Join(dir, "minion"), []byte(config), 0o600))
-	return append([]string{must(lab.Build()), "-c", dir, "--state-dir", filepath.Join(filepath.Dir(log), "state")}, args...)
+	return append([]string{must(lab.Build()), "-c", dir, "--state-dir", filepath.Join(filepath.Dir(log), "state")},
+		args...)
 }

@@ -33,7 +33,8 @@ func succeed(t *testing.T, result lab.Result) lab.Result {
 func eventsOf(t *testing.T, minion *lab.Minion, args ...string) []link.Event {
 	t.Helper()
 	var document struct{ Events []link.Event }
-	must(0, json.Unmarshal([]byte(succeed(t, minion.Saltlink(append([]string{"history", "--json"}, args...)...)).Stdout), &document))
+	must(0, json.Unmarshal([]byte(succeed(t,
+		minion.Saltlink(append([]string{"history", "--json"}, args...)...)).Stdout), &document))
 	return document.Events
 }
 

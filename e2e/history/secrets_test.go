@@ -72,8 +72,10 @@ func TestNoSecretLeavesADebugMinion(t *testing.T) {
 
 		plain, masked := filepath.Join(minion.StateDir, "plain.zip"), filepath.Join(minion.StateDir, "masked.zip")
 		for _, args := range [][]string{
-			{"check", "--deep"}, {"check", "--deep", "--json"}, {"config"}, {"config", "--json"}, {"history", "--sources"}, {"history", "--json"},
-			{"history", "--json", "--log", minion.LogFile}, {"report", "--deep", "-o", plain}, {"report", "--deep", "--mask", "-o", masked},
+			{"check", "--deep"}, {"check", "--deep", "--json"}, {"config"}, {"config", "--json"},
+			{"history", "--sources"}, {"history", "--json"},
+			{"history", "--json", "--log", minion.LogFile}, {"report", "--deep", "-o", plain},
+			{"report", "--deep", "--mask", "-o", masked},
 			{"open", plain, "--json"}, {"open", masked, "--json"},
 		} {
 			run(args...)
@@ -97,10 +99,14 @@ func startWithSecrets(t *testing.T, release string) *lab.Lab {
 	must(0, os.WriteFile(filepath.Join(pillar, "top.sls"), []byte("base: {'*': [vault]}\n"), 0o600))
 	must(0, os.WriteFile(filepath.Join(pillar, "vault.sls"), []byte("password: "+inPillar+"\n"), 0o600))
 	master := lab.MasterSpec{Options: lab.Options{"pillar_roots": lab.Options{"base": []string{pillar}}}}
-	return lab.Start(t, lab.Spec{Release: release, Masters: []lab.MasterSpec{master, master}, Minions: []lab.MinionSpec{{Options: lab.Options{
-		"log_level_logfile": "debug", "pillar_mask_output": false, "mysql.pass": inConfig, "master_password": inConfig, "grains": lab.Options{"token": inConfig},
-		"schedule": lab.Options{"backup": lab.Options{"function": "test.echo", "args": []string{inSchedule}, "seconds": 3600, "run_on_start": true}},
-	}}}})
+	return lab.Start(t, lab.Spec{Release: release, Masters: []lab.MasterSpec{master, master},
+		Minions: []lab.MinionSpec{{Options: lab.Options{
+			"log_level_logfile": "debug", "pillar_mask_output": false, "mysql.pass": inConfig,
+			"master_password": inConfig,
+			"grains":          lab.Options{"token": inConfig},
+			"schedule": lab.Options{"backup": lab.Options{"function": "test.echo", "args": []string{inSchedule},
+				"seconds": 3600, "run_on_start": true}},
+		}}}})
 }
 
 // spillSecrets sends each secret through the minion's bus and into its log.
@@ -115,7 +121,8 @@ func spillSecrets(t *testing.T, master *lab.Master, minion *lab.Minion) {
 		// A job's output can put a line of its own into the log, and make it look like the daemon's.
 		{inReturn, "cmd.run", []string{"echo; echo Connection to master " + inReturn + " lost"}},
 	} {
-		if answer, err := master.Call(minion, lab.Patience, job.function, job.args...); err != nil || !strings.Contains(answer, job.secret) {
+		if answer, err := master.Call(minion, lab.Patience, job.function, job.args...); err != nil ||
+			!strings.Contains(answer, job.secret) {
 			t.Fatalf("%s returned %s, %v", job.function, answer, err)
 		}
 		minion.WaitLog(job.secret)
@@ -126,7 +133,8 @@ func spillSecrets(t *testing.T, master *lab.Master, minion *lab.Minion) {
 
 func sessionKeys(t *testing.T, l *lab.Lab) (keys []string) {
 	for _, master := range l.Masters {
-		for line := range strings.Lines(l.Minion.Host.Run(l.Python(), "-c", signIn, l.Minion.ConfigDir, master.Address)) {
+		for line := range strings.Lines(l.Minion.Host.Run(l.Python(), "-c", signIn, l.Minion.ConfigDir,
+			master.Address)) {
 			if key, found := strings.CutPrefix(strings.TrimSpace(line), "key "); found {
 				keys = append(keys, key)
 			}

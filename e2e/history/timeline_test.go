@@ -20,7 +20,8 @@ const awayAndBack = "lost m1; failover m1>m2; failback m2>m1"
 func TestHistoryReachesBackAtTheDefaultLogLevel(t *testing.T) {
 	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, lab.Spec{Release: spec.Release, Minions: []lab.MinionSpec{{Options: lab.Options{
-			"log_level": nil, "log_level_logfile": nil, "master_alive_interval": 5, "master_failback": true, "master_failback_interval": 8,
+			"log_level": nil, "log_level_logfile": nil, "master_alive_interval": 5, "master_failback": true,
+			"master_failback_interval": 8,
 		}}}})
 		for _, step := range []struct {
 			name string
@@ -76,7 +77,8 @@ func watchAMove(t *testing.T, l *lab.Lab) {
 	if refused := minion.Saltlink("failover", "--yes"); refused.Code != 1 {
 		t.Fatalf("a risk was not accepted: %v", refused)
 	}
-	if record := last(eventsOf(t, minion), link.EventAction).Record; record == nil || record.Result == nil || record.Result.Outcome != link.Refused {
+	if record := last(eventsOf(t, minion), link.EventAction).Record; record == nil || record.Result == nil ||
+		record.Result.Outcome != link.Refused {
 		t.Fatalf("the refusal is on record as %+v", record)
 	}
 
@@ -97,7 +99,8 @@ func watchAMove(t *testing.T, l *lab.Lab) {
 		t.Errorf("the forced move is told as %+v", move)
 	}
 	record := last(events, link.EventAction).Record
-	if record.Who != "operator1 as root over ssh from 198.51.100.7" || record.Plan.To != l.Masters[1].Entry || record.Result.Outcome != link.Succeeded {
+	if record.Who != "operator1 as root over ssh from 198.51.100.7" || record.Plan.To != l.Masters[1].Entry ||
+		record.Result.Outcome != link.Succeeded {
 		t.Errorf("the action is on record as %+v", record)
 	}
 }
@@ -110,7 +113,8 @@ func loseTheLog(t *testing.T, l *lab.Lab) {
 // killAnAction stops a reconnect at the moment when it says that it has begun.
 func killAnAction(t *testing.T, l *lab.Lab) {
 	began := time.Now()
-	action := l.Minion.Command("reconnect", "--yes", "--accept", string(link.RiskViaOtherMasters), "--accept", string(link.RiskWillFailBack))
+	action := l.Minion.Command("reconnect", "--yes", "--accept", string(link.RiskViaOtherMasters), "--accept",
+		string(link.RiskWillFailBack))
 	steps := bufio.NewScanner(must(action.StderrPipe()))
 	must(0, action.Start())
 	for steps.Scan() {
@@ -121,7 +125,8 @@ func killAnAction(t *testing.T, l *lab.Lab) {
 	_ = action.Process.Kill()
 	_ = action.Wait()
 	event := last(eventsOf(t, l.Minion), link.EventAction)
-	if event.At.Before(began) || event.Record.Plan.Request.Action != link.Reconnect || event.Record.Plan.Refusal != nil {
+	if event.At.Before(began) || event.Record.Plan.Request.Action != link.Reconnect ||
+		event.Record.Plan.Refusal != nil {
 		t.Errorf("the last action on record is %+v", event.Record)
 	}
 }

@@ -135,7 +135,8 @@ func (d *Daemon) launch() {
 	console, err := os.Create(d.consoleFile())
 	d.lab.must(err)
 	defer console.Close()
-	p := &process{d.Host.Command(d.program(), append([]string{"-c", d.ConfigDir}, d.args...)...), time.Now(), make(chan struct{})}
+	p := &process{d.Host.Command(d.program(), append([]string{"-c", d.ConfigDir}, d.args...)...), time.Now(),
+		make(chan struct{})}
 	p.Dir, p.Stdout, p.Stderr = "/", console, console
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	d.lab.must(p.Start())

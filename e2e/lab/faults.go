@@ -58,11 +58,12 @@ func (m *Master) portMatch(end string) string {
 
 var socketTimes = regexp.MustCompile(`cwnd:.*?(?:lastsnd:(\d+) )?(?:lastrcv:(\d+) )?(?:lastack:\d+ )?pacing_rate`)
 
-// AwaitLull waits until the master has answered its minions' requests. A job's return reaches its client before the master answers it,
-// and some releases may never connect again if they leave a master in that moment.
+// AwaitLull waits until the master has answered its minions' requests. A job's return reaches its client before the
+// master answers it, and some releases may never connect again if they leave a master in that moment.
 // A minion under a stream of jobs has no lull, and a stopped master answers nothing, so the wait is bounded.
 func (m *Master) AwaitLull() {
-	for deadline := time.Now().Add(Patience / 18); m.Running() && !m.frozen.Load() && !m.inLull() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(Patience / 18); m.Running() && !m.frozen.Load() && !m.inLull() &&
+		time.Now().Before(deadline); {
 		time.Sleep(pollInterval)
 	}
 }
@@ -70,7 +71,8 @@ func (m *Master) AwaitLull() {
 func (m *Master) inLull() bool {
 	const lullMilliseconds = 300
 	filter := fmt.Sprintf("src [%[1]s]:%[2]d and not dst [%[1]s]", m.Address, m.RequestPort)
-	for _, times := range socketTimes.FindAllStringSubmatch(m.Host.Run("ss", "-Htni", "state", "established", filter), -1) {
+	for _, times := range socketTimes.FindAllStringSubmatch(m.Host.Run("ss", "-Htni", "state", "established", filter),
+		-1) {
 		// ss leaves out a time of zero.
 		sinceSent, _ := strconv.Atoi(times[1])
 		sinceReceived, _ := strconv.Atoi(times[2])

@@ -33,7 +33,8 @@ func TestAKilledOwnerLeavesNothingBehind(t *testing.T) {
 	output, _ := owner.Output() // It ends by a signal.
 	var name string
 	var master, minion int
-	if _, err := fmt.Fscan(bytes.NewReader(output), &name, &master, &minion); err != nil || !strings.HasPrefix(name, "saltlab") {
+	if _, err := fmt.Fscan(bytes.NewReader(output), &name, &master, &minion); err != nil ||
+		!strings.HasPrefix(name, "saltlab") {
 		t.Fatalf("the owner started no lab: %s", output)
 	}
 

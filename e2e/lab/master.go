@@ -79,7 +79,8 @@ func (m *Master) Reset(spec MasterSpec) {
 	}
 }
 
-// waitServing starts the master anew if it takes long: 3008.4 on tcp now and then comes up with workers that never answer.
+// waitServing starts the master anew if it takes long: 3008.4 on tcp now and then comes up with workers that never
+// answer.
 func (m *Master) waitServing() {
 	m.lab.t.Helper()
 	patience, following := time.Since(m.current.Load().started)+Patience/7, false
@@ -90,7 +91,8 @@ func (m *Master) waitServing() {
 			patience, following = 2*patience, false
 		}
 		// The bus opens after the master has written the key that its clients need.
-		if following = following || m.events.follow(filepath.Join(m.Root, "var/run/salt/master/master_event_pub.ipc")) == nil; !following {
+		if following = following ||
+			m.events.follow(filepath.Join(m.Root, "var/run/salt/master/master_event_pub.ipc")) == nil; !following {
 			return false
 		}
 		_, err := m.lab.client.call(m, request{Timeout: 8})

@@ -62,7 +62,8 @@ func (m *Minion) modeOptions() Options {
 	case ActiveActive:
 		return Options{"master": entries}
 	default:
-		return Options{"master": entries, "master_type": "failover", "master_alive_interval": RareAliveCheck, "retry_dns": 0}
+		return Options{"master": entries, "master_type": "failover", "master_alive_interval": RareAliveCheck,
+			"retry_dns": 0}
 	}
 }
 

@@ -44,7 +44,8 @@ type Result struct {
 
 // String shows the whole run, for a failing test's message.
 func (r Result) String() string {
-	return fmt.Sprintf("%s: exit %d after %v\n%s%s", strings.Join(r.Args, " "), r.Code, r.Took.Round(time.Millisecond), r.Stdout, r.Stderr)
+	return fmt.Sprintf("%s: exit %d after %v\n%s%s", strings.Join(r.Args, " "), r.Code, r.Took.Round(time.Millisecond),
+		r.Stdout, r.Stderr)
 }
 
 // BinDir is first on the PATH of saltlink in the lab. It holds the binary, and any stand-ins that a test adds.
@@ -81,7 +82,8 @@ func (m *Minion) SaltlinkAsUser(args ...string) Result {
 	const nobody = "65534"
 	home := filepath.Join(m.lab.Dir, "home")
 	m.lab.run("install", "-d", "-o", nobody, "-g", nobody, home)
-	asNobody := []string{"--reuid", nobody, "--regid", nobody, "--clear-groups", m.lab.Binary(), "--state-dir", filepath.Join(home, "state")}
+	asNobody := []string{"--reuid", nobody, "--regid", nobody, "--clear-groups", m.lab.Binary(), "--state-dir",
+		filepath.Join(home, "state")}
 	cmd := m.command("setpriv", append(asNobody, args...)...)
 	cmd.Env = append(cmd.Env, "HOME="+home)
 	return m.lab.Finish(cmd)
@@ -91,7 +93,8 @@ func (m *Minion) command(name string, args ...string) *exec.Cmd {
 	cmd := m.Host.Command(name, args...)
 	cmd.Dir = m.lab.Dir
 	// A plain environment: CI, for one, changes how terminal libraries behave.
-	cmd.Env = []string{"PATH=" + m.lab.BinDir() + ":" + os.Getenv("PATH"), "HOME=" + m.Root, "LANG=C.UTF-8", "TERM=xterm-256color"}
+	cmd.Env = []string{"PATH=" + m.lab.BinDir() + ":" + os.Getenv("PATH"), "HOME=" + m.Root, "LANG=C.UTF-8",
+		"TERM=xterm-256color"}
 	return cmd
 }
 

@@ -44,7 +44,8 @@ func (m *Minion) systemctl(args string) string {
 		if m.Running() {
 			mainPid = m.current.Load().Process.Pid
 		}
-		return fmt.Sprintf("MainPID=%d\nExecStart={ path=%[2]s ; argv[]=%[2]s -c %s ; ignore_errors=no }\n", mainPid, m.program(), m.ConfigDir)
+		return fmt.Sprintf("MainPID=%d\nExecStart={ path=%[2]s ; argv[]=%[2]s -c %s ; ignore_errors=no }\n", mainPid,
+			m.program(), m.ConfigDir)
 	case strings.HasPrefix(args, "show "):
 		return "MainPID=0\n"
 	default:

@@ -33,7 +33,8 @@ func TestAScenarioThatWouldBeLeftOutFails(t *testing.T) {
 	for name, c := range cases {
 		for _, matrix := range []string{"", "1"} {
 			child := exec.Command(os.Args[0], "-test.v", "-test.run", t.Name())
-			child.Env = append(os.Environ(), listsVariable+"="+name, "SALTLINK_MATRIX="+matrix, "GORACE=atexit_sleep_ms=0")
+			child.Env = append(os.Environ(), listsVariable+"="+name, "SALTLINK_MATRIX="+matrix,
+				"GORACE=atexit_sleep_ms=0")
 			output, err := child.CombinedOutput()
 			if (err == nil) != (name == "sound") || !strings.Contains(string(output), c.want) {
 				t.Errorf("%s, with SALTLINK_MATRIX=%q: want %q, got %v:\n%s", name, matrix, c.want, err, output)

@@ -53,7 +53,8 @@ type MasterSpec struct {
 }
 
 // RareAliveCheck is an alive interval that outlasts any test.
-// A check that looks just before the minion returns to a master drops the new link, so only a test that needs the check has it often.
+// A check that looks just before the minion returns to a master drops the new link, so only a test that needs the check
+// has it often.
 const RareAliveCheck = 3600
 
 // MinionSpec describes one minion.

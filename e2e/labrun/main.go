@@ -58,14 +58,16 @@ func parseFlags() *flags {
 	pflag.BoolVar(&f.minion.OwnHost, "own-hosts", false, "give each minion its own namespace")
 	pflag.BoolVar(&f.minion.WindowsCheck, "windows-check", false, "use a private win_status.py as the alive check")
 	pflag.BoolVar(&f.minion.NoWait, "no-wait", false, "do not wait for the minions to answer")
-	pflag.StringArrayVar(&f.minionOptions, "minion", nil, "a minion option as `YAML`, such as 'log_level: info'; repeatable")
+	pflag.StringArrayVar(&f.minionOptions, "minion", nil,
+		"a minion option as `YAML`, such as 'log_level: info'; repeatable")
 	pflag.StringArrayVar(&f.masterOptions, "master", nil, "an option of every master as `YAML`; repeatable")
 	pflag.IntVar(&f.pending, "pending", 0, "master `N` has the minions' keys pending")
 	pflag.IntVar(&f.rejected, "rejected", 0, "master `N` has rejected the minions' keys")
 	pflag.IntVar(&f.foreign, "foreign", 0, "master `N` has another key pair")
 	pflag.DurationVar(&f.lifetime, "for", 5*time.Minute, "how long the lab lasts at most")
 	pflag.Usage = func() {
-		fmt.Fprintf(os.Stderr, "Usage: labrun [FLAG...] [-- COMMAND...]\n\nCOMMAND runs on the first minion's host, and the lab ends with it.\n\n%s",
+		fmt.Fprintf(os.Stderr, "Usage: labrun [FLAG...] [-- COMMAND...]\n\nCOMMAND runs on the first minion's host, "+
+			"and the lab ends with it.\n\n%s",
 			pflag.CommandLine.FlagUsages())
 	}
 	pflag.Parse()
@@ -110,13 +112,16 @@ func parseOptions(t lab.T, lines []string) lab.Options {
 
 func describe(l *lab.Lab) {
 	for _, m := range l.Masters {
-		fmt.Printf("master %s (%s)  pid %d  namespace %s  -c %s\n", m.Entry, m.Address, m.Pid(), m.Host.Namespace, m.ConfigDir)
+		fmt.Printf("master %s (%s)  pid %d  namespace %s  -c %s\n", m.Entry, m.Address, m.Pid(), m.Host.Namespace,
+			m.ConfigDir)
 	}
 	for _, m := range l.Minions {
-		fmt.Printf("minion %s (%s)  pid %d  namespace %s  -c %s\n", m.ID, m.Host.IPv4, m.Pid(), m.Host.Namespace, m.ConfigDir)
+		fmt.Printf("minion %s (%s)  pid %d  namespace %s  -c %s\n", m.ID, m.Host.IPv4, m.Pid(), m.Host.Namespace,
+			m.ConfigDir)
 	}
 	fmt.Printf("log:    %s\n", l.Minion.LogFile)
-	fmt.Printf("look:   ip netns exec %s bin/saltlink --state-dir %s check\n", l.Minion.Host.Namespace, l.Minion.StateDir)
+	fmt.Printf("look:   ip netns exec %s bin/saltlink --state-dir %s check\n", l.Minion.Host.Namespace,
+		l.Minion.StateDir)
 	fmt.Printf("ping:   ip netns exec %s %s -c %s %s test.ping\n",
 		l.MasterHost.Namespace, l.Program("salt"), l.Masters[0].ConfigDir, l.Minion.ID)
 	fmt.Printf("freeze: kill -STOP -- -%d\n", l.Masters[0].Pid())

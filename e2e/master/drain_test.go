@@ -23,7 +23,9 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 		s.Step(t, "one job checks all", s.checkAll)
 
 		if lab.Matrix() {
-			s.Step(t, "an old address is dropped", func(t *testing.T) { s.dropOldAddress(t, m1, s.Minions[3], s.Minions[4]) })
+			s.Step(t, "an old address is dropped", func(t *testing.T) {
+				s.dropOldAddress(t, m1, s.Minions[3], s.Minions[4])
+			})
 		}
 
 		s.Step(t, "drain", s.drainAll)
@@ -46,7 +48,8 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 			s.Step(t, "report and failback", func(t *testing.T) {
 				report := filepath.Join(s.Dir, "report.zip")
 				s.run(t, m2, 0, s.via("report", "--via-salt", "web0[14]", "-o", report))
-				if saved := s.Finish(s.MasterHost.Command(s.Binary(), "open", report, "--json")); len(decode[checked](t, saved).Minions) != 2 || !strings.Contains(saved.Stdout, "Attached to "+m2.Entry) {
+				if saved := s.Finish(s.MasterHost.Command(s.Binary(), "open", report, "--json")); len(decode[checked](t,
+					saved).Minions) != 2 || !strings.Contains(saved.Stdout, "Attached to "+m2.Entry) {
 					t.Error(saved)
 				}
 				s.run(t, m2, 0, s.via("failback", "--via-salt", "web04", "--yes"), "SUCCEEDED")
@@ -59,16 +62,19 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 func (s site) checkAll(t *testing.T) {
 	m1 := s.Masters[0]
 	runs, counting := filepath.Join(s.Dir, "runs"), filepath.Join(s.Dir, "counting-salt")
-	if err := os.WriteFile(counting, fmt.Appendf(nil, "#!/bin/sh\necho >>%s\nexec salt \"$@\"\n", runs), 0o755); err != nil {
+	if err := os.WriteFile(counting, fmt.Appendf(nil, "#!/bin/sh\necho >>%s\nexec salt \"$@\"\n", runs),
+		0o755); err != nil {
 		t.Fatal(err)
 	}
-	result := s.Finish(s.command(m1, s.via("check", "--json", "--via-salt", "G@kernel:Linux and web*", "--salt", counting)...))
+	result := s.Finish(s.command(m1,
+		s.via("check", "--json", "--via-salt", "G@kernel:Linux and web*", "--salt", counting)...))
 	minions := decode[checked](t, result).Minions
 	if counted, _ := os.ReadFile(runs); len(minions) != 5 || len(counted) != 2 {
 		t.Fatalf("salt ran %d times, want once to match and once to publish: %v", len(counted), result)
 	}
 	for i, got := range minions {
-		if want := s.Minions[i]; got.ID != want.ID || got.ConfigDir != want.ConfigDir || !slices.Equal(got.AttachedTo, []string{m1.Entry}) {
+		if want := s.Minions[i]; got.ID != want.ID || got.ConfigDir != want.ConfigDir ||
+			!slices.Equal(got.AttachedTo, []string{m1.Entry}) {
 			t.Errorf("%s: %+v", want.ID, got)
 		}
 	}
@@ -80,14 +86,17 @@ func (s site) drainAll(t *testing.T) {
 	for _, minion := range s.Minions {
 		starts = append(starts, m2.Starts(minion))
 	}
-	result := s.run(t, m1, 0, s.via("master", "drain", "*", "--json", "--yes", "--batch", "3", "--pause", "0s"), "Batch 2 of 2")
+	result := s.run(t, m1, 0, s.via("master", "drain", "*", "--json", "--yes", "--batch", "3", "--pause", "0s"),
+		"Batch 2 of 2")
 	moved := decode[results](t, result).Results
 	for i, minion := range s.Minions {
-		if m2.WaitPing(minion); moved[i].ID != minion.ID || moved[i].From != m1.Entry || moved[i].To != m2.Entry || m2.Starts(minion) != starts[i]+1 {
+		if m2.WaitPing(minion); moved[i].ID != minion.ID || moved[i].From != m1.Entry || moved[i].To != m2.Entry ||
+			m2.Starts(minion) != starts[i]+1 {
 			t.Errorf("%s had %d start events on m2: %+v", minion.ID, m2.Starts(minion)-starts[i], moved[i])
 		}
 	}
-	leaks := s.Spec.Release == lab.Oldest && s.Spec.Transport == "tcp" // it never closes the sockets to a master that it was told to leave
+	// it never closes the sockets to a master that it was told to leave
+	leaks := s.Spec.Release == lab.Oldest && s.Spec.Transport == "tcp"
 	lab.Eventually(t, "m1 has no subscriber", func() bool { return leaks || s.sockets(m1, "sport = :4505") == "" })
 }
 

@@ -36,7 +36,8 @@ func (s site) dropOldAddress(t *testing.T, master *lab.Master, roaming, stopped 
 	drop := []string{"master", "drop", "--silence", "3s", "--yes"}
 	s.run(t, master, 1, append(drop, "--read-only"), "read-only")
 	if lab.Matrix() {
-		t.Log(s.run(t, master, 0, []string{"master", "--ping", "--for", "3s"}, "it answered a job", "1 dead socket").Stdout)
+		t.Log(s.run(t, master, 0, []string{"master", "--ping", "--for", "3s"}, "it answered a job",
+			"1 dead socket").Stdout)
 		t.Log(s.run(t, master, 0, append(drop, "--dry-run"), "Drop the publish socket to "+old).Stdout)
 	}
 	if s.sockets(master, "dst "+old) == "" {

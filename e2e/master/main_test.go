@@ -21,8 +21,10 @@ type site struct{ *lab.Lab }
 
 // command prepares saltlink on a master, where it finds salt on the PATH.
 func (s site) command(master *lab.Master, args ...string) *exec.Cmd {
-	cmd := s.MasterHost.Command(s.Binary(), append([]string{"-c", master.ConfigDir, "--state-dir", filepath.Join(s.Dir, "state")}, args...)...)
-	cmd.Dir, cmd.Env = s.Dir, []string{"PATH=" + filepath.Dir(s.Program("salt")) + ":" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	cmd := s.MasterHost.Command(s.Binary(),
+		append([]string{"-c", master.ConfigDir, "--state-dir", filepath.Join(s.Dir, "state")}, args...)...)
+	cmd.Dir, cmd.Env = s.Dir, []string{"PATH=" + filepath.Dir(s.Program("salt")) + ":" + os.Getenv("PATH"),
+		"LANG=C.UTF-8"}
 	return cmd
 }
 
@@ -44,7 +46,8 @@ func (s site) run(t *testing.T, master *lab.Master, code int, args []string, wor
 
 // sockets asks ss, and not the product, what the master holds.
 func (s site) sockets(master *lab.Master, filter string) string {
-	return strings.TrimSpace(s.MasterHost.Run("ss", "-Htn", "state", "connected", "exclude", "time-wait", "src "+master.Address+" and "+filter))
+	return strings.TrimSpace(s.MasterHost.Run("ss", "-Htn", "state", "connected", "exclude", "time-wait",
+		"src "+master.Address+" and "+filter))
 }
 
 func decode[T any](t *testing.T, result lab.Result) (document T) {

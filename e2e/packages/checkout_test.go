@@ -18,7 +18,8 @@ func command(dir, name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "MAKEFLAGS=", "MAKELEVEL=", "GIT_CONFIG_GLOBAL="+os.DevNull,
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test",
+		"GIT_COMMITTER_EMAIL=test@example.com")
 	return cmd
 }
 
@@ -53,7 +54,8 @@ func files(t *testing.T, dir string) string {
 	return run(t, dir, "find", ".", "!", "-type", "d", "-printf", `%m /%P\n`)
 }
 
-// freshClone commits the working tree, as it is now, to a repository of its own, tags it v1.2.3, and clones that by URL.
+// freshClone commits the working tree, as it is now, to a repository of its own, tags it v1.2.3, and clones that by
+// URL.
 func freshClone(t *testing.T) string {
 	t.Helper()
 	lab.NeedProgram(t, "git", "git")
@@ -103,7 +105,8 @@ func TestHooksNeverStartTheServiceAndStopItOnlyOnRemoval(t *testing.T) {
 		booted + "DPKG_ROOT=/image ./preremove remove":    "",
 		"./postinstall configure && ./preremove remove 0": "",
 	} {
-		got := run(t, "../../packaging/hooks", "env", "PATH="+bin+":"+os.Getenv("PATH"), "unshare", "--mount", "sh", "-c", "mount -t tmpfs none /run && "+script)
+		got := run(t, "../../packaging/hooks", "env", "PATH="+bin+":"+os.Getenv("PATH"), "unshare", "--mount", "sh",
+			"-c", "mount -t tmpfs none /run && "+script)
 		if got != calls {
 			t.Errorf("%s called systemctl with %q, want %q", script, got, calls)
 		}

@@ -16,7 +16,8 @@ import (
 
 func TestInstalledCopiesWorkOnARealMinion(t *testing.T) {
 	lab.NeedRoot(t)
-	for program, debianPackage := range map[string]string{"make": "make", "dpkg": "dpkg", "rpm": "rpm", "man": "man-db", "zsh": "zsh", "fish": "fish"} {
+	for program, debianPackage := range map[string]string{"make": "make", "dpkg": "dpkg", "rpm": "rpm", "man": "man-db",
+		"zsh": "zsh", "fish": "fish"} {
 		lab.NeedProgram(t, program, debianPackage)
 	}
 	if _, err := os.Stat(bashCompletion); err != nil {
@@ -56,7 +57,8 @@ func TestInstalledCopiesWorkOnARealMinion(t *testing.T) {
 
 // packaged are modes and paths that the deb and the rpm share.
 var packaged = []string{
-	"755 /usr/bin/saltlink\n", "644 /usr/share/man/man1/saltlink.1.gz\n", "644 /usr/lib/systemd/system/saltlink.service\n",
+	"755 /usr/bin/saltlink\n", "644 /usr/share/man/man1/saltlink.1.gz\n",
+	"644 /usr/lib/systemd/system/saltlink.service\n",
 	"644 /usr/share/saltlink/prometheus/saltlink.rules.yml\n", "644 /usr/share/saltlink/salt/saltlink/init.sls\n",
 	"644 /usr/share/doc/saltlink/docs/triage.md\n", "644 /usr/share/doc/saltlink/THIRD-PARTY-NOTICES\n",
 }
@@ -68,14 +70,16 @@ func wantDist(t *testing.T, dist string) {
 	run(t, dist, "diff", "-r", folder, filepath.Join(unpacked, folder))
 	want(t, run(t, unpacked, folder+"/saltlink", "--version"), "1.2.3\n")
 	want(t, run(t, unpacked, "cat", folder+"/THIRD-PARTY-NOTICES"), "github.com/spf13/cobra", "Apache License")
-	want(t, run(t, dist, "sh", "-c", `rpm --dbpath "$0" -qp --qf '[%{FILEMODES:octal} %{FILENAMES}\n]' *.rpm`, t.TempDir()), packaged...)
+	want(t, run(t, dist, "sh", "-c", `rpm --dbpath "$0" -qp --qf '[%{FILEMODES:octal} %{FILENAMES}\n]' *.rpm`,
+		t.TempDir()), packaged...)
 }
 
 // onMinion prepares a program on the minion's host, outside any checkout, with one installation on the PATH.
 func onMinion(t *testing.T, l *lab.Lab, prefix, name string, args ...string) *exec.Cmd {
 	cmd := l.Minion.Host.Command(name, args...)
 	cmd.Dir = t.TempDir()
-	cmd.Env = []string{"PATH=" + prefix + "/bin:/usr/bin:/bin", "HOME=" + cmd.Dir, "XDG_DATA_DIRS=" + prefix + "/share", "PREFIX=" + prefix}
+	cmd.Env = []string{"PATH=" + prefix + "/bin:/usr/bin:/bin", "HOME=" + cmd.Dir, "XDG_DATA_DIRS=" + prefix + "/share",
+		"PREFIX=" + prefix}
 	return cmd
 }
 
@@ -91,11 +95,14 @@ func wantWorking(t *testing.T, l *lab.Lab, prefix string) {
 	lab.Eventually(t, "check calls the minion healthy", func() bool {
 		return l.Finish(onMinion(t, l, prefix, "saltlink", "check", "--state-dir", l.Minion.StateDir)).Code == 0
 	})
-	want(t, output("saltlink", "check", "--state-dir", l.Minion.StateDir), "SALTLINK OK - Attached to "+l.Masters[0].Name, l.Minion.ID, lab.Oldest)
+	want(t, output("saltlink", "check", "--state-dir", l.Minion.StateDir),
+		"SALTLINK OK - Attached to "+l.Masters[0].Name, l.Minion.ID, lab.Oldest)
 	want(t, output("saltlink", "--version"), "1.2.3\n")
-	want(t, output("man", "--warnings", "-M", prefix+"/share/man", "saltlink"), "saltlink failover", "--to MASTER", "via-other-masters")
+	want(t, output("man", "--warnings", "-M", prefix+"/share/man", "saltlink"), "saltlink failover", "--to MASTER",
+		"via-other-masters")
 
-	want(t, output("fish", "-c", "complete -C 'saltlink failover --to '"), l.Masters[0].Name+"\n", l.Masters[1].Name+"\n")
+	want(t, output("fish", "-c", "complete -C 'saltlink failover --to '"), l.Masters[0].Name+"\n",
+		l.Masters[1].Name+"\n")
 	for _, shell := range []struct{ program, setup string }{
 		{"bash --norc", ". " + bashCompletion},
 		{"zsh -f", "fpath+=($PREFIX/share/zsh/*); autoload compinit; compinit -u -D"},

@@ -29,8 +29,9 @@ func shapeOf(glyph rune) (shape, bool) {
 		return shape{0, 0.8 - height, 1, height, 1}, true
 	}
 	found, ok := map[string]shape{
-		themes.LaneFull: {0, 0.1, 1, 0.8, 1}, themes.LaneEnding: {0, 0.1, 0.5, 0.8, 1}, themes.LaneOpening: {0.5, 0.1, 0.5, 0.8, 1},
-		themes.LaneMixed: {0, 0.1, 1, 0.8, 0.6}, themes.LaneUnknown: {0, 0.1, 1, 0.8, 0.35},
+		themes.LaneFull: {0, 0.1, 1, 0.8, 1}, themes.LaneEnding: {0, 0.1, 0.5, 0.8, 1},
+		themes.LaneOpening: {0.5, 0.1, 0.5, 0.8, 1},
+		themes.LaneMixed:   {0, 0.1, 1, 0.8, 0.6}, themes.LaneUnknown: {0, 0.1, 1, 0.8, 0.35},
 		themes.Horizontal: {0, 0.5, 1, 0.06, 1}, themes.Vertical: {0.45, 0.1, 0.15, 0.8, 1},
 	}[string(glyph)]
 	return found, ok
@@ -41,9 +42,11 @@ func svg(screen vt10x.Terminal) string {
 	defer screen.Unlock()
 	var out strings.Builder
 	width, height := columns*cellWidth+2*margin, rows*cellHeight+2*margin
-	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-size="15" `+
+	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" `+
+		`viewBox="0 0 %[1]d %[2]d" font-size="15" `+
 		`font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace">`+"\n", width, height)
-	fmt.Fprintf(&out, "<title>The saltlink console on a flapping minion</title>\n"+`<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n", background)
+	fmt.Fprintf(&out, "<title>The saltlink console on a flapping minion</title>\n"+
+		`<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n", background)
 	for y := range rows {
 		for x := 0; x < columns; {
 			first := screen.Cell(x, y)
@@ -69,7 +72,8 @@ func joins(a, b vt10x.Glyph) bool {
 func paint(out *strings.Builder, style vt10x.Glyph, text []rune, column, row int) {
 	x, y, width := float64(margin+column*cellWidth), float64(margin+row*cellHeight), float64(len(text)*cellWidth)
 	box := func(s shape, fill string) {
-		fmt.Fprintf(out, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s" opacity="%g" shape-rendering="crispEdges"/>`,
+		fmt.Fprintf(out, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s" `+
+			`opacity="%g" shape-rendering="crispEdges"/>`,
 			x+s.x*width, y+s.y*cellHeight, s.width*width, s.height*cellHeight, fill, s.opacity)
 	}
 	if style.BG != vt10x.DefaultBG {
@@ -79,7 +83,8 @@ func paint(out *strings.Builder, style vt10x.Glyph, text []rune, column, row int
 		box(drawn, colour(style.FG))
 	} else if text[0] > ' ' {
 		weight := map[bool]string{true: ` font-weight="bold"`}[style.Mode&bold != 0]
-		fmt.Fprintf(out, `<text x="%g" y="%g" textLength="%g" fill="%s"%s>%s</text>`, x, y+14, width, colour(style.FG), weight, html.EscapeString(string(text)))
+		fmt.Fprintf(out, `<text x="%g" y="%g" textLength="%g" fill="%s"%s>%s</text>`, x, y+14, width, colour(style.FG),
+			weight, html.EscapeString(string(text)))
 	}
 }
 

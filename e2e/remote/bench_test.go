@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// BenchmarkCheckOverSSH gives the medians of a check and of `ssh HOST true`, taken in turns over one open control connection.
+// BenchmarkCheckOverSSH gives the medians of a check and of `ssh HOST true`, taken in turns over one open control
+// connection.
 func BenchmarkCheckOverSSH(b *testing.B) {
 	const runs = 21
 	s := newStandIns(b, 1)

@@ -42,7 +42,8 @@ func (r *rig) signalSSH(saltlink *exec.Cmd, signal syscall.Signal) {
 func (r *rig) farSides() (pids []string) {
 	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	for _, path := range lines {
-		if line, _ := os.ReadFile(path); strings.HasPrefix(string(line), r.dir+"/home/") && strings.Contains(string(line), remote.FarCommand) {
+		if line, _ := os.ReadFile(path); strings.HasPrefix(string(line), r.dir+"/home/") &&
+			strings.Contains(string(line), remote.FarCommand) {
 			pids = append(pids, filepath.Base(filepath.Dir(path)))
 		}
 	}

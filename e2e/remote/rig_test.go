@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package remote drives the built saltlink through a real ssh and sshd. The machine's own users, sudoers and ssh config are never touched:
-// each sshd runs in a mount namespace with its own.
+// Package remote drives the built saltlink through a real ssh and sshd. The machine's own users, sudoers and ssh config
+// are never touched: each sshd runs in a mount namespace with its own.
 package remote
 
 import (
@@ -29,7 +29,8 @@ const (
 	passwordHash = "$6$saltlink$NhJ0Su20cC140ZhyEy0EppDJH7KBnDT2tRpQpvAQ5z0Sv/.BEIIui9U.GOhcA3LW.X6QN/9EKkBJ2MOHAk8zA."
 )
 
-// users are those of a rig, in order of their ids from firstUID on. ops has sudo without a password, admin with one, and guest none.
+// users are those of a rig, in order of their ids from firstUID on. ops has sudo without a password, admin with one,
+// and guest none.
 var users = []string{"ops", "admin", "guest"}
 
 const firstUID = 61000
@@ -49,7 +50,8 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	lab.NeedRoot(t)
-	for program, pkg := range map[string]string{"ssh": "openssh-client", "/usr/sbin/sshd": "openssh-server", "sudo": "sudo", "unshare": "util-linux"} {
+	for program, pkg := range map[string]string{"ssh": "openssh-client", "/usr/sbin/sshd": "openssh-server",
+		"sudo": "sudo", "unshare": "util-linux"} {
 		lab.NeedProgram(t, program, pkg)
 	}
 	r := &rig{t: t, client: exec.Command}
@@ -85,12 +87,14 @@ func (r *rig) writeUsers() {
 	r.write("etc/passwd", passwd)
 	r.write("etc/group", group)
 	r.write("etc/shadow", shadow)
-	r.write("etc/sudoers", "Defaults env_reset, !fqdn, !syslog, timestamp_timeout=0\nops ALL=(ALL) NOPASSWD: ALL\nadmin ALL=(ALL) ALL\n")
+	r.write("etc/sudoers", "Defaults env_reset, !fqdn, !syslog, timestamp_timeout=0\nops ALL=(ALL) NOPASSWD: "+
+		"ALL\nadmin ALL=(ALL) ALL\n")
 	r.must(os.Chmod(r.path("etc/sudoers"), 0o440))
 	r.write("banner", "Authorised use only\n")
 }
 
-// sshd starts one at the address, and gives it the alias in the client's config. mounts are more commands for its namespace.
+// sshd starts one at the address, and gives it the alias in the client's config. mounts are more commands for its
+// namespace.
 func (r *rig) sshd(alias string, on command, address, mounts string) {
 	r.write(alias+".conf", fmt.Sprintf(`ListenAddress %s
 HostKey %[2]s/host_key
@@ -103,7 +107,8 @@ UsePAM no
 Subsystem sftp internal-sftp
 SetEnv PATH=/usr/bin:/bin
 %s`, address, r.dir, r.read("sshd_extra")))
-	cmd := on("unshare", "--mount", "sh", "-ec", `for file in passwd group shadow sudoers; do mount --bind "$0/etc/$file" "/etc/$file"; done
+	cmd := on("unshare", "--mount", "sh", "-ec",
+		`for file in passwd group shadow sudoers; do mount --bind "$0/etc/$file" "/etc/$file"; done
 mount -t tmpfs tmpfs /var/tmp; mount -t tmpfs -o mode=755 tmpfs /run; mkdir /run/sshd; `+mounts+`
 exec /usr/sbin/sshd -D -f "$0/$1.conf" -E "$0/$1.log"`, r.dir, alias)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -112,7 +117,9 @@ exec /usr/sbin/sshd -D -f "$0/$1.conf" -E "$0/$1.log"`, r.dir, alias)
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	lab.Eventually(r.t, "sshd to listen", func() bool { return strings.Contains(r.read(alias+".log"), "Server listening") })
+	lab.Eventually(r.t, "sshd to listen", func() bool {
+		return strings.Contains(r.read(alias+".log"), "Server listening")
+	})
 	r.alias(alias, address)
 }
 
@@ -197,7 +204,8 @@ func (r *rig) saltlink(code int, args ...string) lab.Result {
 	r.must(cmd.Start())
 	defer time.AfterFunc(lab.Patience, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait()
-	result := lab.Result{Args: args, Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode(), Took: time.Since(start)}
+	result := lab.Result{Args: args, Stdout: stdout.String(), Stderr: stderr.String(),
+		Code: cmd.ProcessState.ExitCode(), Took: time.Since(start)}
 	if result.Code != code {
 		r.t.Fatalf("want exit %d from %v", code, result)
 	}

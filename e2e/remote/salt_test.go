@@ -37,7 +37,8 @@ func realSalt(t *testing.T, spec lab.Spec) {
 
 	for _, way := range [][]string{{"-H", "web"}, {"-H", "ops@web", "--sudo"}, {"-H", "ops@hidden", "--sudo"}} {
 		step(way[1], func(t *testing.T) {
-			if s := r.json(0, append(way, "check")...).Minions[0]; s.Host != way[1] || s.ID != minion.ID || !slices.Equal(s.AttachedTo, []string{m1.Name}) {
+			if s := r.json(0, append(way, "check")...).Minions[0]; s.Host != way[1] || s.ID != minion.ID ||
+				!slices.Equal(s.AttachedTo, []string{m1.Name}) {
 				t.Fatalf("%+v", s)
 			}
 			r.saltlink(0, append(way, "failover", "--yes")...)
@@ -45,7 +46,8 @@ func realSalt(t *testing.T, spec lab.Spec) {
 			r.saltlink(0, append(way, "failback", "--yes")...)
 			m1.WaitPing(minion)
 			last := lastAction(r.json(0, append(way, "history")...))
-			if last.Result == nil || last.Result.To != m1.Name || !strings.Contains(last.Who, "over ssh from") || strings.Contains(last.Who, "ops as root") != (len(way) > 2) {
+			if last.Result == nil || last.Result.To != m1.Name || !strings.Contains(last.Who, "over ssh from") ||
+				strings.Contains(last.Who, "ops as root") != (len(way) > 2) {
 				t.Errorf("the record is %+v", last)
 			}
 		})
@@ -96,13 +98,15 @@ func realSalt(t *testing.T, spec lab.Spec) {
 
 	step("killed mid-action", func(t *testing.T) {
 		starts := minion.Starts()
-		if result := r.json(3, append(r.cutAtFirstStep(), "-H", "ops@web", "--sudo", "failback", "--yes")...).Results[0]; result.Outcome != link.Unverified {
+		if result := r.json(3, append(r.cutAtFirstStep(), "-H", "ops@web", "--sudo", "failback",
+			"--yes")...).Results[0]; result.Outcome != link.Unverified {
 			t.Errorf("%+v", result)
 		}
 		r.waitFarSidesGone()
 		m1.WaitPing(minion)
 		last := lastAction(r.json(0, "-H", "web", "history"))
-		if last.Result == nil || last.Result.Outcome != link.Succeeded || last.Result.Action != link.Failback || minion.Starts() != starts+1 {
+		if last.Result == nil || last.Result.Outcome != link.Succeeded || last.Result.Action != link.Failback ||
+			minion.Starts() != starts+1 {
 			t.Errorf("%d start events, and the record %v", minion.Starts()-starts, last.Result)
 		}
 	})

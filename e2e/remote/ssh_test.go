@@ -44,7 +44,8 @@ func newStandIns(t testing.TB, minions int) standIns {
 func steady(s link.Snapshot) link.Snapshot {
 	s.Host, s.At, s.Daemon.Reply, s.Daemon.Started, s.Sockets = "", time.Time{}, 0, time.Time{}, nil
 	for i := range s.Findings {
-		s.Findings[i].Remedy = strings.NewReplacer("-H web ", "", "--sudo ", "", "sudo ", "").Replace(s.Findings[i].Remedy)
+		s.Findings[i].Remedy = strings.NewReplacer("-H web ", "", "--sudo ", "", "sudo ",
+			"").Replace(s.Findings[i].Remedy)
 	}
 	for i := range s.Masters {
 		m := &s.Masters[i]
@@ -68,10 +69,12 @@ func TestRemoteIsTheSameAsLocal(t *testing.T) {
 			}
 		}
 	}
-	if here, there := s.json(0, "history").Events, s.json(0, "history", "-H", "web").Events; len(here) < 2 || !reflect.DeepEqual(here, there) {
+	if here, there := s.json(0, "history").Events, s.json(0, "history", "-H", "web").Events; len(here) < 2 ||
+		!reflect.DeepEqual(here, there) {
 		t.Errorf("here %+v\nthere %+v", here, there)
 	}
-	if here, there := steady(s.json(0, "check", "--deep").Minions[0]), steady(s.json(0, "check", "--deep", "-H", "web").Minions[0]); !reflect.DeepEqual(here, there) {
+	if here, there := steady(s.json(0, "check", "--deep").Minions[0]), steady(s.json(0, "check", "--deep", "-H",
+		"web").Minions[0]); !reflect.DeepEqual(here, there) {
 		t.Errorf("here %+v\nthere %+v", here, there)
 	}
 	s.saltlink(0, "-H", "web", "report", "-o", s.path("report.zip"))
@@ -93,11 +96,14 @@ func TestQuestionsAreAskedForOneHostAndAreErrorsInAFleet(t *testing.T) {
 
 	s.step(t, "fleet", func(t *testing.T) {
 		known := s.read("known_hosts")
-		screen := terminal.Start(t, s.command("--sudo", "-H", "stranger", "-H", "keyless", "-H", "changed", "-H", "beyond", "-H", "admin@web", "-H", "ops@web", "-H", "silent"), 200, 24)
-		screen.Wait("1 ok", "5 unknown", "1 waiting", "stranger: Host key verification failed", "has changed", "sudo: a password is required",
+		screen := terminal.Start(t, s.command("--sudo", "-H", "stranger", "-H", "keyless", "-H", "changed", "-H",
+			"beyond", "-H", "admin@web", "-H", "ops@web", "-H", "silent"), 200, 24)
+		screen.Wait("1 ok", "5 unknown", "1 waiting", "stranger: Host key verification failed", "has changed",
+			"sudo: a password is required",
 			"at keyless: root@127.0.0.1: Permission denied", "at beyond: root@127.0.0.1: Permission denied")
 		screen.Type("q")
-		if code, written := screen.Exit(), string(screen.Written()); code != 0 || strings.Contains(written, "assword:") || strings.Contains(written, "Authorised") || s.read("known_hosts") != known {
+		if code, written := screen.Exit(), string(screen.Written()); code != 0 || strings.Contains(written,
+			"assword:") || strings.Contains(written, "Authorised") || s.read("known_hosts") != known {
 			t.Errorf("exit %d after %q", code, written)
 		}
 	})
@@ -105,7 +111,8 @@ func TestQuestionsAreAskedForOneHostAndAreErrorsInAFleet(t *testing.T) {
 	s.step(t, "one host", func(t *testing.T) {
 		cmd := s.command("--sudo", "-H", "stranger")
 		screen := terminal.Start(t, cmd, 120, 40)
-		for _, turn := range [][2]string{{"(yes/no", "yes"}, {"s password:", password}, {"[sudo] password for admin on stranger:", "wrong"}} {
+		for _, turn := range [][2]string{{"(yes/no", "yes"}, {"s password:", password},
+			{"[sudo] password for admin on stranger:", "wrong"}} {
 			screen.Wait(turn[0])
 			screen.Type(turn[1] + terminal.Enter)
 		}
@@ -115,7 +122,8 @@ func TestQuestionsAreAskedForOneHostAndAreErrorsInAFleet(t *testing.T) {
 		s.signalSSH(cmd, syscall.SIGKILL)
 		screen.Wait("stale", "Permission denied")
 		screen.Type("q")
-		if code, written := screen.Exit(), string(screen.Written()); code != 0 || strings.Contains(written, password) || strings.Count(written, "s password:") != 1 {
+		if code, written := screen.Exit(), string(screen.Written()); code != 0 || strings.Contains(written, password) ||
+			strings.Count(written, "s password:") != 1 {
 			t.Errorf("exit %d after %q", code, written)
 		}
 	})
@@ -141,7 +149,8 @@ func TestQuestionsAreAskedForOneHostAndAreErrorsInAFleet(t *testing.T) {
 			}
 		})
 	}
-	s.want(s.saltlink(3, "check", "-H", "silent", "--ssh-timeout", "1s").Stdout, "host-unreachable", "no answer came within 1 s")
+	s.want(s.saltlink(3, "check", "-H", "silent", "--ssh-timeout", "1s").Stdout, "host-unreachable",
+		"no answer came within 1 s")
 }
 
 func echoes(device *os.File) bool {
@@ -155,7 +164,8 @@ func TestAwkwardHosts(t *testing.T) {
 	home := func(options string) string {
 		return fmt.Sprintf("mount -t tmpfs -o uid=%d,mode=755,%s tmpfs $0/home/ops; ", firstUID, options)
 	}
-	for name, mounts := range map[string]string{"noexec": home("noexec"), "full": home("size=1m"), "readonly": home("ro")} {
+	for name, mounts := range map[string]string{"noexec": home("noexec"), "full": home("size=1m"),
+		"readonly": home("ro")} {
 		s.step(t, name+" home", func(*testing.T) {
 			s.sshd(name, exec.Command, s.freeAddress(), mounts)
 			s.want(s.saltlink(0, "check", "--sudo", "-H", "ops@"+name).Stderr, "uploading")
@@ -169,21 +179,26 @@ func TestAwkwardHosts(t *testing.T) {
 		s.must(os.Mkdir(s.path("bait"), 0o700))
 		s.must(os.Chown(s.path("bait"), firstUID, firstUID))
 		// This /tmp hides the machine's, and has only the rig in it.
-		ownTmp := `mkdir /run/rig; mount --rbind $0 /run/rig; mount -t tmpfs -o noexec tmpfs /tmp; mkdir $0; mount --rbind /run/rig $0; `
-		s.sshd("planted", exec.Command, s.freeAddress(), ownTmp+home("noexec")+fmt.Sprintf("ln -s $0/bait /var/tmp/saltlink-%d; chown -h guest /var/tmp/*", firstUID))
-		s.want(s.saltlink(3, "check", "-H", "ops@planted").Stdout, "no place for it", ".cache/saltlink is noexec", "/var/tmp/saltlink-61000 cannot be made private", " /tmp/saltlink-61000 is noexec")
+		ownTmp := `mkdir /run/rig; mount --rbind $0 /run/rig; mount -t tmpfs -o noexec tmpfs /tmp; ` +
+			`mkdir $0; mount --rbind /run/rig $0; `
+		s.sshd("planted", exec.Command, s.freeAddress(), ownTmp+home("noexec")+
+			fmt.Sprintf("ln -s $0/bait /var/tmp/saltlink-%d; chown -h guest /var/tmp/*", firstUID))
+		s.want(s.saltlink(3, "check", "-H", "ops@planted").Stdout, "no place for it", ".cache/saltlink is noexec",
+			"/var/tmp/saltlink-61000 cannot be made private", " /tmp/saltlink-61000 is noexec")
 		if written, _ := os.ReadDir(s.path("bait")); len(written) > 0 {
 			t.Errorf("%v was written through the link", written)
 		}
 	})
 
 	s.step(t, "a config made for logging in", func(*testing.T) {
-		s.alias("cosy", s.address, "RemoteCommand tmux attach", "RequestTTY force", "LocalForward "+s.address+" "+s.address, "ExitOnForwardFailure yes")
+		s.alias("cosy", s.address, "RemoteCommand tmux attach", "RequestTTY force",
+			"LocalForward "+s.address+" "+s.address, "ExitOnForwardFailure yes")
 		s.saltlink(0, "check", "-H", "cosy")
 	})
 
 	s.step(t, "names that are not hosts", func(t *testing.T) {
-		for _, name := range []string{"-oProxyCommand=touch " + s.path("ran"), "web;touch " + s.path("ran"), "$(touch " + s.path("ran") + ")@web"} {
+		for _, name := range []string{"-oProxyCommand=touch " + s.path("ran"), "web;touch " + s.path("ran"),
+			"$(touch " + s.path("ran") + ")@web"} {
 			s.saltlink(64, "check", "--host="+name)
 		}
 		s.want(s.saltlink(3, "check", "-H", "web", "-c", "/$(touch "+s.path("ran")+") 'x").Stdout, "no-minion", "'x")
@@ -228,7 +243,8 @@ func TestFleetActsInBatches(t *testing.T) {
 	roster := "\ufeffdown: {host: down}\r\n"
 	s.alias("down", s.freeAddress())
 	for _, minion := range s.Minions {
-		s.sshd(minion.ID, exec.Command, s.freeAddress(), "mount -t tmpfs -o mode=755 tmpfs $0/salt; ln -s "+minion.ConfigDir+" $0/salt/minion")
+		s.sshd(minion.ID, exec.Command, s.freeAddress(),
+			"mount -t tmpfs -o mode=755 tmpfs $0/salt; ln -s "+minion.ConfigDir+" $0/salt/minion")
 		roster += fmt.Sprintf("%s:\r\n  host: %[1]s\r\n  user: ops\r\n  sudo: True\r\n", minion.ID)
 	}
 	s.write("roster", roster)

@@ -43,7 +43,8 @@ func prober(orders string) {
 func answersAll(t *testing.T, l *lab.Lab, depth master.Depth, count int) bool {
 	t.Helper()
 	cmd := l.Minion.Host.Command(os.Args[0])
-	cmd.Env = append(os.Environ(), fmt.Sprintf("%s=%s %s %s %d", proberVariable, l.Masters[0].Address, l.Spec.Transport, depth, count))
+	cmd.Env = append(os.Environ(),
+		fmt.Sprintf("%s=%s %s %s %d", proberVariable, l.Masters[0].Address, l.Spec.Transport, depth, count))
 	output, err := cmd.Output()
 	must(t, err)
 	return string(output) == fmt.Sprint(count)
@@ -73,14 +74,16 @@ func cost(t *testing.T, l *lab.Lab, depth master.Depth, count int) time.Duration
 	each := (cpuTime(pids...) - before) / time.Duration(count)
 	memoryAfter, openAfter := held()
 	logged = len(l.Masters[0].Log()) - logged
-	t.Logf("a %s costs %.2f ms; %d of them left %.1f MB, %d descriptors and %d bytes of log", depth, each.Seconds()*1000, count, memoryAfter-memory, openAfter-open, logged)
+	t.Logf("a %s costs %.2f ms; %d of them left %.1f MB, %d descriptors and %d bytes of log", depth,
+		each.Seconds()*1000, count, memoryAfter-memory, openAfter-open, logged)
 	if depth == master.Greeting && (logged > 0 || openAfter-open > 10) {
 		t.Error("greetings leave a trace on the master")
 	}
 	return each
 }
 
-// stallWorkers stops only the master's workers. Where it then still greets, the guard must bear with it for --stalled-after.
+// stallWorkers stops only the master's workers. Where it then still greets, the guard must bear with it for
+// --stalled-after.
 func stallWorkers(t *testing.T, l *lab.Lab) {
 	const patience = 20 * time.Second
 	must(t, os.RemoveAll(l.Minion.StateDir))
@@ -94,7 +97,8 @@ func stallWorkers(t *testing.T, l *lab.Lab) {
 	}
 	// Before 3008 the workers of a tcp master take the connections themselves.
 	wantGreeting := l.Spec.Transport == "zeromq" || l.Spec.Release != lts
-	if greets, pings := answersAll(t, l, master.Greeting, 1), answersAll(t, l, master.Ping, 1); greets != wantGreeting || pings {
+	if greets, pings := answersAll(t, l, master.Greeting, 1), answersAll(t, l, master.Ping,
+		1); greets != wantGreeting || pings {
 		t.Errorf("it greets: %v; it answers a ping: %v", greets, pings)
 	}
 	s.await("a failover", func(e entry) bool { return isResult(e) && e.Outcome == "succeeded" })

@@ -32,7 +32,8 @@ func startTwins(t *testing.T, spec lab.Spec, twin lab.MinionSpec) twins {
 	return twins{l, l.Minions[0], l.Minions[1], l.Masters[0], l.Masters[1], rescueTime}
 }
 
-// guard starts a guard with the default settings, the unit's restrictions and no past, which would hold it in a cool-down.
+// guard starts a guard with the default settings, the unit's restrictions and no past, which would hold it in a
+// cool-down.
 func (l twins) guard(t *testing.T) *service {
 	t.Helper()
 	must(t, os.RemoveAll(l.guarded.StateDir))
@@ -45,9 +46,11 @@ func (l twins) guard(t *testing.T) *service {
 func TestServe(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, everySetup, func(t *testing.T, spec lab.Spec) {
 		tcp, roots := spec.Transport == "tcp", t.TempDir()
-		files := lab.MasterSpec{Options: lab.Options{"file_roots": map[string][]string{"base": {roots}}, "fileserver_list_cache_time": 0}}
+		files := lab.MasterSpec{Options: lab.Options{"file_roots": map[string][]string{"base": {roots}},
+			"fileserver_list_cache_time": 0}}
 		spec.Masters = []lab.MasterSpec{{}, files}
-		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5, "master_failback": tcp, "systemd.scope": false}})
+		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5, "master_failback": tcp,
+			"systemd.scope": false}})
 		l.Step(t, "frozen master", func(t *testing.T) {
 			l.wantRescue(t, l.first.Freeze, link.Failover, l.standby, "in a row unanswered")
 			l.first.Thaw()
@@ -83,7 +86,8 @@ func TestServe(t *testing.T) {
 	})
 }
 
-// wantRescue makes a fault that hits both twins. The guarded one must take jobs from the master again, and the other stay deaf.
+// wantRescue makes a fault that hits both twins. The guarded one must take jobs from the master again, and the other
+// stay deaf.
 func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master *lab.Master, evidence string) {
 	t.Helper()
 	s := l.guard(t)
@@ -98,7 +102,9 @@ func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master
 		t.Errorf("that is more than %v", l.limit)
 	}
 
-	lab.Throughout(t, lab.Pick(0, rescueTime-took), "Salt alone makes no new link", func() bool { return l.alone.Starts() == startsAlone })
+	lab.Throughout(t, lab.Pick(0, rescueTime-took), "Salt alone makes no new link", func() bool {
+		return l.alone.Starts() == startsAlone
+	})
 	if master.Ping(l.alone, 2*time.Second) {
 		t.Error("the minion without a guard is not deaf")
 	}
@@ -145,8 +151,10 @@ func wantOneAction(t *testing.T, minion *lab.Minion, action link.Action, evidenc
 	if len(applied) != 1 || applied[0].Result == nil {
 		t.Fatalf("want one finished action of the guard in the history, got %+v", applied)
 	}
-	if got := applied[0]; got.Result.Action != action || got.Result.Outcome != link.Succeeded || !strings.Contains(strings.Join(got.Consent.Evidence, " "), evidence) {
-		t.Errorf("want a %s that succeeded, with %q in its evidence; got %+v and %q", action, evidence, *got.Result, got.Consent.Evidence)
+	if got := applied[0]; got.Result.Action != action || got.Result.Outcome != link.Succeeded ||
+		!strings.Contains(strings.Join(got.Consent.Evidence, " "), evidence) {
+		t.Errorf("want a %s that succeeded, with %q in its evidence; got %+v and %q", action, evidence, *got.Result,
+			got.Consent.Evidence)
 	}
 }
 

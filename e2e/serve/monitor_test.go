@@ -37,7 +37,8 @@ func TestAlertRules(t *testing.T) {
 
 // scrape fetches a URL on a host. It is empty while nothing answers.
 func scrape(l *lab.Lab, host *lab.Host, url string) string {
-	const program = "import sys, urllib.request as r; sys.stdout.buffer.write(r.build_opener(r.ProxyHandler({})).open(sys.argv[1], timeout=10).read())"
+	const program = "import sys, urllib.request as r; " +
+		"sys.stdout.buffer.write(r.build_opener(r.ProxyHandler({})).open(sys.argv[1], timeout=10).read())"
 	output, _ := host.Command(l.Python(), "-S", "-c", program, url).Output()
 	return string(output)
 }
@@ -52,14 +53,17 @@ func recordAndScrape(t *testing.T, l *lab.Lab) {
 		t.Errorf("a bare port is served at %s", url)
 	}
 	holds := startPrometheus(t, l)
-	holds(`saltlink_status{minion="web01",status="critical"} == 0 and on () saltlink_master_attached{master="m1.example.com"} == 1`)
+	holds(`saltlink_status{minion="web01",status="critical"} == 0 ` +
+		`and on () saltlink_master_attached{master="m1.example.com"} == 1`)
 
 	if moved := minion.Saltlink("failover", "--yes"); moved.Code != 0 {
 		t.Fatal(moved)
 	}
-	holds(`saltlink_switches_total{kind="failover"} == 1 and on () saltlink_master_attached{master="m2.example.com"} == 1`)
+	holds(`saltlink_switches_total{kind="failover"} == 1 ` +
+		`and on () saltlink_master_attached{master="m2.example.com"} == 1`)
 	minion.Kill()
-	holds(`ALERTS{alertname="SaltMinionDown",minion="web01"} and on () saltlink_findings{code="minion-down"} and on () saltlink_unattached_seconds > 0`)
+	holds(`ALERTS{alertname="SaltMinionDown",minion="web01"} and on () saltlink_findings{code="minion-down"} ` +
+		`and on () saltlink_unattached_seconds > 0`)
 	minion.Start()
 	minion.WaitAttached()
 	holds(`saltlink_attached == 1 and saltlink_unattached_seconds == 0 and saltlink_unattached_seconds_total > 0`)
@@ -75,7 +79,8 @@ func recordAndScrape(t *testing.T, l *lab.Lab) {
 	// Without the log, only what serve has stored can tell.
 	must(t, os.Remove(minion.LogFile))
 	events := recorded(t, minion)
-	for _, kind := range []link.EventKind{link.EventFailover, link.EventStopped, link.EventFinding, link.EventConnected} {
+	for _, kind := range []link.EventKind{link.EventFailover, link.EventStopped, link.EventFinding,
+		link.EventConnected} {
 		if !slices.ContainsFunc(events, func(e link.Event) bool { return e.Kind == kind }) {
 			t.Errorf("the history has no %s event: %+v", kind, events)
 		}
@@ -94,7 +99,8 @@ rule_files: [%q]
 scrape_configs: [{job_name: saltlink, static_configs: [{targets: ["127.0.0.1:9845"]}]}]
 `, rules), 0o644))
 	host := l.Minion.Host
-	server := host.Command("prometheus", "--config.file", config, "--storage.tsdb.path", filepath.Join(l.Dir, "tsdb"), "--web.listen-address", "127.0.0.1:9090")
+	server := host.Command("prometheus", "--config.file", config, "--storage.tsdb.path", filepath.Join(l.Dir, "tsdb"),
+		"--web.listen-address", "127.0.0.1:9090")
 	must(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Kill()

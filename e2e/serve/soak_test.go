@@ -19,7 +19,8 @@ const (
 	stallTime   = 2 * time.Second
 	sampleEvery = 2 * time.Second
 	// lossRules drop on arrival, so that the sender's kernel cannot know.
-	lossRules = `table inet loss { chain in { type filter hook input priority 0; iif eth0 numgen random mod 100 < 5 counter drop; }; }`
+	lossRules = `table inet loss { chain in { type filter hook input priority 0; ` +
+		`iif eth0 numgen random mod 100 < 5 counter drop; }; }`
 )
 
 // patient is one guarded minion of the soak, with what is counted of it.
@@ -113,8 +114,10 @@ func (p *patient) judge(t *testing.T) {
 	alarms := p.service.logged(func(e entry) bool { return e.Status == "critical" })
 	p.service.stop()
 	records := decisions(t, p.minion)
-	t.Logf("%s: %d decisions, %d critical verdicts, %d of %d jobs back, %.1f to %.1f MB (most %.1f), %.0f to %.0f descriptors",
-		p.release, len(records), len(alarms), p.back, p.jobs, memoryFrom, memoryTo, slices.Max(p.memory), openFrom, openTo)
+	t.Logf("%s: %d decisions, %d critical verdicts, %d of %d jobs back, %.1f to %.1f MB (most %.1f), %.0f to %.0f "+
+		"descriptors",
+		p.release, len(records), len(alarms), p.back, p.jobs, memoryFrom, memoryTo, slices.Max(p.memory), openFrom,
+		openTo)
 	if len(records) > 0 || p.minion.Starts() != 1 {
 		t.Errorf("%s was not left alone: %d start events, and %+v", p.release, p.minion.Starts(), records)
 	}

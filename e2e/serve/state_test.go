@@ -24,7 +24,8 @@ func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion
 
 	apply := func(flags string) (changed []string) {
 		t.Helper()
-		answer, err := master.Call(minion, lab.Patience, "state.apply", "saltlink", `pillar={"saltlink": {"source": "salt://saltlink/saltlink.deb", "flags": `+flags+`}}`)
+		answer, err := master.Call(minion, lab.Patience, "state.apply", "saltlink",
+			`pillar={"saltlink": {"source": "salt://saltlink/saltlink.deb", "flags": `+flags+`}}`)
 		var states map[string]struct {
 			ID      string `json:"__id__"`
 			Result  bool
@@ -45,9 +46,11 @@ func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion
 		return changed
 	}
 	for _, run := range []struct{ flags, changed, serves string }{
-		{`["--listen", 9846]`, "saltlink-flags saltlink-package saltlink-service", `saltlink_attached{minion="web02"} 1`},
+		{`["--listen", 9846]`, "saltlink-flags saltlink-package saltlink-service",
+			`saltlink_attached{minion="web02"} 1`},
 		{`" --listen  9846"`, "", `saltlink_attached{minion="web02"} 1`},
-		{`"--listen 9846 --guard --dry-run"`, "saltlink-flags saltlink-service", `saltlink_guard_actions_left{minion="web02"} 6`},
+		{`"--listen 9846 --guard --dry-run"`, "saltlink-flags saltlink-service",
+			`saltlink_guard_actions_left{minion="web02"} 6`},
 	} {
 		if changed := strings.Join(apply(run.flags), " "); changed != run.changed {
 			t.Errorf("with the flags %s, changed %q, want %q", run.flags, changed, run.changed)
@@ -65,13 +68,16 @@ func buildPackage(t *testing.T, l *lab.Lab, path string) {
 	t.Helper()
 	tree := filepath.Join(l.Dir, "deb")
 	l.MasterHost.Run("install", "-D", l.Binary(), filepath.Join(tree, "usr/bin/saltlink"))
-	l.MasterHost.Run("install", "-D", "-m", "644", unitFile, filepath.Join(tree, "usr/lib/systemd/system/saltlink.service"))
+	l.MasterHost.Run("install", "-D", "-m", "644", unitFile,
+		filepath.Join(tree, "usr/lib/systemd/system/saltlink.service"))
 	must(t, os.Mkdir(filepath.Join(tree, "DEBIAN"), 0o755))
-	must(t, os.WriteFile(filepath.Join(tree, "DEBIAN/control"), []byte("Package: saltlink\nVersion: 1\nArchitecture: all\nDescription: test\n"), 0o644))
+	must(t, os.WriteFile(filepath.Join(tree, "DEBIAN/control"),
+		[]byte("Package: saltlink\nVersion: 1\nArchitecture: all\nDescription: test\n"), 0o644))
 	l.MasterHost.Run("dpkg-deb", "-Znone", "--build", tree, path)
 }
 
-// isolate gives the minion private layers over the directories that the state changes. They end with its mount namespace.
+// isolate gives the minion private layers over the directories that the state changes. They end with its mount
+// namespace.
 func isolate(t *testing.T, minion *lab.Minion) {
 	t.Helper()
 	namespace := fmt.Sprintf("/proc/%d/ns/mnt", minion.Pid())
@@ -90,7 +96,8 @@ func isolate(t *testing.T, minion *lab.Minion) {
 			mount -t overlay -o lowerdir=$dir,upperdir=/run/upper$dir,workdir=/run/work$dir none $dir
 		done
 		install "$1" /usr/bin/systemctl`
-	if output, err := exec.Command("nsenter", "--mount="+namespace, "sh", "-c", script, "sh", standIn).CombinedOutput(); err != nil {
+	if output, err := exec.Command("nsenter", "--mount="+namespace, "sh", "-c", script, "sh",
+		standIn).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 }

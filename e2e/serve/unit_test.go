@@ -36,10 +36,12 @@ func confined(t testing.TB, minion *lab.Minion, flags ...string) *exec.Cmd {
 	for capability := range strings.FieldsSeq(unitSetting(t, "CapabilityBoundingSet")) {
 		capabilities += ",+" + strings.ToLower(strings.TrimPrefix(capability, "CAP_"))
 	}
-	const script = `set -e; mount --bind "$1" "$1"; mount --rbind "$2" "$2"; mount -o remount,bind,ro "$2"; mount -o remount,bind,ro /; shift 2; exec "$@"`
+	const script = `set -e; mount --bind "$1" "$1"; mount --rbind "$2" "$2"
+		mount -o remount,bind,ro "$2"; mount -o remount,bind,ro /; shift 2; exec "$@"`
 	cmd := minion.Command(append([]string{"serve"}, flags...)...)
 	const program = 4 // after ip netns exec NAME
-	cmd.Args = slices.Insert(cmd.Args, program, "unshare", "--mount", "sh", "-c", script, "sh", minion.StateDir, filepath.Dir(minion.Root),
+	cmd.Args = slices.Insert(cmd.Args, program, "unshare", "--mount", "sh", "-c", script, "sh", minion.StateDir,
+		filepath.Dir(minion.Root),
 		"setpriv", "--no-new-privs", "--inh-caps=-all", "--bounding-set="+capabilities)
 	return cmd
 }
@@ -57,10 +59,12 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	must(t, os.WriteFile(unit, []byte(strings.Replace(string(text), "/usr/bin/saltlink", binary, 1)), 0o644))
 
 	// An unknown key or value is only a warning, so any word about this unit counts.
-	if output, err := exec.Command("systemd-analyze", "verify", "--man=no", unit).CombinedOutput(); err != nil || strings.Contains(string(output), "saltlink") {
+	if output, err := exec.Command("systemd-analyze", "verify", "--man=no", unit).CombinedOutput(); err != nil ||
+		strings.Contains(string(output), "saltlink") {
 		t.Errorf("systemd-analyze verify: %v\n%s", err, output)
 	}
-	if output, err := exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=35", unit).CombinedOutput(); err != nil {
+	if output, err := exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=35",
+		unit).CombinedOutput(); err != nil {
 		t.Errorf("the unit's exposure is above 3.5: %v\n%s", err, output)
 	}
 }

@@ -1,7 +1,7 @@
 //go:build unix
 
-// Package terminal runs a program on a pseudo-terminal with an emulator behind it, and reads the screen as a person would.
-// The emulator answers no queries.
+// Package terminal runs a program on a pseudo-terminal with an emulator behind it, and reads the screen as a person
+// would. The emulator answers no queries.
 package terminal
 
 import (
@@ -83,7 +83,8 @@ func environment(given []string) []string {
 	}
 	kept := slices.DeleteFunc(slices.Clone(given), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"CI", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE"}, name) && slices.Contains(inherited, pair)
+		return slices.Contains([]string{"CI", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE"}, name) &&
+			slices.Contains(inherited, pair)
 	})
 	return append([]string{"TERM=xterm-256color", "LANG=C.UTF-8"}, kept...)
 }

@@ -41,10 +41,13 @@ func TestDemo(t *testing.T) {
 	lab.NeedProgram(t, "wine", "wine")
 	product := build(t, "saltlink/cmd/saltlink")
 	// In namespaces of its own, Wine has few sockets to search, and nothing of it outlives the test.
-	const script = copyPrefix + ` && ip link set lo up && { wineserver --persistent && wine cmd /c exit; } </dev/null >/dev/null 2>&1 && wine "$3" demo`
+	const script = copyPrefix +
+		` && ip link set lo up && { wineserver --persistent && wine cmd /c exit; }` +
+		` </dev/null >/dev/null 2>&1 && wine "$3" demo`
 	home := t.TempDir()
 	prefix := filepath.Join(home, "wine")
-	demo := exec.Command("unshare", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, "sh", prepared(t, "wine"), prefix, product)
+	demo := exec.Command("unshare", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, "sh",
+		prepared(t, "wine"), prefix, product)
 	demo.Env = append(environment(prefix), "TMPDIR="+home)
 	screen := terminal.Start(t, demo, 80, 24)
 	waitWords(t, screen, "attached", "CRITICAL")

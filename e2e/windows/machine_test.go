@@ -26,7 +26,8 @@ const (
 	aliveInterval = 10
 )
 
-// Wine cannot answer the grains, and lacks what the other two options need. While it reads the socket table, a sign-in stands still.
+// Wine cannot answer the grains, and lacks what the other two options need. While it reads the socket table, a sign-in
+// stands still.
 const minionConfig = `id: %s
 master: [%s, %s]
 master_type: failover
@@ -36,11 +37,13 @@ auth_timeout: 60
 multiprocessing: false
 tcp_keepalive: false
 disable_grains: [core, disks, pending_reboot]
-grains: {os: Windows, os_family: Windows, kernel: Windows, osrelease: '10', osversion: '10.0', osfinger: Windows-10, cpuarch: AMD64, virtual: physical}
+grains: {os: Windows, os_family: Windows, kernel: Windows, osrelease: '10', osversion: '10.0',
+  osfinger: Windows-10, cpuarch: AMD64, virtual: physical}
 disable_modules: [%s]
 `
 
-// usedModules are all that the tests need. Salt would load the other five hundred at each switch, which under Wine takes most of the time.
+// usedModules are all that the tests need. Salt would load the other five hundred at each switch, which under Wine
+// takes most of the time.
 var usedModules = []string{"cmdmod", "config", "mine", "saltutil", "status", "sysmod", "test", "win_status"}
 
 // machine is a Windows host with Salt laid out as its installer does. It takes the place of the lab's minion.
@@ -87,7 +90,8 @@ func build(t *testing.T, program string) string {
 }
 
 // copyPrefix makes $2 a Wine with a registry and a drive of its own, and the system files of $1.
-const copyPrefix = `mkdir -p "$2/drive_c" && cd "$1" && cp -a *.reg .update-timestamp dosdevices "$2" && cp -a drive_c/users "$2/drive_c" &&
+const copyPrefix = `mkdir -p "$2/drive_c" && cd "$1" && cp -a *.reg .update-timestamp dosdevices "$2" &&
+	cp -a drive_c/users "$2/drive_c" &&
 	rm -rf "$2"/drive_c/users/*/Temp/* && ln -s "$1/drive_c/windows" "$2/drive_c"`
 
 // boot starts Wine. Its server opens every socket and file, so it runs on the
@@ -102,10 +106,12 @@ func (m *machine) boot(template string) {
 
 func (m *machine) installSalt(from string) {
 	m.shell(`mkdir -p "$2" "$3/conf/minion.d" "$3/var/run" "$3/var/log/salt" && cp -a "$4/pki" "$3/conf" &&
-		{ cp -alf "$1/." "$2" 2>/dev/null || cp -af "$1/." "$2"; }`, from, m.path(installDir), m.path(rootDir), m.Minion.ConfigDir)
+		{ cp -alf "$1/." "$2" 2>/dev/null || cp -af "$1/." "$2"; }`,
+		from, m.path(installDir), m.path(rootDir), m.Minion.ConfigDir)
 	// A cure must keep CRLF line ends. Writing the file anew also parts it from the cache's.
 	m.writeCRLF(m.winStatus(), m.read(m.winStatus()))
-	config := fmt.Appendf(nil, minionConfig, m.Minion.ID, m.Masters[0].Entry, m.Masters[1].Entry, aliveInterval, m.unusedModules())
+	config := fmt.Appendf(nil, minionConfig, m.Minion.ID, m.Masters[0].Entry, m.Masters[1].Entry, aliveInterval,
+		m.unusedModules())
 	m.writeCRLF(m.path(rootDir, "conf/minion"), config)
 }
 
@@ -160,7 +166,8 @@ func (m *machine) saltlink(args ...string) lab.Result {
 
 func (m *machine) ssm(args ...string) lab.Result {
 	m.t.Helper()
-	return m.Finish(m.command("wine", append([]string{`C:\` + strings.ReplaceAll(installDir, "/", `\`) + `\ssm.exe`}, args...)...))
+	return m.Finish(m.command("wine",
+		append([]string{`C:\` + strings.ReplaceAll(installDir, "/", `\`) + `\ssm.exe`}, args...)...))
 }
 
 func (m *machine) shell(script string, args ...string) {
@@ -187,7 +194,8 @@ func (m *machine) read(path string) []byte {
 
 func (m *machine) writeCRLF(path string, text []byte) {
 	m.t.Helper()
-	if err := errors.Join(os.RemoveAll(path), os.WriteFile(path, bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")), 0o644)); err != nil {
+	if err := errors.Join(os.RemoveAll(path),
+		os.WriteFile(path, bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")), 0o644)); err != nil {
 		m.t.Fatal(err)
 	}
 }

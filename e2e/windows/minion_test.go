@@ -62,7 +62,9 @@ func (m *machine) waitStarted() {
 func (m *machine) waitFlapping() {
 	for range 2 {
 		starts := m.Minion.Starts()
-		lab.Eventually(m.t, "the minion drops its link and makes another", func() bool { return m.Minion.Starts() > starts })
+		lab.Eventually(m.t, "the minion drops its link and makes another", func() bool {
+			return m.Minion.Starts() > starts
+		})
 	}
 }
 
@@ -75,19 +77,22 @@ func (m *machine) checkNamesTheFault() {
 		}
 		return v.complete()
 	})
-	if v.ID != m.Minion.ID || v.SaltVersion != m.Spec.Release || v.Daemon.PID != m.pid() || v.Findings[0].Code != wrongEnd {
+	if v.ID != m.Minion.ID || v.SaltVersion != m.Spec.Release || v.Daemon.PID != m.pid() ||
+		v.Findings[0].Code != wrongEnd {
 		m.t.Errorf("want daemon %d: %v", m.pid(), v.run)
 	}
 	if got := v.aliveChecks(); got != "salt false, local end false, remote end true" {
 		m.t.Errorf("%s: %v", got, v.run)
 	}
-	m.wantWords(m.saltlink("check"), wrongEnd, `C:\Program Files\Salt Project\Salt\Lib\site-packages\salt\modules\win_status.py`, "PowerShell")
+	m.wantWords(m.saltlink("check"), wrongEnd,
+		`C:\Program Files\Salt Project\Salt\Lib\site-packages\salt\modules\win_status.py`, "PowerShell")
 }
 
 func (m *machine) historyListsTheSwitches() {
 	first, second := m.Masters[0].Name, m.Masters[1].Name
 	events := m.history()
-	if !slices.Contains(events, event{"failover", first, second}) || !slices.Contains(events, event{"failover", second, first}) {
+	if !slices.Contains(events, event{"failover", first, second}) ||
+		!slices.Contains(events, event{"failover", second, first}) {
 		m.t.Errorf("want a failover each way: %+v", events)
 	}
 }
@@ -114,15 +119,18 @@ func (m *machine) fixStopsIt() {
 		v = m.check("--deep")
 		return v.complete() && v.Masters[0].Key != ""
 	})
-	if v.finding(wrongEnd).Code != "" || v.aliveChecks() != "salt true, local end false, remote end true" || v.Masters[0].Key != "accepted" {
+	if v.finding(wrongEnd).Code != "" || v.aliveChecks() != "salt true, local end false, remote end true" ||
+		v.Masters[0].Key != "accepted" {
 		m.t.Errorf("%s: %v", v.aliveChecks(), v.run)
 	}
 }
 
-// restartGoesThroughTheService also makes the alive check rare. Under Wine it takes seconds, and would undo many a failback.
+// restartGoesThroughTheService also makes the alive check rare. Under Wine it takes seconds, and would undo many a
+// failback.
 func (m *machine) restartGoesThroughTheService() {
 	m.act("fix", wrongEnd)
-	m.writeCRLF(m.path(rootDir, "conf/minion.d/calm.conf"), fmt.Appendf(nil, "master_alive_interval: %d\n", lab.RareAliveCheck))
+	m.writeCRLF(m.path(rootDir, "conf/minion.d/calm.conf"),
+		fmt.Appendf(nil, "master_alive_interval: %d\n", lab.RareAliveCheck))
 	pid := m.pid()
 	m.wantWords(m.saltlink("restart", "--dry-run", "--accept", "restart"), "Restart-Service salt-minion")
 	if to := m.act("restart", "--accept", "restart"); to != m.Masters[0].Name || m.pid() == pid {

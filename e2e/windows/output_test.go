@@ -59,7 +59,8 @@ func (m *machine) check(args ...string) verdict {
 func (v verdict) aliveChecks() string {
 	for _, master := range v.Masters {
 		if c := master.AliveCheck; slices.Contains(v.AttachedTo, master.Name) {
-			return "salt " + string(c.Salt) + ", local end " + string(c.LocalEnd) + ", remote end " + string(c.RemoteEnd)
+			return "salt " + string(c.Salt) + ", local end " + string(c.LocalEnd) + ", remote end " +
+				string(c.RemoteEnd)
 		}
 	}
 	return "attached to none"

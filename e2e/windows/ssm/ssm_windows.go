@@ -45,7 +45,8 @@ func Install(name, application, parameters string) (*mgr.Service, error) {
 		return nil, err
 	}
 	defer key.Close()
-	return service, errors.Join(key.SetExpandStringValue("Application", application), key.SetExpandStringValue("AppParameters", parameters))
+	return service, errors.Join(key.SetExpandStringValue("Application", application),
+		key.SetExpandStringValue("AppParameters", parameters))
 }
 
 // Serve runs the service until it is stopped.
@@ -108,6 +109,7 @@ func killDescendantsOnExit() error {
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	return errors.Join(err, windows.AssignProcessToJobObject(job, windows.CurrentProcess()))
 }

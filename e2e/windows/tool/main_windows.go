@@ -47,7 +47,8 @@ func install(installDir, rootDir string) error {
 	defer key.Close()
 	program, programErr := registry.ExpandString(installDir + `\salt-minion.exe`)
 	parameters, parametersErr := registry.ExpandString(`-c "` + rootDir + `\conf" -l quiet`)
-	err = errors.Join(programErr, parametersErr, key.SetExpandStringValue("install_dir", installDir), key.SetExpandStringValue("root_dir", rootDir))
+	err = errors.Join(programErr, parametersErr, key.SetExpandStringValue("install_dir", installDir),
+		key.SetExpandStringValue("root_dir", rootDir))
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,8 @@ func hideService() error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(windows.SetKernelObjectSecurity(handle, windows.DACL_SECURITY_INFORMATION, denial), windows.CloseHandle(handle)); err != nil {
+		if err := errors.Join(windows.SetKernelObjectSecurity(handle, windows.DACL_SECURITY_INFORMATION, denial),
+			windows.CloseHandle(handle)); err != nil {
 			return err
 		}
 	}
