@@ -89,14 +89,15 @@ func (s site) drainAll(t *testing.T) {
 	result := s.run(t, m1, 0, s.via("master", "drain", "*", "--json", "--yes", "--batch", "3", "--pause", "0s"),
 		"Batch 2 of 2")
 	moved := decode[results](t, result).Results
+	// It never closes a subscription that it was told to leave, and sends a start event whenever that one reconnects.
+	leaks := s.Spec.Release == lab.Oldest && s.Spec.Transport == "tcp"
 	for i, minion := range s.Minions {
-		if m2.WaitPing(minion); moved[i].ID != minion.ID || moved[i].From != m1.Entry || moved[i].To != m2.Entry ||
-			m2.Starts(minion) != starts[i]+1 {
-			t.Errorf("%s had %d start events on m2: %+v", minion.ID, m2.Starts(minion)-starts[i], moved[i])
+		m2.WaitPing(minion)
+		if seen := m2.Starts(minion) - starts[i]; seen == 0 || seen > 1 && !leaks ||
+			moved[i].ID != minion.ID || moved[i].From != m1.Entry || moved[i].To != m2.Entry {
+			t.Errorf("%s had %d start events on m2: %+v", minion.ID, seen, moved[i])
 		}
 	}
-	// it never closes the sockets to a master that it was told to leave
-	leaks := s.Spec.Release == lab.Oldest && s.Spec.Transport == "tcp"
 	lab.Eventually(t, "m1 has no subscriber", func() bool { return leaks || s.sockets(m1, "sport = :4505") == "" })
 }
 
