@@ -4,9 +4,7 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -89,94 +87,6 @@ func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
 	})
 }
 
-func TestPendingKey(t *testing.T) {
-	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		waiting := lab.MinionSpec{NoWait: true, Options: lab.Options{"acceptance_wait_time": 2}}
-		l := startWith(t, spec, waiting, lab.MasterSpec{Key: lab.Unknown}, lab.MasterSpec{})
-		minion, master := l.Minion, l.Masters[0]
-		minion.WaitLog("has cached the public key")
-		wantDeaf(t, l.Masters[1], minion)
-
-		check(t, minion).wantCause(t, "key-pending", "critical")
-		v := deepCheck(t, minion).wantAttached(t)
-		v.wantCause(t, "key-pending", "critical").wantMaster(t, master).wantWords(t, "salt-key", minion.ID)
-		wantField(t, v, "key", v.master(t, master).Key, "pending")
-		act(t, minion, "failover", "--yes").want(t, "refused")
-
-		// The error stays in the log, but a good connection has followed it.
-		master.SetKey(minion, lab.Accepted)
-		master.WaitPing(minion)
-		check(t, minion).wantHealthy(t, master)
-	})
-}
-
-func TestRejectedKey(t *testing.T) {
-	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{NoWait: true}, lab.MasterSpec{Key: lab.Rejected}, lab.MasterSpec{})
-		minion, master := l.Minion, l.Masters[0]
-		minion.WaitExit()
-
-		check(t, minion, "-c", minion.ConfigDir).wantCause(t, "key-rejected", "critical")
-		v := deepCheck(t, minion)
-		v.wantCause(t, "key-rejected", "critical").wantMaster(t, master)
-		wantField(t, v, "key", v.master(t, master).Key, "rejected")
-
-		master.SetKey(minion, lab.Accepted)
-		minion.Start()
-		master.WaitPing(minion)
-		check(t, minion).wantHealthy(t, master)
-	})
-}
-
-func TestNextMasterHasAnotherKeyPair(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, lab.OutlivingAMaster, func(t *testing.T, spec lab.Spec) {
-		eager := lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}}
-		l := startWith(t, spec, eager, lab.MasterSpec{}, lab.MasterSpec{ForeignKey: true})
-		minion, foreign := l.Minion, l.Masters[1]
-		keys := readTree(t, filepath.Join(minion.ConfigDir, "pki"))
-		l.Masters[0].Kill()
-		minion.WaitLog("master key has changed")
-		wantDeaf(t, foreign, minion)
-
-		check(t, minion, "-c", minion.ConfigDir).wantStatus(t, "critical").wantFinding(t, "master-key-mismatch")
-		found := deepCheck(t, minion).wantStatus(t, "critical").wantAttached(t).wantFinding(t, "master-key-mismatch")
-		found.wantMaster(t, foreign).wantWords(t, fingerprint(t, l, l.Masters[0]), fingerprint(t, l, foreign))
-		act(t, minion, "fix", "master-key-mismatch", "--yes", "-c", minion.ConfigDir).want(t, "refused")
-		wantTree(t, filepath.Join(minion.ConfigDir, "pki"), keys)
-	})
-}
-
-// fingerprint is what `salt-key -F` shows for the master's own key.
-func fingerprint(t *testing.T, l *lab.Lab, master *lab.Master) string {
-	t.Helper()
-	const program = "import sys, salt.utils.crypt; print(salt.utils.crypt.pem_finger(sys.argv[1], sum_type='sha256'))"
-	return strings.TrimSpace(master.Host.Run(l.Python(), "-W", "ignore", "-c", program,
-		filepath.Join(master.ConfigDir, "pki/master/master.pub")))
-}
-
-func TestSigningAtOneEndOnly(t *testing.T) {
-	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Mode: lab.Single, Signing: true}, lab.MasterSpec{Signing: true})
-		minion, master := l.Minion, l.Masters[0]
-		l.Step(t, "both ends", func(t *testing.T) { deepCheck(t, minion).wantHealthy(t, master) })
-		wantMismatch := func(t *testing.T, complaint string) {
-			minion.WaitLog(complaint)
-			wantDeaf(t, master, minion)
-			check(t, minion, "-c", minion.ConfigDir).wantCause(t, "signing-mismatch", "critical")
-			deepCheck(t, minion).wantCause(t, "signing-mismatch", "critical")
-		}
-		l.Step(t, "master only", func(t *testing.T) {
-			minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true})
-			wantMismatch(t, "signature verification is not enabled on the minion")
-		})
-		l.Step(t, "minion only", func(t *testing.T) {
-			master.Reset(lab.MasterSpec{})
-			minion.Reset(lab.MinionSpec{Mode: lab.Single, NoWait: true, Signing: true})
-			wantMismatch(t, "did not send its public-key signature")
-		})
-	})
-}
-
 func removeFiles(t *testing.T, paths ...string) {
 	t.Helper()
 	for _, path := range paths {
@@ -231,7 +141,9 @@ func TestTransportsThatDiffer(t *testing.T) {
 		minion, master := l.Minion, l.Masters[0]
 		minion.WaitLog("Creating minion process manager")
 		wantDeaf(t, master, minion)
-		deepCheck(t, minion).wantAttached(t).wantCause(t, "transport-mismatch", "critical").wantMaster(t,
-			master).wantWords(t, spec.Transport)
+		found := deepCheck(t, minion).wantAttached(t).wantCause(t, "transport-mismatch", "critical")
+		found.wantMaster(t, master).setOptions(t, minion)
+		minion.Start()
+		master.WaitPing(minion)
 	})
 }

@@ -23,14 +23,18 @@ func TestAScheduleThatIsSwitchedOff(t *testing.T) {
 	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, leavingTheDead(spec))
 		minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
+		call(t, first, minion, "schedule.disable_job", "__master_alive_"+first.Name)
+		check(t, minion).wantCause(t, "alive-check-off", "warning").paste(t, l, minion.Daemon, "schedule.enable_job")
+		check(t, minion).wantHealthy(t, first)
+
 		call(t, first, minion, "schedule.disable")
-		check(t, minion).wantCause(t, "alive-check-off", "warning").wantWords(t, "schedule.enable")
+		found := check(t, minion).wantCause(t, "alive-check-off", "warning")
 
 		first.Kill()
 		lab.Throughout(t, 10*time.Second, "Salt does not fail over", func() bool { return standby.Starts(minion) == 0 })
 		first.Start()
 		first.WaitPing(minion)
-		minion.Host.Run(l.Program("salt-call"), "-c", minion.ConfigDir, "schedule.enable")
+		found.paste(t, l, minion.Daemon, "schedule.enable")
 		check(t, minion).wantHealthy(t, first)
 		first.Kill()
 		standby.WaitPing(minion)

@@ -25,11 +25,12 @@ import (
 
 // installedFacts prints what the installed Salt's own code says of the traits that need no daemon.
 const installedFacts = `
-import inspect, json, salt.config, salt.crypt
+import inspect, json, salt.channel.client, salt.config, salt.crypt
 print(json.dumps({
     "Tries": salt.config.DEFAULT_MINION_OPTS["master_tries"],
     "Algorithms": "signing_algorithm" in salt.config.DEFAULT_MINION_OPTS,
     "SignIn": inspect.getsource(salt.crypt.AsyncAuth.minion_sign_in_payload),
+    "Request": inspect.getsource(salt.channel.client.AsyncReqChannel._package_load),
     "Verify": inspect.getsource(salt.crypt.AsyncAuth.verify_master),
 }))`
 
@@ -41,9 +42,9 @@ func TestTheTraitsAgreeWithTheInstalledCode(t *testing.T) {
 		output, err := exec.Command(filepath.Join(lab.Venv(t, spec.Release), "bin/python"), "-c",
 			installedFacts).Output()
 		var salt struct {
-			Tries          int
-			Algorithms     bool
-			SignIn, Verify string
+			Tries                   int
+			Algorithms              bool
+			SignIn, Request, Verify string
 		}
 		if err != nil || json.Unmarshal(output, &salt) != nil {
 			t.Fatalf("%v: %s", err, output)
@@ -55,6 +56,8 @@ func TestTheTraitsAgreeWithTheInstalledCode(t *testing.T) {
 			"TriesOnce":       {release.TriesOnce, salt.Tries == 1},
 			"TriesForEver":    {release.TriesForEver, salt.Tries == -1},
 			"LacksAlgorithms": {release.LacksAlgorithms, !salt.Algorithms},
+			"SpeaksProtocol2": {release.SpeaksProtocol2, strings.Contains(salt.Request, `"version": 2`)},
+			"SpeaksProtocol3": {release.SpeaksProtocol3, strings.Contains(salt.Request, `"version": 3`)},
 			"SendsKeyAsIs":    {release.SendsKeyAsIs, !strings.Contains(salt.SignIn, "clean_key(")},
 			"ComparesKeyAsIs": {release.ComparesKeyAsIs,
 				!strings.Contains(salt.Verify, `clean_key(payload["pub_key"])`)},

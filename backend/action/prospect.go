@@ -85,7 +85,7 @@ func (s situation) passing(usual fate, why string) prospect {
 }
 
 func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
-	const see = "`saltlink check --deep` shows the fingerprints and the command to run."
+	const see = "`saltlink check --deep` tells what to do."
 	_, attached := s.attachment.To(m.Entry)
 	switch r, options := m.Rehearsal, s.Config.Link; {
 	case r == nil:
@@ -100,8 +100,8 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 	case r.Key == master.KeyPending:
 		return stranding("Accept it on that master with salt-key first.",
 			"this minion's key is pending on %s, and the minion would be stranded there", m.Entry)
-	case r.Key == master.KeyFull || r.Key == master.KeyBadAlgorithm:
-		return stranding(see, "%s would not let the minion sign in (%s)", m.Entry, r.Key)
+	case r.Key == master.KeyFull || r.Key == master.KeyBadAlgorithm || r.Key == master.KeyBadProtocol:
+		return stranding(see, "%s would not let the minion sign in (%s)", m.Entry, r.Detail)
 	case !r.WouldConnect():
 		return unproven("the sign-in at %s could not be rehearsed (%s)", m.Entry, cmp.Or(r.Detail, "no verdict"))
 	case attach.SubscribesAt(s.Observation, m) != r.PublishPort:
@@ -125,5 +125,5 @@ func (s situation) startsAliveJob() bool {
 
 func (p prospect) refusal(lead string) *link.Refusal {
 	return refuse(lead+"Not safe: "+p.why+".",
-		cmp.Or(p.instead, "Bring it back first, or choose another master with --to."))
+		cmp.Or(p.instead, "Bring it back first, or run `saltlink failover --to MASTER` for another."))
 }

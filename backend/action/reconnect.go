@@ -27,7 +27,7 @@ func (e *Engine) planReconnect(s situation, d *draft) *link.Refusal {
 				refusal.Instead = "The minion would give up its link and not get it back. Bring the master back first."
 			}
 			if len(targets) > 1 {
-				refusal.Instead += " --to MASTER reconnects one link."
+				refusal.Instead += " `saltlink reconnect --to MASTER` reconnects one link."
 			}
 			return refusal
 		}

@@ -22,8 +22,10 @@ var wrongEnd = rule{
 		"and each reconnect sends a start event. It is only advice while no alive check runs.",
 	Seen: "From the `win_status.py` in use, not from the release, since people patch it. Or from behaviour: " +
 		"losses in step with the alive job while the master answers.",
-	Cure: "`saltlink fix alive-check-wrong-end` changes the two faulty lines, keeps a backup, needs no restart, " +
-		"and has `--undo`. " + fixedReleases,
+	remedy: func(s *scene) string {
+		return "Run " + s.asAdministrator("saltlink fix alive-check-wrong-end") +
+			", which changes two lines and needs no restart. " + fixedReleases
+	},
 	Hides: []link.Code{link.CodeNotConnected, link.CodeFlapping},
 	find: func(s *scene) []link.Finding {
 		if s.Check.Method == install.LocalEnd {
@@ -38,9 +40,7 @@ func (s *scene) wrongEndInFile() link.Finding {
 		Severity: link.Info,
 		Summary:  "Salt's alive check reads the wrong end of the socket; it does no harm here for now.",
 		Evidence: []string{fmt.Sprintf("%s:%d tests the local end: %s", s.Check.File, s.Check.Line, s.Check.Text)},
-		Remedy: fmt.Sprintf("Run %s, which changes two lines and needs no restart. %s",
-			s.asAdministrator("saltlink fix alive-check-wrong-end"), fixedReleases),
-		Cure: &link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
+		Cure:     &link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
 	}
 	// With the master on this host the faulty test finds the master's end of the link, and passes.
 	fooled := slices.ContainsFunc(s.masters, func(m masterScene) bool {
@@ -122,8 +122,7 @@ var wrongPort = rule{
 		"the master's, and if it is wrong the minion subscribes where nothing is published.",
 	Seen: "The remote port of the daemon's link, or the port that a master names in a deep check, " +
 		"is not `publish_port`.",
-	Cure: "`saltlink fix alive-check-wrong-port` sets the port in a drop-in, which needs a restart. " +
-		"Masters on different publish ports must first be given the same one.",
+	fix:   "sets publish_port",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeFlapping, link.CodeMasterMoved},
 	find:  eachMaster((*scene).wrongPortOf),
 }

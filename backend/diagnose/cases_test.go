@@ -198,7 +198,18 @@ var keyCases = []verdictCase{
 		}
 	}, warning, texts("warning master-key-mismatch"), texts("aa:bb", "cc:dd", "minion_master.pub")},
 	{"signing", Failover, func(s *Scene) { s.Master(2).Rehearsal.Trust = master.OnlyMasterSigns }, warning,
-		texts("warning signing-mismatch"), nil},
+		texts("warning signing-mismatch"), texts("`verify_master_pubkey_sign: True` on this minion")},
+	{"a bad signature", Failover, func(s *Scene) { s.Master(2).Rehearsal.Trust = master.BadSignature }, warning,
+		texts("warning signing-mismatch"), texts("master_sign.pub", "Do not change the master")},
+	{"a full master", Failover, func(s *Scene) { s.Master(2).Rehearsal.Key = master.KeyFull }, warning,
+		texts("warning key-rejected"), texts("Raise max_minions")},
+	{"an id that is a glob", Failover,
+		func(s *Scene) { s.Config.Link.ID, s.Master(2).Rehearsal.Key = "web*,[db]", master.KeyPending }, warning,
+		texts("warning key-pending"), texts("`salt-key -a 'web[*]?[[]db]'`")},
+	{"a newer standby", Failover, func(s *Scene) { s.Master(2).Rehearsal.Key = master.KeyBadProtocol }, warning,
+		texts("warning version-mismatch"), texts("releases", "strand")},
+	{"an older master", Single, func(s *Scene) { s.Attach().Master(1).Rehearsal.Key = master.KeyBadProtocol },
+		critical, texts("critical version-mismatch"), texts("master's release")},
 }
 
 func switchOff(s *Scene) { s.Loop.Jobs[0].Disabled = true }

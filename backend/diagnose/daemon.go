@@ -18,7 +18,10 @@ var minionDown = rule{
 	Meaning: "A minion is configured here, and its daemon does not run.",
 	Seen: "Neither the pid file nor the process table has a daemon for this config directory. " +
 		"A supervisor or a leftover job alone is no daemon.",
-	Cure: "Read the end of its log, then start it with `saltlink restart` or the service manager.",
+	remedy: func(s *scene) string {
+		return "See why it ended in " + s.Config.Link.LogFile + ", then start it with " +
+			s.asAdministrator("saltlink restart") + "."
+	},
 	find: func(s *scene) []link.Finding {
 		if !s.down() {
 			return nil
@@ -26,8 +29,6 @@ var minionDown = rule{
 		return one(link.Finding{
 			Severity: link.Critical, Summary: "The minion is not running.", Evidence: s.daemonEvidence(),
 			Cure: &link.Request{Action: link.Restart},
-			Remedy: fmt.Sprintf("See why it ended in %s, then start it with %s.",
-				s.Config.Link.LogFile, s.asAdministrator("saltlink restart")),
 		})
 	},
 }

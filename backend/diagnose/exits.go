@@ -16,7 +16,7 @@ var exitsOnMasterLoss = rule{
 	Seen: "Beforehand from the config: a limited `master_tries`, and tcp, an alive check or release 3008 to notice " +
 		"the loss. Afterwards, the daemon is gone and a master is silent, or the log ends with the attempts to reach " +
 		"one.",
-	remedy: func(s *scene) string { return s.fixAdvice(link.CodeExitsOnMasterLoss, "sets master_tries: -1") },
+	fix:    "sets master_tries: -1",
 	Hides:  []link.Code{link.CodeMinionDown},
 	config: true,
 	fault:  exited,
@@ -29,8 +29,7 @@ var exitsOnMasterLoss = rule{
 			return nil
 		}
 		lost, evidence := s.lostBeforeExit()
-		finding := link.Finding{Cure: &link.Request{Action: link.Fix, Code: link.CodeExitsOnMasterLoss}}
-		finding.Evidence = []string{s.setting("master_tries"), s.setting("master_alive_interval")}
+		finding := link.Finding{Evidence: []string{s.setting("master_tries"), s.setting("master_alive_interval")}}
 		if s.SaltHas(release.RunsNoAliveJob) {
 			finding.Evidence[1] = s.setting("transport")
 		}

@@ -15,10 +15,8 @@ var aliveCheckOff = rule{
 		"3007.16 and 3008 move when the connection closes, and never fail back. " +
 		"Over tcp the closing stream moves it on every release, and the interval has no effect.",
 	Seen: "From the config and the daemon's live schedule. " + wipedByPillar +
-		" For the alive job, that is only advice.",
-	Cure: "`saltlink fix alive-check-off` sets an interval of 30 s, unless the check would then drop a healthy link. " +
-		"Salt's `schedule.enable` or `schedule.enable_job` switches a job on again, and one that is gone returns " +
-		"with the next link.",
+		" For the alive job, that is only advice: it returns with the next link.",
+	fix:    "sets master_alive_interval: 30",
 	Hides:  []link.Code{link.CodeFailbackInactive},
 	config: true,
 	find: func(s *scene) []link.Finding {
@@ -32,7 +30,6 @@ var aliveCheckOff = rule{
 		}
 		switch name := s.currentAliveJob(); {
 		case s.Config.Link.AliveInterval <= 0:
-			finding = s.fixWith(finding, link.CodeAliveCheckOff, "sets master_alive_interval: 30")
 		case s.switchedOff(name):
 			finding.Evidence, finding.Remedy = append(finding.Evidence, switchedOffEvidence(name)), s.switchOn(name)
 		case s.scheduleWiped():
@@ -97,9 +94,8 @@ var keepaliveDefault = rule{
 	Code: link.CodeKeepaliveDefault,
 	Meaning: "Salt's alive check sends nothing, so only TCP keepalive ends a link whose packets are dropped. " +
 		"By default it starts after five minutes. This is advice.",
-	Seen: "`tcp_keepalive` is off, or `tcp_keepalive_idle` is 300 or more.",
-	Cure: "`saltlink fix keepalive-default` makes the kernel give up in about a minute. " +
-		"`saltlink serve --guard` acts sooner.",
+	Seen:   "`tcp_keepalive` is off, or `tcp_keepalive_idle` is 300 or more.",
+	fix:    "cuts the wait to a minute",
 	config: true,
 	find: func(s *scene) []link.Finding {
 		keepalive := s.Config.Link.Keepalive
@@ -112,10 +108,10 @@ var keepaliveDefault = rule{
 			summary = fmt.Sprintf("Salt would need over %s to notice a link that dies in silence.",
 				link.Span(max(keepalive.Idle, saltsKeepaliveIdle)))
 		}
-		return one(s.fixWith(link.Finding{
+		return one(link.Finding{
 			Severity: link.Info, Summary: summary,
 			Evidence: []string{s.setting("tcp_keepalive"), s.setting("tcp_keepalive_idle")},
-		}, link.CodeKeepaliveDefault, "cuts that to a minute"))
+		})
 	},
 }
 
@@ -123,19 +119,18 @@ var logHidesFailovers = rule{
 	Code: link.CodeLogHidesFailovers,
 	Meaning: "Above the level `info`, Salt logs no loss and no connection. " +
 		"Switches between masters can still be inferred at `warning`; causes and reconnects cannot. This is advice.",
-	Seen: "From `log_level_logfile`, or else `log_level`.",
-	Cure: "`saltlink fix log-hides-failovers` sets the log file's level to `info`. " +
-		"`saltlink serve` keeps the history at any level.",
+	Seen:   "From `log_level_logfile`, or else `log_level`.",
+	fix:    "sets log_level_logfile: info",
 	config: true,
 	find: func(s *scene) []link.Finding {
 		if !s.usesMasters() || s.Config.Link.LogsFailovers() {
 			return nil
 		}
-		return one(s.fixWith(link.Finding{
+		return one(link.Finding{
 			Severity: link.Info,
 			Summary:  fmt.Sprintf("At the level %s, Salt logs no loss and no connection.", s.Config.Link.LogLevel),
 			Evidence: []string{s.setting("log_level"), s.setting("log_level_logfile")},
-		}, link.CodeLogHidesFailovers, "sets log_level_logfile: info"))
+		})
 	},
 }
 

@@ -31,14 +31,18 @@ type keyFault struct {
 	code link.Code
 	// rehearsed tells whether the rehearsal shows the fault, clears it, or says nothing.
 	rehearsed func(*scene, masterScene) link.Answer
-	// fault words it for the master's name, with no full stop.
-	fault  func(name string, rehearsal *master.Rehearsal) string
-	remedy func(*scene) string
+	// words gives a rule's fault and remedy. For an error in a log the rehearsal is empty.
+	words func(*scene, master.Rehearsal) (fault, remedy string)
 }
 
 func (k keyFault) rule(r rule) rule {
-	k.code = r.Code
-	r.find, r.fault, r.remedy = k.find, k.fault("%s", nil), k.remedy
+	k.code, r.Seen = r.Code, "A deep check rehearses the sign-in with the minion's public key."+r.Seen
+	r.find, r.Hides = k.find, append(r.Hides, link.CodeNotConnected)
+	r.fault, _ = k.words(unknownMinion(), master.Rehearsal{})
+	r.remedy = func(s *scene) string {
+		_, remedy := k.words(s, master.Rehearsal{})
+		return remedy
+	}
 	return r
 }
 
@@ -47,7 +51,7 @@ func (k keyFault) find(s *scene) []link.Finding {
 		if m.Rehearsal == nil || k.rehearsed(s, m) != link.Yes {
 			return nil
 		}
-		return k.finding(s, m, k.fault(m.name, m.Rehearsal), fingerprints(*m.Rehearsal))
+		return k.finding(s, m, m.name, *m.Rehearsal, fingerprints(*m.Rehearsal))
 	})(s)
 	if len(findings) > 0 {
 		return findings
@@ -71,17 +75,20 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 	if len(suspects) == 0 {
 		return nil
 	}
-	finding := k.finding(s, suspects[0], k.fault(strings.Join(names(suspects), " or "), nil),
+	finding := k.finding(s, suspects[0], strings.Join(names(suspects), " or "), master.Rehearsal{},
 		[]string{"The log says: " + complaint.Line})
 	if len(suspects) == 1 {
 		finding.Master = suspects[0].name
 	}
-	finding.Remedy = k.remedy(s) + " `saltlink check --deep` confirms it, and shows the fingerprints."
+	finding.Remedy += " `saltlink check --deep` confirms it, and shows the fingerprints."
 	return one(*finding)
 }
 
-func (k keyFault) finding(s *scene, m masterScene, fault string, evidence []string) *link.Finding {
+func (k keyFault) finding(s *scene, m masterScene, name string, r master.Rehearsal, evidence []string) *link.Finding {
+	fault, remedy := k.words(s, r)
+	fault = strings.Replace(fault, "%s", name, 1)
 	finding := s.faultOf(m, fault, evidence)
+	finding.Remedy = remedy
 	switch {
 	case s.down() && k.code == link.CodeKeyRejected:
 		finding.Severity, finding.Summary = link.Critical, fault+", and the minion is not running: a rejection ends it."
@@ -96,23 +103,25 @@ func (k keyFault) finding(s *scene, m masterScene, fault string, evidence []stri
 	return finding
 }
 
+// fingerprints shows the key to compare: the master's if it has offered one, else the minion's.
 func fingerprints(r master.Rehearsal) []string {
-
-	return lines(
-		sentence("A rehearsal of the sign-in: "+cmp.Or(r.Detail, string(r.Key))),
-		words.Labelled("This minion's key: ", r.OwnFinger), words.Labelled("The master's key, as offered: ",
-			r.OfferedFinger),
-		words.Labelled("The master's key, as cached here: ", r.CachedFinger),
-	)
+	key, on3008 := words.Labelled("This minion's key: ", r.OwnFinger), r.OwnFileFingers
+	if r.OfferedFinger != "" {
+		key, on3008 = "The master's key, as offered: "+r.OfferedFinger, r.OfferedFileFingers
+	}
+	return lines(sentence("A rehearsal of the sign-in: "+cmp.Or(r.Detail, string(r.Key))), key,
+		words.Labelled("On a 3008 master, salt-key shows it as: ", strings.Join(on3008, " or ")),
+		words.Labelled("The master's key, as cached here: ", r.CachedFinger))
 }
 
 func keyIs(states ...master.KeyState) func(*scene, masterScene) link.Answer {
 	return func(s *scene, m masterScene) link.Answer {
-		if s.keyOf(m) == "" &&
-			!slices.Contains([]master.KeyState{master.KeyFull, master.KeyBadAlgorithm}, m.Rehearsal.Key) {
+		key := m.Rehearsal.Key
+		if key == "" || key == master.KeyUnknown || key == master.KeyNoRights ||
+			key == master.KeyPending && s.keyOf(m) == "" {
 			return link.Unsure
 		}
-		return link.AnswerOf(slices.Contains(states, m.Rehearsal.Key))
+		return link.AnswerOf(slices.Contains(states, key))
 	}
 }
 
@@ -125,7 +134,11 @@ func trustIs(verdicts ...master.Trust) func(*scene, masterScene) link.Answer {
 	}
 }
 
-func (s *scene) quotedID() string { return link.ShellWord(cmp.Or(s.Config.Link.ID, "ID")) }
+// quotedID is for salt and salt-key, which read an id as a list of globs.
+func (s *scene) quotedID() string {
+	literal := strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", ",", "?")
+	return link.ShellWord(literal.Replace(cmp.Or(s.Config.Link.ID, "ID")))
+}
 
 func (s *scene) removeCachedKey() string {
 	if s.OS == "windows" {

@@ -38,7 +38,9 @@ var configNotLoaded = rule{
 	Seen: "A file that sets a link option is newer than the daemon, or the live alive job has another interval than " +
 		"the config. Salt does not tell what it read, so an edit of another line in such a file counts too. " +
 		"`_schedule.conf` does not.",
-	Cure:   "`saltlink restart`, when it suits.",
+	remedy: func(s *scene) string {
+		return "Run " + s.asAdministrator("saltlink restart") + " when it suits: Salt reads its config only then."
+	},
 	config: true,
 	find: func(s *scene) []link.Finding {
 		if !s.configRead() {
@@ -46,8 +48,7 @@ var configNotLoaded = rule{
 		}
 		finding := link.Finding{
 			Severity: link.Warning, Summary: "The daemon runs with other link options than the config now has.",
-			Remedy: fmt.Sprintf("Run %s when it suits: only a restart makes Salt read them.",
-				s.asAdministrator("saltlink restart")), Cure: &link.Request{Action: link.Restart},
+			Cure: &link.Request{Action: link.Restart},
 		}
 		for i, file := range s.EditedFiles() {
 			if i == 0 {
@@ -84,11 +85,6 @@ func (s *scene) setting(name string) string {
 		return fmt.Sprintf("%s is %s (%s).", name, s.Config.Values[name], sourcesOf(sources))
 	}
 	return fmt.Sprintf("%s is %s, the default.", name, s.Config.Values[name])
-}
-
-func (s *scene) fixWith(finding link.Finding, code link.Code, effect string) link.Finding {
-	finding.Remedy, finding.Cure = s.fixAdvice(code, effect), &link.Request{Action: link.Fix, Code: code}
-	return finding
 }
 
 func (s *scene) fixAdvice(code link.Code, effect string) string {

@@ -33,7 +33,7 @@ var transportMismatch = rule{
 	Code:    link.CodeTransportMismatch,
 	Meaning: "The master speaks another transport than the minion's `transport`, so they never connect.",
 	Seen:    "The request port answers in another transport's protocol.",
-	Cure:    "Set the same transport on the minion and the master, and restart the one that you changed.",
+	Cure:    "Give this minion the master's `transport`, and restart it." + spareTheMaster,
 	Hides:   []link.Code{link.CodeNotConnected},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if !m.failed(master.OtherTransport) {
@@ -41,7 +41,11 @@ var transportMismatch = rule{
 		}
 		theirs := cmp.Or(string(m.reached.Probe.Speaks), "another transport")
 		fault := fmt.Sprintf("%s speaks %s while the minion speaks %s", m.name, theirs, s.Config.Link.Transport)
-		return s.faultOf(m, fault, s.probeEvidence(m))
+		finding := s.faultOf(m, fault, s.probeEvidence(m))
+		if m.reached.Probe.Speaks != "" {
+			finding.Remedy = "Set `transport: " + theirs + "` on this minion, and restart it." + spareTheMaster
+		}
+		return finding
 	}),
 }
 

@@ -27,6 +27,8 @@ type rule struct {
 	// remedy, where set, replaces Cure with words that depend on the minion.
 	fault  string
 	remedy func(*scene) string
+	// fix, where set, says what `saltlink fix` does, which is then the remedy.
+	fix string
 	// find returns the findings, which need no Code.
 	find func(*scene) []link.Finding
 }
@@ -37,7 +39,7 @@ func rules() []rule {
 		hostUnreachable, noMinion, needsPrivilege,
 		configInvalid, configSuspect,
 		staleAddress, wrongPort, wrongEnd,
-		keyRejected, keyPending, masterKeyMismatch, signingMismatch,
+		versionMismatch, keyRejected, keyPending, masterKeyMismatch, signingMismatch,
 		exitsOnMasterLoss, minionDown, minionUnresponsive,
 		transportMismatch, dnsFailure, masterMoved, masterUnreachable, masterUnresponsive,
 		notConnected, flapping, cannotTell,
@@ -52,6 +54,9 @@ func ruleOf(code link.Code) rule {
 }
 
 func (r rule) advice(s *scene) string {
+	if r.fix != "" {
+		return s.fixAdvice(r.Code, r.fix)
+	}
 	if r.remedy != nil {
 		return r.remedy(s)
 	}
@@ -61,7 +66,7 @@ func (r rule) advice(s *scene) string {
 // unknownMinion is the scene of a log, and of the manual.
 func unknownMinion() *scene {
 	var s scene
-	s.Config.Link.PKIDir = "PKI_DIR"
+	s.Config.Link.PKIDir, s.Config.Link.LogFile = "PKI_DIR", "its log"
 	return &s
 }
 

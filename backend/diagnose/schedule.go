@@ -64,6 +64,6 @@ func switchedOffEvidence(name string) string {
 }
 
 func (s *scene) switchOn(name string) string {
-	return fmt.Sprintf("Run %s, or `schedule.enable_job %s` if only that job is off.",
-		s.asAdministrator("salt-call schedule.enable"), name)
+	return fmt.Sprintf("Run %s, or %s if only that job is off.", s.asAdministrator("salt-call schedule.enable"),
+		s.asAdministrator("salt-call schedule.enable_job "+link.ShellWord(name)))
 }

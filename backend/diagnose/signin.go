@@ -1,73 +1,84 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"saltlink/backend/link"
 	"saltlink/probes/master"
 )
 
-const byRehearsal = "A deep check rehearses the sign-in with the minion's public key. " +
-	"Without one, the log's error counts while the minion is not attached."
+const (
+	orByLog     = " Without one, the log's error counts while the minion is not attached."
+	compareKeys = "Compare the offered key with `salt-key -f '*.pub'` on that master. If they match, "
+	// spareTheMaster ends a remedy that could also be applied at the other end.
+	spareTheMaster = " Do not change the master: that can lock out its other minions."
+)
+
+var versionMismatch = keyFault{
+	rehearsed: keyIs(master.KeyBadProtocol),
+	words: func(*scene, master.Rehearsal) (string, string) {
+		return "%s and this minion run releases of Salt that do not work together",
+			"Install the master's release of Salt on this minion." + spareTheMaster
+	},
+}.rule(rule{
+	Code: link.CodeVersionMismatch,
+	Meaning: "Salt 3006.12 and 3007.4 changed the protocol. A minion from then on cannot use an earlier master, " +
+		"and a master with `minimum_auth_version: 3` refuses an earlier minion.",
+})
 
 var keyRejected = keyFault{
 	rehearsed: keyIs(master.KeyRejected, master.KeyFull),
-	fault: func(name string, r *master.Rehearsal) string {
-		if r != nil && r.Key == master.KeyFull {
-			return name + " has reached max_minions and refuses this minion"
+	words: func(s *scene, r master.Rehearsal) (string, string) {
+		if r.Key == master.KeyFull {
+			return "%s has reached max_minions and refuses this minion", "Raise max_minions on that master."
 		}
-		return name + " rejects this minion's key"
-	},
-	remedy: func(s *scene) string {
-		return fmt.Sprintf("On the master, compare `salt-key -f %s` with this minion's key, and if they match run "+
-			"`salt-key --include-rejected --include-denied -a %[1]s`. Then start the minion if it has exited.",
-			s.quotedID())
+		return "%s rejects this minion's key", fmt.Sprintf(
+			"First find this minion's key in `salt-key -f %s` on the master. If it is denied, another key has its "+
+				"id: if `salt %[1]s grains.get ipv4` shows another host, give this minion a new id. Delete the old "+
+				"key only if no host uses it. If it was rejected by mistake, run `salt-key --include-rejected -a "+
+				"%[1]s`. Then start the minion.", s.quotedID())
 	},
 }.rule(rule{
 	Code: link.CodeKeyRejected,
 	Meaning: "The master refuses this minion: its key is rejected, another key is filed under its id, " +
 		"or the master is full. A rejected minion exits.",
-	Seen:  byRehearsal,
-	Hides: []link.Code{link.CodeMinionDown, link.CodeNotConnected},
+	Seen:  orByLog,
+	Hides: []link.Code{link.CodeMinionDown},
 })
 
 var keyPending = keyFault{
 	rehearsed: keyIs(master.KeyPending),
-	fault:     func(name string, _ *master.Rehearsal) string { return name + " has not accepted this minion's key" },
-	remedy: func(s *scene) string {
-		return fmt.Sprintf("On the master, compare `salt-key -f %s` with this minion's key, "+
-			"and if they match run `salt-key -a %[1]s`.", s.quotedID())
+	words: func(s *scene, _ master.Rehearsal) (string, string) {
+		return "%s has not accepted this minion's key", fmt.Sprintf("On the master, compare `salt-key -f %s` with "+
+			"this minion's key, and if they match run `salt-key -a %[1]s`.", s.quotedID())
 	},
 }.rule(rule{
 	Code: link.CodeKeyPending,
 	Meaning: "The master has not accepted this minion's key. The minion waits there for ever, " +
 		"and never tries the next master.",
-	Seen:  byRehearsal + " With `autosign_grains` a rehearsal cannot tell.",
-	Hides: []link.Code{link.CodeNotConnected},
+	Seen: orByLog + " With `autosign_grains` a rehearsal cannot tell.",
 })
 
 var masterKeyMismatch = keyFault{
 	rehearsed: trustIs(master.KeyDiffers, master.FingerDiffers),
-	fault: func(name string, r *master.Rehearsal) string {
-		if r != nil && r.Trust == master.FingerDiffers {
-			return "The key of " + name + " is not the one that master_finger names"
+	words: func(s *scene, r master.Rehearsal) (string, string) {
+		remedy := "A minion trusts one key, so list only masters that share one. " +
+			compareKeys + "run `" + s.removeCachedKey() + "`"
+		if s.Config.Link.MasterFinger != "" {
+			remedy += ", set `master_finger: '" + cmp.Or(r.OfferedFinger, "OFFERED_KEY") + "'`"
 		}
-		return "The key of " + name + " is not the one that the minion trusts"
-	},
-	remedy: func(s *scene) string {
-		step := "run `" + s.removeCachedKey() + "`"
-		if finger := s.Config.Link.MasterFinger; finger != "" {
-			step += ", correct master_finger (now " + finger + ")"
+		remedy += " and restart this minion." + spareTheMaster
+		if r.Trust == master.FingerDiffers {
+			return "The key of %s is not the one that master_finger names", remedy
 		}
-		return "Compare the offered key with `salt-key -F master` on that master. With several masters, " +
-			"give them all one key pair. If the new key is the right one, " + step + " and restart the minion."
+		return "The key of %s is not the one that the minion trusts", remedy
 	},
 }.rule(rule{
 	Code: link.CodeMasterKeyMismatch,
 	Meaning: "The master offers another key than the one that the minion has cached, or than `master_finger` names. " +
 		"It was rebuilt, does not share the other masters' key, or is an impostor.",
-	Seen:  byRehearsal,
-	Hides: []link.Code{link.CodeNotConnected},
+	Seen: orByLog,
 })
 
 var signingMismatch = keyFault{
@@ -77,28 +88,28 @@ var signingMismatch = keyFault{
 		}
 		return trustIs(master.OnlyMasterSigns, master.OnlyMinionChecks, master.BadSignature)(s, m)
 	},
-	fault: func(name string, r *master.Rehearsal) string {
+	words: func(s *scene, r master.Rehearsal) (string, string) {
+		const restart = " on this minion, and restart it." + spareTheMaster
+		copyKey := compareKeys + "copy its master_sign.pub to " + s.Config.Link.PKIDir
+		likewise := copyKey + ", if it signs. Match its signing options" + restart
 		switch {
-		case r == nil:
-			return name + " and the minion disagree on signing"
 		case r.Key == master.KeyBadAlgorithm:
-			return name + " does not take the minion's signing or encryption algorithm"
+			return "%s does not take the minion's signing or encryption algorithm",
+				"Set `encryption_algorithm: OAEP-SHA224` and `signing_algorithm: PKCS1v15-SHA224`" + restart
 		case r.Trust == master.OnlyMasterSigns:
-			return name + " signs its key while the minion does not verify signatures"
+			return "%s signs its key while the minion does not verify signatures",
+				copyKey + ", set `verify_master_pubkey_sign: True`" + restart
 		case r.Trust == master.OnlyMinionChecks:
-			return name + " does not sign its key while the minion demands a signature"
-		default:
-			return "The signature of " + name + " does not verify"
+			return "%s does not sign its key while the minion demands a signature", compareKeys +
+				"set `verify_master_pubkey_sign: False` and `always_verify_signature: False`" + restart
+		case r.Trust == master.BadSignature:
+			return "The signature of %s does not verify", likewise
 		}
-	},
-	remedy: func(s *scene) string {
-		return "Set master_sign_pubkey on the master and verify_master_pubkey_sign on the minion alike, " +
-			"with the same algorithms, and put the master's master_sign.pub in " + s.Config.Link.PKIDir + "."
+		return "%s and the minion disagree on signing", likewise
 	},
 }.rule(rule{
 	Code: link.CodeSigningMismatch,
 	Meaning: "The two ends disagree on signing: only one of `master_sign_pubkey` and `verify_master_pubkey_sign` is " +
 		"on, the signature does not fit `master_sign.pub`, or they share no algorithm.",
-	Seen:  byRehearsal,
-	Hides: []link.Code{link.CodeNotConnected},
+	Seen: orByLog,
 })

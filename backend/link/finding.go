@@ -47,6 +47,7 @@ const (
 	CodeKeyPending         Code = "key-pending"
 	CodeMasterKeyMismatch  Code = "master-key-mismatch"
 	CodeSigningMismatch    Code = "signing-mismatch"
+	CodeVersionMismatch    Code = "version-mismatch"
 	CodeTransportMismatch  Code = "transport-mismatch"
 	CodeDNSFailure         Code = "dns-failure"
 	CodeMasterMoved        Code = "master-moved"

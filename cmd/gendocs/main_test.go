@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -80,26 +81,51 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+const quotedCommand = "`(?:sudo )?saltlink ([^`|>\"']+)"
+
 func TestQuotedCommandsAndFlagsExist(t *testing.T) {
-	root := cli.Root()
-	root.InitDefaultCompletionCmd()
-	root.InitDefaultVersionFlag()
 	for _, page := range manual(t) {
 		text := read(t, page)
-		lines := captures("`(?:sudo )?saltlink ([^`|>\"']+)", text)
+		lines := captures(quotedCommand, text)
 		for _, block := range captures("(?s)```sh\n(.*?)```", text) {
 			lines = append(lines, captures(`(?m)^(?:sudo )?saltlink ([^\n#|>"']+)`, block)...)
 		}
-		for _, line := range lines {
-			command, _, err := root.Find(strings.Fields(line))
-			if err != nil || (command == root && regexp.MustCompile(`^[a-z]`).MatchString(line)) {
-				t.Errorf("%s quotes `saltlink %s`, which is no command", page, line)
-				continue
-			}
-			for _, name := range captures(`(?:^| )--([a-z-]+)`, line) {
-				if name != "help" && command.Flag(name) == nil {
-					t.Errorf("%s quotes `saltlink %s`, which has no --%s", page, line, name)
-				}
+		wantCommands(t, page, lines)
+	}
+}
+
+// One piece of advice serves several commands, so it may name a flag of some of them only with its command.
+func TestCommandsAndFlagsInAdviceExist(t *testing.T) {
+	for _, folder := range []string{"action", "diagnose", "fix"} {
+		files, _ := fs.Glob(os.DirFS(top), "backend/"+folder+"/*.go")
+		files = slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "_test.go") })
+		if len(files) == 0 {
+			t.Fatalf("no source in %s", folder)
+		}
+		for _, file := range files {
+			text := read(t, file)
+			wantCommands(t, file, captures(quotedCommand, text))
+			bare := regexp.MustCompile("(?s)`.*?`|//.*?\n").ReplaceAllString(text, "")
+			wantCommands(t, file, captures(`( --[a-z-]+)`, bare))
+		}
+	}
+}
+
+// wantCommands checks what follows the word saltlink in each line.
+func wantCommands(t *testing.T, file string, lines []string) {
+	t.Helper()
+	root := cli.Root()
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultVersionFlag()
+	for _, line := range lines {
+		command, _, err := root.Find(strings.Fields(line))
+		if err != nil || (command == root && regexp.MustCompile(`^[a-z]`).MatchString(line)) {
+			t.Errorf("%s quotes `saltlink %s`, which is no command", file, line)
+			continue
+		}
+		for _, name := range captures(`(?:^| )--([a-z-]+)`, line) {
+			if name != "help" && command.Flag(name) == nil {
+				t.Errorf("%s quotes `saltlink %s`, which has no --%s", file, line, name)
 			}
 		}
 	}

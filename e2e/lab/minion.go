@@ -38,7 +38,7 @@ func (l *Lab) newMinion(index int, spec MinionSpec) *Minion {
 }
 
 func (m *Minion) configure(spec MinionSpec) {
-	m.spec, m.venv, m.args = spec, m.lab.venv, spec.Args
+	m.spec, m.venv, m.args = spec, Venv(m.lab.t, cmp.Or(spec.Release, m.lab.Spec.Release)), spec.Args
 	options := m.modeOptions()
 	options["id"], options["master_tries"] = m.ID, -1
 	if spec.Signing {

@@ -62,6 +62,8 @@ type MinionSpec struct {
 	// Mode defaults to Failover, with the alive interval RareAliveCheck.
 	Mode    Mode
 	Options Options
+	// Release, if set, replaces that of the lab for this minion.
+	Release string
 	// Args are given to salt-minion, besides its -c.
 	Args []string
 	// OwnHost puts the minion in a namespace of its own instead of the first minion's.

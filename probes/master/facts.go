@@ -97,6 +97,7 @@ const (
 	KeyRejected     KeyState = "rejected" // also "denied": the master holds another key under this id
 	KeyFull         KeyState = "full"     // max_minions is reached
 	KeyBadAlgorithm KeyState = "bad-algorithm"
+	KeyBadProtocol  KeyState = "bad-protocol"
 	KeyNoRights     KeyState = "no-rights" // the minion's public key cannot be read; nothing was sent
 	KeyUnknown      KeyState = "unknown"
 )
@@ -123,9 +124,13 @@ type Rehearsal struct {
 	Trust         Trust    `json:"trust"`
 	Detail        string   `json:"detail,omitempty"` // why Key or Trust is not the good one
 	PublishPort   int      `json:"publish_port,omitempty"`
-	OfferedFinger string   `json:"offered_finger,omitempty"` // of the master's key, as salt-key -F prints it
+	OfferedFinger string   `json:"offered_finger,omitempty"` // of the master's key
 	CachedFinger  string   `json:"cached_finger,omitempty"`  // of minion_master.pub
 	OwnFinger     string   `json:"own_finger,omitempty"`     // of minion.pub
+
+	// The salt-key of 3008 prints one of these instead.
+	OfferedFileFingers []string `json:"offered_file_fingers,omitempty"`
+	OwnFileFingers     []string `json:"own_file_fingers,omitempty"`
 }
 
 // WouldConnect reports whether each end was shown to accept the other.

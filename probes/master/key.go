@@ -63,7 +63,7 @@ func cleanKey(text string) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimSpace(text))
 }
 
-// finger is the hash of the lines between the PEM's first and last, as salt-key prints it.
+// finger is the hash of the lines between the PEM's first and last, as master_finger holds it.
 // It is empty if there is no key or no such hash.
 func (k publicKey) finger(hashType string) string {
 	hash, known := wire.Hashes[hashType]
@@ -72,8 +72,20 @@ func (k publicKey) finger(hashType string) string {
 	}
 	lines := slices.Collect(strings.Lines(cleanKey(k.text)))
 	lines = list.Where(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
-	sum := wire.Digest(hash, []byte(strings.Join(lines[1:len(lines)-1], "")))
-	return strings.ReplaceAll(fmt.Sprintf("% x", sum), " ", ":")
+	return fingerOf(hash, strings.Join(lines[1:len(lines)-1], ""))
+}
+
+// fileFingers are what the salt-key of 3008 prints: it hashes the whole file, which may end in a newline.
+func (k publicKey) fileFingers(hashType string) []string {
+	if k.finger(hashType) == "" {
+		return nil
+	}
+	hash, text := wire.Hashes[hashType], cleanKey(k.text)
+	return []string{fingerOf(hash, text), fingerOf(hash, text+"\n")}
+}
+
+func fingerOf(hash crypto.Hash, text string) string {
+	return strings.ReplaceAll(fmt.Sprintf("% x", wire.Digest(hash, []byte(text))), " ", ":")
 }
 
 func (k publicKey) signed(hash crypto.Hash, message, signature []byte) bool {

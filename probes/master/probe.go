@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	maxReply        = 64 << 10 // a sign-in with 8192-bit keys takes under 10 KB
-	maxRemark       = 200
-	protocolVersion = 3 // without it, current masters refuse the request and log a warning
+	maxReply  = 64 << 10 // a sign-in with 8192-bit keys takes under 10 KB
+	maxRemark = 200
+	// Every master takes this protocol version. Current ones refuse a lower one, and log a warning.
+	newestProtocol = 3
 )
 
 // requester sends one request on a connection that has been greeted, and returns the reply.
@@ -30,7 +31,7 @@ func Probe(ctx context.Context, t Target, depth Depth) Result {
 }
 
 func ping(ask requester) error {
-	r, err := ask(clearRequest(wire.Fields{"cmd": "ping"}))
+	r, err := ask(clearRequest(newestProtocol, wire.Fields{"cmd": "ping"}))
 	switch {
 	case err != nil:
 		return err
@@ -42,8 +43,8 @@ func ping(ask requester) error {
 	return failed(NotSalt, "the answer is not that of a Salt master")
 }
 
-func clearRequest(load wire.Fields) wire.Fields {
-	return wire.Fields{"enc": "clear", "version": protocolVersion, "load": load}
+func clearRequest(protocol int, load wire.Fields) wire.Fields {
+	return wire.Fields{"enc": "clear", "version": protocol, "load": load}
 }
 
 // visit stops at the greeting if exchange is nil.
@@ -136,6 +137,7 @@ type verdict struct {
 	pubKey      string
 	pubSig      *string
 	publishPort int
+	hasSession  bool
 }
 
 func readReply(r *wire.Reader) (out reply) {
@@ -187,6 +189,8 @@ func parseVerdict(load []byte) (v verdict, ok bool) {
 			v.pubKey = r.Text(maxReply)
 		case "pub_sig":
 			v.pubSig = new(r.Text(maxReply))
+		case "session":
+			v.hasSession = true
 		case "publish_port":
 			v.publishPort = port(r.Value(maxRemark))
 		}

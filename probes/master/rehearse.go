@@ -18,6 +18,7 @@ import (
 
 type minion struct {
 	Identity
+	release.Traits
 	own, cached publicKey
 	cachedErr   error
 }
@@ -31,6 +32,7 @@ func Rehearse(ctx context.Context, t Target, id Identity) Rehearsal {
 	out := Rehearsal{Probe: Result{Depth: Ping, Failure: NotProbed}, Key: KeyUnknown, Trust: TrustUnknown}
 	m, err := loadMinion(id)
 	out.OwnFinger, out.CachedFinger = m.own.finger(id.HashType), m.cached.finger(id.HashType)
+	out.OwnFileFingers = m.own.fileFingers(id.HashType)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		out.Key, out.Detail = KeyNoRights, err.Error()
@@ -50,7 +52,7 @@ func loadMinion(id Identity) (m minion, err error) {
 	id.SigningAlgorithm = cmp.Or(id.SigningAlgorithm, "PKCS1v15-SHA1")
 	id.EncryptionAlgorithm = cmp.Or(id.EncryptionAlgorithm, "OAEP-SHA1")
 	id.SignKeyName = cmp.Or(id.SignKeyName, "master_sign")
-	m.Identity = id
+	m.Identity, m.Traits = id, release.Of(id.SaltVersion, "")
 	if id.ID == "" || id.PKIDir == "" {
 		return m, errors.New("the minion's id or pki_dir is not known")
 	}
@@ -65,15 +67,19 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 		"cmd": "_auth", "id": m.ID, "nonce": nonce, "pub": m.keyAsSent(), "enc_algo": m.EncryptionAlgorithm,
 		"sig_algo": m.SigningAlgorithm,
 	}
+	protocol := newestProtocol
+	if m.Has(release.SpeaksProtocol2) {
+		protocol = 2
+	}
 	var r reply
 	out.Probe = visit(ctx, t, func(ask requester) (err error) {
-		r, err = ask(clearRequest(load))
+		r, err = ask(clearRequest(protocol, load))
 		// A master names an algorithm that it refuses only if it has a token to decrypt.
 		// The token is not sent at first, since a master with another key would log a warning for it.
 		if err == nil && strings.HasPrefix(r.remark, "Some exception") && m.cached.rsa != nil {
 			load["token"], _ = rsa.EncryptOAEP(encryptionHashes[m.EncryptionAlgorithm].New(), rand.Reader, m.cached.rsa,
 				[]byte(nonce), nil)
-			r, err = ask(clearRequest(load))
+			r, err = ask(clearRequest(protocol, load))
 		}
 		return err
 	})
@@ -85,6 +91,8 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 		out.Key, out.Detail = KeyBadAlgorithm, "the master refuses encryption_algorithm "+m.EncryptionAlgorithm
 	case r.remark == "bad sig algo":
 		out.Key, out.Detail = KeyBadAlgorithm, "the master refuses signing_algorithm "+m.SigningAlgorithm
+	case r.remark == "bad load" && protocol < newestProtocol:
+		out.Key, out.Detail = KeyBadProtocol, "the master is a newer release, and refuses protocol 2"
 	case r.remark != "":
 		out.Detail = fmt.Sprintf("the master said %q", r.remark)
 	case !ok || v.nonce != nonce:
@@ -96,7 +104,7 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 
 // keyAsSent matters to the byte: an older master files a pending key that differs by a newline as denied.
 func (m minion) keyAsSent() string {
-	if release.Of(m.SaltVersion, "").Has(release.SendsKeyAsIs) {
+	if m.Has(release.SendsKeyAsIs) {
 		return m.own.text
 	}
 	return cleanKey(m.own.text)
@@ -110,6 +118,8 @@ func (m minion) judge(r reply, v verdict, out *Rehearsal) {
 		out.Key, out.Detail = KeyPending, "the master has not accepted the minion's key yet"
 	case v.ret.Kind == wire.Bool:
 		out.Key, out.Detail = KeyRejected, "the master has rejected the minion's key, or holds another key under its id"
+	case v.pubKey != "" && !v.hasSession && m.Has(release.SpeaksProtocol3):
+		out.Key, out.Detail = KeyBadProtocol, "the master is an older release, and sends no session key"
 	default:
 		offered, err := parseKey(v.pubKey)
 		if err != nil {
@@ -117,6 +127,7 @@ func (m minion) judge(r reply, v verdict, out *Rehearsal) {
 			return
 		}
 		out.Key, out.PublishPort, out.OfferedFinger = KeyAccepted, v.publishPort, offered.finger(m.HashType)
+		out.OfferedFileFingers = offered.fileFingers(m.HashType)
 		out.Trust, out.Detail = m.trust(r, v, offered)
 		return
 	}
@@ -168,7 +179,7 @@ func (m minion) trust(r reply, v verdict, offered publicKey) (Trust, string) {
 // sameKey compares as the minion's release does: some clean only their own copy.
 func (m minion) sameKey(offered publicKey) bool {
 	shown := cleanKey(offered.text)
-	if !m.OpenMode && release.Of(m.SaltVersion, "").Has(release.ComparesKeyAsIs) {
+	if !m.OpenMode && m.Has(release.ComparesKeyAsIs) {
 		shown = offered.text
 	}
 	return m.cached.rsa != nil && shown == cleanKey(m.cached.text)

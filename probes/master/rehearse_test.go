@@ -45,7 +45,7 @@ func signs(key keyPair, fields map[string]any) answerer {
 }
 
 func accepts(key keyPair, signedBy ...keyPair) answerer {
-	fields := map[string]any{"pub_key": cleanKey(key.text), "publish_port": 14505}
+	fields := map[string]any{"pub_key": cleanKey(key.text), "publish_port": 14505, "session": "secret"}
 	for _, by := range signedBy {
 		fields["pub_sig"] = base64.StdEncoding.EncodeToString(by.sign([]byte(cleanKey(key.text)))) + "\n"
 	}
@@ -76,7 +76,14 @@ func TestRehearsalVerdicts(t *testing.T) {
 		}
 		return map[string]any{"enc": "clear", "load": map[string]any{"ret": "bad enc algo"}}
 	}
-	unclean := signs(usual, map[string]any{"pub_key": usual.text, "publish_port": "14505"})
+	unclean := signs(usual, map[string]any{"pub_key": usual.text, "publish_port": "14505", "session": "secret"})
+	before3 := signs(usual, map[string]any{"pub_key": cleanKey(usual.text), "publish_port": 14505})
+	from3 := func(r request) any {
+		if r.Version < 3 {
+			return "bad load"
+		}
+		return accepts(usual)(r)
+	}
 	for name, c := range map[string]struct {
 		id     Identity
 		cached string
@@ -130,7 +137,14 @@ func TestRehearsalVerdicts(t *testing.T) {
 		"replayed": {
 			Identity{}, usual.text, signs(usual, map[string]any{"ret": true, "nonce": "old"}), KeyUnknown, TrustUnknown,
 		},
-		"bad load": {Identity{}, usual.text, func(request) any { return "bad load" }, KeyUnknown, TrustUnknown},
+		"old minion, old master": {Identity{SaltVersion: "3006.11"}, usual.text, before3, KeyAccepted, Trusted},
+		"old minion, new master": {Identity{SaltVersion: "3006.11"}, usual.text, from3, KeyBadProtocol, TrustUnknown},
+		"new minion, old master": {Identity{SaltVersion: "3006.12"}, usual.text, before3, KeyBadProtocol, TrustUnknown},
+		"new minion, new master": {Identity{SaltVersion: "3006.12"}, usual.text, from3, KeyAccepted, Trusted},
+		"any minion, old master": {Identity{}, usual.text, before3, KeyAccepted, Trusted},
+		"bad load": {
+			Identity{}, usual.text, func(request) any { return "bad load" }, KeyUnknown, TrustUnknown,
+		},
 	} {
 		for _, transport := range transports {
 			r := Rehearse(within(t, patience), mockMaster(t, transport, c.master),

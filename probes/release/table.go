@@ -16,23 +16,25 @@ type row struct {
 const (
 	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
 	in3007 = StartsAliveJobUnasked | DropsJobsWithPillar
-	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce
+	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3
 )
 
 // releases is in order. The first row is for an unknown release, of which it assumes what is safest.
 var releases = []row{
 	{0, 0, StartsAliveJobUnasked, MixesUpSessions | DialsForEver},
-	{1, 0, StartsAliveJobUnasked | TriesOnce | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
+	{1, 0, StartsAliveJobUnasked | TriesOnce | SpeaksProtocol2 | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
 
-	{3006, 0, in3006 | ReadsBareFrames | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
-	{3006, 7, in3006 | ReadsBareFrames | LacksAlgorithms | ComparesKeyAsIs, MixesUpSessions},
-	{3006, 9, in3006 | ReadsBareFrames | ComparesKeyAsIs, MixesUpSessions},
-	{3006, 10, in3006, MixesUpSessions},
-	{3006, 29, in3006 | ReadsLengthFrames | AnswersRoundTrip, MixesUpSessions},
+	{3006, 0, in3006 | SpeaksProtocol2 | ReadsBareFrames | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
+	{3006, 7, in3006 | SpeaksProtocol2 | ReadsBareFrames | LacksAlgorithms | ComparesKeyAsIs, MixesUpSessions},
+	{3006, 9, in3006 | SpeaksProtocol2 | ReadsBareFrames | ComparesKeyAsIs, MixesUpSessions},
+	{3006, 10, in3006 | SpeaksProtocol2, MixesUpSessions},
+	{3006, 12, in3006 | SpeaksProtocol3, MixesUpSessions},
+	{3006, 29, in3006 | SpeaksProtocol3 | ReadsLengthFrames | AnswersRoundTrip, MixesUpSessions},
 
-	{3007, 0, in3007 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, DialsForEver},
-	{3007, 2, in3007, DialsForEver},
-	{3007, 16, in3007 | ReadsLengthFrames | TriesForEver | NoticesClose, DialsForEver},
+	{3007, 0, in3007 | SpeaksProtocol2 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, DialsForEver},
+	{3007, 2, in3007 | SpeaksProtocol2, DialsForEver},
+	{3007, 4, in3007 | SpeaksProtocol3, DialsForEver},
+	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose, DialsForEver},
 
 	{3008, 0, in3008, DialsForEver},
 	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},

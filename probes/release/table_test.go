@@ -18,6 +18,8 @@ var boundaries = []struct {
 	{SendsKeyAsIs, "2019.2.8 3003 3006.0 3006.6", "/ 3006.7 3007.0"},
 	{ComparesKeyAsIs, "3006.7 3006.9 3007.0 3007.1", "/ 3006.6 3006.10 3007.2"},
 	{LacksAlgorithms, "3005.5 3006.0 3006.8 3007.0 3007.1", "/ 3006.9 3006.29 3007.2 3008.0"},
+	{SpeaksProtocol2, "3005.5 3006.0 3006.11 3007.0 3007.3", "/ 3006.12 3006.29 3007.4 3008.0"},
+	{SpeaksProtocol3, "3006.12 3006.29 3007.4 3007.16 3008.0 3009.0", "/ 3005.5 3006.11 3007.0 3007.3"},
 	{TriesOnce, "3005.5 3006.0 3006.29 3007.1", "/ 3007.2 3007.16 3008.0"},
 	{TriesForEver, "3007.16 3008.0 3008.4 3009.0", "/ 3006.29 3007.15"},
 	{ExitsAfterTries, "3006.0 3006.29", "/ 3005.5 3007.0 3008.4"},
@@ -64,7 +66,9 @@ func TestTheRowsAreInOrderAndDoNotContradictThemselves(t *testing.T) {
 		if i > 0 && slices.Compare([]int{releases[i-1].major, releases[i-1].minor}, []int{r.major, r.minor}) >= 0 {
 			t.Errorf("%d.%d is out of order", r.major, r.minor)
 		}
-		for _, pair := range []Traits{ReadsBareFrames | ReadsLengthFrames, TriesOnce | TriesForEver} {
+		for _, pair := range []Traits{
+			ReadsBareFrames | ReadsLengthFrames, TriesOnce | TriesForEver, SpeaksProtocol2 | SpeaksProtocol3,
+		} {
 			if r.traits&pair == pair {
 				t.Errorf("%d.%d has both of %b", r.major, r.minor, pair)
 			}

@@ -22,6 +22,9 @@ const (
 	ComparesKeyAsIs
 	// LacksAlgorithms ignores encryption_algorithm and signing_algorithm.
 	LacksAlgorithms
+	// SpeaksProtocol2 is refused by masters with minimum_auth_version 3. SpeaksProtocol3 needs a session key.
+	SpeaksProtocol2
+	SpeaksProtocol3
 
 	// TriesOnce and TriesForEver give the default of master_tries on Linux.
 	TriesOnce
