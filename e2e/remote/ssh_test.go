@@ -64,7 +64,8 @@ func TestRemoteIsTheSameAsLocal(t *testing.T) {
 		remote := s.saltlink(0, command, "--json", "-H", "web")
 		s.must(json.Unmarshal([]byte(remote.Stdout), &there))
 		for _, key := range []string{"findings", "options", "sources"} {
-			if string(here[key]) != string(there[key]) || remote.Stderr != "" {
+			aimed := strings.ReplaceAll(string(here[key]), "`sudo saltlink ", "`saltlink -H web --sudo ")
+			if aimed != string(there[key]) || remote.Stderr != "" {
 				t.Errorf("%s: %s here, and %v", command, here[key], remote)
 			}
 		}
