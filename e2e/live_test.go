@@ -17,6 +17,7 @@ import (
 
 	"saltlink/e2e/lab"
 	"saltlink/e2e/terminal"
+	"saltlink/probes/release"
 )
 
 func openConsole(t *testing.T, minion *lab.Minion) *terminal.Terminal {
@@ -108,7 +109,7 @@ func TestSaltsOwnSwitchIsShownAtOnce(t *testing.T) {
 			delays = append(delays, time.Since(at).Round(time.Millisecond))
 			from.Start()
 			to.WaitPing(l.Minion)
-			if spec.Release == lab.Oldest && spec.Transport == "tcp" {
+			if release.Of(spec.Release, spec.Transport).Has(release.MixesUpSessions) {
 				// This one can be deaf when it returns to a master that it has lost, so it begins anew.
 				l.Minion.Start()
 				from.WaitPing(l.Minion)

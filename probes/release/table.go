@@ -17,6 +17,8 @@ const (
 	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
 	in3007 = StartsAliveJobUnasked | DropsJobsWithPillar
 	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3
+
+	tcp3007 = DialsForEver | MixesUpSessions
 )
 
 // releases is in order. The first row is for an unknown release, of which it assumes what is safest.
@@ -31,10 +33,10 @@ var releases = []row{
 	{3006, 12, in3006 | SpeaksProtocol3, MixesUpSessions},
 	{3006, 29, in3006 | SpeaksProtocol3 | ReadsLengthFrames | AnswersRoundTrip, MixesUpSessions},
 
-	{3007, 0, in3007 | SpeaksProtocol2 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, DialsForEver},
-	{3007, 2, in3007 | SpeaksProtocol2, DialsForEver},
-	{3007, 4, in3007 | SpeaksProtocol3, DialsForEver},
-	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose, DialsForEver},
+	{3007, 0, in3007 | SpeaksProtocol2 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, tcp3007},
+	{3007, 2, in3007 | SpeaksProtocol2, tcp3007},
+	{3007, 4, in3007 | SpeaksProtocol3, tcp3007},
+	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose, tcp3007},
 
 	{3008, 0, in3008, DialsForEver},
 	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},
