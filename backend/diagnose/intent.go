@@ -95,7 +95,7 @@ var keepaliveDefault = rule{
 	Meaning: "Salt's alive check sends nothing, so only TCP keepalive ends a link whose packets are dropped. " +
 		"By default it starts after five minutes. This is advice.",
 	Seen:   "`tcp_keepalive` is off, or `tcp_keepalive_idle` is 300 or more.",
-	fix:    "cuts the wait to a minute",
+	fix:    "cuts that to a minute",
 	config: true,
 	find: func(s *scene) []link.Finding {
 		keepalive := s.Config.Link.Keepalive

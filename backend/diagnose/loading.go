@@ -39,7 +39,7 @@ var configNotLoaded = rule{
 		"the config. Salt does not tell what it read, so an edit of another line in such a file counts too. " +
 		"`_schedule.conf` does not.",
 	remedy: func(s *scene) string {
-		return "Run " + s.asAdministrator("saltlink restart") + " when it suits: Salt reads its config only then."
+		return "Run " + s.asAdministrator("saltlink restart") + " when it suits: only a restart makes Salt read them."
 	},
 	config: true,
 	find: func(s *scene) []link.Finding {
