@@ -27,6 +27,8 @@ func TestTheFlapIsShownAndCuredFromTheKeyboard(t *testing.T) {
 		t.Errorf("the story took %v to tell", took)
 	}
 
+	// Until three losses make it a flap, a glimpse of the master's end of the link on this host can clear the verdict.
+	waitFor(term, `([3-9]|\d\d) switches in the last hour`)
 	term.Type("x")
 	term.Wait("- ", "conn.laddr.port", "+ ", "conn.raddr.port")
 	term.Type(terminal.Enter)
