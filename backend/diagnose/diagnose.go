@@ -31,10 +31,13 @@ func (s *scene) apply(rules []rule) []link.Finding {
 			continue
 		}
 		for _, finding := range r.find(s) {
-			if r.fix != "" && finding.Remedy == "" {
-				finding.Cure = &link.Request{Action: link.Fix, Code: r.Code}
+			finding.Code = r.Code
+			if finding.Remedy == "" {
+				finding.Remedy = r.advice(s)
+				if r.fix != "" {
+					finding.Cure = &link.Request{Action: link.Fix, Code: r.Code}
+				}
 			}
-			finding.Code, finding.Remedy = r.Code, cmp.Or(finding.Remedy, r.advice(s))
 			if !s.explained(finding) {
 				s.found = append(s.found, finding)
 			}

@@ -77,10 +77,11 @@ func (k publicKey) finger(hashType string) string {
 
 // fileFingers are what the salt-key of 3008 prints: it hashes the whole file, which may end in a newline.
 func (k publicKey) fileFingers(hashType string) []string {
-	if k.finger(hashType) == "" {
+	hash, known := wire.Hashes[hashType]
+	if !known || k.rsa == nil {
 		return nil
 	}
-	hash, text := wire.Hashes[hashType], cleanKey(k.text)
+	text := cleanKey(k.text)
 	return []string{fingerOf(hash, text), fingerOf(hash, text+"\n")}
 }
 
