@@ -66,6 +66,9 @@ func (s Spec) scenario() (Scenario, error) {
 	}
 	var names []string
 	for _, scenario := range Scenarios() {
+		if scenario.Name == s.Scenario && scenario.needsLinux && !standin.CanDropLinks {
+			return Scenario{}, fmt.Errorf("the scenario %s needs Linux", scenario.Name)
+		}
 		if scenario.Name == s.Scenario || s.Scenario == "" {
 			return scenario, nil
 		}

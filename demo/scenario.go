@@ -13,10 +13,10 @@ type Scenario struct {
 	// Try says what to do in the console, in a line that fits 80 columns.
 	Try string
 
-	wrongEnd bool
-	options  Options
-	prepare  func(*Demo, *Minion) // for each minion that has the fault, before it starts
-	play     func(*Demo)          // in the background, once all are attached
+	wrongEnd, needsLinux bool
+	options              Options
+	prepare              func(*Demo, *Minion) // for each minion that has the fault, before it starts
+	play                 func(*Demo)          // in the background, once all are attached
 }
 
 // Scenarios lists the scenarios, the default first.
@@ -45,6 +45,11 @@ func Scenarios() []Scenario {
 			Try: "The first master freezes in 3 s, and Salt will not notice. Then press f.", play: freezeFirst,
 		},
 		{
+			Name: "dropped-link", Summary: "a firewall forgets the connection and Salt does not notice; reconnect",
+			Try: "The connection is dropped in 3 s. enter says why, and x reconnects.", play: dropLinks,
+			needsLinux: true,
+		},
+		{
 			Name: "pending-key", Summary: "the second master has not accepted the key; a failover is refused",
 			Try:     "All looks well, but a failover would strand this minion. Try f, or d.",
 			prepare: func(d *Demo, m *Minion) { d.Masters[1].SetKey(m.ID, Pending) },
@@ -64,6 +69,14 @@ func dieAndReturn(d *Demo) {
 func freezeFirst(d *Demo) {
 	if d.pause(3 * time.Second) {
 		d.Masters[0].Freeze()
+	}
+}
+
+func dropLinks(d *Demo) {
+	if d.pause(3 * time.Second) {
+		for i := 0; i < len(d.Minions); i += faultSpacing {
+			d.Masters[0].DropLink(d.Minions[i].ID)
+		}
 	}
 }
 

@@ -142,8 +142,23 @@ func TestNoFalseAlarms(t *testing.T) {
 		first, second := l.Masters[0], l.Masters[1]
 		l.Step(t, "single", func(t *testing.T) {
 			l.Minion.Reset(lab.MinionSpec{Mode: lab.Single})
+			wantChecksInARow(t, l.Minion, first)
 			wantQuietChecks(t, l.Minion, first)
 		})
+		if lab.Matrix() {
+			l.Step(t, "5% of the packets lost", func(t *testing.T) {
+				defer l.Minion.LosePackets(5)()
+				wantChecksInARow(t, l.Minion, first)
+				wantQuietChecks(t, l.Minion, first)
+			})
+			l.Step(t, "behind HAProxy", func(t *testing.T) {
+				proxy := &lab.Master{Daemon: first.Daemon, Entry: first.Proxy()}
+				l.Minion.Reset(lab.MinionSpec{Mode: lab.Single, Options: lab.Options{"master": proxy.Entry}})
+				wantChecksInARow(t, l.Minion, proxy)
+				defer streamJobs(first, l.Minion)()
+				wantChecksInARow(t, l.Minion, proxy)
+			})
+		}
 		l.Step(t, "active-active", func(t *testing.T) {
 			l.Minion.Reset(lab.MinionSpec{Mode: lab.ActiveActive})
 			wantQuietChecks(t, l.Minion, first, second)
@@ -161,13 +176,19 @@ func TestNoFalseAlarms(t *testing.T) {
 	})
 }
 
-// wantQuietChecks runs checks in a row, every tenth a deep one, under a stream of jobs.
+// wantChecksInARow wants each check healthy and its path proven. Every tenth is a deep one.
+func wantChecksInARow(t *testing.T, minion *lab.Minion, attached ...*lab.Master) {
+	t.Helper()
+	for n := 1; n <= lab.Pick(10, 100) && !t.Failed(); n++ {
+		check(t, minion, fmt.Sprintf("--deep=%t", n%10 == 0)).wantHealthy(t, attached...).wantProven(t)
+	}
+}
+
+// wantQuietChecks runs checks in a row under a stream of jobs.
 func wantQuietChecks(t *testing.T, minion *lab.Minion, attached ...*lab.Master) {
 	t.Helper()
 	stop := streamJobs(attached[0], minion)
-	for n := 1; n <= lab.Pick(10, 100) && !t.Failed(); n++ {
-		check(t, minion, fmt.Sprintf("--deep=%t", n%10 == 0)).wantHealthy(t, attached...)
-	}
+	wantChecksInARow(t, minion, attached...)
 	if stop() == 0 {
 		t.Error("no job of the stream came back")
 	}

@@ -24,9 +24,15 @@ type verdict struct {
 	Status      string
 	AttachedTo  []string `json:"attached_to"`
 	Masters     []masterVerdict
+	Path        []pathStep
 	Findings    []finding
 
 	run lab.Result
+}
+
+type pathStep struct {
+	Step, Master, State, Detail string
+	Age                         *float64 `json:"age_ms"`
 }
 
 type masterVerdict struct {

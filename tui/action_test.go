@@ -31,17 +31,17 @@ func wantConsents(t *testing.T, minion *standIn, want ...link.Consent) {
 
 func TestKeysPlanTheRightRequest(t *testing.T) {
 	for typed, want := range map[string]link.Request{
-		"f":         {Action: link.Failover},
-		"G f":       {Action: link.Failover, To: m3},
-		"G kk f":    {Action: link.Failover}, // The selected master is the present one.
-		"G 2 f":     {Action: link.Failover}, // The selection is out of sight.
-		"b":         {Action: link.Failback},
-		"G kk r":    {Action: link.Reconnect},
-		"R":         {Action: link.Restart},
-		"x":         {Action: link.Fix, Code: link.CodeWrongEnd},
-		"enter x":   {Action: link.Fix, Code: link.CodeWrongEnd},
-		"u":         {Action: link.Fix, Code: link.CodeWrongEnd, Undo: true},
-		"j x esc f": {Action: link.Failover}, // The second finding has no cure.
+		"f":          {Action: link.Failover},
+		"G f":        {Action: link.Failover, To: m3},
+		"G kk f":     {Action: link.Failover}, // The selected master is the present one.
+		"G 2 f":      {Action: link.Failover}, // The selection is out of sight.
+		"b":          {Action: link.Failback},
+		"G kk r":     {Action: link.Reconnect},
+		"R":          {Action: link.Restart},
+		"x":          {Action: link.Fix, Code: link.CodeWrongEnd},
+		"enter x":    {Action: link.Fix, Code: link.CodeWrongEnd},
+		"u":          {Action: link.Fix, Code: link.CodeWrongEnd, Undo: true},
+		"jj x esc f": {Action: link.Failover}, // The second finding has no cure.
 	} {
 		minion := newStandIn(flapping(), eventful())
 		watch(t, minion).play(typed, "Rehearsed")
@@ -241,5 +241,13 @@ func TestARefusalIsRecordedThoughTheConsoleQuitsAtOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantConsents(t, minion, link.Consent{})
+	}
+}
+
+func TestAStepOfThePathIsExplainedAndFixed(t *testing.T) {
+	minion := newStandIn(dropped(), link.History{})
+	watch(t, minion).play("j enter", "no answer to 4 packets", "esc h enter", "Seen for publisher", "esc l x", "Rehearsed")
+	if got, _ := minion.asked(); !slices.Equal(got, []link.Request{{Action: link.Reconnect, To: m1}}) {
+		t.Errorf("planned %+v", got)
 	}
 }

@@ -31,9 +31,9 @@ func healthy() link.Snapshot {
 		Host: link.LocalHost, ID: "web01", SaltVersion: "3006.9", Transport: "zeromq", Mode: link.ModeFailover,
 		OS: "linux", At: noon,
 		Status: link.StatusOK, Summary: "Attached to " + m1 + ", which answers.", AttachedTo: []string{m1},
-		ConfigDir: "/etc/salt",
-		Daemon:    &link.Daemon{PID: 4120, Started: noon.Add(-50 * time.Hour), Answers: link.Yes, Reply: 6 * millis},
-		Check:     link.CheckRemoteEnd, AliveInterval: 30000 * millis,
+		ConfigDir: "/etc/salt", Path: provenPath(m1),
+		Daemon: &link.Daemon{PID: 4120, Started: noon.Add(-50 * time.Hour), Answers: link.Yes, Reply: 6 * millis},
+		Check:  link.CheckRemoteEnd, AliveInterval: 30000 * millis,
 		Masters: []link.Master{
 			{
 				Name: m1, Address: "192.0.2.11", State: link.Attached, Answers: link.Yes, AliveCheck: up,
@@ -247,4 +247,27 @@ func down() link.Snapshot {
 				Cure: &link.Request{Action: link.Restart},
 			},
 		}}
+}
+
+func provenPath(master string) (path []link.PathStep) {
+	for _, name := range []link.StepName{
+		link.StepDaemon, link.StepAuthentication, link.StepPublisher, link.StepSubscription, link.StepReturn,
+	} {
+		path = append(path, link.PathStep{
+			Step: name, Master: master, State: link.StepOK, Age: 4 * millis, Detail: "Seen for " + string(name) + ".",
+		})
+	}
+	return path
+}
+
+// dropped is the minion whose connection a firewall has forgotten.
+func dropped() link.Snapshot {
+	s := healthy()
+	s.Status, s.Summary = link.StatusCritical, "The minion receives no jobs from "+m1+"."
+	s.Masters[0].State, s.Path[3].State, s.Path[3].Detail = link.DeadLink, link.StepBroken, "It got no answer to 4 packets."
+	s.Findings = append([]link.Finding{{
+		Code: link.CodeLinkDropped, Severity: link.Critical, Master: m1, Step: link.StepSubscription, Summary: s.Summary,
+		Remedy: "Run `saltlink reconnect`.", Cure: &link.Request{Action: link.Reconnect, To: m1},
+	}}, s.Findings...)
+	return s
 }

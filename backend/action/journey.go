@@ -37,7 +37,7 @@ type journey struct {
 	moved bool
 }
 
-// ending is the outcome of a journey that stops short.
+// ending is the outcome of an action.
 type ending struct {
 	outcome link.Outcome
 	// on is where the minion was last seen.
@@ -67,8 +67,7 @@ func (j *journey) travel(ctx context.Context, plan link.Plan, consent link.Conse
 		}
 		say("Attached to " + landed.Name)
 		if landed.Master == j.target || (j.target == anyOther && landed.Name != from.Name) {
-			plan.To = landed.Name
-			return plan.Result(link.Succeeded, arrival(from.Name, landed.Name))
+			return verified(ctx, j.daemon, landed.Name, arrival(from.Name, landed.Name), landed.Name).result(plan)
 		}
 		if why := j.goOn(on, landed, tries, consent); why != "" {
 			return j.shortOf(plan, from, landed, why).result(plan)

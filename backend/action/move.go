@@ -176,6 +176,8 @@ func (s situation) planByChance(d *draft, j *journey) *link.Refusal {
 	var safe []string
 	for index, m := range s.Masters {
 		switch p := s.prospectOf(index); {
+		case index == s.attachment.Links[0].Master && s.isStalled(m.Entry):
+			// The minion takes no jobs there now, and can be moved on from there.
 		case p.fate == strands:
 			return p.refusal("With random_master the minion may land on any master. ")
 		case p.doubtful() && (p.fate == mayConnect || index != s.attachment.Links[0].Master):

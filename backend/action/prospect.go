@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"saltlink/backend/attach"
 	"saltlink/backend/diagnose"
@@ -87,6 +88,10 @@ func (s situation) passing(usual fate, why string) prospect {
 func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 	const see = "`saltlink check --deep` tells what to do."
 	_, attached := s.attachment.To(m.Entry)
+	if fault, found := s.pathFault(m.Entry); found {
+		return stranding(fault.Remedy, "jobs from %s would not come back (%s). %s",
+			m.Entry, fault.Code, strings.TrimSuffix(fault.Evidence[0], "."))
+	}
 	switch r, options := m.Rehearsal, s.Config.Link; {
 	case r == nil:
 		return unproven("the sign-in at %s could not be rehearsed", m.Entry)
@@ -108,9 +113,6 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 		return stranding("Give all masters one publish port.",
 			"%s publishes on port %d, and the minion would subscribe to its own publish_port, %d",
 			m.Entry, r.PublishPort, options.PublishPort)
-	case m.PublishProblem != "":
-		return stranding("Open that port to this host.",
-			"the publish port of %s, %d, cannot be reached", m.Entry, r.PublishPort)
 	case r.PublishPort != options.PublishPort && s.startsAliveJob() && !attached && options.AliveInterval > 0:
 		return unproven("%s publishes on port %d and Salt's alive check looks for %d, so it will drop that link",
 			m.Entry, r.PublishPort, options.PublishPort)

@@ -85,5 +85,6 @@ func (j *journey) renew(ctx context.Context, plan link.Plan, targets []int, say 
 			return stop.result(plan)
 		}
 	}
-	return plan.Result(link.Succeeded, "The minion has a new link to "+link.Join(plan.Route)+".")
+	message := "The minion has a new link to " + link.Join(plan.Route) + "."
+	return verified(ctx, j.daemon, plan.To, message, plan.Route...).result(plan)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"saltlink/backend/attach"
@@ -115,7 +116,8 @@ func (e *Engine) restart(ctx context.Context, s situation, managed service.Servi
 
 func (e *Engine) verifyRestart(ctx context.Context, s situation) *ending {
 	returned := func(on string) *ending {
-		return &ending{link.Succeeded, on, "The minion has restarted, and is attached to " + orNone(on) + "."}
+		message := "The minion has restarted, and is attached to " + orNone(on) + "."
+		return verified(ctx, e.Daemon, on, message, strings.Split(on, ", ")...)
 	}
 	if on, back := e.awaitReturn(ctx, s); back {
 		return returned(on)

@@ -34,9 +34,11 @@ func (s situation) warnOfRace(d *draft) {
 	}
 }
 
+// isDead tells that a request to the master would get no answer.
 func (s situation) isDead(l attach.Link) bool {
 	m, _ := s.snapshot.Master(l.Name)
-	return m.State == link.DeadLink
+	step, _ := s.snapshot.BrokenStep(l.Name)
+	return m.Answers == link.No || step.Step == link.StepReturn || s.Sockets.Gone(l.Socket.Local.Addr())
 }
 
 // settle waits until the minion has no request under way at the living masters that it is about to leave.

@@ -57,7 +57,7 @@ func (s situation) obstacle(action link.Action, isReadOnly bool) *link.Refusal {
 	if action == link.Restart || action == link.Fix {
 		return nil
 	}
-	return cmp.Or(s.daemonObstacle(), s.modeObstacle(action), s.linkObstacle(action))
+	return cmp.Or(s.daemonObstacle(), s.hostFault(), s.modeObstacle(action), s.linkObstacle(action))
 }
 
 func (s situation) daemonObstacle() *link.Refusal {

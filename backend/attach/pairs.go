@@ -178,3 +178,14 @@ func AliveJobs(o link.Observation) []string {
 	}
 	return names
 }
+
+// RequestSocket returns the socket on which the daemon last sent a request to the link's master. It may keep others.
+func RequestSocket(o link.Observation, l Link) (sockets.Socket, bool) {
+	found := list.Where(heldSockets(o).own, func(socket sockets.Socket) bool {
+		return socket.Remote == l.Request && !o.Sockets.Gone(socket.Local.Addr())
+	})
+	if len(found) == 0 {
+		return sockets.Socket{}, false
+	}
+	return slices.MinFunc(found, byAge), true
+}

@@ -16,11 +16,12 @@ import (
 
 var staleAddress = rule{
 	Code: link.CodeStaleAddress,
+	step: link.StepSubscription,
 	Meaning: "This host's address has changed, and the link still uses the old one. " +
 		"The socket stays ESTABLISHED and passes Salt's check, while no job can arrive.",
 	Seen:  "The local address of the daemon's socket is on none of the host's interfaces. This is conclusive.",
 	Cure:  "Run `saltlink reconnect`. It needs no restart.",
-	Hides: []link.Code{link.CodeMasterUnresponsive},
+	Hides: []link.Code{link.CodeMasterUnresponsive, link.CodeRequestsFailing},
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if !m.stale {
 			return nil
@@ -39,6 +40,7 @@ var staleAddress = rule{
 
 var dnsFailure = rule{
 	Code: link.CodeDNSFailure,
+	step: link.StepAuthentication,
 	Meaning: "A master's name does not resolve. A link that is up stays up, but Salt's alive check then decides " +
 		"nothing, and the next connection fails.",
 	Seen: "Looking the name up fails or times out. saltlink reads the hosts file and asks DNS; " +
@@ -64,6 +66,7 @@ const unresolved = "The name %s does not resolve"
 
 var masterMoved = rule{
 	Code: link.CodeMasterMoved,
+	step: link.StepAuthentication,
 	Meaning: "A master's name now leads to another address than the one that the minion uses. " +
 		"It is critical when the old address is dead.",
 	Seen: "The daemon holds, or dials, an address that the name does not lead to. " +
@@ -71,7 +74,7 @@ var masterMoved = rule{
 		"a daemon that once connected and now leaves an answering master alone has either kept an old address or is " +
 		"between two attempts, and the finding says both.",
 	Cure:  "Run `saltlink reconnect`, which makes the minion look the name up again.",
-	Hides: []link.Code{link.CodeMasterUnreachable, link.CodeMasterUnresponsive, link.CodeNotConnected},
+	Hides: append([]link.Code{link.CodeMasterUnreachable, link.CodeMasterUnresponsive}, ofSilence...),
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if _, err := netip.ParseAddr(m.Host); err == nil || len(m.Addresses) == 0 {
 			return nil

@@ -15,6 +15,7 @@ import (
 
 var minionDown = rule{
 	Code:    link.CodeMinionDown,
+	step:    link.StepDaemon,
 	Meaning: "A minion is configured here, and its daemon does not run.",
 	Seen: "Neither the pid file nor the process table has a daemon for this config directory. " +
 		"A supervisor or a leftover job alone is no daemon.",
@@ -35,16 +36,23 @@ var minionDown = rule{
 
 var minionUnresponsive = rule{
 	Code:    link.CodeMinionUnresponsive,
+	step:    link.StepDaemon,
 	Meaning: "The daemon exists, and its loop does not run: it takes no job, though its sockets look healthy.",
 	Seen: "The process is stopped, or it is attached and does not answer a request for its schedule on its own event " +
 		"bus. A daemon that is trying to connect may block its loop, so silence alone does not count while it is " +
-		"attached to nothing, unless it speaks ws, is over a minute old, and its masters' names resolve.",
+		"attached to nothing, unless it speaks ws, is over a minute old, and its masters' names resolve. " +
+		"It is also the code for a job that crashed lately with an error of the system that has no code of its own.",
 	Cure: "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence " +
 		"first.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeCannotTell},
 	find: func(s *scene) []link.Finding {
 		daemon := s.daemon()
 		switch {
+		case s.start.code == link.CodeMinionUnresponsive:
+			return fromStart(s.start.code, link.Finding{
+				Summary: "The minion cannot start jobs: the last one crashed with an error of the system.",
+				Remedy:  "Read the traceback in " + s.Config.Link.LogFile + ", and remove its cause.",
+			})(s)
 		case daemon == nil || daemon.Answers != link.No:
 			return nil
 		case s.Process.Daemon.Stopped:
@@ -106,6 +114,7 @@ var minionDuplicate = rule{
 
 var notConnected = rule{
 	Code: link.CodeNotConnected,
+	step: link.StepAuthentication,
 	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. " +
 		"With active-active it is a warning for each master that answers and has no link. " +
 		"If a deep check finds no cause and the minion stays away, `saltlink restart` helps.",

@@ -16,7 +16,8 @@ func Diagnose(o link.Observation) link.Snapshot {
 	s := newScene(o)
 	snapshot := s.view()
 	snapshot.Findings = s.apply(rules())
-	snapshot.Status, snapshot.Summary = s.verdict(snapshot.Findings)
+	snapshot.Path = s.path()
+	snapshot.Status, snapshot.Summary = s.verdict(snapshot.Findings, snapshot.Path)
 	return link.Scrub(link.Aim(o.Target, snapshot))
 }
 
@@ -31,7 +32,7 @@ func (s *scene) apply(rules []rule) []link.Finding {
 			continue
 		}
 		for _, finding := range r.find(s) {
-			finding.Code = r.Code
+			finding.Code, finding.Step = r.Code, cmp.Or(finding.Step, r.step)
 			if finding.Remedy == "" {
 				finding.Remedy = r.advice(s)
 				if r.fix != "" {
@@ -73,7 +74,7 @@ func statusOf(finding link.Finding) link.Status {
 	}
 }
 
-func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
+func (s *scene) verdict(findings []link.Finding, path []link.PathStep) (link.Status, string) {
 	if len(findings) > 0 && statusOf(findings[0]) != link.StatusOK {
 		return statusOf(findings[0]), findings[0].Summary
 	}
@@ -81,7 +82,10 @@ func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
 		return link.StatusOK, "This minion uses no master: master_type is disable."
 	}
 	live := s.mastersWhere(masterScene.live)
-	if len(live) == 0 || s.Loop == nil {
+	proving := slices.ContainsFunc(s.Paths, func(p link.PathFacts) bool {
+		return p.First && (p.Publisher.Probe == nil || p.Subscription == nil)
+	})
+	if len(live) == 0 || s.Loop == nil || proving {
 		return link.StatusUnknown, "Waiting for the first answers."
 	}
 	summary := "Attached to " + link.Join(names(live)) + ", which answer"
@@ -92,7 +96,7 @@ func (s *scene) verdict(findings []link.Finding) (link.Status, string) {
 	if len(standbys) > 0 {
 		summary += "; " + link.Count(len(standbys), "standby answers", "standbys answer") + " too"
 	}
-	return link.StatusOK, summary + "."
+	return link.StatusOK, summary + "." + notProven(path)
 }
 
 func sentence(text string) string {

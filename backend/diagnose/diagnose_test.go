@@ -13,7 +13,7 @@ import (
 )
 
 func allCases() []verdictCase {
-	return slices.Concat(soundCases, linkCases, aliveCases, keyCases, configCases, blindCases)
+	return slices.Concat(soundCases, linkCases, aliveCases, keyCases, configCases, blindCases, pathCases)
 }
 
 func (c verdictCase) observe() link.Observation {

@@ -10,6 +10,7 @@ import (
 
 var exitsOnMasterLoss = rule{
 	Code: link.CodeExitsOnMasterLoss,
+	step: link.StepDaemon,
 	Meaning: "When a minion notices a loss and `master_tries` attempts to reconnect fail, it exits with status 0. " +
 		"On 3006 the default is one attempt. An active-active minion thus leaves all its masters when one stops. " +
 		"With one master it is only advice until it has happened.",

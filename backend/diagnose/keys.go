@@ -37,7 +37,8 @@ type keyFault struct {
 
 func (k keyFault) rule(r rule) rule {
 	k.code, r.Seen = r.Code, "A deep check rehearses the sign-in with the minion's public key."+r.Seen
-	r.find, r.Hides = k.find, append(r.Hides, link.CodeNotConnected)
+	r.find, r.step = k.find, link.StepAuthentication
+	r.Hides = append(r.Hides, link.CodeRequestsFailing, link.CodeNotConnected)
 	r.fault, _ = k.words(unknownMinion(), master.Rehearsal{})
 	r.remedy = func(s *scene) string {
 		_, remedy := k.words(s, master.Rehearsal{})

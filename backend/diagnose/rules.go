@@ -12,6 +12,8 @@ import (
 // rule defines one kind of finding: how it is found, and its section of the manual.
 type rule struct {
 	Code link.Code
+	// step is the step of the job path that it is about, if any.
+	step link.StepName
 	// Meaning, Seen and Cure are Markdown: what is wrong, how saltlink can tell, and what to do.
 	// Cure is also the remedy of a finding that has none of its own.
 	Meaning, Seen, Cure string
@@ -33,15 +35,17 @@ type rule struct {
 	find func(*scene) []link.Finding
 }
 
-// rules lists causes before their symptoms.
+// rules lists causes before their symptoms, and otherwise follows the job path.
 func rules() []rule {
 	return []rule{
 		hostUnreachable, noMinion, needsPrivilege,
 		configInvalid, configSuspect,
+		outOfDescriptors, diskFull, minionUnresponsive,
 		staleAddress, wrongPort, wrongEnd,
-		versionMismatch, keyRejected, keyPending, masterKeyMismatch, signingMismatch,
-		exitsOnMasterLoss, minionDown, minionUnresponsive,
+		minionKeyInvalid, versionMismatch, keyRejected, keyPending, masterKeyMismatch, signingMismatch,
+		exitsOnMasterLoss, minionDown,
 		transportMismatch, dnsFailure, masterMoved, masterUnreachable, masterUnresponsive,
+		publisherStalled, mtuBlackhole, linkDropped, clockSkew, requestsFailing,
 		notConnected, flapping, cannotTell,
 		minionDuplicate, configNotLoaded, aliveCheckOff, failbackInactive,
 		leftoverAliveJobs, keepaliveDefault, logHidesFailovers,
@@ -67,6 +71,7 @@ func (r rule) advice(s *scene) string {
 func unknownMinion() *scene {
 	var s scene
 	s.Config.Link.PKIDir, s.Config.Link.LogFile = "PKI_DIR", "its log"
+	s.Resources.Cache.Dir = "`cachedir`"
 	return &s
 }
 
@@ -80,16 +85,21 @@ func OfConfig(findings []link.Finding) []link.Finding {
 
 // Manual returns a Markdown section for each finding.
 func Manual() string {
-	var text strings.Builder
+	var sections []string
 	for _, r := range rules() {
+		var text strings.Builder
 		fmt.Fprintf(&text, "## %s\n\n%s\n\n**How it is told.** %s\n\n**What to do.** %s\n\n", r.Code, r.Meaning, r.Seen,
 			r.advice(unknownMinion()))
+		if r.step != "" {
+			fmt.Fprintf(&text, "Its step of the [job path](path.md) is `%s`. ", r.step)
+		}
 		if len(r.Hides) > 0 {
 			symptoms := list.Map(r.Hides, func(code link.Code) string { return fmt.Sprintf("[%s](#%[1]s)", code) })
-			fmt.Fprintf(&text, "It hides %s.\n\n", link.Join(symptoms))
+			fmt.Fprintf(&text, "It hides %s.", link.Join(symptoms))
 		}
+		sections = append(sections, strings.TrimSpace(text.String()))
 	}
-	return strings.TrimSpace(text.String()) + "\n"
+	return strings.Join(sections, "\n\n") + "\n"
 }
 
 // one wraps the only finding of a rule.

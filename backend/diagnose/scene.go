@@ -22,6 +22,8 @@ type scene struct {
 	masters []masterScene
 	// flap is nil unless one is going on.
 	flap *liveFlap
+	// start is the daemon's step of the job path.
+	start proof
 	// found holds the findings of the rules that have run.
 	found []link.Finding
 }
@@ -36,6 +38,8 @@ type masterScene struct {
 	reached link.Probed
 	// stale tells that the link's local address is gone.
 	stale bool
+	// These are its steps of the job path.
+	publisher, subscription, returns proof
 }
 
 func newScene(o link.Observation) *scene {
@@ -48,7 +52,11 @@ func newScene(o link.Observation) *scene {
 			s.masters = append(s.masters, s.meet(l.Name, link.MasterFacts{RequestPort: int(l.Request.Port())}))
 		}
 	}
-	s.flap = s.currentFlap()
+	for i, m := range s.masters {
+		m.publisher, m.subscription, m.returns = s.publishing(m), s.subscribed(m), s.returning(m)
+		s.masters[i] = m
+	}
+	s.flap, s.start = s.currentFlap(), s.canStart()
 	return s
 }
 
@@ -111,11 +119,13 @@ func (m masterScene) loggedAs(logged string) bool {
 		slices.ContainsFunc(m.Addresses, func(address netip.Addr) bool { return address.String() == logged })
 }
 
-func (m masterScene) live() bool { return m.link != nil && !m.stale && m.answers() == link.Yes }
+func (m masterScene) live() bool { return m.link != nil && !m.dead() && m.answers() == link.Yes }
 
 func (m masterScene) spare() bool { return m.link == nil && m.answers() == link.Yes }
 
-func (m masterScene) dead() bool { return m.link != nil && (m.stale || m.answers() == link.No) }
+func (m masterScene) dead() bool {
+	return m.link != nil && (m.answers() == link.No || m.publisher.broken() || m.subscription.broken())
+}
 
 func (s *scene) mastersWhere(keep func(masterScene) bool) []masterScene {
 	return list.Where(s.masters, keep)
@@ -140,7 +150,8 @@ func (s *scene) adrift() bool {
 func (s *scene) weigh(m masterScene) link.Severity {
 	others := s.mastersWhere(func(other masterScene) bool { return other.name != m.name })
 	spare := slices.ContainsFunc(others, func(other masterScene) bool {
-		return (other.link != nil && !other.dead()) || (!s.attachment.Known && other.answers() != link.No)
+		return (other.link != nil && !other.dead() && !other.returns.broken()) ||
+			(!s.attachment.Known && other.answers() != link.No)
 	})
 	standby := m.link == nil && len(s.attachment.Links) > 0
 	if spare || standby || s.down() {

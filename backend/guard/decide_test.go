@@ -83,9 +83,18 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		want  link.Request
 		after time.Duration
 	}{
-		"a healthy minion": {on(linktest.Failover, 1), nothing, 0},
-		"a silent standby": {on(linktest.Failover, 1).freeze(2), nothing, 0},
-		"a frozen master":  {on(linktest.Failover, 1).freeze(1), failover, 0},
+		"a healthy minion":   {on(linktest.Failover, 1), nothing, 0},
+		"a silent standby":   {on(linktest.Failover, 1).freeze(2), nothing, 0},
+		"a frozen master":    {on(linktest.Failover, 1).freeze(1), failover, 0},
+		"a dropped link":     {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Drop(1) }), reconnect, 0},
+		"one of two dropped": {on(linktest.ActiveActive, 1, 2).with(func(s scene) { s.Prove().Drop(1) }), reconnect, 0},
+		"a link that may be dropped": {on(linktest.Failover, 1).with(func(s scene) {
+			s.Prove().Drop(1)
+			s.Sockets.Sockets[0].Health.Unanswered = 2
+		}), nothing, 0},
+		"a stalled publisher": {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Stall(1) }), failover, 0},
+		"the only publisher":  {on(linktest.Single, 1).with(func(s scene) { s.Prove().Stall(1) }), nothing, 0},
+		"a stalled standby":   {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Stall(2) }), nothing, 0},
 		"dropped packets": {
 			on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 3, 0), failover, 0,
 		},

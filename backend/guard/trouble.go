@@ -14,10 +14,12 @@ type Reason string
 
 // The reasons, most urgent first.
 const (
-	AddressGone  Reason = "address-gone"
-	MasterMoved  Reason = "master-moved"
-	MasterSilent Reason = "master-silent"
-	FirstIsWell  Reason = "first-master-well"
+	AddressGone      Reason = "address-gone"
+	MasterMoved      Reason = "master-moved"
+	MasterSilent     Reason = "master-silent"
+	PublisherStalled Reason = "publisher-stalled"
+	LinkDropped      Reason = "link-dropped"
+	FirstIsWell      Reason = "first-master-well"
 )
 
 const (
@@ -42,7 +44,7 @@ func troubles(s link.Snapshot, set Settings) []Trouble {
 	}
 	var all []Trouble
 	for _, t := range slices.Concat(addressGone(s, set), masterMoved(s, set), masterSilent(s, set),
-		firstIsWell(s, set)) {
+		brokenPath(s, set), firstIsWell(s, set)) {
 		if !slices.ContainsFunc(all, func(other Trouble) bool { return other.Request == t.Request }) {
 			all = append(all, t)
 		}
@@ -112,6 +114,22 @@ func masterSilent(s link.Snapshot, set Settings) []Trouble {
 		t.Hold = set.Spread // its new address gets the first try
 	}
 	return []Trouble{t}
+}
+
+// brokenPath leaves a stalled publisher, and reconnects a dropped link.
+func brokenPath(s link.Snapshot, set Settings) []Trouble {
+	var found []Trouble
+	for _, f := range s.Findings {
+		switch step, broken := s.BrokenStep(f.Master); {
+		case !broken || step.Step != f.Step || f.Cure == nil:
+		case f.Code == link.CodePublisherStalled:
+			request := link.Request{Action: link.Failover, From: f.Master}
+			found = append(found, Trouble{PublisherStalled, request, evidenceOf(f), 0, set.Spread})
+		case f.Code == link.CodeLinkDropped:
+			found = append(found, Trouble{LinkDropped, *f.Cure, evidenceOf(f), 0, set.Spread})
+		}
+	}
+	return found
 }
 
 func firstIsWell(s link.Snapshot, set Settings) []Trouble {

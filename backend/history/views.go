@@ -83,6 +83,7 @@ func (t *Timeline) Recent(ctx context.Context) link.Recent {
 	defer t.mu.Unlock()
 	recent := link.Scrub(link.Recent{
 		Log: t.log.Name, Problem: t.log.Problem, Complaints: t.log.Complaints(t.live.Last, t.masters),
+		Failures: t.log.Failures(),
 	})
 	if err != nil && !t.log.Polled {
 		recent.Problem = "the log could not be read in time"

@@ -110,6 +110,8 @@ type Recent struct {
 	Events []Event `json:"events"`
 	// Complaints hold the latest of each kind and master that no good connection has followed.
 	Complaints []Complaint `json:"complaints"`
+	// Failures hold the latest failed job or request of each kind.
+	Failures []Complaint `json:"failures,omitempty"`
 }
 
 // Complaint is an error in the daemon's log that points to a finding.

@@ -9,6 +9,8 @@ type Finding struct {
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
 	Remedy   string   `json:"remedy"`
+	// Step is the step of the job path that the finding is about, if any.
+	Step StepName `json:"step,omitempty"`
 	// Cure is the action that applies the remedy, where saltlink has one.
 	Cure *Request `json:"cure,omitempty"`
 }
@@ -54,6 +56,14 @@ const (
 	CodeMasterUnreachable  Code = "master-unreachable"
 	CodeMasterUnresponsive Code = "master-unresponsive"
 	CodeNotConnected       Code = "not-connected"
+	CodeOutOfDescriptors   Code = "out-of-descriptors"
+	CodeDiskFull           Code = "disk-full"
+	CodeMinionKeyInvalid   Code = "minion-key-invalid"
+	CodePublisherStalled   Code = "publisher-stalled"
+	CodeLinkDropped        Code = "link-dropped"
+	CodeMTUBlackhole       Code = "mtu-blackhole"
+	CodeClockSkew          Code = "clock-skew"
+	CodeRequestsFailing    Code = "requests-failing"
 	CodeFlapping           Code = "flapping"
 	CodeConfigSuspect      Code = "config-suspect"
 	CodeConfigNotLoaded    Code = "config-not-loaded"

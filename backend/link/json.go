@@ -26,7 +26,7 @@ func List[T any](items []T) []T {
 // MarshalJSON writes what is not known as null.
 func (s Snapshot) MarshalJSON() ([]byte, error) {
 	type plain Snapshot
-	s.Masters, s.Findings, s.Options = List(s.Masters), List(s.Findings), List(s.Options)
+	s.Masters, s.Path, s.Findings, s.Options = List(s.Masters), List(s.Path), List(s.Findings), List(s.Options)
 	return json.Marshal(struct {
 		Host        string     `json:"host"`
 		ID          *string    `json:"id"`

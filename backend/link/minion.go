@@ -46,7 +46,9 @@ const (
 	Passive Depth = "passive"
 	// Named also looks the masters' names up, and reads the end of the log. It is for a minion on this host.
 	Named Depth = "named"
-	// Quick pings each master.
+	// Linked also proves the job path of each link. It is for a minion on this host.
+	Linked Depth = "linked"
+	// Quick also pings the other masters.
 	Quick Depth = "quick"
 	// Deep also rehearses the sign-in, which each master sees as an auth event.
 	Deep Depth = "deep"

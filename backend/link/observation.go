@@ -11,6 +11,7 @@ import (
 	"saltlink/probes/master"
 	"saltlink/probes/process"
 	"saltlink/probes/release"
+	"saltlink/probes/resources"
 	"saltlink/probes/sockets"
 )
 
@@ -31,11 +32,19 @@ type Observation struct {
 	Salt    install.Salt   `json:"salt"`
 	Check   install.Check  `json:"check"`
 	Sockets sockets.Table  `json:"sockets"`
+	// Resources are what the daemon needs to start a job.
+	Resources resources.Resources `json:"resources,omitzero"`
 	// Loop is the daemon's answer on its bus, and nil until it has been asked.
-	Loop *bus.Schedule `json:"loop"`
-	// RoundTrip is nil unless a deep look tried one.
-	RoundTrip *bus.Answer   `json:"round_trip"`
-	Masters   []MasterFacts `json:"masters"`
+	Loop   *bus.Schedule `json:"loop"`
+	LoopAt time.Time     `json:"loop_at,omitzero"`
+	// RoundTrip is nil unless one was tried lately.
+	RoundTrip   *bus.Answer `json:"round_trip"`
+	RoundTripAt time.Time   `json:"round_trip_at,omitzero"`
+	// DeepAt is when the latest deep look began.
+	DeepAt  time.Time     `json:"deep_at,omitzero"`
+	Masters []MasterFacts `json:"masters"`
+	// Paths has an entry for each link, and after a deep look for each master that would accept the minion.
+	Paths []PathFacts `json:"paths,omitempty"`
 	// Held are probes of the addresses that the daemon is attached to, where a master's name leads to another.
 	Held   []HeldFacts `json:"held,omitempty"`
 	Recent Recent      `json:"recent"`
@@ -56,6 +65,7 @@ type MasterFacts struct {
 	// Rehearsal is nil unless a deep look made one lately.
 	Rehearsal *master.Rehearsal `json:"rehearsal"`
 	// PublishProblem says why the publish port took no connection after that rehearsal.
+	// Only the reports of earlier releases have it: see Observation.Paths.
 	PublishProblem string `json:"publish_problem,omitempty"`
 }
 
@@ -69,6 +79,7 @@ type HeldFacts struct {
 type Probed struct {
 	// Probe is nil while the first is out.
 	Probe *master.Result `json:"probe"`
+	At    time.Time      `json:"at,omitzero"`
 	Pings []Millis       `json:"pings_ms,omitempty"`
 	// Since is when it began to answer, or to fail, as it does now. Streak counts the probes since then.
 	Since  time.Time `json:"since,omitzero"`
@@ -111,6 +122,15 @@ func (o Observation) PID() int {
 // SaltHas tells whether this minion's release and transport have the trait.
 func (o Observation) SaltHas(trait release.Traits) bool {
 	return release.Of(string(o.Salt.Version), o.Config.Link.Transport).Has(trait)
+}
+
+// LacksDescriptors tells that the daemon is too near its limit of open files to start a job.
+func (o Observation) LacksDescriptors() bool {
+	spare := 4 // for the pipes to the job's process
+	if o.SaltHas(release.KeepsSpareFiles) {
+		spare = 101 // Salt's own count takes one
+	}
+	return o.Resources.FileLimit > 0 && o.Resources.FileLimit-o.Resources.OpenFiles <= spare
 }
 
 // Ahead tells a time that lies in the future, and so was read before the clock was set back.

@@ -24,6 +24,8 @@ type Snapshot struct {
 	// AttachedTo names masters as configured. It is nil when the daemon's sockets could not be seen.
 	AttachedTo []string `json:"attached_to"`
 	Masters    []Master `json:"masters"`
+	// Path has five steps for each link that the minion has or should have.
+	Path []PathStep `json:"path"`
 	// Findings come worst first, and causes before their symptoms.
 	Findings []Finding `json:"findings"`
 
@@ -90,7 +92,8 @@ type Daemon struct {
 	// Answers tells whether the loop answers on the event bus.
 	Answers Answer `json:"answers"`
 	Reply   Millis `json:"reply_ms"`
-	// RoundTrip tells whether a request came back over the daemon's own channel. Only a deep look tries.
+	// RoundTrip tells whether a request came back over the daemon's own channel.
+	// A deep look tries, and any look after a request has failed.
 	RoundTrip Answer `json:"round_trip"`
 }
 

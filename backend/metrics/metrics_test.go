@@ -74,6 +74,15 @@ func TestMetricsFollowAnOutage(t *testing.T) {
 		`guard_actions_total{action="failback",minion="web01",outcome="failed"} 0`)
 }
 
+func TestEachStepOfThePathHasOneState(t *testing.T) {
+	m, s := New("1.2"), healthy().Prove()
+	s.Drop(1)
+	m.Add().Update(updateOf(s))
+	const step = `path_step{master="m1.example.com",minion="web01",state=`
+	want(t, m, step+`"broken",step="subscription"} 1`, step+`"ok",step="subscription"} 0`,
+		step+`"ok",step="publisher"} 1`, `attached{minion="web01"} 0`)
+}
+
 func TestAJumpOfTheClockIsNoTimeWithoutALink(t *testing.T) {
 	for _, jump := range linktest.Jumps {
 		m, s := New("1.2"), healthy().Attach()

@@ -96,6 +96,8 @@ var (
 	masterAnswers  = gauge("master_answers", "Whether the master answers.", "master")
 	masterPing     = gauge("master_ping_seconds", "The time of the last Salt ping, while the master answers.",
 		"master")
+	pathStep = gauge("path_step", "1 for the state of a step of the job path, and 0 for its other states.",
+		"master", "step", "state")
 	findings      = gauge("findings", "The number of standing findings.", "code", "severity")
 	switches      = counter("switches_total", "New links in place of old ones, whoever caused them.", "kind")
 	losses        = counter("losses_total", "Links that were lost.")
@@ -130,6 +132,7 @@ func (m *Minion) collect(emit emit, now time.Time) {
 		emit(unattachedNow, truth(!m.unattachedSince.IsZero())*max(0, s.At.Sub(m.unattachedSince)).Seconds())
 	}
 	collectMasters(emit, s)
+	collectPath(emit, s.Path)
 	counts := map[[2]string]int{}
 	for _, f := range s.Findings {
 		counts[[2]string{string(f.Code), string(f.Severity)}]++
@@ -156,6 +159,18 @@ func collectMasters(emit emit, s link.Snapshot) {
 		}
 		if master.Answers == link.Yes {
 			emit(masterPing, master.Ping.Duration().Seconds(), master.Name)
+		}
+	}
+}
+
+func collectPath(emit emit, path []link.PathStep) {
+	seen := map[link.PathStep]bool{}
+	for _, step := range path {
+		if key := (link.PathStep{Master: step.Master, Step: step.Step}); !seen[key] {
+			seen[key] = true
+			for _, state := range []link.StepState{link.StepOK, link.StepBroken, link.StepUnproven} {
+				emit(pathStep, truth(step.State == state), step.Master, string(step.Step), string(state))
+			}
 		}
 	}
 }

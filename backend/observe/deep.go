@@ -1,30 +1,35 @@
 package observe
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"net"
+	"errors"
+	"net/netip"
 	"os"
-	"strconv"
+	"slices"
+	"sync"
 	"time"
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
+	"saltlink/probes/bus"
 	"saltlink/probes/master"
 	"saltlink/probes/release"
 )
 
-const (
-	// rehearsalLife is how long a watched minion shows a deep look's results, which nothing refreshes.
-	rehearsalLife  = 2 * time.Minute
-	publishTimeout = 2 * time.Second
-)
+// rehearsalLife is how long a watched minion shows a deep look's results, which nothing refreshes.
+const rehearsalLife = 2 * time.Minute
 
 func forgetDeepLook(seen *link.Observation) {
-	seen.RoundTrip = nil
 	for i := range seen.Masters {
-		seen.Masters[i].Rehearsal, seen.Masters[i].PublishProblem = nil, ""
+		seen.Masters[i].Rehearsal = nil
 	}
+	attachment := attach.Of(*seen)
+	seen.Paths = slices.DeleteFunc(seen.Paths, func(p link.PathFacts) bool {
+		_, attached := attachment.To(p.Master)
+		return !attached
+	})
 }
 
 func identityOf(seen link.Observation) master.Identity {
@@ -60,33 +65,37 @@ func (o *Observer) rehearse(ctx context.Context, seen link.Observation, m link.M
 	if idInDoubt(seen) {
 		return
 	}
+	// A minion that lands on a master needs the whole path. The daemon's own links are proven apart.
+	known := o.facts()
+	attachment := attach.Of(known)
+	_, attached := attachment.To(m.Entry)
+	probed, _ := list.Find(known.Masters, func(other link.MasterFacts) bool { return other.Entry == m.Entry })
+	var address netip.Addr
+	if attachment.Known && !attached && probed.Probe != nil {
+		address, _ = netip.ParseAddr(probed.Probe.Address)
+	}
+	var large sync.WaitGroup
+	defer large.Wait()
+	if address.IsValid() {
+		large.Go(func() { o.pingLarge(ctx, seen, m.Entry, netip.AddrPortFrom(address, uint16(m.RequestPort))) })
+	}
 	rehearsal := master.Rehearse(ctx, targetOf(seen, m), identityOf(seen))
 	o.changeMaster(m, func(m *link.MasterFacts) {
-		m.Rehearsal, m.PublishProblem = &rehearsal, ""
-		if rehearsal.PublishPort != 0 {
-			m.PublishPort = rehearsal.PublishPort
-		}
+		m.Rehearsal, m.PublishPort = &rehearsal, cmp.Or(rehearsal.PublishPort, m.PublishPort)
 	})
-	attachment := attach.Of(o.facts())
-	if _, attached := attachment.To(m.Entry); attachment.Known && !attached && rehearsal.PublishPort != 0 {
-		problem := knock(ctx, rehearsal.Probe.Address, rehearsal.PublishPort, seen.Config.Link.SourceAddress)
-		o.changeMaster(m, func(m *link.MasterFacts) { m.PublishProblem = problem })
+	if address.IsValid() && rehearsal.PublishPort != 0 && timeLeft(ctx) > againTimeout {
+		o.greetPublisher(ctx, seen, m.Entry, netip.AddrPortFrom(address, uint16(rehearsal.PublishPort)))
 	}
 }
 
-// knock opens and closes a connection to a publish port, since a minion that signs in and cannot subscribe is stranded.
-// It is never done to a master in use, whose alive check it would fool while it lasts.
-func knock(ctx context.Context, address string, port int, source string) string {
-	dialer := net.Dialer{Timeout: publishTimeout}
-	if local := net.ParseIP(source); local != nil {
-		dialer.LocalAddr = &net.TCPAddr{IP: local}
+// requestsInDoubt tells that a request has failed, in the log or as a round trip, and no round trip has come back since.
+func (o *Observer) requestsInDoubt() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if trip := o.seen.RoundTrip; trip != nil {
+		return trip.Failure == bus.Timeout || o.failedAt.After(o.seen.RoundTripAt)
 	}
-	conn, err := dialer.DialContext(context.WithoutCancel(ctx), "tcp", net.JoinHostPort(address, strconv.Itoa(port)))
-	if err != nil {
-		return fmt.Sprint("connecting failed: ", err)
-	}
-	_ = conn.Close()
-	return ""
+	return !o.failedAt.IsZero()
 }
 
 // roundTrip asks over the daemon's own channel. Salt logs an error for a wrong name,
@@ -107,7 +116,7 @@ func (o *Observer) roundTrip(ctx context.Context) {
 		return
 	}
 	answer := client.RoundTrip(ctx, m.SaltName())
-	if after := attach.Of(o.Look(ctx, link.Links)); after.Same(before) {
-		o.update(func(seen *link.Observation) { seen.RoundTrip = &answer })
+	if after := attach.Of(o.Look(ctx, link.Links)); after.Same(before) && !errors.Is(ctx.Err(), context.Canceled) {
+		o.update(func(seen *link.Observation) { seen.RoundTrip, seen.RoundTripAt = &answer, time.Now() })
 	}
 }

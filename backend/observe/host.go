@@ -13,6 +13,7 @@ import (
 	"saltlink/probes/config"
 	"saltlink/probes/install"
 	"saltlink/probes/process"
+	"saltlink/probes/resources"
 	"saltlink/probes/sockets"
 )
 
@@ -48,18 +49,32 @@ func (o *Observer) readHost(ctx context.Context) {
 	check := install.ReadCheck(salt, runtime.GOOS == "windows",
 		append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
 	table := o.readTable(ctx, &minion, loaded)
+	has := resourcesOf(ctx, link.Observation{At: time.Now(), Config: loaded, Process: minion})
 
 	o.timeline.Configure(loaded)
 	o.update(func(seen *link.Observation) {
 		seen.Config, seen.Process, seen.Salt, seen.Check, seen.Sockets = loaded, minion, salt, check, table
-		seen.Masters, o.socketsAt = mastersOf(loaded, minion, seen.Masters), time.Now()
+		seen.Masters, seen.Resources, o.socketsAt = mastersOf(loaded, minion, seen.Masters), has, time.Now()
 		if restarted {
 			seen.Loop = nil
 		}
-		if time.Since(o.deepAt) > rehearsalLife {
+		if time.Since(seen.DeepAt) > rehearsalLife {
 			forgetDeepLook(seen)
 		}
 	})
+}
+
+// resourcesOf reads nothing where the config may name other directories than the daemon uses.
+func resourcesOf(ctx context.Context, seen link.Observation) resources.Resources {
+	loaded, daemon := seen.Config, seen.Process.Daemon
+	if !loaded.Found && daemon == nil || loaded.Denied || daemon != nil && daemon.Foreign {
+		return resources.Resources{}
+	}
+	has := resources.Read(ctx, seen.PID(), loaded.Link.CacheDir, loaded.Link.PKIDir)
+	if loaded.Problem != nil || len(seen.EditedFiles("root_dir", "cachedir", "pki_dir")) > 0 {
+		has.Cache, has.KeyFault = resources.Cache{}, ""
+	}
+	return has
 }
 
 // readSockets returns false, having changed nothing, unless the daemon is the one that was last seen.

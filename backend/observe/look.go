@@ -31,19 +31,25 @@ func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation 
 	case link.Links, link.Passive:
 		return o.facts()
 	case link.Named:
-		o.resolveAll(ctx)
+		o.resolveAll(ctx, func() {})
 		return o.Current(ctx)
 	}
 	// The time runs from here: a slow host must not use up what the daemon and the masters have to answer in.
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	if depth == link.Deep {
-		o.update(func(seen *link.Observation) { o.deepAt = time.Now(); forgetDeepLook(seen) })
+		o.update(func(seen *link.Observation) { seen.DeepAt, seen.RoundTrip = time.Now(), nil; forgetDeepLook(seen) })
 	}
-	o.askAll(ctx, depth)
+	proofs := &prover{Observer: o}
+	o.askAll(ctx, depth, proofs)
 	o.awaitLink(ctx)
-	o.probeNewLinks(ctx)
-	return o.Current(ctx)
+	o.probeNewLinks(ctx, proofs)
+	seen := o.Current(ctx)
+	if o.requestsInDoubt() && timeLeft(ctx) > answerTimeout/2 {
+		o.roundTrip(ctx)
+		seen = o.Current(ctx)
+	}
+	return seen
 }
 
 // Glance reads only the daemon and its sockets.
@@ -56,19 +62,23 @@ func (o *Observer) Glance(ctx context.Context) link.Observation { return o.Look(
 // Deprecated: use Look with link.Named.
 func (o *Observer) Survey(ctx context.Context) link.Observation { return o.Look(ctx, link.Named) }
 
-func (o *Observer) resolveAll(ctx context.Context) {
+func (o *Observer) resolveAll(ctx context.Context, afterEach func()) {
 	var lookups sync.WaitGroup
 	for _, m := range o.facts().Masters {
-		lookups.Go(func() { o.resolve(ctx, m) })
+		lookups.Go(func() { o.resolve(ctx, m); afterEach() })
 	}
 	lookups.Wait()
 }
 
-func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
+func (o *Observer) askAll(ctx context.Context, depth link.Depth, proofs *prover) {
 	seen := o.facts()
 	var all, loop sync.WaitGroup
 	loop.Go(func() { o.askLoop(ctx) })
-	for _, m := range list.Where(seen.Masters, func(m link.MasterFacts) bool { return m.Invalid == "" }) {
+	attachment := attach.Of(seen)
+	for _, m := range seen.Masters {
+		if _, attached := attachment.To(m.Entry); m.Invalid != "" || depth == link.Linked && !attached {
+			continue
+		}
 		all.Go(func() {
 			patient, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
 			defer cancel()
@@ -82,9 +92,10 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth) {
 			}
 		})
 	}
-	o.resolveAll(ctx)
+	o.resolveAll(ctx, func() { proofs.proveNewLinks(ctx) })
 	o.probeApart(ctx, &all, false)
 	all.Wait()
+	proofs.running.Wait()
 	loop.Wait()
 }
 
@@ -143,7 +154,11 @@ func switching(seen link.Observation) bool {
 }
 
 // probeNewLinks probes the masters of links that were made during the look.
-func (o *Observer) probeNewLinks(ctx context.Context) {
+func (o *Observer) probeNewLinks(ctx context.Context, proofs *prover) {
+	if proofs.proveNewLinks(ctx) {
+		defer o.readSockets(ctx)
+		defer proofs.running.Wait()
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(timeLeft(ctx), againTimeout/2))
 	defer cancel()
 	var all sync.WaitGroup

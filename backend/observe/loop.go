@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"errors"
+	"time"
 
 	"saltlink/backend/link"
 	"saltlink/probes/bus"
@@ -56,8 +57,12 @@ func (o *Observer) Close() {
 	o.unsubscribe()
 }
 
+// busDescriptors is what a question costs the daemon. One that cannot accept a connection floods its log.
+const busDescriptors = 4
+
 func (o *Observer) askLoop(ctx context.Context) {
-	asked := o.facts().Process
+	before := o.facts()
+	asked, has := before.Process, before.Resources
 	if asked.Daemon == nil {
 		return
 	}
@@ -66,12 +71,14 @@ func (o *Observer) askLoop(ctx context.Context) {
 	}
 	if asked.Daemon.Stopped {
 		schedule.Answer = bus.Answer{Failure: bus.Timeout, Detail: "the process is stopped"}
+	} else if has.FileLimit > 0 && has.FileLimit-has.OpenFiles <= busDescriptors {
+		schedule.Answer = bus.Answer{Failure: bus.Refused, Detail: "the daemon has no descriptor to spare"}
 	} else if client := o.Bus(); client != nil {
 		schedule = client.Schedule(ctx)
 	}
 	o.update(func(seen *link.Observation) {
 		if seen.PID() == pidOf(asked) && !errors.Is(ctx.Err(), context.Canceled) {
-			seen.Loop = &schedule
+			seen.Loop, seen.LoopAt = &schedule, time.Now()
 		}
 	})
 }

@@ -94,7 +94,7 @@ func noteProbe(probed *link.Probed, result answer) {
 	if result.Answered {
 		ping = link.Millis(max(result.PingTime, time.Microsecond))
 	}
-	probed.Probe, probed.Streak = &result.Result, probed.Streak+result.probes
+	probed.Probe, probed.At, probed.Streak = &result.Result, time.Now(), probed.Streak+result.probes
 	probed.Pings = list.Last(append(slices.Clone(probed.Pings), ping), keptPings)
 }
 
@@ -118,9 +118,7 @@ func apart(seen link.Observation) []attach.Link {
 
 // probeHeld probes the very address that the daemon is attached to.
 func (o *Observer) probeHeld(ctx context.Context, seen link.Observation, l attach.Link, ask question) {
-	target := targetOf(seen, link.MasterFacts{RequestPort: int(l.Request.Port())})
-	target.Host, target.Address = l.Request.Addr().String(), l.Request.Addr().String()
-	result := ask(ctx, target)
+	result := ask(ctx, targetAt(seen, l.Request))
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}

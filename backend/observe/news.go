@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"fmt"
 	"time"
 
 	"saltlink/backend/link"
@@ -40,6 +41,9 @@ func changeKeyOf(seen link.Observation) changeKey {
 	}
 	for _, held := range seen.Held {
 		g.probes += probeKey(held.Probe)
+	}
+	for _, p := range seen.Paths {
+		g.probes += probeKey(p.Publisher.Probe) + probeKey(p.Large.Probe) + fmt.Sprint(p.Subscription, p.Requests)
 	}
 	return g
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"saltlink/backend/attach"
@@ -27,7 +28,8 @@ type Observer struct {
 	timeline *history.Timeline
 	changed  chan struct{}
 	// heard passes the bus's events to a watch. Those for which it has no room are dropped.
-	heard chan bus.Event
+	heard   chan bus.Event
+	watched atomic.Bool
 
 	// host serialises the readings of this host, and guards the fields below it.
 	host      sync.Mutex
@@ -37,7 +39,8 @@ type Observer struct {
 	mu         sync.Mutex
 	seen       link.Observation
 	attachment attach.Attachment
-	deepAt     time.Time
+	// failedAt is when a request last failed, as far as the log has been read.
+	failedAt   time.Time
 	socketsAt  time.Time
 	told       told
 	bus        *bus.Client
@@ -63,6 +66,10 @@ func (o *Observer) Current(ctx context.Context) link.Observation {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hostTimeout)
 		defer cancel()
 		seen.Recent = o.timeline.Recent(ctx)
+		failure, _ := seen.Failure(link.CodeRequestsFailing)
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.failedAt = failure.At
 	}
 	return seen
 }
@@ -75,11 +82,11 @@ func (o *Observer) facts() link.Observation {
 
 func (o *Observer) copyOfFacts() link.Observation {
 	seen := o.seen
-	seen.Masters, seen.Held = slices.Clone(seen.Masters), slices.Clone(seen.Held)
+	seen.Masters, seen.Held, seen.Paths = slices.Clone(seen.Masters), slices.Clone(seen.Held), slices.Clone(seen.Paths)
 	return seen
 }
 
-// aged is the facts with each socket's time since its last data counted up to the observation,
+// aged is the facts with each socket's times counted up to the observation,
 // and not only up to the reading.
 func (o *Observer) aged() link.Observation {
 	o.mu.Lock()
@@ -88,8 +95,11 @@ func (o *Observer) aged() link.Observation {
 	seen.Sockets.Sockets = slices.Clone(seen.Sockets.Sockets)
 	for i, socket := range seen.Sockets.Sockets {
 		if socket.Health != nil {
-			health := *socket.Health
-			health.LastData += seen.At.Sub(o.socketsAt)
+			health, age := *socket.Health, seen.At.Sub(o.socketsAt)
+			health.LastData, health.LastSent = health.LastData+age, health.LastSent+age
+			if health.LastHeard > 0 {
+				health.LastHeard += age
+			}
 			seen.Sockets.Sockets[i].Health = &health
 		}
 	}
@@ -116,6 +126,7 @@ func (o *Observer) update(change func(seen *link.Observation)) {
 // Silence is kept: a frozen master's kernel still takes connections.
 func (o *Observer) forgetOvertaken(now attach.Attachment) {
 	o.seen.RoundTrip = nil
+	o.keepPaths(now)
 	o.seen.Held = slices.DeleteFunc(o.seen.Held, func(held link.HeldFacts) bool {
 		return !slices.ContainsFunc(now.Links, func(l attach.Link) bool { return l.Request == held.Address })
 	})
@@ -129,7 +140,7 @@ func (o *Observer) forgetOvertaken(now attach.Attachment) {
 			m.Probe.Failure != master.NoAnswer {
 			m.Probe = nil
 		}
-		if m.PublishProblem = ""; m.Rehearsal != nil && !m.Rehearsal.WouldConnect() {
+		if m.Rehearsal != nil && !m.Rehearsal.WouldConnect() {
 			m.Rehearsal = nil
 		}
 	}
@@ -148,7 +159,8 @@ func sightingOf(seen link.Observation, attachment attach.Attachment) history.Sig
 		}
 	}
 	for _, l := range attachment.Links {
-		dead := seen.Sockets.Gone(l.Socket.Local.Addr())
+		dead := seen.Sockets.Gone(l.Socket.Local.Addr()) || dropped(seen, l) ||
+			stalled(seen.PathTo(l.Name).Publisher)
 		if l.Master != attach.Unlisted {
 			m := seen.Masters[l.Master]
 			dead = dead || (silent(m.Probe) && m.Probe.Address == l.Request.Addr().String() &&

@@ -19,9 +19,7 @@ type answer struct {
 	probes int
 }
 
-func ping(ctx context.Context, target master.Target) answer {
-	return answer{master.Probe(ctx, target, master.Ping), 1}
-}
+func ping(ctx context.Context, target master.Target) answer { return hedged(ctx, target, master.Ping) }
 
 // pingAfter pings, but first asks for a greeting that a watch has just missed.
 // Over tcp an unanswered ping would make a frozen master look merely slow.

@@ -46,6 +46,8 @@ type watcher struct {
 // Watch keeps the facts fresh until ctx ends. No probe waits for another.
 func (o *Observer) Watch(ctx context.Context, pace Pace) {
 	w := &watcher{Observer: o, pace: pace, due: map[string]time.Time{}, busy: map[string]bool{}}
+	o.watched.Store(true)
+	defer o.watched.Store(false)
 	defer o.Close() // a subscriber that does not read makes the minion buffer for it
 	defer w.running.Wait()
 	timer := time.NewTimer(0)
@@ -140,6 +142,7 @@ func (w *watcher) ask(ctx context.Context) {
 			w.probeHeld(ctx, seen, l, w.round(name, heldAt(seen, l)))
 		})
 	}
+	w.prove(ctx, seen, moved)
 }
 
 func (w *watcher) socketsMayHaveChanged() bool {

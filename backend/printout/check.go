@@ -29,6 +29,10 @@ func Check(out io.Writer, snapshots []link.Snapshot) {
 			fmt.Fprintln(&text)
 			words.Masters(s).Print(&text, func(row int) bool { return words.Linked(s.Masters[row]) })
 		}
+		if len(s.Path) > 0 {
+			fmt.Fprintln(&text)
+			words.Path(s).Print(&text, nil)
+		}
 		writeFindings(&text, s.Findings)
 		for _, note := range s.Notes {
 			fmt.Fprintf(&text, "\nNote: %s\n", note)

@@ -28,6 +28,7 @@ func summary(d document) []byte {
 		p.verdict(e.Snapshot)
 		p.findings("Findings", e.Snapshot.Findings)
 		p.section("Masters", words.Masters(e.Snapshot))
+		p.section("Job path", words.Path(e.Snapshot))
 		p.timeline(e.History)
 		p.section("Link options",
 			words.Tabulate(e.Snapshot.Options, words.OptionName, words.OptionValue, words.OptionSource))

@@ -24,10 +24,12 @@ type Daemon struct {
 	// Root is the daemon's root_dir, ConfigDir its -c, and LogFile its log.
 	Root, ConfigDir, LogFile string
 
-	lab     *Lab
-	role    string
-	venv    string
-	args    []string
+	lab  *Lab
+	role string
+	venv string
+	args []string
+	// env is added to the daemon's environment.
+	env     []string
 	current atomic.Pointer[process]
 	frozen  atomic.Bool
 }
@@ -137,7 +139,7 @@ func (d *Daemon) launch() {
 	defer console.Close()
 	p := &process{d.Host.Command(d.program(), append([]string{"-c", d.ConfigDir}, d.args...)...), time.Now(),
 		make(chan struct{})}
-	p.Dir, p.Stdout, p.Stderr = "/", console, console
+	p.Dir, p.Stdout, p.Stderr, p.Env = "/", console, console, append(os.Environ(), d.env...)
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	d.lab.must(p.Start())
 	d.current.Store(p)

@@ -19,7 +19,8 @@ type Host struct {
 	// IPv4 and IPv6 are a minion host's addresses. Each master has its own.
 	IPv4, IPv6 string
 
-	lab *Lab
+	lab     *Lab
+	filters int
 }
 
 const (

@@ -48,7 +48,10 @@ func (l *Lab) newMaster(index int, spec MasterSpec) *Master {
 }
 
 func (m *Master) configure(spec MasterSpec) {
-	m.spec = spec
+	m.spec, m.env = spec, nil
+	if spec.OwnClock {
+		m.env = m.ownClock()
+	}
 	m.writeOptions(Options{
 		"id": m.ID, "interface": m.Address, "ret_port": m.RequestPort, "publish_port": m.RequestPort - 1,
 		"master_sign_pubkey": spec.Signing,

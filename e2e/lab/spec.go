@@ -48,6 +48,8 @@ type MasterSpec struct {
 	ForeignKey bool
 	// Signing makes the master sign its public key, with the key that Signing minions trust.
 	Signing bool
+	// OwnClock lets SetClock move the master's time.
+	OwnClock bool
 	// Stopped leaves the master unstarted.
 	Stopped bool
 }

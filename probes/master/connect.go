@@ -40,6 +40,8 @@ func (f *fault) Error() string { return f.detail }
 type conn struct {
 	net.Conn
 	in *bufio.Reader
+	// clockAhead is what a ws master's greeting said of its time.
+	clockAhead time.Duration
 }
 
 func (c *conn) Read(p []byte) (int, error) { return c.in.Read(p) }
@@ -59,7 +61,7 @@ func (e endpoint) dial(ctx context.Context, connectBy time.Time) (*conn, error) 
 	switch {
 	case err == nil:
 		context.AfterFunc(ctx, func() { _ = raw.Close() })
-		return &conn{raw, bufio.NewReader(raw)}, nil
+		return &conn{Conn: raw, in: bufio.NewReader(raw)}, nil
 	case wire.IsRefused(err):
 		return nil, failed(Refused, "nothing listens on %s", e.remote)
 	case wire.IsTimeout(err):

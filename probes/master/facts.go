@@ -1,7 +1,4 @@
-// Package master asks a Salt master's request port whether it is there,
-// and whether it and a minion would accept each other.
-//
-// It never connects to the publish port, because such a connection would fool Salt's alive check.
+// Package master asks a Salt master whether it is there, and whether it and a minion would accept each other.
 package master
 
 import "time"
@@ -34,6 +31,11 @@ type Depth string
 const (
 	Greeting Depth = "greeting"
 	Ping     Depth = "ping"
+	// LargePing fills several packets. The master sends it back, so it tests both directions.
+	LargePing Depth = "large-ping"
+	// Publisher is the greeting of a publish port, given as the target's port. It subscribes to nothing.
+	// While it lasts, the connection passes Salt's alive check.
+	Publisher Depth = "publisher"
 )
 
 // Failure says where a probe stopped. It is empty when the master answered.
@@ -69,6 +71,8 @@ type Result struct {
 	Failure     Failure       `json:"failure,omitempty"`
 	Speaks      Transport     `json:"speaks,omitempty"` // with OtherTransport, where it could be told
 	Detail      string        `json:"detail,omitempty"`
+	// ClockAhead is how far the master's clock is ahead of this host's, to the second. Only a ws master tells.
+	ClockAhead time.Duration `json:"clock_ahead_ns,omitempty"`
 }
 
 // Identity is the minion whose sign-in is rehearsed. The fields are Salt's options; zero values mean its defaults.

@@ -15,6 +15,8 @@ import (
 const (
 	maxReply  = 64 << 10 // a sign-in with 8192-bit keys takes under 10 KB
 	maxRemark = 200
+	// largePing is more than a jumbo frame holds.
+	largePing = 10_000
 	// Every master takes this protocol version. Current ones refuse a lower one, and log a warning.
 	newestProtocol = 3
 )
@@ -24,14 +26,22 @@ type requester func(request wire.Fields) (reply, error)
 
 // Probe looks the master up, connects, and asks as much as depth says, all within ctx.
 func Probe(ctx context.Context, t Target, depth Depth) Result {
-	if depth == Greeting {
-		return visit(ctx, t, nil)
+	switch depth {
+	case Greeting, Publisher:
+		return visit(ctx, t, depth, nil)
+	case LargePing:
+		return visit(ctx, t, depth, func(ask requester) error {
+			return pingWith(ask, wire.Fields{"cmd": "ping", "padding": strings.Repeat(".", largePing)})
+		})
+	default:
+		return visit(ctx, t, Ping, ping)
 	}
-	return visit(ctx, t, ping)
 }
 
-func ping(ask requester) error {
-	r, err := ask(clearRequest(newestProtocol, wire.Fields{"cmd": "ping"}))
+func ping(ask requester) error { return pingWith(ask, wire.Fields{"cmd": "ping"}) }
+
+func pingWith(ask requester, load wire.Fields) error {
+	r, err := ask(clearRequest(newestProtocol, load))
 	switch {
 	case err != nil:
 		return err
@@ -48,13 +58,10 @@ func clearRequest(protocol int, load wire.Fields) wire.Fields {
 }
 
 // visit stops at the greeting if exchange is nil.
-func visit(ctx context.Context, t Target, exchange func(requester) error) Result {
+func visit(ctx context.Context, t Target, depth Depth, exchange func(requester) error) Result {
 	ctx, cancel := wire.Bounded(ctx)
 	defer cancel()
-	res := Result{Depth: Ping}
-	if exchange == nil {
-		res.Depth = Greeting
-	}
+	res := Result{Depth: depth}
 	t.Transport = cmp.Or(t.Transport, ZeroMQ)
 	err := talk(ctx, t, exchange, &res)
 	var f *fault
@@ -91,13 +98,15 @@ func talk(ctx context.Context, t Target, exchange func(requester) error, res *Re
 	}
 	if exchange == nil && t.Transport != ZeroMQ {
 		greet = takeLeave
+	} else if res.Depth == Publisher {
+		greet = func(_ context.Context, c *conn, _ endpoint) (requester, error) { return nil, c.expect(zmtpStart) }
 	}
 	start := time.Now()
 	ask, err := greet(ctx, c, e)
 	if err != nil {
 		return interrupted(ctx, err, NoGreeting)
 	}
-	if exchange != nil {
+	if res.ClockAhead = c.clockAhead; exchange != nil {
 		start = time.Now()
 		if err := exchange(ask); err != nil {
 			return interrupted(ctx, err, NoAnswer)

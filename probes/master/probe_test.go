@@ -234,3 +234,29 @@ func FuzzPeer(f *testing.F) {
 		}
 	})
 }
+
+func TestALargePingIsLargerThanAJumboFrame(t *testing.T) {
+	for _, transport := range transports {
+		target := mockMaster(t, transport, func(r request) any {
+			if len(pack(r.Load)) <= 9000 {
+				return "too small"
+			}
+			return pong(r)
+		})
+		if got := Probe(within(t, patience), target, LargePing); !got.Answered {
+			t.Errorf("%s: %+v", transport, got)
+		}
+	}
+}
+
+func TestAPublisherIsSentNothing(t *testing.T) {
+	sent := make(chan int64, 1)
+	target := serve(t, func(c net.Conn) {
+		_, _ = c.Write([]byte{zmtpStart})
+		n, _ := io.Copy(io.Discard, c)
+		sent <- n
+	})
+	if got := Probe(within(t, patience), target, Publisher); !got.Answered || <-sent != 0 {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -72,7 +72,7 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 		protocol = 2
 	}
 	var r reply
-	out.Probe = visit(ctx, t, func(ask requester) (err error) {
+	out.Probe = visit(ctx, t, Ping, func(ask requester) (err error) {
 		r, err = ask(clearRequest(protocol, load))
 		// A master names an algorithm that it refuses only if it has a token to decrypt.
 		// The token is not sent at first, since a master with another key would log a warning for it.

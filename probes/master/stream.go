@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -78,6 +79,9 @@ func greetWS(ctx context.Context, c *conn, e endpoint) (requester, error) {
 		fallthrough
 	case err != nil:
 		return nil, err
+	}
+	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
+		c.clockAhead = time.Until(date).Truncate(time.Second)
 	}
 	ws.SetReadLimit(maxReply)
 	context.AfterFunc(ctx, func() { _ = ws.CloseNow() })

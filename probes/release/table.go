@@ -16,7 +16,8 @@ type row struct {
 const (
 	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
 	in3007 = StartsAliveJobUnasked | DropsJobsWithPillar
-	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3
+	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3 |
+		KeepsSpareFiles
 
 	tcp3007 = DialsForEver | MixesUpSessions
 )
@@ -31,12 +32,12 @@ var releases = []row{
 	{3006, 9, in3006 | SpeaksProtocol2 | ReadsBareFrames | ComparesKeyAsIs, MixesUpSessions},
 	{3006, 10, in3006 | SpeaksProtocol2, MixesUpSessions},
 	{3006, 12, in3006 | SpeaksProtocol3, MixesUpSessions},
-	{3006, 29, in3006 | SpeaksProtocol3 | ReadsLengthFrames | AnswersRoundTrip, MixesUpSessions},
+	{3006, 29, in3006 | SpeaksProtocol3 | ReadsLengthFrames | AnswersRoundTrip | KeepsSpareFiles, MixesUpSessions},
 
 	{3007, 0, in3007 | SpeaksProtocol2 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, tcp3007},
 	{3007, 2, in3007 | SpeaksProtocol2, tcp3007},
 	{3007, 4, in3007 | SpeaksProtocol3, tcp3007},
-	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose, tcp3007},
+	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose | KeepsSpareFiles, tcp3007},
 
 	{3008, 0, in3008, DialsForEver},
 	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},

@@ -34,6 +34,7 @@ var boundaries = []struct {
 	{DialsForEver, "/tcp 3007.0/tcp 3008.4/tcp 3008.4/ws", "3005.5/tcp 3006.29/tcp 3008.4/zeromq"},
 	{WaitsForEver, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
 	{LogsEachRequest, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
+	{KeepsSpareFiles, "3006.29 3007.16 3008.0 3009.0", "/ 3006.28 3007.15"},
 	{KeepsOldSockets, "/tcp 3006.9/tcp", "3006.9/zeromq 3008.4/ws"},
 	{MixesUpSessions, "/tcp 3005.5/tcp 3006.29/tcp 3007.16/tcp", "3006.29/zeromq 3008.0/tcp 3008.4/tcp"},
 }

@@ -62,4 +62,7 @@ const (
 
 	// LogsEachRequest has masters that log an error for every request, a ping included. A greeting is none.
 	LogsEachRequest
+
+	// KeepsSpareFiles starts no job within 100 descriptors of its limit.
+	KeepsSpareFiles
 )

@@ -39,6 +39,11 @@ const (
 	DNSFailure
 	NoMasterLeft
 	ConnectFailed
+	// ProtocolRefused is a master's answer to a minion that is too old for it.
+	ProtocolRefused
+	// RequestFailed is a request that timed out or was refused, and JobCrashed a job that the system ended.
+	RequestFailed
+	JobCrashed
 )
 
 // Entry is one message. Its strings hold only letters, digits and punctuation.

@@ -49,7 +49,10 @@ var messages = map[Kind][]string{
 	DNSFailure: {
 		"DNS lookup or connection check of '{}' failed", "Master hostname: '{}' not found or not responsive",
 	},
-	NoMasterLeft: {"No master could be reached"},
+	ProtocolRefused: {"Sign-in attempt failed: bad load"},
+	RequestFailed:   errorTexts,
+	JobCrashed:      {"An un-handled exception from the multiprocessing process"},
+	NoMasterLeft:    {"No master could be reached"},
 	ConnectFailed: {
 		"TCP Message Client encountered an exception while connecting to {}",
 		"WS Message Client encountered an exception while connecting to {}",

@@ -193,3 +193,29 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestFailuresAreToldByTheirKind(t *testing.T) {
+	const (
+		head  = "2026-03-04 03:12:45,120 [salt.minion      :1448][ERROR   ][4120] "
+		crash = head + "An un-handled exception from the multiprocessing process 'ProcessPayload(jid=1)' was caught:\n" +
+			"Traceback (most recent call last):\n  File \"minion.py\", line 1, in run\n    secret()\n"
+	)
+	for text, kind := range map[string]Kind{
+		head + "Error dispatching event. message authentication failed\n":               RequestFailed,
+		head + "Some other sentence of a later release: SaltReqTimeoutError, at last\n": RequestFailed,
+		head + "Master did not return a session key for pillar request\n":               RequestFailed,
+		head + "stderr: message authentication failed\n":                                0,
+		head + "Output:\nsecret message authentication failed\n":                        0,
+		crash + "OSError: [Errno 122] Disk quota exceeded: '/secret'\n":                 JobCrashed,
+		crash + "PermissionError: [WinError 5] Access is denied: 'secret'\n":            JobCrashed,
+		crash + "TypeError: secret\n" + head + "x\nOSError: [Errno 28] No space\n":      0,
+	} {
+		for _, text := range []string{text, strings.ReplaceAll(text, "\n", "\r\n")} {
+			entries, _, _ := read(strings.NewReader(text), Options{})
+			got := append(entries, Entry{})[0]
+			if got.Kind != kind || strings.Contains(got.Message, "secret") || kind != 0 && got.PID != 4120 {
+				t.Errorf("got %+v from %s", got, text)
+			}
+		}
+	}
+}

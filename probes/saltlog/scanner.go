@@ -113,7 +113,11 @@ func (s *scanner) scanLines(text []byte, from int, emit func(Entry)) {
 		if anchorEnd-start >= maxHeader {
 			continue
 		}
-		if entry, ok := s.readLine(text[:end], start, anchorEnd, patterns); ok {
+		entry, ok := s.readLine(text[:end], start, anchorEnd, patterns)
+		if entry.Kind == JobCrashed {
+			entry, ok = withCause(entry, text[end:])
+		}
+		if ok {
 			entry.Cut = entry.Cut && end == len(text)
 			s.salt, from = true, end
 			emit(entry)
@@ -145,6 +149,9 @@ func (s *scanner) readLine(text []byte, start, anchorEnd int, patterns []pattern
 			continue
 		}
 		h, ok := s.readHeader(text, start, at)
+		if !ok && p.kind == RequestFailed {
+			h, ok = readErrorHeader(text[start:at])
+		}
 		if !ok || h.isVerbose() {
 			break
 		}

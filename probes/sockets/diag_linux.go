@@ -42,8 +42,6 @@ var stateNames = map[uint8]string{
 type entry struct {
 	Socket
 	inode uint32
-	// heard is 0 where the kernel does not tell, so that such a socket never counts as silent.
-	heard time.Duration
 	// key is the family and then the struct inet_diag_sockid, which ends in the socket's cookie.
 	key string
 }
@@ -85,7 +83,7 @@ func ask(ctx context.Context, requests []netlink.Message, wanted func(entry) boo
 				return nil, fmt.Errorf("reading sock_diag: %w", err)
 			}
 			if e, ok := parseEntry(reply.Data); ok && wanted(e) {
-				e.Health, e.heard = parseHealth(reply.Data)
+				e.Health = parseHealth(reply.Data)
 				entries = append(entries, e)
 			}
 		}
@@ -157,8 +155,8 @@ func parseEntry(data []byte) (entry, bool) {
 }
 
 // parseHealth reads the queues from the reply, and the rest from its struct tcp_info.
-func parseHealth(data []byte) (health *Health, heard time.Duration) {
-	health = &Health{
+func parseHealth(data []byte) *Health {
+	health := &Health{
 		ReceiveQueue: binary.NativeEndian.Uint32(data[56:]), SendQueue: binary.NativeEndian.Uint32(data[60:]),
 	}
 	attributes, _ := netlink.UnmarshalAttributes(data[replySize:])
@@ -173,9 +171,9 @@ func parseHealth(data []byte) (health *Health, heard time.Duration) {
 		health.LastData = time.Duration(info.Last_data_recv) * time.Millisecond
 		health.LastSent = time.Duration(info.Last_data_sent) * time.Millisecond
 		health.Retransmits, health.Unanswered = info.Total_retrans, uint32(max(info.Retransmits, info.Probes))
-		heard = time.Duration(min(info.Last_data_recv, info.Last_ack_recv)) * time.Millisecond
+		health.LastHeard = time.Duration(max(1, min(info.Last_data_recv, info.Last_ack_recv))) * time.Millisecond
 	}
-	return health, heard
+	return health
 }
 
 // CanDestroy tells whether this platform has a way to end another process's socket.
@@ -183,7 +181,7 @@ const CanDestroy = true
 
 func served(ctx context.Context, ports []uint16) ([]Served, error) {
 	entries, err := dump(ctx, ports, func(entry) bool { return true })
-	return list.Map(entries, func(e entry) Served { return Served{e.Socket, e.heard, e.key} }), err
+	return list.Map(entries, func(e entry) Served { return Served{e.Socket, e.Health.LastHeard, e.key} }), err
 }
 
 // Destroy aborts the socket, as a reset from its peer would.

@@ -37,6 +37,7 @@ func (r *Reader) withOwners(ctx context.Context, query Query, entries []entry, o
 	r.owners = owners
 	return list.Map(entries, func(e entry) Socket {
 		e.PID, e.Program = owners[e.inode].pid, owners[e.inode].program
+		e.Descriptor, _ = strconv.Atoi(own[e.inode])
 		return e.Socket
 	})
 }

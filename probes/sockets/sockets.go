@@ -28,6 +28,8 @@ type Socket struct {
 	// PID is Query.PID whenever that process holds the socket, even if its children do too. It is 0 when unknown.
 	PID     int    `json:"pid,omitempty"`
 	Program string `json:"program,omitempty"`
+	// Descriptor is the socket's number in the process that was asked about. Only Linux tells it.
+	Descriptor int `json:"descriptor,omitempty"`
 	// Generation is higher for a socket that appeared in a later table. See Table.Follow.
 	Generation int `json:"generation,omitempty"`
 	// Health is nil where the platform does not tell.
@@ -46,6 +48,8 @@ type Health struct {
 	LastData    time.Duration `json:"last_data_ns"`
 	// LastSent is how long ago this end sent data.
 	LastSent time.Duration `json:"last_sent_ns,omitempty"`
+	// LastHeard is how long ago the peer sent anything, an acknowledgement included. It is 0 when not known.
+	LastHeard time.Duration `json:"last_heard_ns,omitempty"`
 }
 
 // Query selects sockets: all those of one process, and anyone's with Port at either end.

@@ -56,14 +56,16 @@ var (
 	PageDown = bind("page down", "Move down a page", "pgdown", "ctrl+f")
 	Top      = bind("top", "Go to the first row", "g", "home")
 	Bottom   = bind("bottom", "Go to the last row", "G", "end")
-	Open     = bind("details", "Open the selected row, or press the button", "enter")
-	Back     = bind("back", "Close, clear the filter, or go back to the fleet", "esc")
-	Filter   = bind("filter", "Filter the history or the fleet", "/")
-	ZoomIn   = bind("zoom in", "Show less time in the history's lanes", "+", "=")
-	ZoomOut  = bind("zoom out", "Show more time in the history's lanes", "-")
+	// Left is the half of Button that goes left.
+	Left    = bind("left", "", "left", "h")
+	Open    = bind("details", "Open the selected row, or press the button", "enter")
+	Back    = bind("back", "Close, clear the filter, or go back to the fleet", "esc")
+	Filter  = bind("filter", "Filter the history or the fleet", "/")
+	ZoomIn  = bind("zoom in", "Show less time in the history's lanes", "+", "=")
+	ZoomOut = bind("zoom out", "Show more time in the history's lanes", "-")
 
 	Tick   = bind("tick", "Tick a risk, or select a minion of the fleet", " ")
-	Button = bind("button", "Go to the other button of a dialog", "left", "right", "h", "l")
+	Button = bind("button", "Go to another step of the job path, or button", "left", "right", "h", "l")
 	All    = bind("all", "Select every minion shown, or none", "a")
 	Sort   = bind("sort", "Sort the fleet by the next column", "o")
 	Faults = bind("faults", "Show only minions with faults", "!")
@@ -88,9 +90,9 @@ func Groups() []Group {
 		{"Look and act", []Binding{Check, Deep, Failover, Failback, Reconnect, Restart, Cure, Undo, Copy, Report}},
 		{"The console", []Binding{Quit, Interrupt, Freeze, Theme, Help, Suspend}},
 		{"Move", []Binding{
-			View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, Filter, ZoomIn, ZoomOut,
+			View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Button, Open, Back, Filter, ZoomIn, ZoomOut,
 		}},
-		{"Dialogs and the fleet", []Binding{Tick, Button, All, Sort, Faults}},
+		{"Dialogs and the fleet", []Binding{Tick, All, Sort, Faults}},
 	}
 }
 

@@ -8,20 +8,27 @@ import (
 	"saltlink/backend/link"
 	"saltlink/themes"
 	"saltlink/tui/draw"
+	"saltlink/tui/keys"
 	"saltlink/tui/timeline"
 	"saltlink/tui/widget"
 )
 
-// item is a row that the Link view's cursor stops on: the verdict, another finding, or a master.
+// item is a row that the Link view's cursor stops on: the verdict, the job path, another finding, or a master.
 type item struct {
 	id      string
 	finding *link.Finding
 	master  *link.Master
 }
 
-// items lists the verdict, which stands for the finding that gave it, then the other findings, then the masters.
+// pathID is that of the job path. No master has a space in its name.
+const pathID = "job path "
+
+// items lists the verdict, which stands for the finding that gave it, the job path, the other findings and the masters.
 func items(snapshot link.Snapshot) []item {
 	list := []item{{}}
+	if len(snapshot.Path) > 0 {
+		list = append(list, item{id: pathID})
+	}
 	for i, finding := range snapshot.Findings {
 		if list[0].finding == nil && finding.Summary == snapshot.Summary {
 			list[0].finding = &snapshot.Findings[i]
@@ -35,12 +42,14 @@ func items(snapshot link.Snapshot) []item {
 	return list
 }
 
-// linkView is the first screen: verdict, findings, masters, lanes and the latest events.
+// linkView is the first screen: verdict, job path, findings, masters, lanes and the latest events.
 type linkView struct {
 	// The selection is kept by name, so that a finding which comes or goes never moves it to another master.
 	id                string
 	cursor            widget.Cursor
 	findings, masters widget.Cursor
+	// step is the selected one of the job path.
+	step int
 }
 
 func (v *linkView) index(list []item) int {
@@ -52,19 +61,43 @@ func (v *linkView) index(list []item) int {
 
 func (v *linkView) selected(snapshot link.Snapshot) item {
 	list := items(snapshot)
-	return list[v.index(list)]
+	row := list[v.index(list)]
+	if row.id == pathID {
+		row.finding = findingAt(v.stepOf(snapshot), snapshot)
+	}
+	return row
+}
+
+func (v *linkView) stepOf(snapshot link.Snapshot) link.StepName {
+	steps := worstSteps(snapshot.Path)
+	return steps[min(v.step, len(steps)-1)].Step
 }
 
 func (v *linkView) press(pressed tea.KeyMsg, s scene) bool {
 	list := items(s.Snapshot)
 	v.cursor.Index = v.index(list)
-	moved := v.cursor.Move(pressed, len(list))
+	moved, steps := v.cursor.Move(pressed, len(list)), worstSteps(s.Snapshot.Path)
+	sideways := len(steps) > 0 && keys.Button.Is(pressed)
+	switch {
+	case v.id != pathID:
+		// The cursor arrives on the first broken step.
+		v.step = max(0, slices.IndexFunc(steps, func(p link.PathStep) bool { return p.State == link.StepBroken }))
+	case keys.Left.Is(pressed):
+		v.step = max(v.step-1, 0)
+	case sideways:
+		v.step = min(v.step+1, len(steps)-1)
+	}
+	if sideways {
+		v.cursor.Index, moved = 1, true
+	}
 	v.id = list[v.cursor.Index].id
 	return moved
 }
 
 func (v *linkView) page(s scene) *widget.Page {
 	switch row := v.selected(s.Snapshot); {
+	case row.id == pathID:
+		return stepPage(v.stepOf(s.Snapshot), s.Snapshot)
 	case row.finding != nil:
 		body := func(width int) []draw.Line { return explain(*row.finding, width) }
 		return &widget.Page{Title: string(row.finding.Code), Body: body}
@@ -108,15 +141,23 @@ func (v *linkView) lines(s scene, area draw.Size) []draw.Line {
 	list := items(s.Snapshot)
 	at, firstMaster := v.index(list), len(list)-len(s.Snapshot.Masters)
 	verdict := verdictLines(s.Snapshot, at == 0, area.Width)
-	chart := s.chart(s.timeline.Fit(s.Snapshot.At))
-	want := linkRows{verdict: len(verdict), findings: firstMaster - 1, chart: chart.Height()}
+	var path []draw.Line
+	if len(s.Snapshot.Path) > 0 {
+		step := -1
+		if list[at].id == pathID {
+			step = v.step
+		}
+		path = append(path, pathLine(s, step, area.Width))
+	}
+	chart, firstFinding := s.chart(s.timeline.Fit(s.Snapshot.At)), 1+len(path)
+	want := linkRows{verdict: len(verdict), findings: firstMaster - firstFinding, chart: chart.Height()}
 	if len(s.Snapshot.Masters) > 0 {
 		want.masters = len(s.Snapshot.Masters) + mastersFrame
 	}
-	rows := share(want, area.Height)
+	rows := share(want, area.Height-len(path))
 	air := func(rank int) []draw.Line { return make([]draw.Line, min(rows.air/rank, 1)) }
-	lines := slices.Concat(air(2), draw.Clip(verdict, rows.verdict),
-		v.findingLines(list[1:firstMaster], at-1, area.Rows(rows.findings)), air(1),
+	lines := slices.Concat(air(2), draw.Clip(verdict, rows.verdict), path,
+		v.findingLines(list[firstFinding:firstMaster], at-firstFinding, area.Rows(rows.findings)), air(1),
 		v.masterLines(s, at-firstMaster, area.Rows(rows.masters)))
 	if rows.events < 2 {
 		return lines

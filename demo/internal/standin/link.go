@@ -93,7 +93,7 @@ func (m *Minion) serve(l *link) {
 	defer l.close()
 	_, err := fmt.Fprintln(l.publish, m.options.ID)
 	for job := make([]byte, 1); err == nil; {
-		if _, err = l.publish.Read(job); err == nil {
+		if _, err = l.publish.Read(job); err == nil && job[0] != greeting {
 			m.awaitThaw()
 			_, err = l.publish.Write(job)
 		}

@@ -146,8 +146,22 @@ func (m *Master) drop(conn net.Conn) {
 	m.locked(func() { delete(m.open, conn) })
 }
 
-// serveSubscriber learns who subscribed. Nothing of saltlink connects here, so the talk need not be Salt's.
+// DropLink makes the master's end deaf to the minion's present link, as a firewall does. It needs Linux.
+func (m *Master) DropLink(id string) {
+	m.locked(func() {
+		if s := m.subscribers[id]; s != nil {
+			deafen(s.Conn.(*net.TCPConn))
+		}
+	})
+}
+
+// greeting is the first byte that a ZeroMQ publisher sends.
+const greeting = 0xff
+
+// serveSubscriber learns who subscribed. saltlink reads only the greeting, so the rest need not be Salt's.
 func (m *Master) serveSubscriber(conn net.Conn) {
+	m.awaitThaw()
+	_, _ = conn.Write([]byte{greeting})
 	input := bufio.NewReaderSize(conn, 256)
 	line, err := input.ReadSlice('\n')
 	if err != nil {

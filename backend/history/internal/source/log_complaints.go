@@ -25,6 +25,7 @@ var codes = map[saltlog.Kind]link.Code{
 	saltlog.KeyRejected:      link.CodeKeyRejected,
 	saltlog.MasterKeyChanged: link.CodeMasterKeyMismatch,
 	saltlog.SigningMismatch:  link.CodeSigningMismatch,
+	saltlog.ProtocolRefused:  link.CodeVersionMismatch,
 	saltlog.DNSFailure:       link.CodeDNSFailure,
 	saltlog.NoMasterLeft:     link.CodeExitsOnMasterLoss,
 }

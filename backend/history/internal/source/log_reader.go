@@ -6,6 +6,7 @@ import (
 	"time"
 	"unique"
 
+	"saltlink/backend/link"
 	"saltlink/probes/saltlog"
 )
 
@@ -31,6 +32,7 @@ type reader struct {
 	untimed, thinned bool
 	// LastLine is the time of the latest line, and rewound the first at which the clock went back.
 	LastLine, rewound time.Time
+	failures          map[link.Code]link.Complaint
 }
 
 // nextPart begins another file, which may repeat lines of those before.
@@ -44,6 +46,10 @@ func (r *reader) Read(e saltlog.Entry) {
 			r.rewound = e.At
 		}
 		r.LastLine = e.At
+	}
+	if e.Kind == saltlog.RequestFailed || e.Kind == saltlog.JobCrashed {
+		r.fail(e)
+		return
 	}
 	e.Master, e.To = intern(e.Master), intern(e.To)
 	w := r.writerOf(e.PID)

@@ -1,0 +1,35 @@
+package source
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"saltlink/backend/link"
+	"saltlink/internal/list"
+	"saltlink/probes/saltlog"
+)
+
+// fail keeps the latest failure of each kind, whichever process logged it: a job has a pid of its own.
+func (r *reader) fail(e saltlog.Entry) {
+	code := link.CodeRequestsFailing
+	switch {
+	case e.Kind == saltlog.RequestFailed:
+	case strings.Contains(e.Message, "open files"):
+		code = link.CodeOutOfDescriptors
+	case slices.ContainsFunc([]string{"space", "quota", "Read-only", "denied", "permitted", "No such file", "too large"},
+		func(word string) bool { return strings.Contains(e.Message, word) }):
+		code = link.CodeDiskFull
+	default:
+		code = link.CodeMinionUnresponsive
+	}
+	if r.failures == nil {
+		r.failures = map[link.Code]link.Complaint{}
+	}
+	r.failures[code] = link.Complaint{Code: code, At: e.At, PID: e.PID, Line: e.Line()}
+}
+
+// Failures returns the latest failed job or request of each kind, however old.
+func (r *reader) Failures() []link.Complaint {
+	return list.Map(slices.Sorted(maps.Keys(r.failures)), func(code link.Code) link.Complaint { return r.failures[code] })
+}

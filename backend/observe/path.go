@@ -1,0 +1,204 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+	"saltlink/probes/sockets"
+)
+
+const (
+	// leastProofTime is the shortest wait after which silence counts.
+	leastProofTime = 2 * time.Second
+	// connectTime is how long a proof waits, at least, to see whether the master's host can be reached.
+	connectTime = 400 * time.Millisecond
+)
+
+func targetAt(seen link.Observation, at netip.AddrPort) master.Target {
+	target := targetOf(seen, link.MasterFacts{RequestPort: int(at.Port())})
+	target.Host, target.Address = at.Addr().String(), at.Addr().String()
+	return target
+}
+
+func (o *Observer) changePath(ctx context.Context, name string, change func(*link.PathFacts)) {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
+	o.update(func(seen *link.Observation) {
+		index := slices.IndexFunc(seen.Paths, func(p link.PathFacts) bool { return p.Master == name })
+		if index < 0 {
+			index, seen.Paths = len(seen.Paths), append(seen.Paths, link.PathFacts{Master: name})
+		}
+		change(&seen.Paths[index])
+	})
+}
+
+// prover starts the proofs of each link once in a look, as soon as the link can be named.
+type prover struct {
+	*Observer
+	begun   sync.Map
+	running sync.WaitGroup
+}
+
+func (p *prover) proveNewLinks(ctx context.Context) (started bool) {
+	seen := p.facts()
+	for _, l := range attach.Of(seen).Links {
+		if _, begun := p.begun.LoadOrStore(l.Socket.Local.String()+l.Name, true); begun || timeLeft(ctx) < leastProofTime {
+			continue
+		}
+		started = true
+		within := func(patience time.Duration, prove func(context.Context)) {
+			p.running.Go(func() {
+				ctx, cancel := context.WithTimeout(ctx, patience)
+				defer cancel()
+				prove(ctx)
+			})
+		}
+		patience := patienceWith(reachedBy(seen, l))
+		within(min(patience, patienceWith(seen.PathTo(l.Name).Publisher)), func(ctx context.Context) {
+			p.greetPublisher(ctx, seen, l.Name, l.Socket.Remote)
+		})
+		within(patience, func(ctx context.Context) { p.proveSockets(ctx, seen, l) })
+		within(patience, func(ctx context.Context) { p.pingLarge(ctx, seen, l.Name, l.Request) })
+	}
+	return started
+}
+
+// reachedBy is the last probe of the request port that the link uses.
+func reachedBy(seen link.Observation, l attach.Link) link.Probed {
+	if held := heldAt(seen, l); held.Probe != nil || l.Master == attach.Unlisted {
+		return held
+	}
+	return seen.Masters[l.Master].Probed
+}
+
+// greetPublisher cannot fool Salt's alive check for a master in use, since the daemon's socket passes it already.
+func (o *Observer) greetPublisher(ctx context.Context, seen link.Observation, name string, at netip.AddrPort) {
+	got := answer{Result: master.Result{Failure: master.TLS}}
+	// A publisher with TLS would log the hang-up as an error.
+	if options := seen.Config.Link; !options.TLS || options.Transport == string(master.ZeroMQ) {
+		got = hedged(ctx, targetAt(seen, at), master.Publisher)
+	}
+	o.changePath(ctx, name, func(p *link.PathFacts) {
+		noteProbe(&p.Publisher, got)
+		p.Publisher.Pings = nil
+	})
+}
+
+// proveSockets asks whether the master's end still hears the daemon's own sockets. The answers show in the next reading.
+func (o *Observer) proveSockets(ctx context.Context, seen link.Observation, l attach.Link) {
+	reachable := func(ctx context.Context) bool {
+		patience := connectTime
+		if health := l.Socket.Health; health != nil {
+			patience += 2 * health.RTT
+		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return master.Probe(ctx, targetAt(seen, l.Request), master.Greeting).ConnectTime > 0
+	}
+	var subscription, requests sockets.Proof
+	var both sync.WaitGroup
+	if socket, found := attach.RequestSocket(seen, l); found {
+		both.Go(func() { requests = sockets.Prove(ctx, socket, reachable) })
+	}
+	subscription = sockets.Prove(ctx, l.Socket, reachable)
+	both.Wait()
+	if l.Socket.Health != nil && (subscription.Silent || requests.Silent || o.isFirst(l.Name)) {
+		o.readSockets(ctx)
+	}
+	o.changePath(ctx, l.Name, func(p *link.PathFacts) { p.Subscription, p.Requests = &subscription, &requests })
+}
+
+func (o *Observer) isFirst(name string) bool {
+	return o.watched.Load() && o.facts().PathTo(name).Subscription == nil
+}
+
+// pingLarge takes silence for a fault of large packets only when a small ping, sent later, overtakes the large ones.
+func (o *Observer) pingLarge(ctx context.Context, seen link.Observation, name string, at netip.AddrPort) {
+	if timeLeft(ctx) < leastProofTime {
+		return
+	}
+	target, small := targetAt(seen, at), make(chan bool, 1)
+	later := time.AfterFunc(timeLeft(ctx)*4/5, func() { small <- master.Probe(ctx, target, master.Ping).Answered })
+	got := hedged(ctx, target, master.LargePing)
+	if overtaken := !later.Stop() && !got.Answered && <-small; !got.Answered &&
+		(!overtaken || got.Failure != master.NoAnswer) {
+		got.Failure = master.NotProbed
+	}
+	o.changePath(ctx, name, func(p *link.PathFacts) {
+		noteProbe(&p.Large, got)
+		p.Large.Pings = nil
+	})
+}
+
+// hedges is how many probes a single look sends, at most, within one time-out.
+const hedges = 3
+
+// hedged sends further probes while the first is out, so that lost packets do not read as silence.
+// Any answer counts, and else the first probe's failure.
+func hedged(ctx context.Context, target master.Target, depth master.Depth) answer {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := make(chan master.Result, hedges)
+	go func() { results <- master.Probe(ctx, target, depth) }()
+	for n := 1; n < hedges; n++ {
+		defer time.AfterFunc(timeLeft(ctx)*time.Duration(n)/(hedges+1), func() {
+			if result := master.Probe(ctx, target, depth); result.Answered {
+				results <- result
+			}
+		}).Stop()
+	}
+	return answer{<-results, 1}
+}
+
+// keepPaths drops the facts of the masters whose link is new. Those of a master that was left age with the deep look.
+func (o *Observer) keepPaths(now attach.Attachment) {
+	for _, l := range now.Links {
+		if before, held := o.attachment.To(l.Name); held && attach.SameSocket(before.Socket, l.Socket) {
+			continue
+		}
+		o.seen.Paths = append(
+			slices.DeleteFunc(o.seen.Paths, func(p link.PathFacts) bool { return p.Master == l.Name }),
+			link.PathFacts{Master: l.Name, First: o.watched.Load() && !o.attachment.Known})
+	}
+}
+
+// proofEvery is how many probes of a master go by between two proofs of its link, and largeEvery between large pings.
+const proofEvery, largeEvery = 2, 5
+
+// prove starts those proofs of the links that are due.
+func (w *watcher) prove(ctx context.Context, seen link.Observation, moved bool) {
+	for _, l := range w.attachment.Links {
+		every := proofEvery * w.pace.Probe
+		w.start(ctx, "publisher "+l.Name, every, moved, w.pace.Timeout, func(ctx context.Context) {
+			w.greetPublisher(ctx, seen, l.Name, l.Socket.Remote)
+		})
+		w.start(ctx, "sockets "+l.Name, every, moved, answerTimeout, func(ctx context.Context) {
+			w.proveSockets(ctx, seen, l)
+		})
+		if answered(reachedBy(seen, l).Probe) {
+			every = max(largeEvery*w.pace.Probe, w.pace.pingEvery(master.Transport(seen.Config.Link.Transport)))
+			w.start(ctx, "large "+l.Name, every, seen.PathTo(l.Name).Large.Probe == nil, max(w.pace.Timeout, answerTimeout),
+				func(ctx context.Context) { w.pingLarge(ctx, seen, l.Name, l.Request) })
+		}
+	}
+	if w.requestsInDoubt() {
+		w.start(ctx, "round trip", w.pace.Loop, false, answerTimeout, w.roundTrip)
+	}
+}
+
+func dropped(seen link.Observation, l attach.Link) bool {
+	proof := seen.PathTo(l.Name).Subscription
+	return proof != nil && proof.Silent && l.Socket.Health != nil && l.Socket.Health.Unanswered >= sockets.Unheard
+}
+
+func stalled(publisher link.Probed) bool {
+	return silent(publisher.Probe) && publisher.Probe.Failure == master.NoGreeting && publisher.Streak > 1
+}

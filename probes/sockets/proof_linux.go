@@ -1,0 +1,179 @@
+package sockets
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// leastIdle is the shortest TCP_KEEPIDLE. What the peer has sent since then is proof enough.
+	leastIdle = time.Second
+	// probeGap is more than the 500 ms in which a Linux peer answers only one keepalive probe.
+	probeGap = 600 * time.Millisecond
+	// timerTime is the longest that a socket's options stay changed. The kernel's timer needs one tick.
+	timerTime = 100 * time.Millisecond
+)
+
+var errGone = errors.New("the socket has been closed")
+
+// Prove waits until the peer of another process's socket shows that it still hears it. For an idle socket it has the
+// kernel send a keepalive probe, and puts the socket's options back.
+//
+// One probe may be lost, so it sends another, but only when reachable says that the peer's host answers. Whatever the
+// number of callers, at most Unheard are ever unanswered, and always fewer than end the connection.
+func Prove(ctx context.Context, socket Socket, reachable func(context.Context) bool) Proof {
+	var proof Proof
+	start := time.Now()
+	probes, probedAt := uint8(0), start
+	for ; ; pause(ctx, min(time.Millisecond+time.Since(start)/8, timerTime)) {
+		state, err := borrow(socket, stateOf)
+		if state.Probes != probes {
+			probes, probedAt = state.Probes, time.Now()
+		}
+		unanswered, waited := max(state.Probes, state.Retransmits), time.Since(probedAt) >= probeGap
+		switch {
+		case err != nil:
+			return Proof{Problem: explain(err)}
+		case unanswered == 0 && state.silence() < leastIdle+time.Since(start):
+			return Proof{}
+		case ctx.Err() != nil:
+			return proof
+		case state.spent() && probes == 0:
+			return Proof{Problem: "with tcp_keepalive_cnt 1, one lost probe would end the connection"}
+		}
+		// With data under way the kernel retransmits, and sends no probe.
+		last := state.Retransmits >= Unheard || state.spent()
+		if !last && state.Unacked > 0 || unanswered > 0 && !waited {
+			continue
+		}
+		if unanswered > 0 {
+			if proof.Silent, probedAt = reachable(ctx), time.Now(); !proof.Silent {
+				continue
+			} else if last {
+				return proof
+			}
+		}
+		if _, err := borrow(socket, func(fd int) (socketState, error) { return sendProbe(fd, probes) }); err != nil {
+			return Proof{Problem: explain(err)}
+		}
+	}
+}
+
+func pause(ctx context.Context, span time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(span):
+	}
+}
+
+func explain(err error) string {
+	switch {
+	case errors.Is(err, unix.ENOSYS):
+		return "that needs Linux 5.6"
+	case errors.Is(err, unix.EPERM), errors.Is(err, unix.EACCES):
+		return "that needs the right to trace the daemon"
+	case errors.Is(err, unix.EBADF), errors.Is(err, unix.ESRCH), errors.Is(err, unix.ENOTCONN):
+		return errGone.Error()
+	default:
+		return err.Error()
+	}
+}
+
+// borrowing is held with each copy, since closing any copy of a socket ends this process's lock on it.
+var borrowing sync.Mutex
+
+// borrow lends a copy of the socket. It is closed at once: a copy would keep open what the owner has closed.
+func borrow(socket Socket, use func(fd int) (socketState, error)) (socketState, error) {
+	borrowing.Lock()
+	defer borrowing.Unlock()
+	owner, err := unix.PidfdOpen(socket.PID, 0)
+	if err != nil {
+		return socketState{}, err
+	}
+	defer unix.Close(owner)
+	fd, err := unix.PidfdGetfd(owner, socket.Descriptor, 0)
+	if err != nil {
+		return socketState{}, err
+	}
+	defer unix.Close(fd)
+	local, _ := unix.Getsockname(fd)
+	remote, _ := unix.Getpeername(fd)
+	if endOf(local) != socket.Local || endOf(remote) != socket.Remote {
+		return socketState{}, errGone
+	}
+	return use(fd)
+}
+
+func endOf(address unix.Sockaddr) netip.AddrPort {
+	switch a := address.(type) {
+	case *unix.SockaddrInet4:
+		return netip.AddrPortFrom(netip.AddrFrom4(a.Addr), uint16(a.Port))
+	case *unix.SockaddrInet6:
+		return netip.AddrPortFrom(netip.AddrFrom16(a.Addr).Unmap(), uint16(a.Port))
+	default:
+		return netip.AddrPort{}
+	}
+}
+
+// socketState is the kernel's view of a socket, with its keepalive options.
+type socketState struct {
+	unix.TCPInfo
+	on, idle, count int
+}
+
+func stateOf(fd int) (state socketState, err error) {
+	var errs [4]error
+	var info *unix.TCPInfo
+	info, errs[0] = unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	state.TCPInfo = *info
+	state.on, errs[1] = unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE)
+	state.idle, errs[2] = unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPIDLE)
+	state.count, errs[3] = unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPCNT)
+	return state, errors.Join(errs[:]...)
+}
+
+func (s socketState) silence() time.Duration {
+	return time.Duration(min(s.Last_data_recv, s.Last_ack_recv)) * time.Millisecond
+}
+
+// spent tells that no further probe may be sent. The last of the count is left to the kernel.
+func (s socketState) spent() bool { return int(s.Probes) >= min(Unheard, s.count-1) }
+
+// sendProbe sends one probe, unless another caller has just done so or is doing so.
+func sendProbe(fd int, unanswered uint8) (state socketState, err error) {
+	// Without the lock, another saltlink could read the changed options, and put those back.
+	if err := unix.FcntlFlock(uintptr(fd), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
+		if errors.Is(err, unix.EAGAIN) {
+			err = nil
+		}
+		return state, err
+	}
+	if state, err = stateOf(fd); err != nil || state.Probes != unanswered || state.silence() < leastIdle {
+		return state, err
+	}
+	setIdle := func(seconds int) error { return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPIDLE, seconds) }
+	// Writing the option starts the timer anew. So the old value is enough for a socket that is past it.
+	// For any other this shows that the old value can be put back.
+	if err := setIdle(state.idle); err != nil {
+		return state, err
+	}
+	if state.on == 0 || state.silence() < time.Duration(state.idle)*time.Second {
+		defer func() {
+			err = errors.Join(err, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, state.on),
+				setIdle(state.idle))
+		}()
+		err = errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1), setIdle(1))
+	}
+	for start := time.Now(); err == nil && time.Since(start) < timerTime; time.Sleep(time.Millisecond / 2) {
+		var now socketState
+		if now, err = stateOf(fd); now.Probes != state.Probes || now.silence() < leastIdle {
+			break
+		}
+	}
+	return state, err
+}
