@@ -80,6 +80,7 @@ test-windows:
 soak:
 	scripts/install-salt 3006.29 3008.4
 	SALTLINK_SOAK=30m $(GO) test -tags soak -count 1 -timeout 2h -v -run '^TestSoak$$' ./e2e/serve
+	SALTLINK_SOAK=30m $(GO) test -count 1 -timeout 2h -run '^TestAnOpenConsoleChangesNothing$$' ./e2e
 
 bench:
 	scripts/bench

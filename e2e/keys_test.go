@@ -144,6 +144,7 @@ func TestAMinionThatIsTooOldForItsMaster(t *testing.T) {
 		})
 		l.Step(t, "as its master", func(t *testing.T) {
 			wantVersionMismatch(t, l, strict, lab.Oldest, "Sign-in attempt failed")
+			check(t, l.Minion, "-c", l.Minion.ConfigDir).wantCause(t, "version-mismatch", "critical")
 		})
 	})
 }

@@ -145,6 +145,10 @@ func watchForSocket(minion *lab.Minion, master *lab.Master) <-chan time.Time {
 
 func TestAnOpenConsoleChangesNothing(t *testing.T) {
 	setups := []lab.Setup{lab.NewZeroMQ, lab.NewWS, "3007.16-tcp", lab.OldZeroMQ}
+	open, err := time.ParseDuration(os.Getenv("SALTLINK_SOAK"))
+	if err != nil {
+		open = lab.Pick(10*time.Second, 10*time.Minute)
+	}
 	lab.OnSetups(t, setups[:2], setups, func(t *testing.T, spec lab.Spec) {
 		// No job comes before the console, since 3007.16 and 3008.4 log of one long after its return.
 		options := lab.Options{"master_alive_interval": lab.Pick(3, 30)}
@@ -159,7 +163,7 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 			before, opened := logs(), time.Now()
 			term := openConsole(t, minion)
 			waitShownOn(term, l.Masters[0])
-			lab.Throughout(t, lab.Pick(10*time.Second, 10*time.Minute), "the console is live and calm", func() bool {
+			lab.Throughout(t, open, "the console is live and calm", func() bool {
 				screen := term.Screen()
 				return !strings.Contains(screen, "CRITICAL") && !strings.Contains(screen, "WARNING")
 			})
@@ -183,8 +187,9 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 var wsRequest = regexp.MustCompile(`.*Unclosed client session\nclient_session: .*\n`)
 
 // withoutRarePings allows a console its first look, and a ping at the start of its watch and of each further minute.
+// The master in use gets a large ping with the first two, and every five minutes.
 func withoutRarePings(t *testing.T, log string, open time.Duration) string {
-	if pings := len(wsRequest.FindAllString(log, -1)); pings > 2+int(open.Minutes()) {
+	if pings := len(wsRequest.FindAllString(log, -1)); pings > 4+int(open.Minutes()*1.2) {
 		t.Errorf("a master logged %d requests in %v", pings, open)
 	}
 	return wsRequest.ReplaceAllString(log, "")

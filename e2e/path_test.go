@@ -27,15 +27,21 @@ func TestFaultsThatLookHealthy(t *testing.T) {
 		strict := lab.MasterSpec{OwnClock: true, Options: lab.Options{"request_server_ttl": 60}}
 		l := startWith(t, spec, lab.MinionSpec{}, strict, lab.MasterSpec{})
 		for _, fault := range []struct {
-			name string
-			play func(*testing.T, *lab.Lab)
+			name   string
+			play   func(*testing.T, *lab.Lab)
+			occurs bool
 		}{
-			{"unwritable cache", unwritableCache}, {"no descriptors", noDescriptors}, {"dropped link", droppedLink},
-			{"stalled publisher", stalledPublisher}, {"dropped requests", droppedRequests},
-			{"large packets lost", largePacketsLost}, {"clock behind", clockBehind}, {"deleted key", deletedKey},
-			{"empty key files", emptyKeyFiles},
+			{"unwritable cache", unwritableCache, true},
+			{"no descriptors", noDescriptors, true},
+			{"dropped link", droppedLink, true},
+			{"stalled publisher", stalledPublisher, true},
+			{"dropped requests", droppedRequests, spec.Transport != "ws"}, // ws connects anew for each
+			{"large packets lost", largePacketsLost, true},
+			{"clock behind", clockBehind, !oldProtocol(l)}, // whose requests carry no time
+			{"deleted key", deletedKey, true},
+			{"empty key files", emptyKeyFiles, true},
 		} {
-			if !l.Step(t, fault.name, func(t *testing.T) { fault.play(t, l) }) {
+			if fault.occurs && !l.Step(t, fault.name, func(t *testing.T) { fault.play(t, l) }) {
 				return
 			}
 		}
@@ -166,10 +172,11 @@ func stalledPublisher(t *testing.T, l *lab.Lab) {
 
 func droppedRequests(t *testing.T, l *lab.Lab) {
 	minion, master := l.Minion, l.Masters[0]
+	master.WaitPing(minion)
 	master.AwaitLull()
 	undo := minion.Forget(requestPort)
 	// Some releases make a new connection after 5 s, so the check follows the job at once.
-	if master.Ping(minion, time.Second/2) {
+	if master.Ping(minion, 3*time.Second/2) {
 		t.Fatal("the fault did not take")
 	}
 	check(t, minion).wantCause(t, "requests-failing", "critical").wantWords(t, "saltlink reconnect")
@@ -194,9 +201,6 @@ func largePacketsLost(t *testing.T, l *lab.Lab) {
 
 func clockBehind(t *testing.T, l *lab.Lab) {
 	minion, master, code := l.Minion, l.Masters[0], "requests-failing"
-	if oldProtocol(l) {
-		return // Its requests carry no time.
-	}
 	if l.Spec.Transport == "ws" {
 		code = "clock-skew"
 	}

@@ -31,8 +31,8 @@ func (s situation) hostFault() *link.Refusal {
 // verified is the end of an action that has made links to the masters. It has succeeded unless a path is broken.
 func verified(ctx context.Context, daemon Daemon, on, message string, masters ...string) *ending {
 	after := newSituation(daemon.Look(ctx, link.Linked)).snapshot
-	for _, master := range masters {
-		if step, broken := after.BrokenStep(master); broken {
+	for _, step := range after.Path {
+		if step.State == link.StepBroken && (slices.Contains(masters, step.Master) || len(after.AttachedTo) == 0) {
 			return &ending{link.Failed, on, fmt.Sprintf("%s But jobs do not come back: the step %s is broken. %s %s",
 				message, step.Step, step.Detail, seeCheck)}
 		}

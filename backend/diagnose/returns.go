@@ -24,7 +24,7 @@ const (
 func (s *scene) returning(m masterScene) proof {
 	facts, own := s.PathTo(m.name), proof{}
 	large, age := facts.Large.Probe, s.since(facts.Large.At)
-	if socket, found := s.requestSocket(m); found && m.link != nil {
+	if socket, found := s.requestSocket(m); found && m.link != nil && !s.SaltHas(release.ConnectsForEachRequest) {
 		own = s.hearing(m, socket, facts.Requests, link.CodeRequestsFailing)
 	}
 	failure, logged := s.failedRequest(m)

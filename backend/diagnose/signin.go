@@ -25,6 +25,7 @@ var versionMismatch = keyFault{
 	Code: link.CodeVersionMismatch,
 	Meaning: "Salt 3006.12 and 3007.4 changed the protocol. A minion from then on cannot use an earlier master, " +
 		"and a master with `minimum_auth_version: 3` refuses an earlier minion.",
+	Seen: " Without one, a minion that is too old shows in its log.",
 })
 
 var keyRejected = keyFault{

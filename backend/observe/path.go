@@ -11,6 +11,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 	"saltlink/probes/sockets"
 )
 
@@ -105,7 +106,7 @@ func (o *Observer) proveSockets(ctx context.Context, seen link.Observation, l at
 	}
 	var subscription, requests sockets.Proof
 	var both sync.WaitGroup
-	if socket, found := attach.RequestSocket(seen, l); found {
+	if socket, found := attach.RequestSocket(seen, l); found && !seen.SaltHas(release.ConnectsForEachRequest) {
 		both.Go(func() { requests = sockets.Prove(ctx, socket, reachable) })
 	}
 	subscription = sockets.Prove(ctx, l.Socket, reachable)
@@ -170,7 +171,18 @@ func (o *Observer) keepPaths(now attach.Attachment) {
 	}
 }
 
-// proofEvery is how many probes of a master go by between two proofs of its link, and largeEvery between large pings.
+// beginWatch holds back the verdict on links that an earlier look has found and not proven.
+func (o *Observer) beginWatch() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.watched.Store(true)
+	for i, p := range o.seen.Paths {
+		_, o.seen.Paths[i].First = o.attachment.To(p.Master)
+	}
+}
+
+// proofEvery is how many probes of a master go by between two proofs of its link,
+// and largeEvery how many pings between two large ones.
 const proofEvery, largeEvery = 2, 5
 
 // prove starts those proofs of the links that are due.
@@ -184,14 +196,20 @@ func (w *watcher) prove(ctx context.Context, seen link.Observation, moved bool) 
 			w.proveSockets(ctx, seen, l)
 		})
 		if answered(reachedBy(seen, l).Probe) {
-			every = max(largeEvery*w.pace.Probe, w.pace.pingEvery(master.Transport(seen.Config.Link.Transport)))
-			w.start(ctx, "large "+l.Name, every, seen.PathTo(l.Name).Large.Probe == nil, max(w.pace.Timeout, answerTimeout),
+			every = largeEvery * max(w.pace.Probe, w.pace.pingEvery(master.Transport(seen.Config.Link.Transport)))
+			w.start(ctx, "large "+l.Name, every, w.wantsLarge(seen.PathTo(l.Name)), max(w.pace.Timeout, answerTimeout),
 				func(ctx context.Context) { w.pingLarge(ctx, seen, l.Name, l.Request) })
 		}
 	}
 	if w.requestsInDoubt() {
 		w.start(ctx, "round trip", w.pace.Loop, false, answerTimeout, w.roundTrip)
 	}
+}
+
+// wantsLarge brings a large ping forward for a new link, and while lost large packets may explain a silence.
+func (w *watcher) wantsLarge(p link.PathFacts) bool {
+	doubt := silent(p.Large.Probe) || p.Requests != nil && p.Requests.Silent
+	return p.Large.Probe == nil || doubt && time.Since(p.Large.At) > largeEvery*w.pace.Probe
 }
 
 func dropped(seen link.Observation, l attach.Link) bool {

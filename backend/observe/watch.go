@@ -46,7 +46,7 @@ type watcher struct {
 // Watch keeps the facts fresh until ctx ends. No probe waits for another.
 func (o *Observer) Watch(ctx context.Context, pace Pace) {
 	w := &watcher{Observer: o, pace: pace, due: map[string]time.Time{}, busy: map[string]bool{}}
-	o.watched.Store(true)
+	o.beginWatch()
 	defer o.watched.Store(false)
 	defer o.Close() // a subscriber that does not read makes the minion buffer for it
 	defer w.running.Wait()

@@ -8,15 +8,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"saltlink/probes/sockets"
 )
 
-const quickRuns = 41
+const quickRuns, idleRuns = 41, 21
 
 func BenchmarkCheck(b *testing.B) {
 	l := startLab(b)
 	check := saltlink(l, "check")
+	// pip compiles what it installs, unless it is told not to. Salt would then compile itself at each start.
+	cached := "import importlib.util as u, os, salt.minion as m; os.stat(u.cache_from_source(m.__file__))"
+	run(b, l.Python(), "-B", "-c", cached)
 	var calls [][]string
 	for _, master := range l.Masters {
 		calls = append(calls, []string{l.Program("salt-call"), "--local", "-c", privateConfig(b), "status.master",
@@ -29,7 +33,19 @@ func BenchmarkCheck(b *testing.B) {
 		}
 	}), "salt-calls-ms")
 	b.ReportMetric(peakMegabytes(b, check...), "check-MB")
-	b.ReportMetric(medianMillis(quickRuns, func() { run(b, check...) }), "check-ms")
+	proven := func() {
+		if output := run(b, check...); strings.Contains(output, "unproven") {
+			b.Fatal(output)
+		}
+	}
+	b.ReportMetric(medianMillis(quickRuns, proven), "check-ms")
+	// Checks in a row share a probe of the link each second. Here each needs its own.
+	idle := make([]float64, idleRuns)
+	for i := range idle {
+		time.Sleep(1100 * time.Millisecond)
+		idle[i] = millis(proven)
+	}
+	b.ReportMetric(median(idle), "idle-ms")
 
 	gatherCrowd(b, l)
 	b.ReportMetric(medianMillis(quickRuns, func() { run(b, check...) }), "crowded-ms")

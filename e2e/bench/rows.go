@@ -34,11 +34,11 @@ func under(figure, limit float64, unit string) target {
 var checks = benchmark{"./e2e/bench", "BenchmarkCheck"}
 
 var rows = []row{
-	{"check", "`check` of a healthy minion with three masters", checks, func(get func(string) float64) result {
-		ours, peer, size := get("check-ms"), get("salt-calls-ms"), get("check-MB")
+	{"check", "`check` of a healthy minion with three masters, its job path proven", checks, func(get func(string) float64) result {
+		ours, peer, size := max(get("check-ms"), get("idle-ms")), get("salt-calls-ms"), get("check-MB")
 		return result{ms(ours) + ", " + mb(size), "three `salt-call`s: " + ms(peer) + ", " + mb(get("salt-call-MB")) +
 			" each", ours / peer,
-			[]target{{"100 times faster", peer >= 100*ours}, under(size, 25, " MB")}}
+			[]target{{"150 times faster", peer >= 150*ours}, under(size, 25, " MB")}}
 	}},
 	{"crowded", "The same among 50,000 sockets and 2,000 processes", checks, func(get func(string) float64) result {
 		ours, peer := get("crowded-ms"), get("check-ms")

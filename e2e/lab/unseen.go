@@ -3,6 +3,7 @@
 package lab
 
 import (
+	_ "embed"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -89,19 +90,17 @@ func (m *Master) SetClock(seconds int) {
 	m.lab.must(os.Rename(m.clockFile()+".new", m.clockFile()))
 }
 
-func (m *Master) clockFile() string { return filepath.Join(m.Root, "clock") }
+func (m *Master) clockFile() string { return filepath.Join(m.Root, "clock", "ahead") }
 
-// ownClock gives the environment in which libfaketime reads the time from the master's file.
+//go:embed clock.py
+var clockScript string
+
+// ownClock gives the environment in which Python reads the time through the master's file.
 func (m *Master) ownClock() []string {
-	libraries, _ := filepath.Glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-	if len(libraries) == 0 {
-		Lacks(m.lab.t, "libfaketime")
-	}
+	dir := filepath.Dir(m.clockFile())
+	m.lab.write(filepath.Join(dir, "sitecustomize.py"), clockScript, 0o644)
 	m.SetClock(0)
-	return []string{
-		"LD_PRELOAD=" + libraries[0], "FAKETIME_TIMESTAMP_FILE=" + m.clockFile(), "FAKETIME_CACHE_DURATION=1",
-		"FAKETIME_DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1",
-	}
+	return []string{"PYTHONPATH=" + dir}
 }
 
 // LosePackets drops that share, in percent, of the packets in each direction between the minion and its masters.

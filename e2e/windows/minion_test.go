@@ -5,12 +5,15 @@ package windows
 import (
 	"bytes"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"saltlink/e2e/lab"
+	"saltlink/internal/list"
 )
 
 const wrongEnd = "alive-check-wrong-end"
@@ -36,6 +39,7 @@ func TestWindowsMinion(t *testing.T) {
 			})
 			m.step("restart", (*machine).restartGoesThroughTheService)
 			m.sameDaemon("failover and failback", (*machine).failoverAndFailback)
+			m.sameDaemon("the job path", (*machine).provesThePath)
 			m.sameDaemon("console", (*machine).consoleTakesKeys)
 			if lab.Matrix() {
 				m.sameDaemon("not elevated", (*machine).notElevated)
@@ -158,6 +162,51 @@ func (m *machine) move(action string, from, to *lab.Master) {
 		m.t.Fatalf("the %s led to %s", action, landed)
 	}
 	to.WaitPing(m.Minion)
+}
+
+// provesThePath wants each proof that needs no Linux to pass, and to fail with its fault.
+func (m *machine) provesThePath() {
+	master := m.Masters[0]
+	await := func(states, code string) {
+		lab.Eventually(m.t, "the path is "+states, func() bool {
+			v := m.check()
+			return strings.Join(list.Map(v.Path, func(p step) string { return p.State }), " ") == states &&
+				(v.run.Code == 0 || v.Findings[0].Code == code)
+		})
+	}
+	await("ok ok ok unproven ok", "")
+
+	undo := master.StallPublisher()
+	if master.Ping(m.Minion, 3*time.Second) {
+		m.t.Fatal("the fault did not take")
+	}
+	await("ok ok broken unproven ok", "publisher-stalled")
+	undo()
+	master.WaitPing(m.Minion)
+
+	undo = m.MasterHost.Filter("meta length > 1400 drop")
+	await("ok ok ok unproven broken", "mtu-blackhole")
+	undo()
+
+	undo = m.fillCache()
+	await("broken ok ok unproven ok", "disk-full")
+	undo()
+}
+
+// fillCache leads the directory of the jobs to a full file system, which only a helper process has mounted.
+func (m *machine) fillCache() (undo func()) {
+	const script = `mount -t tmpfs -o size=64k tmpfs "$1"; cat /dev/zero >"$1/full"; exec cat`
+	dir, jobs := m.t.TempDir(), m.path(rootDir, "var/cache/salt/minion/proc")
+	helper := exec.Command("unshare", "--mount", "sh", "-c", script, "sh", dir)
+	input, _ := helper.StdinPipe()
+	if err := helper.Start(); err != nil {
+		m.t.Fatal(err)
+	}
+	m.shell(`mv "$1" "$1.real"; ln -s "$2" "$1"`, jobs, fmt.Sprintf("/proc/%d/root%s", helper.Process.Pid, dir))
+	return func() {
+		m.shell(`rm "$1"; mv "$1.real" "$1"`, jobs)
+		_, _ = input.Close(), helper.Wait()
+	}
 }
 
 // notElevated takes away what Windows keeps from such a user, since under Wine everyone is an administrator.

@@ -21,6 +21,7 @@ type verdict struct {
 		Name, Key  string
 		AliveCheck aliveCheck `json:"alive_check"`
 	}
+	Path     []step
 	Findings []finding
 
 	run lab.Result
@@ -34,6 +35,8 @@ type aliveCheck struct {
 }
 
 type finding struct{ Code, Severity, Summary, Remedy string }
+
+type step struct{ Step, State string }
 
 type event struct{ Kind, From, To string }
 

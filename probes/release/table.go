@@ -49,7 +49,7 @@ var releases = []row{
 var transports = map[string]Traits{
 	"zeromq": RedialsOldAddress,
 	"tcp":    RunsNoAliveJob | NoticesClose | KeepsOldSockets,
-	"ws":     SpinsOnClose | IgnoresKeepalive | DialsForEver | WaitsForEver | LogsEachRequest,
+	"ws":     SpinsOnClose | IgnoresKeepalive | DialsForEver | WaitsForEver | LogsEachRequest | ConnectsForEachRequest,
 	"detect": 0,
 }
 

@@ -62,6 +62,8 @@ const (
 
 	// LogsEachRequest has masters that log an error for every request, a ping included. A greeting is none.
 	LogsEachRequest
+	// ConnectsForEachRequest uses no request socket twice, so an idle one tells nothing.
+	ConnectsForEachRequest
 
 	// KeepsSpareFiles starts no job within 100 descriptors of its limit.
 	KeepsSpareFiles
