@@ -183,3 +183,13 @@ func TestWithNoTerminalTheDemoPrintsACheck(t *testing.T) {
 		}
 	}
 }
+
+func TestADroppedLinkIsExplainedAndReconnected(t *testing.T) {
+	t.Parallel()
+	term := openDemo(t, "dropped-link")
+	term.Wait("CRITICAL", "publisher ✓  subscription ×", "x reconnect")
+	term.Type("j" + terminal.Enter)
+	term.Wait("Job path: subscription", "4 packets", "link-dropped")
+	confirm(term, "x", "Reconnect")
+	term.Wait(" OK ", "subscription ✓")
+}

@@ -68,3 +68,40 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 		t.Errorf("the unit's exposure is above 3.5: %v\n%s", err, output)
 	}
 }
+
+// No systemd runs here to enforce the filter, so the test works out what it allows.
+func TestTheUnitAllowsTheSystemCallsOfTheProofs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need more than Go")
+	}
+	lab.NeedProgram(t, "systemd-analyze", "systemd")
+	allowed := map[string]bool{}
+	var set func(name string, allow bool)
+	set = func(name string, allow bool) {
+		if allowed[name] = allow; !strings.HasPrefix(name, "@") {
+			return
+		}
+		members, err := exec.Command("systemd-analyze", "syscall-filter", name).Output()
+		must(t, err)
+		for line := range strings.Lines(string(members)) {
+			if member := strings.TrimSpace(line); member != name {
+				set(member, allow)
+			}
+		}
+	}
+	text, err := os.ReadFile(unitFile)
+	must(t, err)
+	for line := range strings.Lines(string(text)) {
+		if names, found := strings.CutPrefix(line, "SystemCallFilter="); found {
+			for name := range strings.FieldsSeq(strings.TrimPrefix(names, "~")) {
+				set(name, names[0] != '~')
+			}
+		}
+	}
+	for call := range strings.FieldsSeq("pidfd_open pidfd_getfd fcntl getsockopt setsockopt getsockname getpeername " +
+		"statfs faccessat getxattr") {
+		if !allowed[call] {
+			t.Errorf("the unit denies %s", call)
+		}
+	}
+}

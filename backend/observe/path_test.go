@@ -1,0 +1,60 @@
+package observe
+
+import (
+	"context"
+	"io"
+	"net"
+	"testing"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"saltlink/backend/history"
+	"saltlink/backend/link"
+	"saltlink/probes/master"
+)
+
+// answersUpTo is a tcp master that answers the pings whose padding is no longer than limit.
+func answersUpTo(t *testing.T, limit int) *net.TCPAddr {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer conn.Close()
+				var request struct {
+					Body struct {
+						Load map[string]string `msgpack:"load"`
+					} `msgpack:"body"`
+				}
+				if msgpack.NewDecoder(conn).Decode(&request) == nil && len(request.Body.Load["padding"]) <= limit {
+					_ = msgpack.NewEncoder(conn).Encode(map[string]any{"head": nil, "body": request.Body.Load})
+				}
+				_, _ = io.Copy(io.Discard, conn)
+			}()
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr)
+}
+
+func TestOnlyAMasterThatAnswersSmallPingsLosesLargeOnes(t *testing.T) {
+	for name, c := range map[string]struct {
+		limit int
+		want  master.Failure
+	}{"healthy": {1 << 20, ""}, "small ones only": {1400, master.NoAnswer}, "overloaded": {-1, master.NotProbed}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var seen link.Observation
+			seen.Config.Link.Transport = "tcp"
+			o := New(Place{}, history.Open(history.Options{StateDir: t.TempDir()}))
+			ctx, cancel := context.WithTimeout(t.Context(), 2*answerTimeout)
+			defer cancel()
+			o.pingLarge(ctx, seen, "m1", answersUpTo(t, c.limit).AddrPort())
+			if got := o.facts().PathTo("m1").Large.Probe; got.Failure != c.want {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
