@@ -80,7 +80,8 @@ func (d *Demo) install(index int, s Scenario, overrides Options) (*Minion, error
 		err = errors.Join(err, writeOldFile(filepath.Join(root, name), content))
 	}
 	return m, errors.Join(err, os.Mkdir(filepath.Join(root, "run"), 0o700),
-		os.MkdirAll(filepath.Join(root, "cache", "proc"), 0o700), os.Mkdir(filepath.Join(m.ConfigDir, "minion.d"), 0o700))
+		os.MkdirAll(filepath.Join(root, "cache", "proc"), 0o700),
+		os.Mkdir(filepath.Join(m.ConfigDir, "minion.d"), 0o700))
 }
 
 func (d *Demo) options(m *Minion, port uint16) Options {

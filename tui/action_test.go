@@ -246,7 +246,8 @@ func TestARefusalIsRecordedThoughTheConsoleQuitsAtOnce(t *testing.T) {
 
 func TestAStepOfThePathIsExplainedAndFixed(t *testing.T) {
 	minion := newStandIn(dropped(), link.History{})
-	watch(t, minion).play("j enter", "no answer to 4 packets", "esc h enter", "Seen for publisher", "esc l x", "Rehearsed")
+	watch(t, minion).play("j enter", "no answer to 4 packets", "esc h enter", "Seen for publisher",
+		"esc l x", "Rehearsed")
 	if got, _ := minion.asked(); !slices.Equal(got, []link.Request{{Action: link.Reconnect, To: m1}}) {
 		t.Errorf("planned %+v", got)
 	}

@@ -264,10 +264,12 @@ func provenPath(master string) (path []link.PathStep) {
 func dropped() link.Snapshot {
 	s := healthy()
 	s.Status, s.Summary = link.StatusCritical, "The minion receives no jobs from "+m1+"."
-	s.Masters[0].State, s.Path[3].State, s.Path[3].Detail = link.DeadLink, link.StepBroken, "It got no answer to 4 packets."
+	s.Masters[0].State = link.DeadLink
+	s.Path[3].State, s.Path[3].Detail = link.StepBroken, "It got no answer to 4 packets."
 	s.Findings = append([]link.Finding{{
-		Code: link.CodeLinkDropped, Severity: link.Critical, Master: m1, Step: link.StepSubscription, Summary: s.Summary,
-		Remedy: "Run `saltlink reconnect`.", Cure: &link.Request{Action: link.Reconnect, To: m1},
+		Code: link.CodeLinkDropped, Severity: link.Critical, Master: m1, Step: link.StepSubscription,
+		Summary: s.Summary,
+		Remedy:  "Run `saltlink reconnect`.", Cure: &link.Request{Action: link.Reconnect, To: m1},
 	}}, s.Findings...)
 	return s
 }

@@ -18,8 +18,8 @@ func TestAMoveNeedsAWholePath(t *testing.T) {
 		outcome link.Outcome
 		words   string
 	}{
-		"onto a stalled publisher": {"", func(s *simulation) { s.Stall(2) }, failover, link.Refused, "publisher-stalled"},
-		"off one":                  {"", func(s *simulation) { s.Stall(1) }, failover, link.Succeeded, "moved"},
+		"onto a stalled master": {"", func(s *simulation) { s.Stall(2) }, failover, link.Refused, "publisher-stalled"},
+		"off one":               {"", func(s *simulation) { s.Stall(1) }, failover, link.Succeeded, "moved"},
 		"off one, by chance": {
 			"random_master: true\n", func(s *simulation) { s.Stall(1) }, failover, link.Succeeded, "moved",
 		},
@@ -31,7 +31,7 @@ func TestAMoveNeedsAWholePath(t *testing.T) {
 		"a full disk": {
 			"", func(s *simulation) { s.Resources.Cache.Fault = "full" }, reconnect, link.Refused, "would not help",
 		},
-		"an empty key": {"", func(s *simulation) { s.Resources.KeyFault = "empty" }, failover, link.Refused, "key files"},
+		"a bad key": {"", func(s *simulation) { s.Resources.KeyFault = "empty" }, failover, link.Refused, "key files"},
 		"a publisher that stalls meanwhile": {"", func(s *simulation) {
 			s.sending = func() error { s.Stall(2); s.try([]int{2}); return nil }
 		}, failover, link.Failed, "publisher is broken"},

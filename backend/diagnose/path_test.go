@@ -44,7 +44,8 @@ var pathCases = []verdictCase{
 	{"dropped, as the kernel's own probes show", Single,
 		func(s *Scene) { s.Sockets.Sockets[0].Health = &sockets.Health{Unanswered: 6} }, critical,
 		texts("critical link-dropped"), nil},
-	{name: "a probe under way", config: Single, status: ok, change: with(func(s *Scene) { subscription(s).Unanswered = 1 })},
+	{name: "a probe under way", config: Single, status: ok,
+		change: with(func(s *Scene) { subscription(s).Unanswered = 1 })},
 	{name: "an answer after the silence", config: Single, status: ok,
 		change: with(func(s *Scene) { s.Drop(1); subscription(s).Unanswered = 0 })},
 	{"a dead master is no dropped link", Single, with(func(s *Scene) {
@@ -80,7 +81,8 @@ var pathCases = []verdictCase{
 	{"refused by a master whose clock is ahead", Single,
 		with(func(s *Scene) { refusal(s); s.Master(1).Probe.ClockAhead = time.Hour }), critical,
 		texts("critical clock-skew"), texts("60 min")},
-	{"refused, and only heartbeats since", Single, with(func(s *Scene) { refusal(s); requests(s).LastData = time.Second }),
+	{"refused, and only heartbeats since", Single,
+		with(func(s *Scene) { refusal(s); requests(s).LastData = time.Second }),
 		critical, texts("critical requests-failing"), nil},
 	{name: "refused, and answered since", config: Single + tcp, status: ok,
 		change: with(func(s *Scene) { refusal(s); requests(s).LastData = time.Second })},
@@ -91,7 +93,7 @@ var pathCases = []verdictCase{
 
 	{"full cache", Single, with(func(s *Scene) { s.Resources.Cache.Fault = "it is full"; s.Drop(1) }), critical,
 		texts("critical disk-full", "critical link-dropped"), texts("it is full")},
-	{"a quota, from the log", Single, with(func(s *Scene) { logs(s, link.CodeDiskFull, time.Minute, "quota exceeded") }),
+	{"a quota in the log", Single, with(func(s *Scene) { logs(s, link.CodeDiskFull, time.Minute, "quota exceeded") }),
 		critical, texts("critical disk-full"), texts("quota")},
 	{name: "and a job since", config: Single, status: ok, change: with(func(s *Scene) {
 		logs(s, link.CodeDiskFull, time.Minute, "quota exceeded")

@@ -90,7 +90,8 @@ var closedPublishPort = fromStep(link.CodeMasterUnreachable, publisherOf,
 			return
 		}
 		f.Severity = s.weigh(m)
-		f.Summary = fmt.Sprintf("The publish port of %s, %d, cannot be reached%s", m.name, m.PublishPort, s.consequence(m))
+		f.Summary = fmt.Sprintf("The publish port of %s, %d, cannot be reached%s",
+			m.name, m.PublishPort, s.consequence(m))
 	})
 
 var linkDropped = rule{

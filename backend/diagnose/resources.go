@@ -39,7 +39,8 @@ func (s *scene) canStart() proof {
 	case has.FileLimit == 0:
 		return proven(s.since(s.LoopAt), "The daemon's loop answers, and its cache has room")
 	}
-	return proven(s.since(s.LoopAt), "The daemon's loop answers, its cache can be written, and it has %d of %d files open",
+	return proven(s.since(s.LoopAt),
+		"The daemon's loop answers, its cache can be written, and it has %d of %d files open",
 		has.OpenFiles, has.FileLimit)
 }
 
@@ -74,7 +75,9 @@ var outOfDescriptors = rule{
 		"the limit." + orByCrash,
 	Cure: "Run `saltlink restart`, which frees leaked files. If the limit is low, first raise `LimitNOFILE` in the " +
 		"minion's service.",
-	Hides: []link.Code{link.CodeMinionUnresponsive, link.CodeNotConnected, link.CodeRequestsFailing, link.CodeCannotTell},
+	Hides: []link.Code{
+		link.CodeMinionUnresponsive, link.CodeNotConnected, link.CodeRequestsFailing, link.CodeCannotTell,
+	},
 	find: fromStart(link.CodeOutOfDescriptors, link.Finding{
 		Summary: "The minion cannot start jobs: it has too many open files.", Cure: &link.Request{Action: link.Restart},
 	}),
@@ -91,7 +94,9 @@ var diskFull = rule{
 			s.Resources.Cache.Dir)
 	},
 	Hides: []link.Code{link.CodeNotConnected},
-	find:  fromStart(link.CodeDiskFull, link.Finding{Summary: "The minion cannot start jobs: it cannot write its cache."}),
+	find: fromStart(link.CodeDiskFull, link.Finding{
+		Summary: "The minion cannot start jobs: it cannot write its cache.",
+	}),
 }
 
 var minionKeyInvalid = rule{

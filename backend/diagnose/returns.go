@@ -38,7 +38,8 @@ func (s *scene) returning(m masterScene) proof {
 	case logged:
 		return broken(s.refusalCode(m), s.since(failure.At), "The log says: %s", failure.Line)
 	case m.link != nil && answerOf(s.RoundTrip) == link.No:
-		return broken(s.refusalCode(m), s.since(s.RoundTripAt), "A request over the daemon's own channel did not come back")
+		return broken(s.refusalCode(m), s.since(s.RoundTripAt),
+			"A request over the daemon's own channel did not come back")
 	case m.Rehearsal != nil && m.Rehearsal.Key == master.KeyUnknown && m.Rehearsal.Probe.Failure != master.NotProbed &&
 		m.Rehearsal.Probe.Failure != master.TLS:
 		return proof{
@@ -115,7 +116,8 @@ var mtuBlackhole = rule{
 	Code: link.CodeMTUBlackhole,
 	step: link.StepReturn,
 	Meaning: "Small packets pass between the minion and the master, and large ones do not. `test.ping` may return " +
-		"while `grains.items` does not. Most often a tunnel has a smaller MTU, and a firewall drops the ICMP that says so.",
+		"while `grains.items` does not. Most often a tunnel has a smaller MTU, and a firewall drops the " +
+		"ICMP message that says so.",
 	Seen: "Three pings of 10 KB, which the master sends back, get no answer, while a later small one does.",
 	Cure: "Lower the MTU of this host's interface, or of its route to the master. Or let ICMP \"fragmentation " +
 		"needed\" through the firewalls between them.",
@@ -126,9 +128,10 @@ var mtuBlackhole = rule{
 }
 
 var clockSkew = rule{
-	Code:    link.CodeClockSkew,
-	step:    link.StepReturn,
-	Meaning: "The minion's clock is behind by more than the master's `request_server_ttl`, so its requests are refused.",
+	Code: link.CodeClockSkew,
+	step: link.StepReturn,
+	Meaning: "The minion's clock is behind by more than the master's `request_server_ttl`, so its requests " +
+		"are refused.",
 	Seen: "Requests fail, and the master's clock is ahead. Only a ws master tells its time. " +
 		"Over other transports this fault shows as requests-failing.",
 	Cure:  "Compare both clocks with a time server, and set the one that is wrong.",

@@ -88,7 +88,7 @@ func (o *Observer) rehearse(ctx context.Context, seen link.Observation, m link.M
 	}
 }
 
-// requestsInDoubt tells that a request has failed, in the log or as a round trip, and no round trip has come back since.
+// requestsInDoubt tells that a request or a round trip has failed, and no round trip has come back since.
 func (o *Observer) requestsInDoubt() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -51,7 +51,8 @@ type prover struct {
 func (p *prover) proveNewLinks(ctx context.Context) (started bool) {
 	seen := p.facts()
 	for _, l := range attach.Of(seen).Links {
-		if _, begun := p.begun.LoadOrStore(l.Socket.Local.String()+l.Name, true); begun || timeLeft(ctx) < leastProofTime {
+		_, begun := p.begun.LoadOrStore(l.Socket.Local.String()+l.Name, true)
+		if begun || timeLeft(ctx) < leastProofTime {
 			continue
 		}
 		started = true
@@ -93,7 +94,7 @@ func (o *Observer) greetPublisher(ctx context.Context, seen link.Observation, na
 	})
 }
 
-// proveSockets asks whether the master's end still hears the daemon's own sockets. The answers show in the next reading.
+// proveSockets asks whether the master's end still hears the daemon's sockets. The answers show in their health.
 func (o *Observer) proveSockets(ctx context.Context, seen link.Observation, l attach.Link) {
 	reachable := func(ctx context.Context) bool {
 		patience := connectTime

@@ -34,7 +34,7 @@ func under(figure, limit float64, unit string) target {
 var checks = benchmark{"./e2e/bench", "BenchmarkCheck"}
 
 var rows = []row{
-	{"check", "`check` of a healthy minion with three masters, its job path proven", checks, func(get func(string) float64) result {
+	{"check", "`check` with three masters, and the path proven", checks, func(get func(string) float64) result {
 		ours, peer, size := max(get("check-ms"), get("idle-ms")), get("salt-calls-ms"), get("check-MB")
 		return result{ms(ours) + ", " + mb(size), "three `salt-call`s: " + ms(peer) + ", " + mb(get("salt-call-MB")) +
 			" each", ours / peer,

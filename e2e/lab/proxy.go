@@ -14,7 +14,8 @@ func (m *Master) Proxy() string {
 	m.Host.addAddress(address)
 	config := "defaults\n mode tcp\n timeout connect 5s\n timeout client 1h\n timeout server 1h\n"
 	for _, port := range []int{m.RequestPort - 1, m.RequestPort} {
-		config += fmt.Sprintf("listen p%[1]d\n bind %[2]s:%[1]d\n server master %[3]s:%[1]d\n", port, address, m.Address)
+		config += fmt.Sprintf("listen p%[1]d\n bind %[2]s:%[1]d\n server master %[3]s:%[1]d\n",
+			port, address, m.Address)
 	}
 	m.lab.write(file, config, 0o644)
 	m.Host.Run("haproxy", "-D", "-f", file)

@@ -29,7 +29,7 @@ func daemonOf(ctx context.Context, pid int) daemon {
 	if uids, _ := d.process.UidsWithContext(ctx); len(uids) > fileSystemID && uids[fileSystemID] != 0 {
 		gids, _ := d.process.GidsWithContext(ctx)
 		groups, _ := d.process.GroupsWithContext(ctx)
-		d.uid, d.groups = uids[fileSystemID], append(gids, groups...)
+		d.uid, d.groups = uids[fileSystemID], slices.Concat(gids, groups)
 	}
 	return d
 }

@@ -197,7 +197,7 @@ func FuzzRead(f *testing.F) {
 func TestFailuresAreToldByTheirKind(t *testing.T) {
 	const (
 		head  = "2026-03-04 03:12:45,120 [salt.minion      :1448][ERROR   ][4120] "
-		crash = head + "An un-handled exception from the multiprocessing process 'ProcessPayload(jid=1)' was caught:\n" +
+		crash = head + "An un-handled exception from the multiprocessing process 'Job' was caught:\n" +
 			"Traceback (most recent call last):\n  File \"minion.py\", line 1, in run\n    secret()\n"
 	)
 	for text, kind := range map[string]Kind{

@@ -42,7 +42,8 @@ func newIdlePair(t *testing.T, on, count int) idlePair {
 		<-tick
 	}
 	t.Cleanup(func() {
-		if now := p.state(); now.on != on || now.idle != 300 || now.count != count || now.State != unix.BPF_TCP_ESTABLISHED {
+		now := p.state()
+		if now.on != on || now.idle != 300 || now.count != count || now.State != unix.BPF_TCP_ESTABLISHED {
 			t.Errorf("the socket was left changed: %+v", now)
 		}
 	})

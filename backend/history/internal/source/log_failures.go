@@ -10,6 +10,9 @@ import (
 	"saltlink/probes/saltlog"
 )
 
+// writeErrors are parts of the system's words for a file that cannot be written.
+var writeErrors = []string{"space", "quota", "Read-only", "denied", "permitted", "No such file", "too large"}
+
 // fail keeps the latest failure of each kind, whichever process logged it: a job has a pid of its own.
 func (r *reader) fail(e saltlog.Entry) {
 	code := link.CodeRequestsFailing
@@ -17,8 +20,7 @@ func (r *reader) fail(e saltlog.Entry) {
 	case e.Kind == saltlog.RequestFailed:
 	case strings.Contains(e.Message, "open files"):
 		code = link.CodeOutOfDescriptors
-	case slices.ContainsFunc([]string{"space", "quota", "Read-only", "denied", "permitted", "No such file", "too large"},
-		func(word string) bool { return strings.Contains(e.Message, word) }):
+	case slices.ContainsFunc(writeErrors, func(word string) bool { return strings.Contains(e.Message, word) }):
 		code = link.CodeDiskFull
 	default:
 		code = link.CodeMinionUnresponsive
@@ -31,5 +33,6 @@ func (r *reader) fail(e saltlog.Entry) {
 
 // Failures returns the latest failed job or request of each kind, however old.
 func (r *reader) Failures() []link.Complaint {
-	return list.Map(slices.Sorted(maps.Keys(r.failures)), func(code link.Code) link.Complaint { return r.failures[code] })
+	codes := slices.Sorted(maps.Keys(r.failures))
+	return list.Map(codes, func(code link.Code) link.Complaint { return r.failures[code] })
 }
