@@ -73,8 +73,10 @@ func (o *Observer) askLoop(ctx context.Context) {
 		schedule.Answer = bus.Answer{Failure: bus.Timeout, Detail: "the process is stopped"}
 	} else if has.FileLimit > 0 && has.FileLimit-has.OpenFiles <= busDescriptors {
 		schedule.Answer = bus.Answer{Failure: bus.Refused, Detail: "the daemon has no descriptor to spare"}
-	} else if client := o.Bus(); client != nil {
+	} else if client := o.Bus(); client != nil && before.Mode() == link.ModeActiveActive {
 		schedule = client.Schedule(ctx)
+	} else if client != nil {
+		schedule = client.ScheduleOfOneLink(ctx)
 	}
 	o.update(func(seen *link.Observation) {
 		if seen.PID() == pidOf(asked) && !errors.Is(ctx.Err(), context.Canceled) {

@@ -82,7 +82,12 @@ func (c *Client) RoundTrip(ctx context.Context, master string) Answer {
 const listPatience = 500 * time.Millisecond
 
 // Schedule asks the minion's loop for its live schedule. Time is that of the loop's first sign of life.
-func (c *Client) Schedule(ctx context.Context) Schedule {
+func (c *Client) Schedule(ctx context.Context) Schedule { return c.schedule(ctx, true) }
+
+// ScheduleOfOneLink is a quicker Schedule for a minion that is not active-active, and so sends one listing.
+func (c *Client) ScheduleOfOneLink(ctx context.Context) Schedule { return c.schedule(ctx, false) }
+
+func (c *Client) schedule(ctx context.Context, several bool) Schedule {
 	var s Schedule
 	err := c.converse(ctx, func(ctx context.Context, t *talk) error {
 		start := time.Now()
@@ -90,7 +95,10 @@ func (c *Client) Schedule(ctx context.Context) Schedule {
 			return err
 		}
 		s.Answer = Answer{Answered: true, Time: wire.Since(start)}
-		s.collect(ctx, t)
+		if t.awaitFor(ctx, listPatience, s.merge) == nil && several {
+			s.collect(ctx, t)
+		}
+		slices.SortFunc(s.Jobs, func(a, b Job) int { return strings.Compare(a.Name, b.Name) })
 		return nil
 	})
 	if err != nil {
@@ -99,17 +107,13 @@ func (c *Client) Schedule(ctx context.Context) Schedule {
 	return s
 }
 
-// collect merges the listings. An active-active minion sends one for each master, all before it echoes a later marker.
+// collect merges the further listings, one for each master. The minion sends them all before it echoes a later marker.
 func (s *Schedule) collect(ctx context.Context, t *talk) {
-	if t.awaitFor(ctx, listPatience, s.merge) != nil {
-		return
-	}
 	nonce := rand.Text()
 	if _, err := t.send(ctx, tagMarker, wire.Fields{markerField: nonce}); err == nil {
 		// What was listed so far stands.
 		_ = t.await(ctx, func(m message) bool { return !s.merge(m) && m.nonce == nonce })
 	}
-	slices.SortFunc(s.Jobs, func(a, b Job) int { return strings.Compare(a.Name, b.Name) })
 }
 
 func (s *Schedule) merge(m message) bool {

@@ -85,12 +85,14 @@ func explain(err error) string {
 }
 
 // borrowing is held with each copy, since closing any copy of a socket ends this process's lock on it.
-var borrowing sync.Mutex
+// The descriptor picks one, so that sockets seldom wait for each other.
+var borrowing [64]sync.Mutex
 
 // borrow lends a copy of the socket. It is closed at once: a copy would keep open what the owner has closed.
 func borrow(socket Socket, use func(fd int) (socketState, error)) (socketState, error) {
-	borrowing.Lock()
-	defer borrowing.Unlock()
+	turn := &borrowing[uint(socket.PID+socket.Descriptor)%uint(len(borrowing))]
+	turn.Lock()
+	defer turn.Unlock()
 	owner, err := unix.PidfdOpen(socket.PID, 0)
 	if err != nil {
 		return socketState{}, err
