@@ -88,7 +88,9 @@ func (s situation) passing(usual fate, why string) prospect {
 func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 	const see = "`saltlink check --deep` tells what to do."
 	_, attached := s.attachment.To(m.Entry)
-	if fault, found := s.pathFault(m.Entry); found {
+	// A new link may end failing requests, as it does where the daemon has a wrong session key.
+	fault, faulty := s.pathFault(m.Entry)
+	if faulty && fault.Code != link.CodeRequestsFailing {
 		return stranding(fault.Remedy, "jobs from %s would not come back (%s). %s",
 			m.Entry, fault.Code, strings.TrimSuffix(fault.Evidence[0], "."))
 	}
@@ -113,6 +115,8 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 		return stranding("Give all masters one publish port.",
 			"%s publishes on port %d, and the minion would subscribe to its own publish_port, %d",
 			m.Entry, r.PublishPort, options.PublishPort)
+	case faulty:
+		return unproven("the minion's requests to %s fail, and may fail on a new link too", m.Entry)
 	case r.PublishPort != options.PublishPort && s.startsAliveJob() && !attached && options.AliveInterval > 0:
 		return unproven("%s publishes on port %d and Salt's alive check looks for %d, so it will drop that link",
 			m.Entry, r.PublishPort, options.PublishPort)

@@ -10,7 +10,7 @@ import (
 	"saltlink/probes/release"
 )
 
-// pathFault finds a finding that a new link to the master would not end.
+// pathFault finds a finding that a new link to the master is not known to end.
 func (s situation) pathFault(master string) (link.Finding, bool) {
 	return list.Find(s.snapshot.Findings, func(f link.Finding) bool {
 		endsWithLink := f.Cure != nil && f.Cure.Action == link.Reconnect

@@ -1,11 +1,13 @@
 package action
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
+	"saltlink/probes/bus"
 	"saltlink/probes/master"
 )
 
@@ -44,5 +46,15 @@ func TestAMoveNeedsAWholePath(t *testing.T) {
 		if result.Outcome != c.outcome || !strings.Contains(result.Message, c.words) {
 			t.Errorf("%s: got %+v", name, result)
 		}
+	}
+}
+
+func TestFailingRequestsAreARiskAndAReconnectThatLeavesThemHasFailed(t *testing.T) {
+	s := simulate(linktest.Failover)
+	s.RoundTrip = &bus.Answer{Failure: bus.Timeout}
+	engine := s.engine(t.TempDir())
+	result := engine.Apply(t.Context(), engine.Plan(t.Context(), reconnect), reckless, nil)
+	if result.Outcome != link.Failed || !slices.Equal(result.Risks, []link.RiskName{link.RiskUnverifiedTarget}) {
+		t.Errorf("got %+v", result)
 	}
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -35,7 +36,8 @@ func (s *scene) canStart() proof {
 	case daemon.Answers != link.Yes:
 		return unproven("The daemon's loop has not answered on its event bus")
 	case has.Cache.Dir == "" || has.Cache.Problem != "":
-		return proven(s.since(s.LoopAt), "The daemon's loop answers. Its cache could not be examined")
+		return unproven("The daemon's loop answers. Its cache cannot be examined: %s",
+			cmp.Or(has.Cache.Problem, "it is not known where that is"))
 	case has.FileLimit == 0:
 		return proven(s.since(s.LoopAt), "The daemon's loop answers, and its cache has room")
 	}

@@ -21,6 +21,9 @@ import (
 // rehearsalLife is how long a watched minion shows a deep look's results, which nothing refreshes.
 const rehearsalLife = 2 * time.Minute
 
+// roundTripLife outlasts the failure in the log that a round trip has refuted.
+const roundTripLife = 6 * time.Minute
+
 func forgetDeepLook(seen *link.Observation) {
 	for i := range seen.Masters {
 		seen.Masters[i].Rehearsal = nil

@@ -13,7 +13,6 @@ import (
 	"saltlink/probes/config"
 	"saltlink/probes/install"
 	"saltlink/probes/process"
-	"saltlink/probes/resources"
 	"saltlink/probes/sockets"
 )
 
@@ -49,7 +48,7 @@ func (o *Observer) readHost(ctx context.Context) {
 	check := install.ReadCheck(salt, runtime.GOOS == "windows",
 		append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
 	table := o.readTable(ctx, &minion, loaded)
-	has := resourcesOf(ctx, link.Observation{At: time.Now(), Config: loaded, Process: minion})
+	has := o.readResources(ctx, link.Observation{At: time.Now(), Config: loaded, Process: minion})
 
 	o.timeline.Configure(loaded)
 	o.update(func(seen *link.Observation) {
@@ -61,20 +60,10 @@ func (o *Observer) readHost(ctx context.Context) {
 		if time.Since(seen.DeepAt) > rehearsalLife {
 			forgetDeepLook(seen)
 		}
+		if time.Since(seen.RoundTripAt) > roundTripLife {
+			seen.RoundTrip = nil
+		}
 	})
-}
-
-// resourcesOf reads nothing where the config may name other directories than the daemon uses.
-func resourcesOf(ctx context.Context, seen link.Observation) resources.Resources {
-	loaded, daemon := seen.Config, seen.Process.Daemon
-	if !loaded.Found && daemon == nil || loaded.Denied || daemon != nil && daemon.Foreign {
-		return resources.Resources{}
-	}
-	has := resources.Read(ctx, seen.PID(), loaded.Link.CacheDir, loaded.Link.PKIDir)
-	if loaded.Problem != nil || len(seen.EditedFiles("root_dir", "cachedir", "pki_dir")) > 0 {
-		has.Cache, has.KeyFault = resources.Cache{}, ""
-	}
-	return has
 }
 
 // readSockets returns false, having changed nothing, unless the daemon is the one that was last seen.

@@ -28,8 +28,9 @@ type Observer struct {
 	timeline *history.Timeline
 	changed  chan struct{}
 	// heard passes the bus's events to a watch. Those for which it has no room are dropped.
-	heard   chan bus.Event
-	watched atomic.Bool
+	heard chan bus.Event
+	// watched tells that a watch runs, and examining that a reading of the resources has not returned.
+	watched, examining atomic.Bool
 
 	// host serialises the readings of this host, and guards the fields below it.
 	host      sync.Mutex

@@ -183,8 +183,9 @@ func (o *Observer) beginWatch() {
 }
 
 // proofEvery is how many probes of a master go by between two proofs of its link,
-// and largeEvery how many pings between two large ones.
-const proofEvery, largeEvery = 2, 5
+// largeEvery how many pings between two large ones, and tripEvery how many questions to the loop between two round
+// trips. One that fails waits ahead of the daemon's own requests.
+const proofEvery, largeEvery, tripEvery = 2, 5, 5
 
 // prove starts those proofs of the links that are due.
 func (w *watcher) prove(ctx context.Context, seen link.Observation, moved bool) {
@@ -203,7 +204,7 @@ func (w *watcher) prove(ctx context.Context, seen link.Observation, moved bool) 
 		}
 	}
 	if w.requestsInDoubt() {
-		w.start(ctx, "round trip", w.pace.Loop, false, answerTimeout, w.roundTrip)
+		w.start(ctx, "round trip", tripEvery*w.pace.Loop, false, answerTimeout, w.roundTrip)
 	}
 }
 

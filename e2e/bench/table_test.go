@@ -12,9 +12,9 @@ import (
 
 func TestARowMarksEachMissedTargetAndAMissingFigure(t *testing.T) {
 	m := parseMetrics("cpu: 2 3 x\nBenchmarkCheck\nBenchmarkCheck-2 \t 1\t 9e9 ns/op\t 26.00 check-MB\t 20.00 " +
-		"check-ms\t 65.00 salt-call-MB\t 4200 salt-calls-ms\nPASS\n")
+		"check-ms\t 19.00 idle-ms\t 65.00 salt-call-MB\t 4200 salt-calls-ms\nPASS\n")
 	line, err := rows[0].line(m)
-	if want := "| 210 times faster | 100 times faster: met; **under 25 MB: missed** |"; err != nil ||
+	if want := "| 210 times faster | 150 times faster: met; **under 25 MB: missed** |"; err != nil ||
 		!strings.HasSuffix(line, want) {
 		t.Errorf("%s, %v", line, err)
 	}

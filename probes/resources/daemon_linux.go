@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
@@ -37,6 +38,10 @@ func daemonOf(ctx context.Context, pid int) daemon {
 func (d daemon) path(name string) string {
 	if d.process == nil {
 		return name
+	}
+	// An absolute link on the way would lead back among this program's own mounts.
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		name = resolved
 	}
 	return "/proc/" + strconv.Itoa(int(d.process.Pid)) + "/root" + name
 }

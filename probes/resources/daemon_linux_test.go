@@ -1,8 +1,10 @@
 package resources
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -23,5 +25,15 @@ func TestTheDaemonsRightsCountAndNotOurs(t *testing.T) {
 		if fault, err := c.writeFault(t.Context(), dir, info); err != nil || (fault != "") != c.fault {
 			t.Errorf("%+v: %q, %v", c, fault, err)
 		}
+	}
+}
+
+func TestALinkIsFollowedAmongTheDaemonsMounts(t *testing.T) {
+	target, name := t.TempDir(), filepath.Join(t.TempDir(), "cache")
+	if err := os.Symlink(target, name); err != nil {
+		t.Fatal(err)
+	}
+	if got := daemonOf(t.Context(), os.Getpid()).path(name); got != fmt.Sprint("/proc/", os.Getpid(), "/root", target) {
+		t.Errorf("got %s", got)
 	}
 }

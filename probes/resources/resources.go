@@ -3,8 +3,8 @@
 package resources
 
 import (
+	"bytes"
 	"context"
-	"encoding/pem"
 	"errors"
 	"io/fs"
 	"os"
@@ -51,6 +51,10 @@ func Read(ctx context.Context, pid int, cacheDir, pkiDir string) Resources {
 	r.OpenFiles, r.FileLimit = daemon.descriptors(ctx)
 	r.Cache.Dir = filepath.Join(cacheDir, "proc")
 	info, err := os.Stat(daemon.path(r.Cache.Dir))
+	if errors.Is(err, fs.ErrNotExist) { // Most releases make it anew.
+		r.Cache.Dir = cacheDir
+		info, err = os.Stat(daemon.path(cacheDir))
+	}
 	if err == nil {
 		r.Cache.Changed = info.ModTime()
 		r.Cache.Fault, err = daemon.writeFault(ctx, r.Cache.Dir, info)
@@ -79,10 +83,9 @@ func (d daemon) keyFault(dir string) string {
 			sizes[name] = info.Size()
 		}
 	}
-	if text, err := host.ReadStart(d.path(public), maxKeyFile); err == nil {
-		if block, _ := pem.Decode(text); block == nil {
-			return public + " holds no key"
-		}
+	text, err := host.ReadStart(d.path(public), maxKeyFile)
+	if err == nil && bytes.Count(text, []byte("PUBLIC KEY-----")) < 2 {
+		return public + " holds no key"
 	}
 	// A private key has over three times the size of its public key.
 	if size, found := sizes[private]; found && size < 2*sizes[public] {

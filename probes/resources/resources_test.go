@@ -13,6 +13,7 @@ func TestKeyFiles(t *testing.T) {
 	for _, c := range []struct{ private, public, fault string }{
 		{private, public, ""},
 		{private, strings.ReplaceAll(public, "\n", "\r\n") + "\r\n", ""},
+		{private, "\ufeff" + public, ""},
 		{"", public, "minion.pem is empty"},
 		{private, "", "minion.pub is empty"},
 		{private, public[:40], "minion.pub holds no key"},
@@ -33,11 +34,9 @@ func TestKeyFiles(t *testing.T) {
 
 func TestAMissingCacheIsUnknownAndOneWithRoomIsWell(t *testing.T) {
 	dir := t.TempDir()
-	if got := Read(t.Context(), os.Getpid(), dir, dir); got.Cache.Problem == "" || got.Cache.Fault+got.KeyFault != "" {
+	got := Read(t.Context(), os.Getpid(), filepath.Join(dir, "missing"), dir)
+	if got.Cache.Problem == "" || got.Cache.Fault+got.KeyFault != "" {
 		t.Errorf("with no files: %+v", got)
-	}
-	if err := os.Mkdir(filepath.Join(dir, "proc"), 0o700); err != nil {
-		t.Fatal(err)
 	}
 	if got := Read(t.Context(), os.Getpid(), dir, dir).Cache; got.Problem+got.Fault != "" || got.Changed.IsZero() {
 		t.Errorf("with the directory: %+v", got)
