@@ -87,7 +87,8 @@ func (o *Observer) rehearse(ctx context.Context, seen link.Observation, m link.M
 		m.Rehearsal, m.PublishPort = &rehearsal, cmp.Or(rehearsal.PublishPort, m.PublishPort)
 	})
 	if address.IsValid() && rehearsal.PublishPort != 0 && timeLeft(ctx) > againTimeout {
-		o.greetPublisher(ctx, seen, m.Entry, netip.AddrPortFrom(address, uint16(rehearsal.PublishPort)))
+		publish := netip.AddrPortFrom(address, uint16(rehearsal.PublishPort))
+		o.notePublisher(ctx, m.Entry, greetPublisher(ctx, seen, publish))
 	}
 }
 

@@ -65,7 +65,7 @@ func (p *prover) proveNewLinks(ctx context.Context) (started bool) {
 		}
 		patience := patienceWith(reachedBy(seen, l))
 		within(min(patience, patienceWith(seen.PathTo(l.Name).Publisher)), func(ctx context.Context) {
-			p.greetPublisher(ctx, seen, l.Name, l.Socket.Remote)
+			p.notePublisher(ctx, l.Name, greetPublisher(ctx, seen, l.Socket.Remote))
 		})
 		within(patience, func(ctx context.Context) { p.proveSockets(ctx, seen, l) })
 		within(patience, func(ctx context.Context) { p.pingLarge(ctx, seen, l.Name, l.Request) })
@@ -82,12 +82,15 @@ func reachedBy(seen link.Observation, l attach.Link) link.Probed {
 }
 
 // greetPublisher cannot fool Salt's alive check for a master in use, since the daemon's socket passes it already.
-func (o *Observer) greetPublisher(ctx context.Context, seen link.Observation, name string, at netip.AddrPort) {
-	got := answer{Result: master.Result{Failure: master.TLS}}
+func greetPublisher(ctx context.Context, seen link.Observation, at netip.AddrPort) answer {
 	// A publisher with TLS would log the hang-up as an error.
-	if options := seen.Config.Link; !options.TLS || options.Transport == string(master.ZeroMQ) {
-		got = hedged(ctx, targetAt(seen, at), master.Publisher)
+	if options := seen.Config.Link; options.TLS && options.Transport != string(master.ZeroMQ) {
+		return answer{Result: master.Result{Failure: master.TLS}}
 	}
+	return hedged(ctx, targetAt(seen, at), master.Publisher)
+}
+
+func (o *Observer) notePublisher(ctx context.Context, name string, got answer) {
 	o.changePath(ctx, name, func(p *link.PathFacts) {
 		noteProbe(&p.Publisher, got)
 		p.Publisher.Pings = nil
@@ -170,48 +173,6 @@ func (o *Observer) keepPaths(now attach.Attachment) {
 			slices.DeleteFunc(o.seen.Paths, func(p link.PathFacts) bool { return p.Master == l.Name }),
 			link.PathFacts{Master: l.Name, First: o.watched.Load() && !o.attachment.Known})
 	}
-}
-
-// beginWatch holds back the verdict on links that an earlier look has found and not proven.
-func (o *Observer) beginWatch() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.watched.Store(true)
-	for i, p := range o.seen.Paths {
-		_, o.seen.Paths[i].First = o.attachment.To(p.Master)
-	}
-}
-
-// proofEvery is how many probes of a master go by between two proofs of its link,
-// largeEvery how many pings between two large ones, and tripEvery how many questions to the loop between two round
-// trips. One that fails waits ahead of the daemon's own requests.
-const proofEvery, largeEvery, tripEvery = 2, 5, 5
-
-// prove starts those proofs of the links that are due.
-func (w *watcher) prove(ctx context.Context, seen link.Observation, moved bool) {
-	for _, l := range w.attachment.Links {
-		every := proofEvery * w.pace.Probe
-		w.start(ctx, "publisher "+l.Name, every, moved, w.pace.Timeout, func(ctx context.Context) {
-			w.greetPublisher(ctx, seen, l.Name, l.Socket.Remote)
-		})
-		w.start(ctx, "sockets "+l.Name, every, moved, answerTimeout, func(ctx context.Context) {
-			w.proveSockets(ctx, seen, l)
-		})
-		if answered(reachedBy(seen, l).Probe) {
-			every = largeEvery * max(w.pace.Probe, w.pace.pingEvery(master.Transport(seen.Config.Link.Transport)))
-			w.start(ctx, "large "+l.Name, every, w.wantsLarge(seen.PathTo(l.Name)), max(w.pace.Timeout, answerTimeout),
-				func(ctx context.Context) { w.pingLarge(ctx, seen, l.Name, l.Request) })
-		}
-	}
-	if w.requestsInDoubt() {
-		w.start(ctx, "round trip", tripEvery*w.pace.Loop, false, answerTimeout, w.roundTrip)
-	}
-}
-
-// wantsLarge brings a large ping forward for a new link, and while lost large packets may explain a silence.
-func (w *watcher) wantsLarge(p link.PathFacts) bool {
-	doubt := silent(p.Large.Probe) || p.Requests != nil && p.Requests.Silent
-	return p.Large.Probe == nil || doubt && time.Since(p.Large.At) > largeEvery*w.pace.Probe
 }
 
 func dropped(seen link.Observation, l attach.Link) bool {

@@ -58,3 +58,16 @@ func TestOnlyAMasterThatAnswersSmallPingsLosesLargeOnes(t *testing.T) {
 		})
 	}
 }
+
+func TestAFrozenMasterIsNeverTakenForAStalledPublisher(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	defer s.watch(brisk)()
+	publisher := func(seen link.Observation) *master.Result { return seen.PathTo(s.masters[0].Name).Publisher.Probe }
+	s.await("the publisher answers", func(seen link.Observation) bool { return answered(publisher(seen)) })
+	s.masters[0].Freeze()
+	seen := s.await("it no longer does", func(seen link.Observation) bool { return silent(publisher(seen)) })
+	if got := publisher(seen).Failure; got != master.NotProbed {
+		t.Errorf("got %s", got)
+	}
+}

@@ -42,6 +42,9 @@ func newStandIns(t testing.TB, minions int) standIns {
 
 // steady takes out of a snapshot what differs between two looks.
 func steady(s link.Snapshot) link.Snapshot {
+	for i := range s.Path {
+		s.Path[i].Age, s.Path[i].Detail = 0, ""
+	}
 	s.Host, s.At, s.Daemon.Reply, s.Daemon.Started, s.Sockets = "", time.Time{}, 0, time.Time{}, nil
 	for i := range s.Findings {
 		s.Findings[i].Remedy = strings.NewReplacer("-H web ", "", "--sudo ", "", "sudo ",
