@@ -34,6 +34,7 @@ func TestFaultsThatLookHealthy(t *testing.T) {
 			{"unwritable cache", unwritableCache, true},
 			{"no descriptors", noDescriptors, true},
 			{"dropped link", droppedLink, true},
+			{"link dropped in one direction", droppedOneWay, lab.Matrix()},
 			{"stalled publisher", stalledPublisher, true},
 			{"dropped requests", droppedRequests, spec.Transport != "ws"}, // ws connects anew for each
 			{"large packets lost", largePacketsLost, true},
@@ -154,6 +155,18 @@ func droppedLink(t *testing.T, l *lab.Lab) {
 	act(t, minion, "reconnect", "--yes", "--accept", "via-other-masters").want(t, "succeeded")
 	undo()
 	wantProven(t, minion, master)
+}
+
+func droppedOneWay(t *testing.T, l *lab.Lab) {
+	minion, master := l.Minion, l.Masters[0]
+	for receiver, port := range map[*lab.Host]string{minion.Host: "dport", l.MasterHost: "sport"} {
+		undo := receiver.Filter("tcp " + port + " " + minion.PortsTo(publishPort)[0] + " drop")
+		// Jobs arrive until the master misses their acknowledgements.
+		lab.Eventually(t, "a job fails", func() bool { return !master.Ping(minion, 3*time.Second) })
+		wantBroken(t, minion, "subscription", "link-dropped")
+		undo()
+		minion.Reset(lab.MinionSpec{})
+	}
 }
 
 func stalledPublisher(t *testing.T, l *lab.Lab) {

@@ -12,7 +12,9 @@ import (
 )
 
 func TestAMoveNeedsAWholePath(t *testing.T) {
-	largeLost := &master.Result{Failure: master.NoAnswer}
+	loseLarge := func(s *simulation) {
+		s.Path(2).Large.Probe, s.Path(2).Overtaken = &master.Result{Failure: master.NoAnswer}, true
+	}
 	for name, c := range map[string]struct {
 		config  string
 		arrange func(*simulation)
@@ -27,7 +29,7 @@ func TestAMoveNeedsAWholePath(t *testing.T) {
 		},
 		"back to the same one": {"", func(s *simulation) { s.Stall(1) }, reconnect, link.Refused, "publisher-stalled"},
 		"where large packets are lost": {
-			"", func(s *simulation) { s.Path(2).Large.Probe = largeLost }, failover, link.Refused, "mtu-blackhole",
+			"", loseLarge, failover, link.Refused, "mtu-blackhole",
 		},
 		"a dropped link": {"", func(s *simulation) { s.Drop(1) }, reconnect, link.Succeeded, "new link"},
 		"a full disk": {

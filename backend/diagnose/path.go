@@ -32,6 +32,8 @@ func unproven(detail string, args ...any) proof {
 	return proof{state: link.StepUnproven, detail: fmt.Sprintf(detail, args...)}
 }
 
+func doubted(code link.Code, detail string) proof { return proof{link.StepUnproven, 0, detail, code} }
+
 func (p proof) broken() bool { return p.state == link.StepBroken }
 
 // since is 0 for a time that an earlier release did not record.
@@ -127,7 +129,7 @@ func (s *scene) hearing(m masterScene, socket sockets.Socket, tried *sockets.Pro
 	case health.Unanswered >= sockets.Unheard && (outcome.Silent || outcome.Problem != ""):
 		return broken(code, 0, "%s", silence)
 	case health.Unanswered > 0 && outcome.Silent:
-		return proof{state: link.StepUnproven, detail: silence, code: code}
+		return doubted(code, silence)
 	case health.Unanswered >= sockets.Unheard, health.Unanswered > 0 && m.answers() == link.No:
 		return unproven("%s", silence)
 	case health.LastHeard > 0 && health.LastHeard < heardLately:

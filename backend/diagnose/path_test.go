@@ -65,9 +65,12 @@ var pathCases = []verdictCase{
 	}), warning, texts("warning master-unreachable"), texts("publish port")},
 
 	{"large packets lost", Single, with(func(s *Scene) {
-		s.Path(1).Large.Probe = &master.Result{Failure: master.NoAnswer}
+		s.Path(1).Large.Probe, s.Path(1).Overtaken = &master.Result{Failure: master.NoAnswer}, true
 		s.Drop(1)
 	}), critical, texts("critical mtu-blackhole"), texts("MTU")},
+	{"a large ping that fails for another cause", Single, with(func(s *Scene) {
+		s.Path(1).Large.Probe = &master.Result{Failure: master.NoAnswer, Detail: "the connection ended"}
+	}), warning, texts("warning requests-failing"), texts("the connection ended")},
 	{"requests dropped", Single, with(func(s *Scene) { requests(s).Unanswered, s.Path(1).Requests.Silent = 4, true }),
 		critical, texts("critical requests-failing"), texts("reconnect")},
 	{"a lost round trip", Single, with(func(s *Scene) { s.RoundTrip = &bus.Answer{Failure: bus.Timeout} }), critical,

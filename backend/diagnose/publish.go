@@ -20,7 +20,7 @@ func (s *scene) publishing(m masterScene) proof {
 	if probe.Answered {
 		return proven(age, "The publisher of %s answers a new connection", m.name)
 	}
-	unsure := probe.Failure == master.TLS || probe.Failure == master.NotProbed
+	unsure := !sent(probe)
 	// A subscriber sends as it connects, so only what came after that is the publisher's.
 	if m.link != nil && m.link.Socket.Health != nil {
 		if health := m.link.Socket.Health; health.LastData > 0 && health.LastData <= health.LastSent &&
@@ -34,10 +34,8 @@ func (s *scene) publishing(m masterScene) proof {
 	case m.answers() == link.No && (unsure || noConnection(probe)):
 		return unproven("%s cannot be asked", m.name)
 	case m.PublishProblem != "" || noConnection(probe):
-		return proof{
-			state: link.StepUnproven, code: link.CodeMasterUnreachable,
-			detail: "The publish port takes no new connection: " + cmp.Or(m.PublishProblem, probe.Detail),
-		}
+		return doubted(link.CodeMasterUnreachable,
+			"The publish port takes no new connection: "+cmp.Or(m.PublishProblem, probe.Detail))
 	case unsure:
 		return unproven("The publisher has not been asked")
 	default:

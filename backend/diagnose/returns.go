@@ -31,7 +31,7 @@ func (s *scene) returning(m masterScene) proof {
 	switch {
 	case m.answers() == link.No:
 		return broken("", s.since(m.reached.At), "%s answers no request", m.name)
-	case large != nil && large.Failure == master.NoAnswer:
+	case large != nil && large.Failure == master.NoAnswer && facts.Overtaken:
 		return broken(link.CodeMTUBlackhole, age, "A ping of 10 KB got no answer in three tries")
 	case own.code != "":
 		return own
@@ -40,12 +40,10 @@ func (s *scene) returning(m masterScene) proof {
 	case m.link != nil && answerOf(s.RoundTrip) == link.No:
 		return broken(s.refusalCode(m), s.since(s.RoundTripAt),
 			"A request over the daemon's own channel did not come back")
-	case m.Rehearsal != nil && m.Rehearsal.Key == master.KeyUnknown && m.Rehearsal.Probe.Failure != master.NotProbed &&
-		m.Rehearsal.Probe.Failure != master.TLS:
-		return proof{
-			state: link.StepUnproven, code: link.CodeRequestsFailing,
-			detail: "A test of authentication failed: " + m.Rehearsal.Detail,
-		}
+	case m.Rehearsal != nil && m.Rehearsal.Key == master.KeyUnknown && sent(&m.Rehearsal.Probe):
+		return doubted(link.CodeRequestsFailing, "A test of authentication failed: "+m.Rehearsal.Detail)
+	case sent(large) && !large.Answered && m.answers() == link.Yes && !m.reached.Since.After(facts.Large.At):
+		return doubted(link.CodeRequestsFailing, "A ping of 10 KB failed: "+large.Detail)
 	case m.link == nil:
 		return unproven("The daemon is not seen to make requests")
 	case large == nil || !large.Answered:
@@ -55,6 +53,11 @@ func (s *scene) returning(m masterScene) proof {
 	default:
 		return proven(age, "%s answers a large request, and none of the daemon's is seen to fail", m.name)
 	}
+}
+
+// sent tells that a probe was made, so that its outcome is the master's.
+func sent(probe *master.Result) bool {
+	return probe != nil && probe.Failure != master.NotProbed && probe.Failure != master.TLS
 }
 
 func (s *scene) requestSocket(m masterScene) (sockets.Socket, bool) {
@@ -91,12 +94,12 @@ func (s *scene) failedRequest(m masterScene) (link.Complaint, bool) {
 	if !held || socket.Health == nil {
 		return failure, !jobRan && (m.link != nil || s.adrift()) && s.linkAge() > s.since(after)
 	}
-	sent, answered := s.At.Add(-socket.Health.LastSent), s.At.Add(-socket.Health.LastData).After(after)
+	asked, answered := s.At.Add(-socket.Health.LastSent), s.At.Add(-socket.Health.LastData).After(after)
 	// These releases send heartbeats, which are data too.
 	if s.SaltHas(release.AnswersRoundTrip) && s.Config.Link.Transport == string(master.ZeroMQ) {
 		answered = answered && jobRan
 	}
-	return failure, !answered && failure.At.Sub(sent) < requestTime
+	return failure, !answered && failure.At.Sub(asked) < requestTime
 }
 
 func (s *scene) refusalCode(m masterScene) link.Code {
@@ -147,8 +150,8 @@ var requestsFailing = rule{
 	step:    link.StepReturn,
 	Meaning: "The master answers pings, and the daemon's returns or other requests fail.",
 	Seen: "The daemon's request socket gets no answer; a request over its own channel does not come back; or the log " +
-		"has a request that failed in the last 5 minutes, and no success since. It is a warning when only a deep " +
-		"check's test of authentication fails.",
+		"has a request that failed in the last 5 minutes, and no success since. It is a warning when only a large " +
+		"ping, or a deep check's test of authentication, fails.",
 	Cure: "Read the master's log. If it says `expired ttl`, set this host's clock. If the master is overloaded, " +
 		"raise its `worker_threads`.",
 	Hides: []link.Code{link.CodeNotConnected},

@@ -62,8 +62,9 @@ type PathFacts struct {
 	Master string `json:"master"`
 	// Publisher is the greeting of the publish port.
 	Publisher Probed `json:"publisher"`
-	// Large is a large ping. It has failed only if a small one was answered meanwhile.
-	Large Probed `json:"large"`
+	// Large is a large ping. Overtaken tells that a later, small one was answered while it was not.
+	Large     Probed `json:"large"`
+	Overtaken bool   `json:"overtaken,omitempty"`
 	// Subscription and Requests are the proofs of the daemon's own two sockets, and nil until they are tried.
 	Subscription *sockets.Proof `json:"subscription"`
 	Requests     *sockets.Proof `json:"requests"`

@@ -125,7 +125,7 @@ func (o *Observer) isFirst(name string) bool {
 	return o.watched.Load() && o.facts().PathTo(name).Subscription == nil
 }
 
-// pingLarge takes silence for a fault of large packets only when a small ping, sent later, overtakes the large ones.
+// pingLarge sends a small ping after large ones that stay unanswered. A master that is only slow answers in order.
 func (o *Observer) pingLarge(ctx context.Context, seen link.Observation, name string, at netip.AddrPort) {
 	if timeLeft(ctx) < leastProofTime {
 		return
@@ -133,13 +133,10 @@ func (o *Observer) pingLarge(ctx context.Context, seen link.Observation, name st
 	target, small := targetAt(seen, at), make(chan bool, 1)
 	later := time.AfterFunc(timeLeft(ctx)*4/5, func() { small <- master.Probe(ctx, target, master.Ping).Answered })
 	got := hedged(ctx, target, master.LargePing)
-	if overtaken := !later.Stop() && !got.Answered && <-small; !got.Answered &&
-		(!overtaken || got.Failure != master.NoAnswer) {
-		got.Failure = master.NotProbed
-	}
+	overtaken := !later.Stop() && !got.Answered && <-small
 	o.changePath(ctx, name, func(p *link.PathFacts) {
 		noteProbe(&p.Large, got)
-		p.Large.Pings = nil
+		p.Large.Pings, p.Overtaken = nil, overtaken
 	})
 }
 

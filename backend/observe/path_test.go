@@ -41,9 +41,9 @@ func answersUpTo(t *testing.T, limit int) *net.TCPAddr {
 
 func TestOnlyAMasterThatAnswersSmallPingsLosesLargeOnes(t *testing.T) {
 	for name, c := range map[string]struct {
-		limit int
-		want  master.Failure
-	}{"healthy": {1 << 20, ""}, "small ones only": {1400, master.NoAnswer}, "overloaded": {-1, master.NotProbed}} {
+		limit               int
+		answered, overtaken bool
+	}{"healthy": {1 << 20, true, false}, "small ones only": {1400, false, true}, "overloaded": {-1, false, false}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var seen link.Observation
@@ -52,7 +52,7 @@ func TestOnlyAMasterThatAnswersSmallPingsLosesLargeOnes(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2*answerTimeout)
 			defer cancel()
 			o.pingLarge(ctx, seen, "m1", answersUpTo(t, c.limit).AddrPort())
-			if got := o.facts().PathTo("m1").Large.Probe; got.Failure != c.want {
+			if got := o.facts().PathTo("m1"); got.Large.Probe.Answered != c.answered || got.Overtaken != c.overtaken {
 				t.Errorf("got %+v", got)
 			}
 		})
