@@ -26,6 +26,11 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 			s.Step(t, "an old address is dropped", func(t *testing.T) {
 				s.dropOldAddress(t, m1, s.Minions[3], s.Minions[4])
 			})
+			s.Step(t, "no drain onto a master that publishes nothing", func(t *testing.T) {
+				defer m2.StallPublisher()()
+				s.run(t, m1, 1, s.via("master", "drain", "web01", "--yes"), "publisher-stalled")
+				m1.WaitPing(s.Minion)
+			})
 		}
 
 		s.Step(t, "drain", s.drainAll)
