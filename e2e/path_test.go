@@ -160,7 +160,7 @@ func droppedLink(t *testing.T, l *lab.Lab) {
 func droppedOneWay(t *testing.T, l *lab.Lab) {
 	minion, master := l.Minion, l.Masters[0]
 	for receiver, port := range map[*lab.Host]string{minion.Host: "dport", l.MasterHost: "sport"} {
-		undo := receiver.Filter("tcp " + port + " " + minion.PortsTo(publishPort)[0] + " drop")
+		undo := receiver.Filter("tcp " + port + " { " + strings.Join(minion.PortsTo(publishPort), ", ") + " } drop")
 		// Jobs arrive until the master misses their acknowledgements.
 		lab.Eventually(t, "a job fails", func() bool { return !master.Ping(minion, 3*time.Second) })
 		wantBroken(t, minion, "subscription", "link-dropped")

@@ -123,14 +123,18 @@ func (s *scene) hearing(m masterScene, socket sockets.Socket, tried *sockets.Pro
 	if health == nil {
 		return unproven("An idle connection can be tested only on Linux")
 	}
+	unanswered := health.Unanswered
+	if outcome.Silent {
+		unanswered += outcome.Missed
+	}
 	silence := fmt.Sprintf("The kernel has sent %s on %s -> %s with no answer",
-		link.Count(int(health.Unanswered), "packet", "packets"), socket.Local, socket.Remote)
+		link.Count(int(unanswered), "packet", "packets"), socket.Local, socket.Remote)
 	switch {
-	case health.Unanswered >= sockets.Unheard && (outcome.Silent || outcome.Problem != ""):
+	case unanswered >= sockets.Unheard && (outcome.Silent || outcome.Problem != ""):
 		return broken(code, 0, "%s", silence)
-	case health.Unanswered > 0 && outcome.Silent:
+	case unanswered > 0 && outcome.Silent:
 		return doubted(code, silence)
-	case health.Unanswered >= sockets.Unheard, health.Unanswered > 0 && m.answers() == link.No:
+	case unanswered >= sockets.Unheard, unanswered > 0 && m.answers() == link.No:
 		return unproven("%s", silence)
 	case health.LastHeard > 0 && health.LastHeard < heardLately:
 		return proven(health.LastHeard, "The other end answers on the daemon's own socket, %s -> %s",

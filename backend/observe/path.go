@@ -174,7 +174,8 @@ func (o *Observer) keepPaths(now attach.Attachment) {
 
 func dropped(seen link.Observation, l attach.Link) bool {
 	proof := seen.PathTo(l.Name).Subscription
-	return proof != nil && proof.Silent && l.Socket.Health != nil && l.Socket.Health.Unanswered >= sockets.Unheard
+	return proof != nil && proof.Silent && l.Socket.Health != nil &&
+		l.Socket.Health.Unanswered+proof.Missed >= sockets.Unheard
 }
 
 func stalled(publisher link.Probed) bool {

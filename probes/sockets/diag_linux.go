@@ -27,6 +27,7 @@ const (
 	attributeInfo     = 2
 	withInfo          = 1 << (attributeInfo - 1)
 	stateTimeWait     = 6
+	keepaliveTimer    = 2
 	opJump            = 1
 	opSourceAtLeast   = 2
 	opSourceAtMost    = 3
@@ -158,6 +159,9 @@ func parseEntry(data []byte) (entry, bool) {
 func parseHealth(data []byte) *Health {
 	health := &Health{
 		ReceiveQueue: binary.NativeEndian.Uint32(data[56:]), SendQueue: binary.NativeEndian.Uint32(data[60:]),
+	}
+	if data[2] == keepaliveTimer {
+		health.NextProbe = time.Duration(binary.NativeEndian.Uint32(data[idEnd:])) * time.Millisecond
 	}
 	attributes, _ := netlink.UnmarshalAttributes(data[replySize:])
 	for _, attribute := range attributes {

@@ -17,6 +17,10 @@ const (
 	probeGap = 600 * time.Millisecond
 	// timerTime is the longest that a socket's options stay changed. The kernel's timer needs one tick.
 	timerTime = 100 * time.Millisecond
+	// answerTime is how much of that is spent waiting for the answer.
+	answerTime = 25 * time.Millisecond
+	// repeatTime is how long a peer sends unacknowledged data again at least once a minute.
+	repeatTime = 2 * time.Minute
 )
 
 var errGone = errors.New("the socket has been closed")
@@ -29,17 +33,24 @@ var errGone = errors.New("the socket has been closed")
 func Prove(ctx context.Context, socket Socket, reachable func(context.Context) bool) Proof {
 	var proof Proof
 	start := time.Now()
-	probes, probedAt := uint8(0), start
-	for ; ; pause(ctx, min(time.Millisecond+time.Since(start)/8, timerTime)) {
+	probes, probedAt, countsFrom := uint8(0), start, start.Add(-leastIdle)
+	for before := (socketState{}); ; pause(ctx, min(time.Millisecond+time.Since(start)/8, answerTime)) {
 		state, err := borrow(socket, stateOf)
-		if state.Probes != probes {
+		// A peer that sends the same data again has not heard this end. The kernel takes that for an answer.
+		if before.State == 0 && state.mayHaveRepeated(socket.Health) {
+			countsFrom = start
+		} else if before.State != 0 && state.Data_segs_in > before.Data_segs_in &&
+			state.Bytes_received == before.Bytes_received {
+			proof.Missed, countsFrom = proof.Missed+uint32(probes)+1, time.Now().Add(leastIdle/2)
+		}
+		if before = state; state.Probes != probes {
 			probes, probedAt = state.Probes, time.Now()
 		}
-		unanswered, waited := max(state.Probes, state.Retransmits), time.Since(probedAt) >= probeGap
+		unanswered, waited := uint32(max(state.Probes, state.Retransmits)), time.Since(probedAt) >= probeGap
 		switch {
 		case err != nil:
 			return Proof{Problem: explain(err)}
-		case unanswered == 0 && state.silence() < leastIdle+time.Since(start):
+		case unanswered == 0 && state.silence() < time.Since(countsFrom):
 			return Proof{}
 		case ctx.Err() != nil:
 			return proof
@@ -47,11 +58,11 @@ func Prove(ctx context.Context, socket Socket, reachable func(context.Context) b
 			return Proof{Problem: "with tcp_keepalive_cnt 1, one lost probe would end the connection"}
 		}
 		// With data under way the kernel retransmits, and sends no probe.
-		last := state.Retransmits >= Unheard || state.spent()
+		last := unanswered+proof.Missed >= Unheard || state.spent()
 		if !last && state.Unacked > 0 || unanswered > 0 && !waited {
 			continue
 		}
-		if unanswered > 0 {
+		if unanswered > 0 || last {
 			if proof.Silent, probedAt = reachable(ctx), time.Now(); !proof.Silent {
 				continue
 			} else if last {
@@ -143,6 +154,16 @@ func (s socketState) silence() time.Duration {
 	return time.Duration(min(s.Last_data_recv, s.Last_ack_recv)) * time.Millisecond
 }
 
+// mayHaveRepeated tells that the last thing heard may be old data sent again, and no answer.
+// An answer to a probe shows in the keepalive timer, which sendProbe starts anew as the answer comes.
+func (s socketState) mayHaveRepeated(health *Health) bool {
+	data := time.Duration(s.Last_data_recv) * time.Millisecond
+	answered := health != nil && health.LastHeard < leastIdle &&
+		(health.NextProbe+health.LastHeard-time.Duration(s.idle)*time.Second).Abs() < answerTime
+	heardSinceData := s.Last_data_sent < s.Last_data_recv+uint32(answerTime.Milliseconds())
+	return data >= leastIdle && data < repeatTime && !heardSinceData && !answered
+}
+
 // spent tells that no further probe may be sent. The last of the count is left to the kernel.
 func (s socketState) spent() bool { return int(s.Probes) >= min(Unheard, s.count-1) }
 
@@ -171,10 +192,12 @@ func sendProbe(fd int, unanswered uint8) (state socketState, err error) {
 		}()
 		err = errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1), setIdle(1))
 	}
-	for start := time.Now(); err == nil && time.Since(start) < timerTime; time.Sleep(time.Millisecond / 2) {
+	for end := time.Now().Add(timerTime); err == nil && time.Now().Before(end); time.Sleep(time.Millisecond / 2) {
 		var now socketState
-		if now, err = stateOf(fd); now.Probes != state.Probes || now.silence() < leastIdle {
+		if now, err = stateOf(fd); now.silence() < leastIdle {
 			break
+		} else if now.Probes != state.Probes && time.Until(end) > answerTime {
+			end = time.Now().Add(answerTime)
 		}
 	}
 	return state, err
