@@ -3,8 +3,6 @@ package sockets
 import (
 	"context"
 	"errors"
-	"net/netip"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,8 +21,6 @@ const (
 	repeatTime = 2 * time.Minute
 )
 
-var errGone = errors.New("the socket has been closed")
-
 // Prove waits until the peer of another process's socket shows that it still hears it. For an idle socket it has the
 // kernel send a keepalive probe, and puts the socket's options back.
 //
@@ -36,11 +32,10 @@ func Prove(ctx context.Context, socket Socket, reachable func(context.Context) b
 	probes, probedAt, countsFrom := uint8(0), start, start.Add(-leastIdle)
 	for before := (socketState{}); ; pause(ctx, min(time.Millisecond+time.Since(start)/8, answerTime)) {
 		state, err := borrow(socket, stateOf)
-		// A peer that sends the same data again has not heard this end. The kernel takes that for an answer.
-		if before.State == 0 && state.mayHaveRepeated(socket.Health) {
+		switch {
+		case before.State == 0 && state.mayHaveRepeated(socket.Health):
 			countsFrom = start
-		} else if before.State != 0 && state.Data_segs_in > before.Data_segs_in &&
-			state.Bytes_received == before.Bytes_received {
+		case state.repeatedSince(before):
 			proof.Missed, countsFrom = proof.Missed+uint32(probes)+1, time.Now().Add(leastIdle/2)
 		}
 		if before = state; state.Probes != probes {
@@ -54,7 +49,7 @@ func Prove(ctx context.Context, socket Socket, reachable func(context.Context) b
 			return Proof{}
 		case ctx.Err() != nil:
 			return proof
-		case state.spent() && probes == 0:
+		case state.count < 2:
 			return Proof{Problem: "with tcp_keepalive_cnt 1, one lost probe would end the connection"}
 		}
 		// With data under way the kernel retransmits, and sends no probe.
@@ -65,9 +60,10 @@ func Prove(ctx context.Context, socket Socket, reachable func(context.Context) b
 		if unanswered > 0 || last {
 			if proof.Silent, probedAt = reachable(ctx), time.Now(); !proof.Silent {
 				continue
-			} else if last {
-				return proof
 			}
+		}
+		if last {
+			return proof
 		}
 		if _, err := borrow(socket, func(fd int) (socketState, error) { return sendProbe(fd, probes) }); err != nil {
 			return Proof{Problem: explain(err)}
@@ -95,44 +91,6 @@ func explain(err error) string {
 	}
 }
 
-// borrowing is held with each copy, since closing any copy of a socket ends this process's lock on it.
-// The descriptor picks one, so that sockets seldom wait for each other.
-var borrowing [64]sync.Mutex
-
-// borrow lends a copy of the socket. It is closed at once: a copy would keep open what the owner has closed.
-func borrow(socket Socket, use func(fd int) (socketState, error)) (socketState, error) {
-	turn := &borrowing[uint(socket.PID+socket.Descriptor)%uint(len(borrowing))]
-	turn.Lock()
-	defer turn.Unlock()
-	owner, err := unix.PidfdOpen(socket.PID, 0)
-	if err != nil {
-		return socketState{}, err
-	}
-	defer unix.Close(owner)
-	fd, err := unix.PidfdGetfd(owner, socket.Descriptor, 0)
-	if err != nil {
-		return socketState{}, err
-	}
-	defer unix.Close(fd)
-	local, _ := unix.Getsockname(fd)
-	remote, _ := unix.Getpeername(fd)
-	if endOf(local) != socket.Local || endOf(remote) != socket.Remote {
-		return socketState{}, errGone
-	}
-	return use(fd)
-}
-
-func endOf(address unix.Sockaddr) netip.AddrPort {
-	switch a := address.(type) {
-	case *unix.SockaddrInet4:
-		return netip.AddrPortFrom(netip.AddrFrom4(a.Addr), uint16(a.Port))
-	case *unix.SockaddrInet6:
-		return netip.AddrPortFrom(netip.AddrFrom16(a.Addr).Unmap(), uint16(a.Port))
-	default:
-		return netip.AddrPort{}
-	}
-}
-
 // socketState is the kernel's view of a socket, with its keepalive options.
 type socketState struct {
 	unix.TCPInfo
@@ -152,6 +110,12 @@ func stateOf(fd int) (state socketState, err error) {
 
 func (s socketState) silence() time.Duration {
 	return time.Duration(min(s.Last_data_recv, s.Last_ack_recv)) * time.Millisecond
+}
+
+// repeatedSince tells that the peer has sent the same data again, and so has not heard this end.
+// The kernel takes that for an answer.
+func (s socketState) repeatedSince(before socketState) bool {
+	return before.State != 0 && s.Data_segs_in > before.Data_segs_in && s.Bytes_received == before.Bytes_received
 }
 
 // mayHaveRepeated tells that the last thing heard may be old data sent again, and no answer.
