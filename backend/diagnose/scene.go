@@ -104,7 +104,7 @@ func (s *scene) unloaded(m masterScene) string {
 
 // answers tells whether the master answers where the daemon meets it.
 func (m masterScene) answers() link.Answer {
-	if probe := m.reached.Probe; probe != nil && probe.Failure != master.TLS && probe.Failure != master.NotProbed {
+	if probe := m.reached.Probe; sent(probe) {
 		return link.AnswerOf(probe.Answered)
 	}
 	return link.Unsure

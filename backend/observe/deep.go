@@ -12,7 +12,6 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
-	"saltlink/internal/list"
 	"saltlink/probes/bus"
 	"saltlink/probes/master"
 	"saltlink/probes/release"
@@ -64,18 +63,16 @@ func idInDoubt(seen link.Observation) bool {
 }
 
 // rehearse signs in as the minion would. Under a wrong id the master would file a new key.
-func (o *Observer) rehearse(ctx context.Context, seen link.Observation, m link.MasterFacts) {
+func (o *Observer) rehearse(ctx context.Context, seen link.Observation, m link.MasterFacts, answeredAt string) {
 	if idInDoubt(seen) {
 		return
 	}
 	// A minion that lands on a master needs the whole path. The daemon's own links are proven apart.
-	known := o.facts()
-	attachment := attach.Of(known)
+	attachment := attach.Of(o.facts())
 	_, attached := attachment.To(m.Entry)
-	probed, _ := list.Find(known.Masters, func(other link.MasterFacts) bool { return other.Entry == m.Entry })
 	var address netip.Addr
-	if attachment.Known && !attached && probed.Probe != nil {
-		address, _ = netip.ParseAddr(probed.Probe.Address)
+	if attachment.Known && !attached {
+		address, _ = netip.ParseAddr(answeredAt)
 	}
 	var large sync.WaitGroup
 	defer large.Wait()

@@ -82,10 +82,11 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth, proofs *prover)
 		all.Go(func() {
 			patient, cancel := context.WithTimeout(ctx, patienceWith(m.Probed))
 			defer cancel()
-			if !o.probe(patient, seen, m, pingAfter(m.Probed)).Answered || depth != link.Deep {
+			probe := o.probe(patient, seen, m, pingAfter(m.Probed))
+			if !probe.Answered || depth != link.Deep {
 				return
 			}
-			o.rehearse(ctx, seen, m)
+			o.rehearse(ctx, seen, m, probe.Address)
 			loop.Wait()
 			if _, attached := attach.Of(o.facts()).To(m.Entry); attached && timeLeft(ctx) > answerTimeout/2 {
 				o.roundTrip(ctx)

@@ -123,7 +123,7 @@ func TestNoSignInIsRehearsedUnderAnIDThatTheDaemonLacks(t *testing.T) {
 		t.Fatal(err)
 	}
 	seen := s.Look(t.Context(), link.Named)
-	s.rehearse(t.Context(), seen, seen.Masters[1])
+	s.rehearse(t.Context(), seen, seen.Masters[1], s.masters[1].Name)
 	// A bus on tcp tells nothing of the id.
 	if rehearsal := s.facts().Masters[1].Rehearsal; (rehearsal != nil) != (seen.Config.Link.IPCMode == "tcp") {
 		t.Errorf("got %+v", rehearsal)
