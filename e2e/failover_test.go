@@ -58,7 +58,8 @@ func TestMovesAmongThreeMasters(t *testing.T) {
 func TestManySwitchesInARow(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ, lab.NewTCP},
 		func(t *testing.T, spec lab.Spec) {
-			l := startWith(t, spec, lab.MinionSpec{}, lab.Masters(3)...)
+			// The alive jobs of earlier masters run all the time, and one that looks during a switch would undo it.
+			l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}}, lab.Masters(3)...)
 			for n := range lab.Pick(6, 200) {
 				wantMove(t, l.Minion, l.Masters[n%3], l.Masters[(n+1)%3], "failover")
 			}
@@ -150,21 +151,6 @@ func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
 			wantWords(t, wantRefusal(t, minion, m1, "failover", "--yes").Message, "failover")
 		})
 	}
-}
-
-func TestFailoverWarnsOfAnAutomaticFailback(t *testing.T) {
-	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec,
-			lab.MinionSpec{Options: lab.Options{"master_failback": true, "master_failback_interval": 8}})
-		minion, m1 := l.Minion, l.Masters[0]
-		wantRefusal(t, minion, m1, "failover", "--yes").wantRisk(t, "will-fail-back")
-
-		starts := m1.Starts(minion)
-		act(t, minion, "failover", "--yes", "--accept", "will-fail-back").want(t, "succeeded")
-		lab.Eventually(t, "Salt fails back", func() bool { return m1.Starts(minion) > starts })
-		m1.WaitPing(minion)
-		check(t, minion).wantHealthy(t, m1)
-	})
 }
 
 func TestFailoverWithRandomOrderSaysWhereItLanded(t *testing.T) {

@@ -59,6 +59,7 @@ type outcome struct {
 	From, To            string
 	Risks               []string
 	Message             string
+	AtRisk              []struct{ ID string } `json:"returns_at_risk"`
 
 	run lab.Result
 }

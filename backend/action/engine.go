@@ -35,6 +35,11 @@ type Engine struct {
 	Daemon   Daemon
 	Timeline *history.Timeline
 	ReadOnly bool
+	// StateDir keeps a hold. Empty means the platform's.
+	StateDir string
+
+	// listJobs, where set, replaces readJobs.
+	listJobs func() []job
 
 	mu sync.Mutex
 	// rehearsed is the deep look behind the latest plan.
@@ -50,7 +55,9 @@ var errBusy = errors.New("another action on this minion is running")
 type draft struct {
 	link.Plan
 	target link.Target
-	run    func(ctx context.Context, consent link.Consent, say func(string)) link.Result
+	// journey is nil unless it is a move.
+	journey *journey
+	run     func(ctx context.Context, consent link.Consent, say func(string)) link.Result
 }
 
 // Plan rehearses an action and changes nothing.
@@ -84,7 +91,7 @@ func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.
 	}
 	switch request.Action {
 	case link.Failover, link.Failback, link.Reconnect:
-		d.Refusal = e.planMove(s, &d)
+		d.Refusal = e.planMove(ctx, s, &d)
 	case link.Restart:
 		d.Refusal = e.planRestart(ctx, s, &d)
 	case link.Fix:
@@ -105,7 +112,7 @@ func (e *Engine) Apply(
 			progress(link.Step{Text: link.Clean(text)})
 		}
 	}
-	fresh, unlock, refusal := e.admit(ctx, plan, consent)
+	fresh, unlock, refusal := e.admit(ctx, plan, consent, say)
 	defer unlock()
 	intent, unbegun := e.Timeline.Begin(link.Record{Who: history.Operator(), Plan: plan, Consent: consent})
 	var result link.Result
@@ -125,7 +132,7 @@ func (e *Engine) Apply(
 }
 
 func (e *Engine) admit(
-	ctx context.Context, plan link.Plan, consent link.Consent,
+	ctx context.Context, plan link.Plan, consent link.Consent, say func(string),
 ) (fresh draft, unlock func(), refusal *link.Refusal) {
 	unlock = func() {}
 	if e.ReadOnly {
@@ -139,15 +146,38 @@ func (e *Engine) admit(
 	if err != nil {
 		return fresh, unlock, refuse(fmt.Sprintf("Cannot act now: %v.", err), "Look again when it has ended.")
 	}
-	fresh = e.draft(ctx, e.lookAgain(ctx), plan.Request)
-	fresh.Plan = link.Scrub(fresh.Plan)
-	if ctx.Err() != nil {
-		return fresh, release, refuse("Cancelled before anything was changed.", "")
+	waitUntil := time.Now().Add(waitOf(plan.Request))
+	for {
+		fresh = e.draft(ctx, e.lookAgain(ctx), plan.Request)
+		fresh.Plan = link.Scrub(fresh.Plan)
+		refusal = cmp.Or(overtaken(plan, fresh.Plan), fresh.Unconsented(consent), fresh.barred(consent))
+		planned := time.Now()
+		if refusal == nil && fresh.journey != nil {
+			fresh.journey.waitUntil = waitUntil
+			fresh.journey.awaitJobs(ctx, say)
+		}
+		if ctx.Err() != nil {
+			return fresh, release, refuse("Cancelled before anything was changed.", "")
+		}
+		// After a long wait the rehearsal is old.
+		if time.Since(planned) < rehearsalFresh {
+			return fresh, release, refusal
+		}
 	}
-	if refusal = overtaken(plan, fresh.Plan); refusal == nil {
-		refusal = fresh.Unconsented(consent)
+}
+
+// barred keeps the guard from what an operator has switched off since it decided.
+func (d draft) barred(consent link.Consent) *link.Refusal {
+	switch {
+	case !consent.Guard || d.journey == nil:
+		return nil
+	case d.journey.snapshot.GuardPause != nil:
+		return refuse("The guard is paused.", "")
+	case d.journey.snapshot.Hold != nil && d.Request.Action == link.Failback:
+		return refuse("The minion is held.", "")
+	default:
+		return nil
 	}
-	return fresh, release, refusal
 }
 
 // lookAgain reuses a rehearsal made a moment ago, once, if the daemon and its links have not changed since.

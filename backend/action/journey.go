@@ -2,39 +2,76 @@ package action
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"saltlink/backend/attach"
-	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/internal/list"
 	"saltlink/probes/bus"
 )
 
-const (
-	sendTimeout = 10 * time.Second
-	// hopTimeout is what one switch may take on a starved host, besides the time that Salt gives each master.
-	hopTimeout = 30 * time.Second
-	// signInTime is how long a new link may lack its request socket before it is believed without one.
-	signInTime  = 3 * time.Second
-	pollEvery   = 20 * time.Millisecond
-	longestRest = 2 * time.Second
-)
-
 // journey is a move under way.
 type journey struct {
+	engine *Engine
 	daemon Daemon
+	// bus is nil for a daemon that offers none.
+	bus *bus.Client
 	situation
+	request link.Request
+	consent link.Consent
+	// leaves names the masters whose link ends.
+	leaves []string
 	target int
 	// hops is the route, unless the minion goes by chance.
 	hops     []hop
 	byChance bool
 	// moved tells that an event has been sent, so that "refused" would no longer be true.
 	moved bool
+	// landed is the last new link, or nil after an event that made none.
+	landed *attach.Link
+
+	// waitUntil ends the wait for running jobs, and awaited holds the pids of those seen.
+	waitUntil time.Time
+	awaited   map[int]bool
+	atRisk    []link.RunningJob
+
+	paused   bool
+	schedule bus.ScheduleCopy
+	uncopied error
+}
+
+// newJourney makes the move of a draft. way sends its events.
+func (e *Engine) newJourney(s situation, d *draft, way func(*journey, context.Context, func(string)) *ending) *journey {
+	j := &journey{
+		engine: e, daemon: e.Daemon, bus: busOf(e.Daemon), situation: s, request: d.Request, awaited: map[int]bool{},
+	}
+	d.journey = j
+	d.run = func(ctx context.Context, consent link.Consent, say func(string)) link.Result {
+		j.consent = consent
+		return j.finish(ctx, d.Plan, way(j, ctx, say))
+	}
+	return j
+}
+
+// finish leaves the minion's schedule and hold as they should be, however the move has ended.
+func (j *journey) finish(ctx context.Context, plan link.Plan, end *ending) link.Result {
+	if j.landed != nil {
+		held, err := j.keepHold(ctx, *j.landed, j.consent)
+		if err != nil {
+			end.outcome, held = link.Failed, fmt.Sprintf(" But the hold could not be changed: %v.", err)
+		}
+		end.message += held
+	}
+	end.message += j.putScheduleBack(ctx)
+	if len(j.atRisk) > 0 {
+		end.message += " The master may not get the return of " +
+			link.Join(list.Map(j.atRisk, link.RunningJob.String)) + "."
+	}
+	result := end.result(plan)
+	result.AtRisk = j.atRisk
+	return result
 }
 
 // ending is the outcome of an action.
@@ -51,26 +88,26 @@ func (e *ending) result(plan link.Plan) link.Result {
 }
 
 // travel sends one event at a time, and sees where each has led before it sends the next.
-func (j *journey) travel(ctx context.Context, plan link.Plan, consent link.Consent, say func(string)) link.Result {
+func (j *journey) travel(ctx context.Context, say func(string)) *ending {
 	from, now := j.attachment.Links[0], j.attachment
 	for tries := 1; ; tries++ {
 		on, failback := now.Links[0], len(j.hops) > 0 && j.hops[0].failback
 		say("Leaving " + on.Name)
-		landed, stop := j.step(ctx, now, "", func(ctx context.Context) error {
+		landed, stop := j.step(ctx, now, "", say, func(ctx context.Context) error {
 			if failback {
 				return j.daemon.Failback(ctx, j.Masters[0].Entry)
 			}
 			return j.daemon.Disconnect(ctx, j.Masters[on.Master].SaltName())
 		})
 		if stop != nil {
-			return stop.result(plan)
+			return stop
 		}
 		say("Attached to " + landed.Name)
 		if landed.Master == j.target || (j.target == anyOther && landed.Name != from.Name) {
-			return verified(ctx, j.daemon, landed.Name, arrival(from.Name, landed.Name), landed.Name).result(plan)
+			return verified(ctx, j.daemon, landed.Name, arrival(from.Name, landed.Name), landed.Name)
 		}
-		if why := j.goOn(on, landed, tries, consent); why != "" {
-			return j.shortOf(plan, from, landed, why).result(plan)
+		if why := j.goOn(on, landed, tries); why != "" {
+			return j.shortOf(from, landed, why)
 		}
 		now = attach.Attachment{Known: true, Links: []attach.Link{landed}}
 	}
@@ -84,7 +121,7 @@ func arrival(from, to string) string {
 }
 
 // goOn prepares the next hop, or says why there is none.
-func (j *journey) goOn(left, landed attach.Link, tries int, consent link.Consent) string {
+func (j *journey) goOn(left, landed attach.Link, tries int) string {
 	switch {
 	case landed.Master == attach.Unlisted:
 		return "no configured name leads there"
@@ -103,134 +140,21 @@ func (j *journey) goOn(left, landed attach.Link, tries int, consent link.Consent
 	order := without(j.hops[0].after.order, landed.Master)
 	j.hops = j.route(rotation{order: append([]int{landed.Master}, order...), on: landed.Master}, j.target)
 	if unsafe || j.hops == nil || left.Master == landed.Master || tries > 2*len(j.Masters) ||
-		!consent.Accepts(link.RiskViaOtherMasters) {
+		!j.consent.Accepts(link.RiskViaOtherMasters) {
 		return "Salt tried its masters in another order, or the target did not take it in time"
 	}
 	return ""
 }
 
-func (j *journey) shortOf(plan link.Plan, from, landed attach.Link, why string) *ending {
+func (j *journey) shortOf(from, landed attach.Link, why string) *ending {
 	if landed.Name == from.Name {
 		return &ending{link.Failed, landed.Name, fmt.Sprintf("The minion is back on %s: %s.", landed.Name, why)}
 	}
+	goal := "one of its masters"
+	if j.target != anyOther {
+		goal = j.Masters[j.target].Entry
+	}
 	return &ending{
-		link.Elsewhere, landed.Name,
-		fmt.Sprintf("The minion is attached to %s, not %s: %s.", landed.Name, plan.To, why),
+		link.Elsewhere, landed.Name, fmt.Sprintf("The minion is attached to %s, not %s: %s.", landed.Name, goal, why),
 	}
-}
-
-// step sends an event and waits for a new link, to the named master or to any.
-func (j *journey) step(
-	ctx context.Context, before attach.Attachment, name string, send func(context.Context) error,
-) (attach.Link, *ending) {
-	j.settle(ctx, before.Links)
-	sending, cancel := context.WithTimeout(ctx, sendTimeout)
-	err := send(sending)
-	cancel()
-	if err != nil && !errors.Is(err, bus.ErrMaybeDelivered) {
-		stop := &ending{link.Refused, namesOf(before), fmt.Sprintf("The event did not reach the minion: %v.", err)}
-		if j.moved {
-			stop.outcome = link.Elsewhere
-		}
-		return attach.Link{}, stop
-	}
-	j.moved = true
-	ctx, cancel = context.WithTimeout(ctx, j.patience())
-	defer cancel()
-	landed, seen, arrived := j.await(ctx, before, name)
-	if arrived {
-		return landed, nil
-	}
-	return attach.Link{}, j.explain(seen, before, err)
-}
-
-func (j *journey) patience() time.Duration {
-	silent := slices.DeleteFunc(j.configuredOrder(), func(index int) bool { return j.prospectOf(index).lands() })
-	return hopTimeout + time.Duration(1+3*len(silent))*j.Config.Link.AuthTimeout
-}
-
-// await polls until the daemon holds a new link, has signed in there, takes jobs, and still holds that link.
-func (j *journey) await(
-	ctx context.Context, before attach.Attachment, name string,
-) (landed attach.Link, seen link.Observation, arrived bool) {
-	var since time.Time
-	old := slices.Concat(before.Links, before.Rivals)
-	arrived = poll(ctx, func() bool {
-		if seen = j.daemon.Look(ctx, link.Links); seen.PID() != j.PID() {
-			return true
-		}
-		now := attach.Of(seen)
-		// A socket that has been seen gone may come back with the same ends, where the config fixes the source port.
-		old = slices.DeleteFunc(old, func(l attach.Link) bool {
-			return now.Known && !holds(now, l) && !slices.ContainsFunc(now.Rivals, sameAs(l))
-		})
-		fresh, found := list.Find(now.Links, func(l attach.Link) bool {
-			return (name == "" || l.Name == name) && !slices.ContainsFunc(old, sameAs(l))
-		})
-		if !found {
-			return false
-		}
-		if !sameAs(landed)(fresh) {
-			since = time.Now()
-		}
-		landed = fresh
-		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) &&
-			holds(attach.Of(j.daemon.Look(ctx, link.Links)), landed)
-	})
-	return landed, seen, arrived && seen.PID() == j.PID()
-}
-
-func (j *journey) explain(seen link.Observation, before attach.Attachment, sendErr error) *ending {
-	now := attach.Of(seen)
-	switch on := namesOf(now); {
-	case !now.Known:
-		return &ending{
-			link.Unverified, "",
-			"The event was sent, and the daemon's sockets no longer tell where it is. See `saltlink check`.",
-		}
-	case seen.PID() != j.PID():
-		return &ending{link.Failed, on, "The daemon ended after the event. See `saltlink check`."}
-	case now.Same(before) && sendErr != nil:
-		return &ending{
-			link.Unverified, on,
-			fmt.Sprintf("The minion is still on %s, and may yet act on the event: %v.", orNone(on), sendErr),
-		}
-	case now.Same(before):
-		return &ending{link.Failed, on, fmt.Sprintf("The minion ignored the event, and is still on %s.", orNone(on))}
-	case len(now.Links) < max(len(before.Links), 1):
-		return &ending{
-			link.Failed, on,
-			fmt.Sprintf("The minion dropped its link and has not made a new one in %s. See `saltlink check --deep`.",
-				link.Span(j.patience())),
-		}
-	default:
-		return &ending{
-			link.Unverified, on,
-			fmt.Sprintf("The daemon holds a socket to %s, and was not seen to take jobs there. See `saltlink check`.",
-				on),
-		}
-	}
-}
-
-func sameAs(a attach.Link) func(attach.Link) bool {
-	return func(b attach.Link) bool { return attach.SameSocket(a.Socket, b.Socket) }
-}
-
-func holds(attachment attach.Attachment, l attach.Link) bool {
-	return slices.ContainsFunc(attachment.Links, sameAs(l))
-}
-
-func namesOf(attachment attach.Attachment) string {
-	return strings.Join(list.Map(attachment.Links, func(l attach.Link) string { return l.Name }), ", ")
-}
-
-// poll returns true as soon as done does, and false when ctx ends.
-// It rests for as long as a reading took, so that on a slow host it does not starve the minion that it waits for.
-func poll(ctx context.Context, done func() bool) bool {
-	for start := time.Now(); !done(); start = time.Now() {
-		if !wait.For(ctx, min(max(pollEvery, time.Since(start)), longestRest)) {
-			return false
-		}
-	}
-	return true
 }

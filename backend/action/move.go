@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
-	"saltlink/probes/release"
 )
 
 const (
@@ -19,9 +18,9 @@ const (
 		"The minion is not restarted."
 )
 
-func (e *Engine) planMove(s situation, d *draft) *link.Refusal {
+func (e *Engine) planMove(ctx context.Context, s situation, d *draft) *link.Refusal {
 	if s.Mode() != link.ModeFailover {
-		return e.planReconnect(s, d)
+		return e.planReconnect(ctx, s, d)
 	}
 	on := s.attachment.Links[0].Master
 	target, refusal := s.targetOf(d.Request, on)
@@ -31,22 +30,23 @@ func (e *Engine) planMove(s situation, d *draft) *link.Refusal {
 	if refusal != nil {
 		return refusal
 	}
-	j := &journey{daemon: e.Daemon, situation: s, target: target}
+	j := e.newJourney(s, d, (*journey).travel)
+	j.target, j.leaves = target, s.snapshot.AttachedTo
 	if s.shuffles(on) && (target != 0 || !s.heedsFailback()) {
 		refusal = s.planByChance(d, j)
 	} else {
 		refusal = s.planRoute(d, j)
 	}
+	if refusal == nil {
+		refusal = s.planReturn(d, j.target)
+	}
 	if refusal != nil {
 		return refusal
 	}
 	s.warnOfRace(d)
-	s.addFailbackRisk(d, j.target)
 	s.addConfigRisk(d)
+	j.planJobs(ctx, d)
 	d.Steps = append(d.Steps, startEvent)
-	d.run = func(ctx context.Context, consent link.Consent, say func(string)) link.Result {
-		return j.travel(ctx, d.Plan, consent, say)
-	}
 	return nil
 }
 
@@ -200,24 +200,6 @@ func (s situation) planByChance(d *draft, j *journey) *link.Refusal {
 	d.risk(link.RiskRandomOrder,
 		"random_master leaves the destination to chance, and each master that it lands on sees a start event.")
 	return nil
-}
-
-func (s situation) addFailbackRisk(d *draft, target int) {
-	if !s.Config.Link.Failback || !s.startsAliveJob() || target == 0 || d.Request.Action == link.Reconnect {
-		return
-	}
-	first := s.Masters[0]
-	if first.Probe != nil && !first.Probe.Answered {
-		d.Steps = append(d.Steps,
-			"master_failback will bring the minion back to "+first.Entry+" once that answers again.")
-		return
-	}
-	delay := "about " + link.Span(s.Config.Link.FailbackInterval)
-	if s.SaltHas(release.RunsNewJobsAtOnce) {
-		delay = "seconds, since this release does not wait for master_failback_interval"
-	}
-	d.risk(link.RiskWillFailBack,
-		fmt.Sprintf("master_failback is on, so the minion will return to %s by itself within %s.", first.Entry, delay))
 }
 
 // addConfigRisk covers a daemon that may have read other masters or keys than those that were rehearsed.

@@ -10,7 +10,7 @@ import (
 
 // planReconnect plans new links for a single or active-active minion,
 // which answers the loss of a master by signing in there again.
-func (e *Engine) planReconnect(s situation, d *draft) *link.Refusal {
+func (e *Engine) planReconnect(ctx context.Context, s situation, d *draft) *link.Refusal {
 	targets, refusal := s.linksToRenew(d.Request)
 	if refusal != nil {
 		return refusal
@@ -37,10 +37,10 @@ func (e *Engine) planReconnect(s situation, d *draft) *link.Refusal {
 		d.Steps = append(d.Steps, s.describeHop(index, hop{after: rotation{on: index}})...)
 	}
 	s.addConfigRisk(d)
+	j := e.newJourney(s, d, (*journey).renew)
+	j.leaves = d.Route
+	j.planJobs(ctx, d)
 	d.Steps = append(d.Steps, startEvent)
-	d.run = func(ctx context.Context, _ link.Consent, say func(string)) link.Result {
-		return (&journey{daemon: e.Daemon, situation: s}).renew(ctx, d.Plan, targets, say)
-	}
 	return nil
 }
 
@@ -71,20 +71,20 @@ func (s situation) linksToRenew(request link.Request) ([]int, *link.Refusal) {
 }
 
 // renew reconnects one link after another, so that an active-active minion is never left with none.
-func (j *journey) renew(ctx context.Context, plan link.Plan, targets []int, say func(string)) link.Result {
+func (j *journey) renew(ctx context.Context, say func(string)) *ending {
 	sent := map[string]bool{}
-	for _, index := range targets {
-		m := j.Masters[index]
+	for _, name := range j.leaves {
+		m := j.Masters[j.indexOf(name)]
 		send := func(ctx context.Context) error { return j.daemon.Disconnect(ctx, m.SaltName()) }
 		if sent[m.SaltName()] {
 			send = func(context.Context) error { return nil }
 		}
 		sent[m.SaltName()] = true
 		say("Reconnecting to " + m.Entry)
-		if _, stop := j.step(ctx, j.attachment, m.Entry, send); stop != nil {
-			return stop.result(plan)
+		if _, stop := j.step(ctx, j.attachment, m.Entry, say, send); stop != nil {
+			return stop
 		}
 	}
-	message := "The minion has a new link to " + link.Join(plan.Route) + "."
-	return verified(ctx, j.daemon, plan.To, message, plan.Route...).result(plan)
+	message := "The minion has a new link to " + link.Join(j.leaves) + "."
+	return verified(ctx, j.daemon, strings.Join(j.leaves, ", "), message, j.leaves...)
 }

@@ -16,6 +16,10 @@ const (
 	youngLink = time.Second
 	// settleTimeout is how long Salt keeps trying one request, by default.
 	settleTimeout = 30 * time.Second
+	// gapTime is how long a move looks for a gap between short jobs, once it no longer waits for long ones.
+	gapTime = 2 * time.Second
+	// returnTime is how long a return may take from the bus to the daemon's socket.
+	returnTime = 250 * time.Millisecond
 )
 
 // needsLull tells that harm can come of leaving a master with a request under way,
@@ -41,37 +45,80 @@ func (s situation) isDead(l attach.Link) bool {
 	return m.Answers == link.No || step.Step == link.StepReturn || s.Sockets.Gone(l.Socket.Local.Addr())
 }
 
-// settle waits until the minion has no request under way at the living masters that it is about to leave.
-func (j *journey) settle(ctx context.Context, links []attach.Link) {
-	if !j.needsLull() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
-	defer cancel()
-	start := time.Now()
-	poll(ctx, func() bool {
-		table := j.daemon.Look(ctx, link.Links).Sockets.Sockets
-		return !slices.ContainsFunc(links, func(l attach.Link) bool {
-			if j.isDead(l) {
-				return false
-			}
-			if l.Socket.Health == nil {
-				return j.moved && time.Since(start) < 2*youngLink
-			}
-			return slices.ContainsFunc(table, func(socket sockets.Socket) bool { return busy(l, socket) })
-		})
-	})
+// lull is what goes on in the minion at one moment.
+type lull struct {
+	// since is the time before which every return has been answered.
+	since time.Time
+	// racing: a request under way could strand the minion. long: a published job runs.
+	// short: a job starts or returns, or one of Salt's own may move the minion.
+	racing, long, short bool
 }
 
-// busy tells that the socket is the link and is young, or is a request at its master that has had no answer yet.
-func busy(l attach.Link, socket sockets.Socket) bool {
-	health := socket.Health
-	switch {
-	case health == nil || socket.PID != l.Socket.PID:
-		return false
-	case attach.SameSocket(socket, l.Socket):
-		return health.LastSent < youngLink
-	default:
-		return socket.Remote == l.Request && health.LastSent < min(health.LastData, settleTimeout)
+func (l lull) calm() bool { return !l.racing && !l.long && !l.short }
+
+// settle pauses Salt's alive and failback jobs, and waits for a moment at which the minion can leave the links
+// unharmed. It returns the last moment that it saw.
+func (j *journey) settle(ctx context.Context, links []attach.Link, say func(string)) (now lull) {
+	start, longUntil := time.Now(), time.Now()
+	if j.working() && j.waitUntil.After(start) {
+		longUntil = j.waitUntil
 	}
+	var pausedAt time.Time
+	told := start
+	poll(ctx, func() bool {
+		if time.Since(pausedAt) > pauseTime/3 && j.pauseLinkJobs(ctx, time.Since(start)+pauseTime) {
+			pausedAt = time.Now()
+		}
+		now = j.lullNow(ctx, links, start)
+		now.short = now.short || pausedAt.IsZero() && time.Since(start) < gapTime
+		if time.Since(told) > progressEvery {
+			told = time.Now()
+			say("Waiting for a moment with no job and no request under way")
+		}
+		late := time.Since(longUntil)
+		return (!now.racing || time.Since(start) >= settleTimeout) && (!now.long || late >= 0) &&
+			(!now.short || late >= gapTime)
+	})
+	return now
+}
+
+func (j *journey) lullNow(ctx context.Context, links []attach.Link, start time.Time) lull {
+	quietFrom := time.Now().Add(-returnTime)
+	now, working := lull{since: quietFrom}, j.working()
+	for _, b := range j.jobs(ctx) {
+		// Some releases remove the file of a job before it has returned.
+		now.long = now.long || working && b.awaited()
+		now.short = now.short || b.movesMinion() || working && (b.short() || b.ID == "" && j.awaited[b.PID])
+		j.awaited[b.PID] = j.awaited[b.PID] || b.awaited()
+	}
+	table := j.daemon.Look(ctx, link.Links).Sockets.Sockets
+	now.short = now.short || working && len(j.returns(quietFrom)) > 0
+	for _, l := range links {
+		waiting := unanswered(l, table)
+		if since := quietFrom.Add(-waiting); since.Before(now.since) {
+			now.since = since
+		}
+		if j.isDead(l) && (!j.moved || j.Mode() != link.ModeFailover) {
+			continue
+		}
+		// Only Linux tells the age of a link.
+		young := l.Socket.Health == nil && j.moved && time.Since(start) < 2*youngLink ||
+			slices.ContainsFunc(table, func(socket sockets.Socket) bool {
+				return attach.SameSocket(socket, l.Socket) && socket.Health != nil && socket.Health.LastSent < youngLink
+			})
+		now.short = now.short || waiting > 0
+		now.racing = now.racing || j.needsLull() && (waiting > 0 || young)
+	}
+	return now
+}
+
+// unanswered is 0 unless a request waits at the link's master, and then how long that has sent no answer.
+func unanswered(l attach.Link, table []sockets.Socket) (longest time.Duration) {
+	for _, socket := range table {
+		if health := socket.Health; health != nil && socket.PID == l.Socket.PID && socket.Remote == l.Request &&
+			health.LastSent < min(health.LastData, settleTimeout) {
+			longest = max(longest, min(health.LastData, settleTimeout))
+		}
+	}
+	return longest
 }

@@ -27,7 +27,7 @@ func TestAMoveWaitsForALullOnlyWhereItMust(t *testing.T) {
 		"the race":            {racing, "zeromq", unanswered, false, settleTimeout},
 		"3006 over tcp":       {sound, "tcp", unanswered, false, settleTimeout},
 		"no request":          {racing, "zeromq", answered, false, 0},
-		"a sound release":     {sound, "zeromq", unanswered, false, 0},
+		"a sound release":     {sound, "zeromq", unanswered, false, time.Second + gapTime},
 		"no answer will come": {racing, "zeromq", unanswered, true, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -46,7 +46,7 @@ func TestAMoveWaitsForALullOnlyWhereItMust(t *testing.T) {
 				return nil
 			}
 			engine := s.engine(t.TempDir())
-			plan := engine.Plan(t.Context(), failover)
+			plan := engine.Plan(t.Context(), link.Request{Action: link.Failover, Wait: link.Millis(time.Second)})
 			if warned := strings.Contains(strings.Join(plan.Steps, " "), "saltlink restart"); warned != c.dead {
 				t.Errorf("%s: %q", name, plan.Steps)
 			}

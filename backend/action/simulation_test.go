@@ -26,11 +26,12 @@ type simulation struct {
 	starts []int
 	// sending, where set, replaces its answer to an event.
 	sending func() error
+	running func() []job
 }
 
 func simulate(config string) *simulation {
 	s := &simulation{Scene: linktest.New("3008.4", config).Attach(1), on: 1, chance: rand.New(rand.NewPCG(1, 2))}
-	s.order = s.configured()
+	s.order, s.running = s.configured(), func() []job { return nil }
 	return s
 }
 
@@ -39,7 +40,10 @@ func (s *simulation) engine(dir string) *Engine {
 	s.Config.Link.PKIDir, s.Config.Dir = dir, dir
 	file := filepath.Join(dir, "file")
 	_ = os.WriteFile(file, nil, 0o600)
-	return &Engine{Daemon: s, Timeline: history.Open(history.Options{StateDir: file})}
+	return &Engine{
+		Daemon: s, Timeline: history.Open(history.Options{StateDir: file}), StateDir: filepath.Join(dir, "state"),
+		listJobs: func() []job { return s.running() },
+	}
 }
 
 func (s *simulation) configured() (order []int) {

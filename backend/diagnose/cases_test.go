@@ -38,6 +38,17 @@ var elsewhere = netip.MustParseAddr("192.0.2.99")
 
 func texts(items ...string) []string { return items }
 
+func holdWith(change func(*Scene)) func(*Scene) {
+	return func(s *Scene) {
+		s.Attach(2).LoopAt = s.At
+		s.Loop.Jobs = append(s.Loop.Jobs, bus.Job{Name: "__master_failback", Disabled: true, Held: true})
+		s.Observation.Hold = &link.Hold{
+			Term: link.Term{Who: "admin", Since: s.At.Add(-time.Minute)}, Master: Name(2), PID: PID,
+		}
+		change(s)
+	}
+}
+
 func faultyCheck(s *Scene) {
 	s.Check = install.Check{
 		Method: install.LocalEnd, File: "win_status.py", Line: 510, Text: "if conn.laddr.port == port",
@@ -247,12 +258,34 @@ var configCases = []verdictCase{
 		s.Attach(2)
 		s.Loop.Jobs = append(s.Loop.Jobs, bus.Job{Name: "__master_failback", Disabled: true})
 	}, warning, texts("warning failback-inactive"), texts("enable_job __master_failback")},
-	{"jobs wiped on the first master", Failover + failback, wipeOn(1), ok, texts("info alive-check-off"),
-		texts("pillar is refreshed")},
+	{"jobs wiped on the first master", Failover + failback, wipeOn(1), ok,
+		texts("info alive-check-off", "info mine-job-missing"), texts("pillar is refreshed")},
 	{"jobs wiped on a standby", Failover + failback, wipeOn(2), warning,
-		texts("warning failback-inactive", "info alive-check-off"), texts("pillar is refreshed", "saltlink failback")},
+		texts("warning failback-inactive", "info alive-check-off", "info mine-job-missing"),
+		texts("pillar is refreshed", "saltlink failback")},
 	{"no jobs in the midst of a switch on 3006", Failover + failback,
-		func(s *Scene) { wipeOn(2)(s); s.Salt.Version = "3006.29" }, ok, nil, nil},
+		func(s *Scene) { wipeOn(2)(s); s.Salt.Version = "3006.29" }, ok, texts("info mine-job-missing"), nil},
+	{"no mine job, and mine functions", Failover + "mine_functions: {test.ping: []}\nmine_interval: 5\n",
+		func(s *Scene) { s.Loop.Jobs = s.Loop.Jobs[:1] }, warning, texts("warning mine-job-missing"),
+		texts("schedule.add __mine_interval", "minutes=5")},
+	{"no mine job, and no mine", Failover + "mine_enabled: false\n",
+		func(s *Scene) { s.Loop.Jobs = s.Loop.Jobs[:1] }, ok, nil, nil},
+	{"held", Failover + failback, holdWith(func(*Scene) {}), ok, texts("info held"),
+		texts("admin holds", "until a failback", "restart")},
+	{"a hold that has run out", Failover + failback, holdWith(func(s *Scene) {
+		s.Observation.Hold.Until, s.Loop.Jobs[2].Disabled = s.At, false
+	}), ok, nil, nil},
+	{"a hold of an earlier daemon", Failover, holdWith(func(s *Scene) { s.Observation.Hold.PID++ }), ok, nil, nil},
+	{"a hold on a master that was lost", Failover, holdWith(func(s *Scene) { s.Attach(3) }), ok, nil, nil},
+	{"a hold that Salt's own switch has undone", Failover + failback,
+		holdWith(func(s *Scene) { s.Loop.Jobs[2] = bus.Job{Name: "__master_failback"} }), ok, nil, nil},
+	{"a paused guard", Failover, func(s *Scene) { s.GuardPause = &link.Term{Who: "admin"} }, ok,
+		texts("info guard-paused"), texts("admin", "serve resume")},
+	{"the key is pending on the master in use", Failover, func(s *Scene) {
+		s.Shallow()
+		s.Log(link.CodeKeyPending, "")
+		s.Recent.Complaints[0].At = s.At.Add(-3 * time.Second)
+	}, critical, texts("critical key-pending"), texts(Name(1) + " has not accepted")},
 	{"a failback job that is yet to come", Failover + failback,
 		func(s *Scene) { before := s.Loop; s.Attach(2).Loop = before }, ok, nil, nil},
 	{"saved within the tick of the start", Failover, func(s *Scene) {

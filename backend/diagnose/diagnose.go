@@ -96,7 +96,7 @@ func (s *scene) verdict(findings []link.Finding, path []link.PathStep) (link.Sta
 	if len(standbys) > 0 {
 		summary += "; " + link.Count(len(standbys), "standby answers", "standbys answer") + " too"
 	}
-	return link.StatusOK, summary + "." + notProven(path)
+	return link.StatusOK, summary + "." + s.standing() + notProven(path)
 }
 
 func sentence(text string) string {

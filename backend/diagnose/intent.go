@@ -56,7 +56,7 @@ var failbackInactive = rule{
 		"use `saltlink failback`, or let `saltlink serve --guard` do it.",
 	config: true,
 	find: func(s *scene) []link.Finding {
-		if !s.configRead() || !s.Config.Link.Failback {
+		if !s.configRead() || !s.Config.Link.Failback || s.hold() != nil {
 			return nil
 		}
 		finding := link.Finding{Severity: link.Warning, Evidence: []string{s.setting("master_failback")}}

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"saltlink/backend/link"
 	"saltlink/backend/words"
@@ -60,17 +61,23 @@ func (k keyFault) find(s *scene) []link.Finding {
 	return k.fromLog(s)
 }
 
-// fromLog believes a logged error only of masters that the minion should be attached to and is not: at the default
-// level the log does not show the good connection that ends an error.
+// fromLog believes a logged error of masters that the minion should be attached to and is not: at the default level
+// the log does not show the good connection that ends an error. The exception is a daemon that authenticates again
+// on its link, and says every few seconds that its key is pending.
 func (k keyFault) fromLog(s *scene) []link.Finding {
 	complaint, logged := s.complaint(k.code)
-	ended := s.down() && k.code != link.CodeKeyRejected
-	if !logged || ended || !s.attachment.Known || (len(s.attachment.Links) > 0 && s.mode != link.ModeActiveActive) {
+	if ended := s.down() && k.code != link.CodeKeyRejected; !logged || ended || !s.attachment.Known {
+		return nil
+	}
+	onLink := len(s.attachment.Links) > 0 && s.mode != link.ModeActiveActive
+	age := s.since(complaint.At)
+	if onLink && (k.code != link.CodeKeyPending || complaint.At.IsZero() || age >= s.linkAge() ||
+		age > s.Config.Link.AcceptanceWait+time.Second) {
 		return nil
 	}
 	suspects := s.mastersWhere(func(m masterScene) bool {
 		named := complaint.Master == "" || m.loggedAs(complaint.Master)
-		return named && m.link == nil && m.answers() != link.No &&
+		return named && (m.link != nil) == onLink && m.answers() != link.No &&
 			(m.Rehearsal == nil || k.rehearsed(s, m) == link.Unsure)
 	})
 	if len(suspects) == 0 {
@@ -78,6 +85,9 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 	}
 	finding := k.finding(s, suspects[0], strings.Join(names(suspects), " or "), master.Rehearsal{},
 		[]string{"The log says: " + complaint.Line})
+	if onLink {
+		finding.Summary = suspects[0].name + " has not accepted this minion's key, and the minion waits for that."
+	}
 	if len(suspects) == 1 {
 		finding.Master = suspects[0].name
 	}

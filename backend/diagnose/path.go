@@ -88,6 +88,10 @@ func (s *scene) authentication(m masterScene) proof {
 		return broken("", s.since(m.reached.At), "%s does not answer: %s", m.name, Trouble(*m.reached.Probe))
 	case key == link.KeyPending || key == link.KeyRejected:
 		return broken("", s.since(s.DeepAt), "The minion's key is %s on %s", key, m.name)
+	case m.link != nil && slices.ContainsFunc(s.found, func(f link.Finding) bool {
+		return f.Code == link.CodeKeyPending && f.Master == m.name
+	}):
+		return broken("", 0, "The daemon's log says that its key is pending on %s", m.name)
 	case s.Process.Daemon == nil || !s.attachment.Known:
 		return unproven("The daemon's sockets cannot be seen")
 	case m.link == nil:

@@ -17,6 +17,11 @@ const dataJustNow = 3 * time.Second
 func (s *scene) publishing(m masterScene) proof {
 	probed := s.PathTo(m.name).Publisher
 	probe, age := cmp.Or(probed.Probe, &master.Result{Failure: master.NotProbed}), s.since(probed.At)
+	// A watch does not ask a publisher whose data keeps coming.
+	if probe.Answered && m.link != nil && m.link.Socket.Health != nil && age > heardLately &&
+		m.link.Socket.Health.LastData < age {
+		return proven(m.link.Socket.Health.LastData, "The publisher of %s has sent data to the minion", m.name)
+	}
 	if probe.Answered {
 		return proven(age, "The publisher of %s answers a new connection", m.name)
 	}

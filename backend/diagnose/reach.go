@@ -112,8 +112,14 @@ func (s *scene) silentMaster(m masterScene, fault, remedy string) *link.Finding 
 func (s *scene) offerFailover(m masterScene, finding *link.Finding, remedy string) {
 	finding.Remedy = remedy
 	if m.link != nil && s.mode == link.ModeFailover && slices.ContainsFunc(s.masters, masterScene.spare) {
-		finding.Remedy = "Move the minion with `saltlink failover`. " + remedy
-		finding.Cure = &link.Request{Action: link.Failover}
+		// Salt fails back to any master that answers a ping.
+		hold := m.link.Master == 0 && m.answers() == link.Yes && s.Config.Link.Failback
+		command := "`saltlink failover`"
+		if hold {
+			command = "`saltlink failover --hold`"
+		}
+		finding.Remedy = "Move the minion with " + command + ". " + remedy
+		finding.Cure = &link.Request{Action: link.Failover, Hold: hold}
 	}
 }
 

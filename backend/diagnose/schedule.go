@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 const (
 	aliveJobPrefix = "__master_alive_"
 	failbackJob    = "__master_failback"
+	mineJob        = "__mine_interval"
 	wipedByPillar  = "3007 and 3008 drop the alive and failback jobs when the pillar is refreshed before a " +
 		"switch and again after it."
 	wipedEvidence = "The daemon's live schedule lacks the job. " + wipedByPillar
@@ -66,4 +68,33 @@ func switchedOffEvidence(name string) string {
 func (s *scene) switchOn(name string) string {
 	return fmt.Sprintf("Run %s, or %s if only that job is off.", s.asAdministrator("salt-call schedule.enable"),
 		s.asAdministrator("salt-call schedule.enable_job "+link.ShellWord(name)))
+}
+
+var mineJobMissing = rule{
+	Code: link.CodeMineJobMissing,
+	Meaning: "The daemon no longer runs `mine.update` on a timer, so its mine data grows old. 3006 and 3007 drop " +
+		"that job when they switch masters. saltlink puts it back after its own moves.",
+	Seen: "`mine_enabled` is on, and the daemon's live schedule lacks `" + mineJob + "`. It is a warning where the " +
+		"config sets `mine_functions`, and else advice: saltlink cannot see whether the pillar sets them.",
+	remedy: func(s *scene) string {
+		minutes := cmp.Or(int(s.Config.Link.MineInterval.Minutes()), 60)
+		return "Run " + s.asAdministrator(fmt.Sprintf(
+			"salt-call schedule.add %s function=mine.update minutes=%d return_job=False", mineJob, minutes)) +
+			", or restart the minion."
+	},
+	find: func(s *scene) []link.Finding {
+		if !s.usesMasters() || s.Config.Link.MineInterval <= 0 || s.Loop == nil || !s.Loop.Listed ||
+			len(s.attachment.Links) == 0 ||
+			slices.ContainsFunc(s.Loop.Jobs, func(job bus.Job) bool { return job.Name == mineJob }) {
+			return nil
+		}
+		finding := link.Finding{
+			Severity: link.Info, Summary: "The mine job is gone, so mine data is not refreshed on a timer.",
+			Evidence: []string{"The daemon's live schedule lacks " + mineJob + "."},
+		}
+		if s.Config.Link.MineFunctions {
+			finding.Severity = link.Warning
+		}
+		return one(finding)
+	},
 }

@@ -27,6 +27,7 @@ func (s *scene) view() link.Snapshot {
 	if s.attachment.Known {
 		snapshot.AttachedTo = names(s.mastersWhere(func(m masterScene) bool { return m.link != nil }))
 	}
+	snapshot.Hold, snapshot.GuardPause = s.hold(), s.guardPause()
 	snapshot.Masters = list.Map(s.masters, s.masterView)
 	for _, event := range s.Recent.Events {
 		if event.Kind.IsSwitch() && !s.Ahead(event.At) && s.At.Sub(event.At) <= time.Hour {

@@ -38,8 +38,16 @@ type Plan struct {
 	Returning []string
 }
 
-// Prepare rehearses the moves, to the named master or else to each minion's next, and changes nothing.
+// Prepare is PrepareRequest for moves to the named master.
+//
+// Deprecated: Use PrepareRequest.
 func Prepare[M Minion](ctx context.Context, master Master, minions []M, to string) Plan {
+	return PrepareRequest(ctx, master, minions, link.Request{To: to})
+}
+
+// PrepareRequest rehearses the request as a failover of each minion, and changes nothing.
+func PrepareRequest[M Minion](ctx context.Context, master Master, minions []M, request link.Request) Plan {
+	request.Action = link.Failover
 	reaches := master.Reaches(ctx)
 	views := list.MapAtOnce(len(minions), minions, func(minion M) sighting {
 		snapshot, err := minion.Look(ctx, link.Quick)
@@ -51,7 +59,7 @@ func Prepare[M Minion](ctx context.Context, master Master, minions []M, to strin
 			present[s.minion.ID()] = true
 		}
 	}
-	plan := Plan{Plan: fleet.Plan{Request: link.Request{Action: link.Failover, To: to}}}
+	plan := Plan{Plan: fleet.Plan{Request: request}}
 	absent := master.Absent(ctx, present)
 	views = slices.DeleteFunc(views, func(s sighting) bool {
 		if absent[s.minion.ID()] {
@@ -61,7 +69,7 @@ func Prepare[M Minion](ctx context.Context, master Master, minions []M, to strin
 	})
 	for batch := range slices.Chunk(views, atOnce) {
 		plan.Members = append(plan.Members, list.MapAtOnce(atOnce, batch, func(s sighting) fleet.Member {
-			return fleet.Member{Minion: leaving{s.minion, s}, Plan: s.plan(ctx, to)}
+			return fleet.Member{Minion: leaving{s.minion, s}, Plan: s.plan(ctx, request)}
 		})...)
 	}
 	for i, s := range views {

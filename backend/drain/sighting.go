@@ -20,8 +20,7 @@ type sighting struct {
 	reaches func(netip.Addr, int) bool
 }
 
-func (s sighting) plan(ctx context.Context, to string) link.Plan {
-	request := link.Request{Action: link.Failover, To: to}
+func (s sighting) plan(ctx context.Context, request link.Request) link.Plan {
 	switch blocked := s.Blocked[link.Failover]; {
 	case s.err != nil:
 		return s.minion.Refusal(request, fmt.Sprintf("It may be on this master, and cannot be asked: %v.", s.err))
@@ -34,7 +33,7 @@ func (s sighting) plan(ctx context.Context, to string) link.Plan {
 	aliased := slices.ContainsFunc(s.Masters, func(m link.Master) bool {
 		return m.Name != request.From && s.isThis(m.Name)
 	})
-	if aliased && to == "" {
+	if aliased && request.To == "" {
 		if request.To = s.nextOther(); request.To == "" {
 			return s.minion.Refusal(request,
 				"Every master of this minion that answers is this one, under one name or another.")
@@ -51,7 +50,7 @@ func (s sighting) plan(ctx context.Context, to string) link.Plan {
 		plan.Refusal = &link.Refusal{
 			Reason: "master_failback would bring it back at once: Salt " + s.SaltVersion +
 				" does not wait for the interval first.",
-			Instead: "Stop this master, and it fails over by itself; or turn master_failback off.",
+			Instead: "Add --hold; or stop this master, and it fails over by itself.",
 		}
 	}
 	return plan
@@ -86,7 +85,7 @@ func (s sighting) nextOther() string {
 // failback says when the minion would return to this master by itself, and is empty if it would not.
 func (s sighting) failback(plan link.Plan) string {
 	for _, risk := range plan.Risks {
-		if risk.Name == link.RiskWillFailBack && len(s.Masters) > 0 && s.isThis(s.Masters[0].Name) {
+		if risk.Name == link.RiskWillFailBack && !plan.Request.Hold && len(s.Masters) > 0 && s.isThis(s.Masters[0].Name) {
 			return risk.Why
 		}
 	}

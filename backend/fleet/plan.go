@@ -84,6 +84,8 @@ type Group struct {
 	// Plan is that of the first of them.
 	Plan  link.Plan
 	Names []string
+	// Busy names those on which jobs run.
+	Busy []string
 }
 
 // Groups puts minions with the same way, edit or refusal together. The refused come last.
@@ -99,7 +101,10 @@ func (p Plan) Groups() []Group {
 		if _, known := places[key]; !known {
 			places[key], groups = len(groups), append(groups, Group{Plan: plan})
 		}
-		groups[places[key]].Names = append(groups[places[key]].Names, Name(plan.Host, plan.ID))
+		group, name := &groups[places[key]], Name(plan.Host, plan.ID)
+		if group.Names = append(group.Names, name); len(plan.Jobs) > 0 {
+			group.Busy = append(group.Busy, name)
+		}
 	}
 	return groups
 }

@@ -181,12 +181,16 @@ type Settings struct {
 	// Misses is how many probes in a row a master must have left unanswered, and Timeout how long those waited.
 	Misses  int
 	Timeout time.Duration
+	// Patience is how long a master or its publisher may be silent before the guard leaves it.
+	Patience time.Duration
 	// Stall is how long a master that still shows some life may leave its probes unanswered.
 	Stall time.Duration
 	// FailbackAfter is how long the first master must have been well. Up to as much again is added by chance.
 	FailbackAfter time.Duration
 	// Spread is the longest wait that chance adds before a rescue, so that a fleet does not move at one instant.
 	Spread time.Duration
+	// FleetSize widens Spread, and the chance in a failback, to what a master can take from so many minions.
+	FleetSize int
 	// CoolDown is the pause before an action is repeated, and before any action after one that did not succeed.
 	CoolDown time.Duration
 	// Limit is the most actions in any hour.
@@ -199,6 +203,15 @@ type Settings struct {
 func Defaults(misses int, timeout time.Duration) Settings {
 	return Settings{
 		Misses: misses, Timeout: timeout, Stall: 2 * time.Minute, FailbackAfter: 30 * time.Second,
-		Spread: time.Second, CoolDown: 30 * time.Second, Limit: 6,
+		Patience: 10 * time.Second, Spread: time.Second, CoolDown: 30 * time.Second, Limit: 6,
 	}
+}
+
+// movesPerSecond is how fast a fleet may move. Each move asks the master for two authentications: the test, and the
+// minion's own. docs/serve.md has how many a master can do.
+const movesPerSecond = 20
+
+// spread is Spread for a fault that a whole fleet may have at once.
+func (s Settings) spread() time.Duration {
+	return max(s.Spread, time.Duration(s.FleetSize)*time.Second/movesPerSecond)
 }

@@ -25,7 +25,7 @@ var (
 	m1, m2    = linktest.Name(1), linktest.Name(2)
 
 	failover  = link.Request{Action: link.Failover, From: m1}
-	failback  = link.Request{Action: link.Failback, From: m2}
+	failback  = link.Request{Action: link.Failback, From: m2, Wait: link.Millis(failbackWait)}
 	reconnect = link.Request{Action: link.Reconnect, To: m1}
 )
 
@@ -76,7 +76,7 @@ func (s scene) with(change func(scene)) scene {
 func (s scene) snapshot() link.Snapshot { return diagnose.Diagnose(s.Observation) }
 
 func TestWhatIsDoneAndWhen(t *testing.T) {
-	const long = 3 * time.Minute
+	const long, rest = 3 * time.Minute, 4 * time.Second
 	var nothing link.Request
 	for name, c := range map[string]struct {
 		scene scene
@@ -85,20 +85,39 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 	}{
 		"a healthy minion":   {on(linktest.Failover, 1), nothing, 0},
 		"a silent standby":   {on(linktest.Failover, 1).freeze(2), nothing, 0},
-		"a frozen master":    {on(linktest.Failover, 1).freeze(1), failover, 0},
+		"a frozen master":    {on(linktest.Failover, 1).freeze(1), failover, rest},
 		"a dropped link":     {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Drop(1) }), reconnect, 0},
 		"one of two dropped": {on(linktest.ActiveActive, 1, 2).with(func(s scene) { s.Prove().Drop(1) }), reconnect, 0},
 		"a link that may be dropped": {on(linktest.Failover, 1).with(func(s scene) {
 			s.Prove().Drop(1)
 			s.Sockets.Sockets[0].Health.Unanswered = 2
 		}), nothing, 0},
-		"a stalled publisher": {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Stall(1) }), failover, 0},
-		"the only publisher":  {on(linktest.Single, 1).with(func(s scene) { s.Prove().Stall(1) }), nothing, 0},
-		"a stalled standby":   {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Stall(2) }), nothing, 0},
-		"dropped packets": {
-			on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 3, 0), failover, 0,
+		"a stalled publisher": {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Stall(1) }), failover, rest},
+		"one that Salt would fail back to": {
+			on(failbackByJob, 1).with(func(s scene) { s.Prove().Stall(1) }),
+			link.Request{Action: link.Failover, From: m1, Hold: true, HoldFor: link.Millis(stalledHold)}, rest,
 		},
-		"frozen just after a job": {on(linktest.Failover, 1).freeze(1).lastData(5 * time.Second), failover, 0},
+		"a master that restarts": {on(linktest.Failover, 1).silence(1, master.Refused, 3, 0), failover, 9 * time.Second},
+		"all were silent, and the standbys are back": {
+			on(linktest.Failover, 1).silence(1, master.NoGreeting, 9, long).with(func(s scene) {
+				s.Master(2).Since, s.Master(3).Since = s.At, s.At
+			}), failover, defaults.Patience,
+		},
+		"a paused guard": {
+			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.GuardPause = &link.Term{} }), nothing, 0,
+		},
+		"a pause that has ended": {
+			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.GuardPause = &link.Term{Until: s.At} }), failover, rest,
+		},
+		"a hold": {on(failbackOverTCP, 2).with(func(s scene) {
+			s.Observation.Hold = &link.Hold{Term: link.Term{Since: s.At}, Master: m2, PID: linktest.PID}
+		}), nothing, 0},
+		"the only publisher": {on(linktest.Single, 1).with(func(s scene) { s.Prove().Stall(1) }), nothing, 0},
+		"a stalled standby":  {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Stall(2) }), nothing, 0},
+		"dropped packets": {
+			on(linktest.Failover, 1).silence(1, master.ConnectTimeout, 3, 0), failover, rest,
+		},
+		"frozen just after a job": {on(linktest.Failover, 1).freeze(1).lastData(5 * time.Second), failover, rest},
 		"too few misses":          {on(linktest.Failover, 1).silence(1, master.NoGreeting, 2, long), nothing, 0},
 		"every master silent":     {on(linktest.Failover, 1).freeze(1).freeze(2).freeze(3), nothing, 0},
 		"standbys that cannot be asked": {
@@ -143,7 +162,7 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		"no address and no master": {
 			on(linktest.Single, 1).loseAddress().silence(1, master.NoRoute, 9, long), nothing, 0,
 		},
-		"a new address, a dead master": {on(linktest.Failover, 1).loseAddress().freeze(1), failover, 0},
+		"a new address, a dead master": {on(linktest.Failover, 1).loseAddress().freeze(1), failover, rest},
 
 		"moved, and the old address works":   {on(linktest.Single, 1).moveFirst(""), nothing, 0},
 		"moved, and the old address is dead": {on(linktest.Single, 1).moveFirst(master.ConnectTimeout), reconnect, 0},
@@ -224,7 +243,7 @@ func TestChanceIsDrawnOnceAndARelapseStartsOver(t *testing.T) {
 }
 
 func TestCoolDown(t *testing.T) {
-	frozen := on(linktest.Failover, 1).freeze(1)
+	frozen := on(linktest.Failover, 1).silence(1, master.NoGreeting, 3, time.Minute)
 	c := newClock(t)
 	c.acted(0, link.Request{Action: link.Failover, From: m2}, link.Succeeded)
 	c.want(29, frozen, Wait)
@@ -241,7 +260,7 @@ func TestCoolDown(t *testing.T) {
 }
 
 func TestHourlyLimitKeepsItsLastActionForARescue(t *testing.T) {
-	c, frozen := newClock(t), on(linktest.Failover, 1).freeze(1)
+	c, frozen := newClock(t), on(linktest.Failover, 1).silence(1, master.NoGreeting, 3, time.Minute)
 	for minute := range 5 {
 		c.acted(float64(minute*60), failover, link.Succeeded)
 	}
@@ -270,7 +289,7 @@ func TestRefusalsBackOffAndMakeWayForTheNextRemedy(t *testing.T) {
 	if !slices.Equal(pauses, []time.Duration{3, 6, 12, 24, 48, 96, 192, 300, 300}) {
 		t.Errorf("pauses in seconds: %d", pauses)
 	}
-	if got := c.want(2, moved, Act).Trouble.Request; got != failover {
+	if got := c.want(5, moved, Act).Trouble.Request; got != failover {
 		t.Errorf("after the reconnect was refused: %+v", got)
 	}
 }

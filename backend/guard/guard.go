@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/backend/words"
 )
 
 // catchUp is how long the guard listens, after a plan, for what the plan's own probes found.
@@ -33,6 +34,7 @@ type guard struct {
 	memory   Memory
 	// announced is the trouble that the log last said it was waiting on.
 	announced link.Request
+	paused    bool
 }
 
 // Run guards a minion until ctx ends. An action that has begun is finished first.
@@ -82,6 +84,12 @@ func (g *guard) decide() Decision {
 
 // step carries out one decision, and returns when to decide again if no snapshot comes first.
 func (g *guard) step(ctx context.Context) <-chan time.Time {
+	if pause := g.snapshot.GuardPause; pause != nil && !g.paused {
+		g.say(slog.LevelWarn, "guard paused", "by", pause.Who, "end", words.PauseEnd(*pause, time.Now()))
+	} else if pause == nil && g.paused {
+		g.say(slog.LevelInfo, "guard resumed")
+	}
+	g.paused = g.snapshot.GuardPause != nil
 	decision := g.decide()
 	t := decision.Trouble
 	switch decision.Verdict {

@@ -27,6 +27,13 @@ const (
 	addressSettle = 2 * time.Second
 	// redialTime is how long Salt may take to redial, by itself, a master that has come back.
 	redialTime = 15 * time.Second
+	// lastTests is how long a silent master is tested once the guard has decided, less a margin: by the plan,
+	// and again just before the minion leaves.
+	lastTests = time.Second
+	// stalledHold keeps Salt from failing back to a master that answers pings and publishes nothing.
+	stalledHold = 15 * time.Minute
+	// failbackWait is short, since the guard rescues nothing while it waits for jobs. It tries again later.
+	failbackWait = 5 * time.Second
 )
 
 // Trouble is something that the guard can heal, with the action for it.
@@ -39,7 +46,7 @@ type Trouble struct {
 }
 
 func troubles(s link.Snapshot, set Settings) []Trouble {
-	if s.Daemon == nil || s.AttachedTo == nil {
+	if s.Daemon == nil || s.AttachedTo == nil || s.GuardPause != nil {
 		return nil
 	}
 	var all []Trouble
@@ -80,7 +87,7 @@ func masterMoved(s link.Snapshot, set Settings) []Trouble {
 			continue
 		}
 		m, _ := s.Master(f.Master)
-		t := Trouble{MasterMoved, link.Request{Action: link.Reconnect, To: m.Name}, evidenceOf(f), 0, set.Spread}
+		t := Trouble{MasterMoved, link.Request{Action: link.Reconnect, To: m.Name}, evidenceOf(f), 0, set.spread()}
 		switch attached := slices.Contains(s.AttachedTo, m.Name); {
 		case attached && dead(s, m, set):
 			t.Evidence = append(t.Evidence, silence(s, m))
@@ -99,10 +106,14 @@ func masterSilent(s link.Snapshot, set Settings) []Trouble {
 		return nil
 	}
 	request := link.Request{Action: link.Failover, From: current.Name}
-	t := Trouble{MasterSilent, request, []string{silence(s, current)}, 0, set.Spread}
+	t := Trouble{MasterSilent, request, []string{silence(s, current)}, set.Patience, set.spread()}
 	for _, m := range s.Masters {
 		if m.State == link.Standby {
 			t.Evidence = append(t.Evidence, answering(s, m))
+			// Where all were silent and one is back, the others get the whole time to follow.
+			if !m.Since.After(current.Since) {
+				t.Hold = max(0, set.restOfPatience(current.Failure)-s.At.Sub(current.Since))
+			}
 		}
 	}
 	if len(t.Evidence) == 1 {
@@ -111,9 +122,18 @@ func masterSilent(s link.Snapshot, set Settings) []Trouble {
 	if slices.ContainsFunc(s.Findings, func(f link.Finding) bool {
 		return f.Code == link.CodeMasterMoved && f.Master == current.Name
 	}) {
-		t.Hold = set.Spread // its new address gets the first try
+		t.Hold += set.spread() // its new address gets the first try
 	}
 	return []Trouble{t}
+}
+
+// restOfPatience is what is left of it when probes have just failed in that way.
+func (s Settings) restOfPatience(failure master.Failure) time.Duration {
+	rest := s.Patience - lastTests
+	if failure == master.ConnectTimeout || failure == master.NoGreeting || failure == master.NoAnswer {
+		rest -= s.Timeout
+	}
+	return max(rest, 0)
 }
 
 // brokenPath leaves a stalled publisher, and reconnects a dropped link.
@@ -124,9 +144,13 @@ func brokenPath(s link.Snapshot, set Settings) []Trouble {
 		case !broken || step.Step != f.Step || f.Cure == nil:
 		case f.Code == link.CodePublisherStalled:
 			request := link.Request{Action: link.Failover, From: f.Master}
-			found = append(found, Trouble{PublisherStalled, request, evidenceOf(f), 0, set.Spread})
+			if f.Cure.Hold {
+				request.Hold, request.HoldFor = true, link.Millis(stalledHold)
+			}
+			found = append(found,
+				Trouble{PublisherStalled, request, evidenceOf(f), set.restOfPatience(master.NoGreeting), set.spread()})
 		case f.Code == link.CodeLinkDropped:
-			found = append(found, Trouble{LinkDropped, *f.Cure, evidenceOf(f), 0, set.Spread})
+			found = append(found, Trouble{LinkDropped, *f.Cure, evidenceOf(f), 0, set.spread()})
 		}
 	}
 	return found
@@ -141,9 +165,9 @@ func firstIsWell(s link.Snapshot, set Settings) []Trouble {
 	if slices.ContainsFunc(s.Jobs, func(job link.Job) bool { return job.Disabled }) {
 		return nil // Someone has switched the schedule off, and may mean the minion to stay.
 	}
-	request := link.Request{Action: link.Failback, From: current.Name}
+	request := link.Request{Action: link.Failback, From: current.Name, Wait: link.Millis(failbackWait)}
 	evidence := append(evidenceOf(f), answering(s, s.Masters[0]))
-	return []Trouble{{FirstIsWell, request, evidence, set.FailbackAfter, set.FailbackAfter}}
+	return []Trouble{{FirstIsWell, request, evidence, set.FailbackAfter, max(set.FailbackAfter, set.spread())}}
 }
 
 func currentMaster(s link.Snapshot) (link.Master, bool) {

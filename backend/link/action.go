@@ -2,6 +2,7 @@ package link
 
 import (
 	"slices"
+	"time"
 
 	"saltlink/internal/list"
 )
@@ -18,6 +19,9 @@ const (
 	Fix       Action = "fix"
 )
 
+// DefaultWait is how long a move waits for running jobs.
+const DefaultWait = 30 * time.Second
+
 // Request asks for an action.
 type Request struct {
 	Action Action `json:"action"`
@@ -28,6 +32,11 @@ type Request struct {
 	// Code names the finding to fix.
 	Code Code `json:"code,omitempty"`
 	Undo bool `json:"undo,omitempty"`
+	// Hold keeps the minion where a failover lands: for HoldFor, or without that until a failback.
+	Hold    bool   `json:"hold,omitempty"`
+	HoldFor Millis `json:"hold_for_ms,omitempty"`
+	// Wait is how long a move waits for running jobs. Zero means DefaultWait.
+	Wait Millis `json:"wait_ms,omitempty"`
 }
 
 // Plan says what an action will do, or why it is refused.
@@ -42,6 +51,8 @@ type Plan struct {
 	// Steps say in sentences what was rehearsed and what will happen.
 	Steps []string `json:"steps"`
 	Risks []Risk   `json:"risks"`
+	// Jobs are those that run as a move is planned.
+	Jobs []RunningJob `json:"running_jobs,omitempty"`
 	// Change is the edit of a fix.
 	Change *Change `json:"change,omitempty"`
 	// Refusal is nil when the plan can be applied.
@@ -149,6 +160,8 @@ type Result struct {
 	To      string     `json:"to"`
 	Risks   []RiskName `json:"risks"`
 	Message string     `json:"message"`
+	// AtRisk are the jobs whose return may never reach their master.
+	AtRisk []RunningJob `json:"returns_at_risk,omitempty"`
 }
 
 // Result starts the result of the plan.

@@ -48,6 +48,9 @@ type Observation struct {
 	// Held are probes of the addresses that the daemon is attached to, where a master's name leads to another.
 	Held   []HeldFacts `json:"held,omitempty"`
 	Recent Recent      `json:"recent"`
+	// Hold and GuardPause are the last that were set. They may have ended.
+	Hold       *Hold `json:"hold,omitempty"`
+	GuardPause *Term `json:"guard_pause,omitempty"`
 }
 
 // MasterFacts is what is known of one configured master.

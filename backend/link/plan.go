@@ -16,6 +16,9 @@ func (p Plan) Title() string {
 		return "restart"
 	case request.Action == Reconnect:
 		return "reconnect to " + p.To
+	case request.Hold:
+		p.Request.Hold = false
+		return p.Title() + ", and hold"
 	case p.To == "":
 		return fmt.Sprintf("%s from %s to another master", request.Action, p.From)
 	default:

@@ -44,6 +44,9 @@ type Snapshot struct {
 	Blocked map[Action]string `json:"blocked,omitempty"`
 	// Switches counts failovers, failbacks and reconnects in the last hour, as far as they are known.
 	Switches int `json:"switches_last_hour"`
+	// Hold and GuardPause are nil unless one is in force.
+	Hold       *Hold `json:"hold,omitempty"`
+	GuardPause *Term `json:"guard_pause,omitempty"`
 	// Notes are things that limit this look, such as a history store that cannot be opened.
 	Notes []string `json:"notes,omitempty"`
 }

@@ -30,8 +30,11 @@ func newMinion(place observe.Place, options Options) *Minion {
 		options: options, target: place.Target,
 		timeline: history.Open(history.Options{StateDir: options.StateDir, Key: place.ConfigDir}),
 	}
+	place.StateDir = options.StateDir
 	m.observer = observe.New(place, m.timeline)
-	m.engine = &action.Engine{Daemon: daemon{m.observer, m}, Timeline: m.timeline, ReadOnly: options.ReadOnly}
+	m.engine = &action.Engine{
+		Daemon: daemon{m.observer, m}, Timeline: m.timeline, ReadOnly: options.ReadOnly, StateDir: options.StateDir,
+	}
 	return m
 }
 

@@ -51,7 +51,7 @@ func TestMetricsFollowAnOutage(t *testing.T) {
 	minion.Update(updateOf(s))
 	want(t, m, `attached{minion="web01"} 1`, `master_ping_seconds{master="m1.example.com",minion="web01"} 0.001`,
 		`status{minion="web01",status="ok"} 1`, `switches_total{kind="failover",minion="web01"} 0`,
-		`unattached_seconds{minion="web01"} 0`+"\n", "!guard")
+		`unattached_seconds{minion="web01"} 0`+"\n", "!guard_actions", `guard_paused{minion="web01"} 0`)
 
 	s.Fail(1, master.NoGreeting)
 	minion.Update(updateOf(s))

@@ -107,6 +107,8 @@ var (
 		"All the time that the minion was seen without a working link.")
 	guardActions   = counter("guard_actions_total", "The guard's recorded decisions.", "action", "outcome")
 	guardAllowance = gauge("guard_actions_left", "How many more actions the guard's hourly limit allows.")
+	guardPaused    = gauge("guard_paused", "Whether an operator has paused the guard.")
+	held           = gauge("held", "Whether a hold keeps the minion from failing back.")
 	observedAge    = gauge("observation_age_seconds", "The age of the facts behind these metrics.")
 	observedAt     = gauge("observation_timestamp_seconds", "When the facts behind these metrics were last refreshed.")
 )
@@ -131,6 +133,8 @@ func (m *Minion) collect(emit emit, now time.Time) {
 		emit(attached, float64(count))
 		emit(unattachedNow, truth(!m.unattachedSince.IsZero())*max(0, s.At.Sub(m.unattachedSince)).Seconds())
 	}
+	emit(guardPaused, truth(s.GuardPause != nil))
+	emit(held, truth(s.Hold != nil))
 	collectMasters(emit, s)
 	collectPath(emit, s.Path)
 	counts := map[[2]string]int{}

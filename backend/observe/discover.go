@@ -26,6 +26,8 @@ type Place struct {
 	Target link.Target
 	// Searched says where a minion was looked for.
 	Searched []string
+	// StateDir holds the minion's hold and the guard's pause. Empty means the platform's.
+	StateDir string
 }
 
 // latest lets the minions of this host share one listing of its processes.

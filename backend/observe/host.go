@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"saltlink/backend/internal/terms"
 	"saltlink/backend/link"
 	"saltlink/internal/list"
 	"saltlink/probes/config"
@@ -49,11 +50,14 @@ func (o *Observer) readHost(ctx context.Context) {
 		append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
 	table := o.readTable(ctx, &minion, loaded)
 	has := o.readResources(ctx, link.Observation{At: time.Now(), Config: loaded, Process: minion})
+	kept := terms.Dir(o.place.StateDir)
+	hold, pause := kept.Hold(o.place.ConfigDir), kept.Pause()
 
 	o.timeline.Configure(loaded)
 	o.update(func(seen *link.Observation) {
 		seen.Config, seen.Process, seen.Salt, seen.Check, seen.Sockets = loaded, minion, salt, check, table
 		seen.Masters, seen.Resources, o.socketsAt = mastersOf(loaded, minion, seen.Masters), has, time.Now()
+		seen.Hold, seen.GuardPause = hold, pause
 		if restarted {
 			seen.Loop = nil
 		}

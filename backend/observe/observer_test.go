@@ -158,13 +158,13 @@ func TestANewSilenceComesWithAFreshReadingOfTheHost(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	s.Look(t.Context(), link.Passive)
-	w, seen := &watcher{Observer: s.Observer, pace: Pace{Timeout: patience}}, s.facts()
+	w, seen := newWatcher(s.Observer, Pace{Timeout: patience}), s.facts()
 	s.masters[1].Kill()
 	for last, wantReading := range map[*master.Result]bool{
 		nil: true, {Answered: true}: true, {Failure: master.Refused}: false,
 	} {
 		read := s.socketsAt
-		got := w.round("", link.Probed{Probe: last})(t.Context(), targetOf(seen, seen.Masters[1]))
+		got := w.round("", w.pace, link.Probed{Probe: last})(t.Context(), targetOf(seen, seen.Masters[1]))
 		if got.Answered || (s.socketsAt != read) != wantReading {
 			t.Errorf("after %+v came %+v, and the host was read: %v", last, got, s.socketsAt != read)
 		}

@@ -1,8 +1,10 @@
 package observe
 
 import (
-	"math/rand/v2"
 	"time"
+
+	"saltlink/backend/attach"
+	"saltlink/backend/link"
 )
 
 // Pace says how often a watch looks.
@@ -25,6 +27,8 @@ type Pace struct {
 	Ping time.Duration
 	// Jitter is the share of its length by which each wait may be shorter or longer.
 	Jitter float64
+	// Sparing leaves out the probes that data on the link makes needless, and seldom probes a standby.
+	Sparing bool
 }
 
 // ConsolePace suits a person watching one minion.
@@ -40,9 +44,47 @@ func FleetPace() Pace {
 	return Pace{
 		Sockets: 500 * time.Millisecond, Table: 2 * time.Second, Host: 10 * time.Second, Loop: 15 * time.Second,
 		Probe: 2 * time.Second, Timeout: 5 * time.Second, Tries: 3, Ping: time.Minute, Jitter: 0.2,
+		Sparing: true,
 	}
 }
 
-func (p Pace) jittered(wait time.Duration) time.Duration {
-	return time.Duration(float64(wait) * (1 + p.Jitter*(2*rand.Float64()-1)))
+// For slows the probes down for a fleet in which so many minions probe the same masters.
+// From 1,000 minions on, each costs a master a tenth of what it would. From 5,000 on, the total grows no more.
+func (p Pace) For(minions int) Pace {
+	slower := max(1, min(float64(minions)/100, 10), float64(minions)/500)
+	p.Probe, p.Ping = time.Duration(slower*float64(p.Probe)), time.Duration(slower*float64(p.Ping))
+	return p
+}
+
+// A standby that is not needed rests so many times as long between probes, and between pings.
+const standbyProbes, standbyPings = 20, 5
+
+// paceOf is the pace for one master, as things stand.
+func (w *watcher) paceOf(seen link.Observation, m link.MasterFacts) Pace {
+	pace := w.pace
+	if !pace.Sparing || !answered(m.Probe) {
+		return pace
+	}
+	switch l, attached := w.attachment.To(m.Entry); {
+	case attached && pace.hears(l, pace.Probe):
+		pace.Probe = max(pace.Probe, pace.Ping)
+	case !attached && !needsStandby(seen, w.attachment, m):
+		pace.Probe, pace.Ping = standbyProbes*pace.Probe, standbyPings*pace.Ping
+	}
+	return pace
+}
+
+// hears tells that the master has sent a job or a heartbeat within that time, which shows as much as a greeting.
+func (p Pace) hears(l attach.Link, within time.Duration) bool {
+	return p.Sparing && l.Socket.Health != nil && l.Socket.Health.LastData < within
+}
+
+// needsStandby tells that the minion may soon move to the master.
+func needsStandby(seen link.Observation, attachment attach.Attachment, m link.MasterFacts) bool {
+	if seen.Mode() != link.ModeFailover || len(attachment.Links) != 1 {
+		return true
+	}
+	l := attachment.Links[0]
+	return silent(reachedBy(seen, l).Probe) || silent(seen.PathTo(l.Name).Publisher.Probe) ||
+		seen.Config.Link.Failback && m.Entry == seen.Masters[0].Entry
 }

@@ -43,13 +43,13 @@ const (
 )
 
 // round is a watch's question to a port that last answered as in before.
-func (w *watcher) round(name string, before link.Probed) question {
+func (w *watcher) round(name string, pace Pace, before link.Probed) question {
 	tries := 1
 	if !silent(before.Probe) || before.Streak < w.pace.Tries {
 		tries = max(1, w.pace.Tries)
 	}
 	return func(ctx context.Context, target master.Target) answer {
-		got := w.greetAndPing(ctx, name, w.pace.pingEvery(target.Transport), before.Probe,
+		got := w.greetAndPing(ctx, name, pace.pingEvery(target.Transport), before.Probe,
 			func(depth master.Depth) answer {
 				return insist(ctx, tries, w.pace.patience(depth, before.Probe),
 					func(ctx context.Context) master.Result {
@@ -92,10 +92,13 @@ func (w *watcher) greetAndPing(
 	if !got.Answered || ctx.Err() != nil {
 		return got
 	}
-	if w.pingIsDue(name) || last == nil || last.Address != got.Address ||
+	if w.isDue("ping "+name, every) || last == nil || last.Address != got.Address ||
 		(!last.Answered && last.Failure != master.NoAnswer) {
-		got = ask(master.Ping)
-		w.pinged(name, every, got.Answered)
+		share := 1.0
+		if got = ask(master.Ping); !got.Answered {
+			share /= stalledPings
+		}
+		w.began("ping "+name, share, false)
 		return got
 	}
 	if !last.Answered {
@@ -103,21 +106,6 @@ func (w *watcher) greetAndPing(
 	}
 	got.PingTime = last.PingTime
 	return got
-}
-
-func (w *watcher) pingIsDue(name string) bool {
-	w.timetable.Lock()
-	defer w.timetable.Unlock()
-	return !time.Now().Before(w.due["ping "+name])
-}
-
-func (w *watcher) pinged(name string, wait time.Duration, answered bool) {
-	if !answered {
-		wait /= stalledPings
-	}
-	w.timetable.Lock()
-	defer w.timetable.Unlock()
-	w.due["ping "+name] = time.Now().Add(w.pace.jittered(wait))
 }
 
 // insist starts further probes while none has been answered, and lets all of them wait until the one time-out.

@@ -9,8 +9,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/backend/link/linktest"
+	"saltlink/internal/list"
 	"saltlink/probes/master"
+	"saltlink/probes/sockets"
 )
 
 func TestInsist(t *testing.T) {
@@ -83,7 +87,7 @@ func TestInsistEndsWithItsContext(t *testing.T) {
 
 func TestPingsAreRareAndTheirVerdictStands(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &watcher{due: map[string]time.Time{}}
+		w := newWatcher(nil, Pace{})
 		var last *master.Result
 		for _, c := range []struct {
 			state    string
@@ -163,13 +167,52 @@ func TestOnlyASlowMastersPingIsGivenLonger(t *testing.T) {
 	}
 }
 
-func TestJitterSpreadsBothWays(t *testing.T) {
-	var waits []time.Duration
+func TestJitterSpreadsBothWaysAndTheFirstRestOverAll(t *testing.T) {
+	var first, later []float64
 	for range 1000 {
-		waits = append(waits, Pace{Jitter: 0.2}.jittered(10*time.Second))
+		w := newWatcher(nil, Pace{Jitter: 0.2})
+		w.began("task", 1, false)
+		first = append(first, w.timetable.runs["task"].share)
+		w.began("task", 1, false)
+		later = append(later, w.timetable.runs["task"].share)
 	}
-	least, most := slices.Min(waits), slices.Max(waits)
-	if least < 8*time.Second || least > 9*time.Second || most < 11*time.Second || most > 12*time.Second {
-		t.Errorf("from %v to %v", least, most)
+	least, most := slices.Min(later), slices.Max(later)
+	if least < 0.8 || least > 0.9 || most < 1.1 || most > 1.2 || slices.Min(first) > 0.1 || slices.Max(first) < 0.9 {
+		t.Errorf("from %v to %v, and at first from %v to %v", least, most, slices.Min(first), slices.Max(first))
+	}
+}
+
+func TestAMasterIsProbedOnlyAsOftenAsItIsNeeded(t *testing.T) {
+	pace := FleetPace()
+	rare := standbyProbes * pace.Probe
+	for name, c := range map[string]struct {
+		config string
+		change func(*linktest.Scene)
+		want   []time.Duration
+	}{
+		"all is well": {"", func(*linktest.Scene) {}, []time.Duration{pace.Probe, rare, rare}},
+		"data has just come": {
+			"", func(s *linktest.Scene) { s.Sockets.Sockets[0].Health = &sockets.Health{LastData: time.Second} },
+			[]time.Duration{pace.Ping, rare, rare},
+		},
+		"the master is silent": {
+			"", func(s *linktest.Scene) { s.Fail(1, master.NoGreeting) },
+			[]time.Duration{pace.Probe, pace.Probe, pace.Probe},
+		},
+		"a standby is silent": {
+			"", func(s *linktest.Scene) { s.Fail(3, master.Refused) }, []time.Duration{pace.Probe, rare, pace.Probe},
+		},
+		"it will fail back": {
+			"master_failback: true\n", func(s *linktest.Scene) { s.Attach(2) },
+			[]time.Duration{pace.Probe, pace.Probe, rare},
+		},
+	} {
+		s, w := linktest.New("3008.4", linktest.Failover+c.config).Attach(1), newWatcher(nil, pace)
+		c.change(s)
+		w.attachment = attach.Of(s.Observation)
+		got := list.Map(s.Masters, func(m link.MasterFacts) time.Duration { return w.paceOf(s.Observation, m).Probe })
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
 	}
 }

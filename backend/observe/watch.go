@@ -37,15 +37,16 @@ type watcher struct {
 	stirredAt   time.Time
 	attachment  attach.Attachment
 
-	// timetable guards due and busy, which hold each task by name.
-	timetable sync.Mutex
-	due       map[string]time.Time
-	busy      map[string]bool
+	timetable timetable
+}
+
+func newWatcher(o *Observer, pace Pace) *watcher {
+	return &watcher{Observer: o, pace: pace, timetable: timetable{runs: map[string]run{}}}
 }
 
 // Watch keeps the facts fresh until ctx ends. No probe waits for another.
 func (o *Observer) Watch(ctx context.Context, pace Pace) {
-	w := &watcher{Observer: o, pace: pace, due: map[string]time.Time{}, busy: map[string]bool{}}
+	w := newWatcher(o, pace)
 	o.beginWatch()
 	defer o.watched.Store(false)
 	defer o.Close() // a subscriber that does not read makes the minion buffer for it
@@ -111,7 +112,7 @@ func (w *watcher) read(ctx context.Context) {
 }
 
 func (w *watcher) ask(ctx context.Context) {
-	seen := w.facts()
+	seen := w.aged()
 	// A new or lost link makes every other answer old.
 	attachment := attach.Of(seen)
 	moved := !attachment.Same(w.attachment) && w.attachment.Known
@@ -130,16 +131,16 @@ func (w *watcher) ask(ctx context.Context) {
 			w.start(ctx, "lookup "+m.Entry, w.pace.Probe, false, lookupTimeout,
 				func(ctx context.Context) { w.resolve(ctx, m) })
 		}
-		if m.Invalid == "" {
-			w.start(ctx, "probe "+m.Entry, w.pace.Probe, moved, longestRound, func(ctx context.Context) {
-				w.probe(ctx, seen, m, w.round(m.Entry, m.Probed))
+		if pace := w.paceOf(seen, m); m.Invalid == "" {
+			w.start(ctx, "probe "+m.Entry, pace.Probe, moved, longestRound, func(ctx context.Context) {
+				w.probe(ctx, seen, m, w.round(m.Entry, pace, m.Probed))
 			})
 		}
 	}
 	for _, l := range apart(seen) {
 		name := l.Request.String()
 		w.start(ctx, "held "+name, w.pace.Probe, moved, longestRound, func(ctx context.Context) {
-			w.probeHeld(ctx, seen, l, w.round(name, heldAt(seen, l)))
+			w.probeHeld(ctx, seen, l, w.round(name, w.pace, heldAt(seen, l)))
 		})
 	}
 	w.prove(ctx, seen, moved)
@@ -160,24 +161,4 @@ func (w *watcher) socketsMayHaveChanged() bool {
 		w.descriptors, w.changedAt = descriptors, time.Now()
 	}
 	return time.Since(w.changedAt) < restlessTime
-}
-
-// start runs a task if it is due, or wanted now, and is not running.
-func (w *watcher) start(
-	ctx context.Context, name string, every time.Duration, now bool, timeout time.Duration, task func(context.Context),
-) {
-	w.timetable.Lock()
-	defer w.timetable.Unlock()
-	if w.busy[name] || (!now && time.Until(w.due[name]) > w.pace.Sockets/2) {
-		return
-	}
-	w.busy[name], w.due[name] = true, time.Now().Add(w.pace.jittered(every))
-	w.running.Go(func() {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		task(ctx)
-		w.timetable.Lock()
-		defer w.timetable.Unlock()
-		delete(w.busy, name)
-	})
 }

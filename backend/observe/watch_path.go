@@ -24,14 +24,19 @@ func (o *Observer) beginWatch() {
 // trips. One that fails waits ahead of the daemon's own requests.
 const proofEvery, largeEvery, tripEvery = 2, 5, 5
 
+// keepaliveEvery is the longest rest between two tests of the sockets, which only the master's kernel answers.
+const keepaliveEvery = 8 * time.Second
+
 // prove starts those proofs of the links that are due.
 func (w *watcher) prove(ctx context.Context, seen link.Observation, moved bool) {
 	for _, l := range w.attachment.Links {
 		every := proofEvery * w.pace.Probe
-		w.start(ctx, "publisher "+l.Name, every, moved, w.pace.Timeout+leastProofTime, func(ctx context.Context) {
-			w.notePublisher(ctx, l.Name, w.watchPublisher(ctx, seen, l))
-		})
-		w.start(ctx, "sockets "+l.Name, every, moved, answerTimeout, func(ctx context.Context) {
+		if moved || !answered(seen.PathTo(l.Name).Publisher.Probe) || !w.pace.hears(l, every) {
+			w.start(ctx, "publisher "+l.Name, every, moved, w.pace.Timeout+leastProofTime, func(ctx context.Context) {
+				w.notePublisher(ctx, l.Name, w.watchPublisher(ctx, seen, l))
+			})
+		}
+		w.start(ctx, "sockets "+l.Name, min(every, keepaliveEvery), moved, answerTimeout, func(ctx context.Context) {
 			w.proveSockets(ctx, seen, l)
 		})
 		if answered(reachedBy(seen, l).Probe) {
@@ -53,6 +58,9 @@ func (w *watcher) watchPublisher(ctx context.Context, seen link.Observation, l a
 	got := greetPublisher(greeting, seen, l.Socket.Remote)
 	if !got.Answered && got.Failure != master.TLS && !hedged(ctx, targetAt(seen, l.Request), master.Greeting).Answered {
 		got.Failure = master.NotProbed
+	}
+	if !got.Answered && w.pace.Tries > 1 {
+		got.probes = hedges
 	}
 	return got
 }

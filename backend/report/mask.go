@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"saltlink/backend/link"
 )
 
 // mask works on the JSON text, so that no field, whatever its type, can be forgotten.
@@ -38,6 +40,13 @@ func (m *masker) learnEntry(e entry) {
 	}
 	m.learn("minion", e.Snapshot.ID)
 	m.learnHost(e.Snapshot.Host)
+	var set struct { // The observation has them also when they have ended.
+		Hold       link.Hold
+		GuardPause link.Term `json:"guard_pause"`
+	}
+	_ = json.Unmarshal(e.Observation, &set) // This program has just written it.
+	m.learnMasters(set.Hold.Master)
+	m.learnWords("user", set.Hold.Who+" "+set.GuardPause.Who)
 	for _, job := range e.Snapshot.Jobs {
 		m.learnMasters(job.Master)
 	}

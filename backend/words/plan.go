@@ -36,6 +36,11 @@ func Group(group fleet.Group) string {
 	return link.Count(len(group.Names), "minion", "minions") + ": " + group.Plan.Title()
 }
 
+// Busy names the minions of a group that run jobs.
+func Busy(group fleet.Group) string {
+	return "Jobs run now on " + fleet.Some(group.Busy) + ". Each result names the jobs whose return is at risk."
+}
+
 func groupPlan(group fleet.Group) string {
 	plan, names := group.Plan, group.Names
 	text := Minion(plan.Host, plan.ID) + ": " + plan.Title() + "\n"
@@ -43,6 +48,9 @@ func groupPlan(group fleet.Group) string {
 		text = fmt.Sprintf("%s\n  %s\n  As rehearsed on %s:\n", Group(group), strings.Join(names, " "), names[0])
 	}
 	text += steps(plan)
+	if len(names) > 1 && len(group.Busy) > 0 {
+		text += "  - " + Busy(group) + "\n"
+	}
 	if plan.Change != nil {
 		text += fmt.Sprintf("\n    %s\n    %s\n\n", plan.Change.Path, strings.Join(plan.Change.Diff, "\n    "))
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -79,6 +80,10 @@ func (a *app) actionCommands() []*cobra.Command {
 	restart := a.actionCommand(link.Restart, "Restart the minion's service, and see it come back",
 		"Save a report, restart the minion through the service manager, and see it attached. "+
 			"It is refused if the config would not load.")
+	for _, move := range []*cobra.Command{failover, failback, reconnect} {
+		a.move.addWait(move)
+	}
+	a.move.addHold(failover, 0)
 	return []*cobra.Command{failover, failback, reconnect, restart, a.fixCommand()}
 }
 
@@ -92,7 +97,7 @@ func (a *app) actionCommand(action link.Action, short, long string) *cobra.Comma
 					return usagef("--%s is empty", name)
 				}
 			}
-			if err := a.answers.read(); err != nil {
+			if err := cmp.Or(a.answers.read(), a.move.fill(cmd, &a.request)); err != nil {
 				return err
 			}
 			a.request.Action = action

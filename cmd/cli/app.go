@@ -31,6 +31,7 @@ type app struct {
 	via                        viasalt.Options
 	request                    link.Request
 	answers                    consentFlags
+	move                       moveFlags
 }
 
 func (a *app) addSharedFlags() {

@@ -132,7 +132,7 @@ func TestTheJSONPageHasEveryField(t *testing.T) {
 			goType = goType.Elem()
 		}
 		var names []string
-		for field := range goType.Fields() {
+		for _, field := range reflect.VisibleFields(goType) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if name == "" || name == "-" {
 				continue

@@ -87,7 +87,7 @@ func (a *app) drainCommand() *cobra.Command {
 			"or a compound expression." + actionExits,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.answers.read(); err != nil {
+			if err := cmp.Or(a.answers.read(), a.move.fill(cmd, &a.request)); err != nil {
 				return err
 			}
 			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
@@ -96,6 +96,8 @@ func (a *app) drainCommand() *cobra.Command {
 		},
 	}
 	a.answers.add(command)
+	a.move.addWait(command)
+	a.move.addHold(command, 1)
 	command.Flags().StringVar(&a.request.To, "to", "",
 		"the `MASTER` to move to, as the minions name it (default: the next that answers)")
 	return command
@@ -115,14 +117,14 @@ func (a *app) drain(ctx context.Context, master *masterview.Master, target strin
 		return err
 	}
 	fmt.Fprintf(a.stderr, "  ... Asking %s\n", link.Count(len(minions), "minion", "minions"))
-	plan := drain.Prepare(ctx, master, minions, a.request.To)
+	plan := drain.PrepareRequest(ctx, master, minions, a.request)
 	if len(plan.Absent) > 0 {
 		fmt.Fprintf(a.messages(), "Not on this master: %s.\n", fleet.Some(plan.Absent))
 	}
 	if len(plan.Returning) > 0 {
 		fmt.Fprintf(a.messages(),
 			"master_failback will bring %s back for as long as this master answers: "+
-				"stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
+				"add --hold, or stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
 	}
 	return a.carryOut(ctx, plan.Plan)
 }

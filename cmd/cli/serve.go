@@ -34,6 +34,7 @@ func (a *app) serveCommand() *cobra.Command {
 		},
 	}
 	flags.add(command)
+	command.AddCommand(a.pauseCommands()...)
 	command.AddCommand(a.serviceCommands(flags)...)
 	return command
 }
@@ -42,6 +43,7 @@ func (a *app) serve(ctx context.Context, cmd *cobra.Command, flags *serveFlags, 
 	if err := flags.check(a, cmd); err != nil {
 		return err
 	}
+	flags.fitFleet(cmd.Flags().Changed)
 	flags.Host = a.localOptions()
 	flags.Host.Pace = flags.pace
 	return serve.Run(ctx, flags.Options, log)
@@ -57,6 +59,7 @@ func (a *app) streamLog() *slog.Logger {
 type serveFlags struct {
 	serve.Options
 	pace      observe.Pace
+	fleetSize int
 	guardOnly *pflag.FlagSet
 }
 
@@ -68,12 +71,14 @@ func (f *serveFlags) add(command *cobra.Command) {
 		"serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
 	flags.StringVar(&f.Textfile, "textfile", "",
 		"keep the metrics in `FILE`.prom, for node_exporter's textfile collector")
-	flags.DurationVar(&f.pace.Probe, "probe-every", f.pace.Probe, "the `TIME` between greetings to each master")
+	flags.DurationVar(&f.pace.Probe, "probe-every", f.pace.Probe, "the `TIME` between greetings to the master in use")
 	flags.DurationVar(&f.pace.Ping, "ping-every", f.pace.Ping,
-		"the `TIME` between Salt pings to each master, which occupy a worker")
+		"the `TIME` between Salt pings to the master in use, which occupy a worker")
 	flags.DurationVar(&f.pace.Timeout, "probe-timeout", f.pace.Timeout, "the `TIME` that a master may take to answer")
 	flags.IntVar(&f.pace.Tries, "misses", f.pace.Tries,
 		"a master is silent after `N` unanswered probes in a row, sent within one time-out")
+	flags.IntVar(&f.fleetSize, "fleet-size", 0,
+		"pace the probes and spread the moves for `N` minions that share the same masters")
 	flags.BoolVar(&f.Guarding, "guard", false, "reconnect, fail over and fail back where Salt would not")
 
 	only := pflag.NewFlagSet("guard", pflag.ContinueOnError)
@@ -83,6 +88,8 @@ func (f *serveFlags) add(command *cobra.Command) {
 		"the `TIME` before the guard repeats an action, or follows one that failed")
 	only.DurationVar(&f.Guard.Spread, "spread", f.Guard.Spread,
 		"the longest random `TIME` that the guard waits before a rescue")
+	only.DurationVar(&f.Guard.Patience, "silent-for", f.Guard.Patience,
+		"the `TIME` that a master must be silent before the guard leaves it")
 	only.DurationVar(&f.Guard.Stall, "stalled-after", f.Guard.Stall,
 		"the `TIME` that the guard bears with a master that shows life and answers no ping")
 	only.DurationVar(&f.Guard.FailbackAfter, "failback-after", f.Guard.FailbackAfter,
@@ -91,7 +98,21 @@ func (f *serveFlags) add(command *cobra.Command) {
 	f.guardOnly = only
 }
 
-const maxMisses = 10
+const maxMisses, maxFleetSize = 10, 50_000
+
+// fitFleet changes only what no flag has set.
+func (f *serveFlags) fitFleet(changed func(name string) bool) {
+	paced := f.pace.For(f.fleetSize)
+	if !changed("probe-every") {
+		f.pace.Probe = paced.Probe
+	}
+	if !changed("ping-every") {
+		f.pace.Ping = paced.Ping
+	}
+	if !changed("spread") {
+		f.Guard.FleetSize = f.fleetSize
+	}
+}
 
 // check refuses flags that contradict each other, or that would harm a master. It completes the address.
 func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
@@ -110,6 +131,8 @@ func (f *serveFlags) check(a *app, cmd *cobra.Command) error {
 		return usagef("--read-only forbids what --guard does; --guard --dry-run only records")
 	case f.pace.Tries < 1 || f.pace.Tries > maxMisses:
 		return usagef("--misses must be from 1 to %d, not %d", maxMisses, f.pace.Tries)
+	case changed("fleet-size") && (f.fleetSize < 1 || f.fleetSize > maxFleetSize):
+		return usagef("--fleet-size must be from 1 to %d, not %d", maxFleetSize, f.fleetSize)
 	case f.Guard.Limit < 1:
 		return usagef("--max-actions must be at least 1, not %d", f.Guard.Limit)
 	case changed("textfile") && filepath.Ext(f.Textfile) != ".prom":
@@ -129,6 +152,7 @@ func (f *serveFlags) checkTimes(flags *pflag.FlagSet) error {
 	}
 	for _, name := range []string{
 		"probe-every", "ping-every", "probe-timeout", "cool-down", "spread", "stalled-after", "failback-after",
+		"silent-for",
 	} {
 		if value, _ := flags.GetDuration(name); value < least[name] || value > 24*time.Hour {
 			return usagef("--%s must be from %v to 24h, not %v", name, least[name], value)

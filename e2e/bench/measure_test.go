@@ -24,7 +24,7 @@ import (
 // ratio.
 func startLab(b *testing.B) *lab.Lab {
 	l := lab.Start(b, lab.Spec{Addressing: lab.ByIPv4, Masters: lab.Masters(3),
-		Minions: []lab.MinionSpec{lab.Everyday()}})
+		Minions: []lab.MinionSpec{{}}})
 	l.Binary()
 	runtime.LockOSThread()
 	home, err := os.Open("/proc/thread-self/ns/net")

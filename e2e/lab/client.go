@@ -27,6 +27,7 @@ type request struct {
 	Function  string   `json:"function"`
 	Args      []string `json:"args"`
 	Timeout   float64  `json:"timeout"`
+	NoWait    bool     `json:"no_wait"`
 }
 
 func (l *Lab) startClient() *client {

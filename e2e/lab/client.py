@@ -20,7 +20,7 @@ import salt.utils.args
 
 
 def run(request: dict[str, Any]) -> Any:
-    """Return the job's result. A request without a minion only proves that the master serves."""
+    """Return the job's result, or its id. A request without a minion only proves that the master serves."""
     timeout = request["timeout"]
     client = salt.client.LocalClient(os.path.join(request["config_dir"], "master"))
     if not request["minion"]:
@@ -30,6 +30,8 @@ def run(request: dict[str, Any]) -> Any:
     job = client.run_job(request["minion"], request["function"], args, timeout=timeout, listen=True)
     if not job:
         raise LookupError("the master published no job")
+    if request["no_wait"]:
+        return job["jid"]
     tag = f"salt/job/{job['jid']}/ret/{request['minion']}"
     deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:

@@ -62,7 +62,7 @@ func (m *Minion) modeOptions() Options {
 	case ActiveActive:
 		return Options{"master": entries}
 	default:
-		return Options{"master": entries, "master_type": "failover", "master_alive_interval": RareAliveCheck,
+		return Options{"master": entries, "master_type": "failover", "master_alive_interval": UsualAliveCheck,
 			"retry_dns": 0}
 	}
 }

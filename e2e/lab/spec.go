@@ -54,14 +54,13 @@ type MasterSpec struct {
 	Stopped bool
 }
 
-// RareAliveCheck is an alive interval that outlasts any test.
-// A check that looks just before the minion returns to a master drops the new link, so only a test that needs the check
-// has it often.
-const RareAliveCheck = 3600
+// UsualAliveCheck is an alive interval that sites use. RareAliveCheck outlasts any test, for one that must see Salt do
+// nothing.
+const UsualAliveCheck, RareAliveCheck = 30, 3600
 
 // MinionSpec describes one minion.
 type MinionSpec struct {
-	// Mode defaults to Failover, with the alive interval RareAliveCheck.
+	// Mode defaults to Failover, with the alive interval UsualAliveCheck.
 	Mode    Mode
 	Options Options
 	// Release, if set, replaces that of the lab for this minion.
@@ -78,11 +77,6 @@ type MinionSpec struct {
 	NoWait bool
 	// Stopped leaves the minion unstarted.
 	Stopped bool
-}
-
-// Everyday describes a failover minion with a usual alive interval, for measurements.
-func Everyday() MinionSpec {
-	return MinionSpec{Options: Options{"master_alive_interval": 30}}
 }
 
 // Masters describes n ordinary masters.

@@ -59,7 +59,7 @@ func compareCosts(t *testing.T, l *lab.Lab) {
 // cost is the processor time of all the master's processes for one probe.
 func cost(t *testing.T, l *lab.Lab, depth master.Depth, count int) time.Duration {
 	t.Helper()
-	pids := family(l.Masters[0].Pid())
+	pids := lab.Family(l.Masters[0].Pid())
 	held := func() (memory float64, open int) {
 		for _, pid := range pids {
 			memory, open = memory+megabytes(t, pid, "RssAnon"), open+descriptors(t, pid)
@@ -67,11 +67,11 @@ func cost(t *testing.T, l *lab.Lab, depth master.Depth, count int) time.Duration
 		return memory, open
 	}
 	memory, open := held()
-	logged, before := len(l.Masters[0].Log()), cpuTime(pids...)
+	logged, before := len(l.Masters[0].Log()), lab.CPUTime(pids...)
 	if !answersAll(t, l, depth, count) {
 		t.Fatalf("not every %s was answered", depth)
 	}
-	each := (cpuTime(pids...) - before) / time.Duration(count)
+	each := (lab.CPUTime(pids...) - before) / time.Duration(count)
 	memoryAfter, openAfter := held()
 	logged = len(l.Masters[0].Log()) - logged
 	t.Logf("a %s costs %.2f ms; %d of them left %.1f MB, %d descriptors and %d bytes of log", depth,
@@ -89,7 +89,7 @@ func stallWorkers(t *testing.T, l *lab.Lab) {
 	must(t, os.RemoveAll(l.Minion.StateDir))
 	s := serve(t, l.Minion, "--guard", "--ping-every", "2s", "--stalled-after", patience.String())
 	began := time.Now()
-	for _, pid := range slices.DeleteFunc(family(l.Masters[0].Pid()), func(pid int) bool {
+	for _, pid := range slices.DeleteFunc(lab.Family(l.Masters[0].Pid()), func(pid int) bool {
 		title, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		return !strings.Contains(string(title), "MWorker-")
 	}) {

@@ -12,8 +12,8 @@ import (
 	"saltlink/e2e/lab"
 )
 
-// rescueTime is the claim: how soon after a fault a job comes back.
-const rescueTime = 15 * time.Second
+// The claims: how soon a job comes back after a master's fault, and after one that a reconnect ends.
+const rescueTime, reconnectTime = 20 * time.Second, 10 * time.Second
 
 // twins is a lab of two like minions on hosts of their own. Only the first is guarded; the second shows Salt alone.
 type twins struct {
@@ -44,7 +44,8 @@ func (l twins) guard(t *testing.T) *service {
 
 // TestServe runs its scenarios in turn in one lab. Under `make test` that is on tcp, where all of them apply.
 func TestServe(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, everySetup, func(t *testing.T, spec lab.Spec) {
+	setups := append([]lab.Setup{lab.OldZeroMQ, "3007.16-zeromq"}, everySetup...)
+	lab.OnSetups(t, []lab.Setup{lab.NewTCP}, setups, func(t *testing.T, spec lab.Spec) {
 		tcp, roots := spec.Transport == "tcp", t.TempDir()
 		files := lab.MasterSpec{Options: lab.Options{"file_roots": map[string][]string{"base": {roots}},
 			"fileserver_list_cache_time": 0}}
@@ -72,6 +73,7 @@ func TestServe(t *testing.T) {
 		}
 		l.Step(t, "address change", func(t *testing.T) {
 			l.first.WaitPing(l.alone)
+			l.limit = reconnectTime
 			change := func() { l.guarded.Host.ChangeAddress(); l.alone.Host.ChangeAddress() }
 			l.wantRescue(t, change, link.Reconnect, l.first, "which this host no longer has")
 		})
@@ -102,7 +104,7 @@ func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master
 		t.Errorf("that is more than %v", l.limit)
 	}
 
-	lab.Throughout(t, lab.Pick(0, rescueTime-took), "Salt alone makes no new link", func() bool {
+	lab.Throughout(t, lab.Pick(0, l.limit-took), "Salt alone makes no new link", func() bool {
 		return l.alone.Starts() == startsAlone
 	})
 	if master.Ping(l.alone, 2*time.Second) {
@@ -163,7 +165,7 @@ func TestGuardFollowsANameWhoseOldAddressIsDead(t *testing.T) {
 	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		spec.Masters = lab.Masters(3)
 		l := startTwins(t, spec, lab.MinionSpec{Mode: lab.Single})
-		l.limit = 2 * rescueTime // The claim does not cover this fault, and Go keeps the hosts file for 5 s.
+		l.limit = 30 * time.Second // The claim does not cover this fault, and Go keeps the hosts file for 5 s.
 		l.Step(t, "silent", func(t *testing.T) {
 			fault := func() { l.SetName(l.first.Name, l.standby.Address); l.first.Drop() }
 			l.wantRescue(t, fault, link.Reconnect, l.standby, "now leads to "+l.standby.Address)

@@ -38,7 +38,7 @@ func TestSoak(t *testing.T) {
 	if err != nil {
 		t.Fatalf("set SALTLINK_SOAK to a length such as 30m: %v", err)
 	}
-	l := lab.Start(t, lab.Spec{Minions: []lab.MinionSpec{lab.Everyday(), {OwnHost: true, Stopped: true}}})
+	l := lab.Start(t, lab.Spec{Minions: []lab.MinionSpec{{}, {OwnHost: true, Stopped: true}}})
 	l.Minions[1].StartOn(lts)
 	l.Minions[1].WaitAttached()
 	patients := []*patient{{release: lab.Newest, minion: l.Minions[0]}, {release: lts, minion: l.Minions[1]}}

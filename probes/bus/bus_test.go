@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strconv"
 	"strings"
@@ -212,7 +213,7 @@ func TestOnlyNamedFieldsAreRead(t *testing.T) {
 		strings.Repeat("x", 5000):   {},
 	} {
 		m, _, err := readMessage(bufio.NewReader(bytes.NewReader(bare.encode(tag, data))))
-		if err != nil || m != (message{event: want}) {
+		if err != nil || !reflect.DeepEqual(m, message{event: want}) {
 			t.Errorf("%.30s: %+v, %v", tag, m, err)
 		}
 	}

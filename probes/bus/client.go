@@ -5,7 +5,6 @@ import (
 	"context"
 	"net"
 	"os"
-	"saltlink/probes/release"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -13,6 +12,7 @@ import (
 
 	"saltlink/probes/internal/watchdog"
 	"saltlink/probes/internal/wire"
+	"saltlink/probes/release"
 )
 
 const (
@@ -33,6 +33,7 @@ type Options struct {
 type Client struct {
 	addr    Address
 	traits  atomic.Pointer[release.Traits]
+	returns atomic.Pointer[[]Return]
 	events  chan Event
 	life    context.Context // ends with Close
 	stop    context.CancelFunc
@@ -171,6 +172,9 @@ func (c *Client) drain(sub *subscription) {
 		}
 		if m.event.Kind != "" {
 			c.publish(m.event)
+		}
+		if m.job != nil {
+			c.noteReturn(*m.job)
 		}
 		sub.offer(m)
 	}

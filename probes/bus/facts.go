@@ -71,6 +71,7 @@ type Job struct {
 	Master    string  `json:"master,omitempty"`
 	Connected *bool   `json:"connected,omitempty"`
 	Disabled  bool    `json:"disabled,omitempty"` // the job, or the whole schedule, is switched off
+	Held      bool    `json:"held,omitempty"`     // by HoldFailback
 }
 
 // The two outcomes of a send that was not confirmed; test for them with errors.Is.

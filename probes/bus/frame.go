@@ -34,6 +34,7 @@ const (
 	tagList         = "/salt/minion/minion_schedule_list_complete"
 	tagRequest      = "__master_req_channel_payload/"
 	tagReturn       = "__master_req_channel_return/"
+	tagScheduled    = "__schedule_return"
 	tagConnected    = "__master_connected"
 	tagDisconnected = "__master_disconnected"
 	tagFailback     = "__master_failback"
@@ -44,8 +45,10 @@ type message struct {
 	event    Event
 	nonce    string    // of one of our own events
 	schedule *Schedule // a listing
-	returned string    // the id of a round trip
-	timedOut bool      // that round trip failed
+	listing  []byte    // the same as it came, unless it is too large
+	job      *Return
+	returned string // the id of a round trip
+	timedOut bool   // that round trip failed
 }
 
 func knownFraming(traits release.Traits) framing {
@@ -94,7 +97,15 @@ func readBody(r *wire.Reader) (m message) {
 	tag, _ := r.Until(tagEnd, maxTag)
 	switch {
 	case tag == tagList:
-		m.schedule = readSchedule(r)
+		listing := r
+		if m.listing = r.Rest(maxListing); m.listing != nil {
+			listing = wire.FromBytes(m.listing)
+		}
+		if m.schedule = readSchedule(listing); listing.Err() != nil {
+			return message{}
+		}
+	case strings.HasPrefix(tag, tagRequest), tag == tagScheduled:
+		m.job = readReturn(r, tag)
 	case strings.HasPrefix(tag, tagReturn):
 		m.returned = strings.TrimPrefix(tag, tagReturn)
 		r.Map(func(key string) { m.timedOut = m.timedOut || key == "error" })

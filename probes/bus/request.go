@@ -14,24 +14,25 @@ import (
 // Disconnect tells the minion that its link to master (named without a port) is lost. An error is a *SendError.
 // Success means that the minion's bus carried the event, not that the minion moved.
 func (c *Client) Disconnect(ctx context.Context, master string) error {
-	return c.deliver(ctx, tagDisconnected, master)
+	return c.deliver(ctx, tagDisconnected, wire.Fields{"master": master})
 }
 
 // Failback tells the minion that its first master is back. It reports as Disconnect does.
 func (c *Client) Failback(ctx context.Context, master string) error {
-	return c.deliver(ctx, tagFailback, master)
+	return c.deliver(ctx, tagFailback, wire.Fields{"master": master})
 }
 
 // deliver sends the event once. A marker goes first, so that a frozen minion is not left an order to carry out when it
 // thaws.
-func (c *Client) deliver(ctx context.Context, tag, master string) error {
+func (c *Client) deliver(ctx context.Context, tag string, data wire.Fields) error {
 	written := false
 	err := c.converse(ctx, func(ctx context.Context, t *talk) error {
 		if err := t.ping(ctx); err != nil {
 			return err
 		}
 		nonce := rand.Text()
-		conn, err := t.send(ctx, tag, wire.Fields{"master": master, markerField: nonce})
+		data[markerField] = nonce
+		conn, err := t.send(ctx, tag, data)
 		if written = conn != nil; err != nil {
 			return err
 		}
@@ -163,6 +164,8 @@ func readJob(r *wire.Reader, name string) Job {
 			job.Function = r.Text(maxName)
 		case key == "enabled":
 			job.Disabled = isFalse(r.Value(0))
+		case key == heldMark:
+			job.Held = true
 		case key == "kwargs":
 			job.readArguments(r)
 		case units[key] > 0:

@@ -62,6 +62,10 @@ type Link struct {
 
 	SourceAddress string `json:"source_address"`
 	User          string `json:"user"`
+
+	// MineInterval is 0 where the mine is off. MineFunctions tells that the config, not only the pillar, fills it.
+	MineInterval  time.Duration `json:"mine_interval,omitempty"`
+	MineFunctions bool          `json:"mine_functions,omitempty"`
 }
 
 // LogsFailovers tells whether the log file's level is info or lower, at which losses and connections are logged.

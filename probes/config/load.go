@@ -84,7 +84,10 @@ func (r *resolver) link(in Installation) Link {
 		EncryptionAlgorithm: r.text("encryption_algorithm"), SigningAlgorithm: r.text("signing_algorithm"),
 		TLS: r.values["ssl"].Kind == Map || r.isTrue("ssl"),
 
-		SourceAddress: r.text("source_address"), User: r.text("user"),
+		SourceAddress: r.text("source_address"), User: r.text("user"), MineFunctions: r.truthy("mine_functions"),
+	}
+	if r.truthy("mine_enabled") {
+		l.MineInterval = 60 * r.seconds("mine_interval")
 	}
 	if entries := r.values["master"].asList(); len(entries) > 0 && !r.isUnknown("master") {
 		l.Masters = list.Map(entries, parseEntry)

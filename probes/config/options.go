@@ -97,7 +97,7 @@ func isRead(name string) bool { return isOption(name) || slices.Contains(helperO
 
 func defaults(kind daemon.Kind, in Installation) map[string]Value {
 	values := map[string]Value{
-		"minion_id_caching": boolean(true),
+		"minion_id_caching": boolean(true), "mine_enabled": boolean(true), "mine_interval": integer(60),
 		"log_fmt_logfile": text(
 			"%(asctime)s,%(msecs)03d [%(name)-17s:%(lineno)-4d][%(levelname)-8s][%(process)d] %(message)s"),
 		"log_fmt_console":     text("[%(levelname)-8s] %(message)s"),

@@ -74,6 +74,18 @@ func Lineage(ctx context.Context) []int {
 	return pids
 }
 
+// Children lists the processes that one has started, and that still run.
+func Children(ctx context.Context, pid int) []Process {
+	handles, _ := (&psprocess.Process{Pid: int32(pid)}).ChildrenWithContext(ctx)
+	var children []Process
+	for _, handle := range handles {
+		if child, err := stateOf(ctx, int(handle.Pid)); err == nil {
+			children = append(children, child)
+		}
+	}
+	return children
+}
+
 // Runs tells whether the process exists and has not ended.
 func Runs(ctx context.Context, pid int) bool {
 	_, err := stateOf(ctx, pid)

@@ -17,7 +17,9 @@ const (
 	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
 	in3007 = StartsAliveJobUnasked | DropsJobsWithPillar
 	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3 |
-		KeepsSpareFiles
+		mindsResources
+
+	mindsResources = KeepsSpareFiles | RemovesJobFiles
 
 	tcp3007 = DialsForEver | MixesUpSessions
 )
@@ -32,12 +34,12 @@ var releases = []row{
 	{3006, 9, in3006 | SpeaksProtocol2 | ReadsBareFrames | ComparesKeyAsIs, MixesUpSessions},
 	{3006, 10, in3006 | SpeaksProtocol2, MixesUpSessions},
 	{3006, 12, in3006 | SpeaksProtocol3, MixesUpSessions},
-	{3006, 29, in3006 | SpeaksProtocol3 | ReadsLengthFrames | AnswersRoundTrip | KeepsSpareFiles, MixesUpSessions},
+	{3006, 29, in3006 | SpeaksProtocol3 | ReadsLengthFrames | AnswersRoundTrip | mindsResources, MixesUpSessions},
 
 	{3007, 0, in3007 | SpeaksProtocol2 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, tcp3007},
 	{3007, 2, in3007 | SpeaksProtocol2, tcp3007},
 	{3007, 4, in3007 | SpeaksProtocol3, tcp3007},
-	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose | KeepsSpareFiles, tcp3007},
+	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose | mindsResources, tcp3007},
 
 	{3008, 0, in3008, DialsForEver},
 	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},

@@ -35,6 +35,7 @@ var boundaries = []struct {
 	{WaitsForEver, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
 	{LogsEachRequest, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
 	{KeepsSpareFiles, "3006.29 3007.16 3008.0 3009.0", "/ 3006.28 3007.15"},
+	{RemovesJobFiles, "3006.29 3007.16 3008.0 3009.0", "/ 3006.9 3007.1"},
 	{ConnectsForEachRequest, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
 	{KeepsOldSockets, "/tcp 3006.9/tcp", "3006.9/zeromq 3008.4/ws"},
 	{MixesUpSessions, "/tcp 3005.5/tcp 3006.29/tcp 3007.16/tcp", "3006.29/zeromq 3008.0/tcp 3008.4/tcp"},

@@ -67,4 +67,6 @@ const (
 
 	// KeepsSpareFiles starts no job within 100 descriptors of its limit.
 	KeepsSpareFiles
+	// RemovesJobFiles removes the file of a job that ran in a thread. Others leave it after the job has ended.
+	RemovesJobFiles
 )

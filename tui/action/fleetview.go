@@ -58,7 +58,11 @@ func groupLines(group fleet.Group, width int) []draw.Line {
 	if plan.Change != nil {
 		lines = append(lines, draw.Indent(2, Diff(plan.Change, width-2)[1:])...)
 	}
-	for _, step := range plan.Steps {
+	steps := plan.Steps
+	if len(group.Names) > 1 && len(group.Busy) > 0 {
+		steps = append(slices.Clip(steps), words.Busy(group))
+	}
+	for _, step := range steps {
 		lines = append(lines, draw.Hang(draw.Muted("  - "), themes.Muted, step, width)...)
 	}
 	return lines

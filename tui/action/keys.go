@@ -23,6 +23,9 @@ var cancelled = widget.Effect{Close: true, Notice: draw.Muted("Cancelled. Nothin
 
 // RequestOf returns the request of a key that moves or restarts a minion.
 func RequestOf(pressed tea.KeyMsg) (link.Request, bool) {
+	if keys.Hold.Is(pressed) {
+		return link.Request{Action: link.Failover, Hold: true}, true
+	}
 	for action, binding := range map[link.Action]keys.Binding{
 		link.Failover: keys.Failover, link.Failback: keys.Failback,
 		link.Reconnect: keys.Reconnect, link.Restart: keys.Restart,

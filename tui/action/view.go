@@ -102,6 +102,9 @@ func Verb(request link.Request) string {
 	if request.Undo {
 		return "Undo"
 	}
+	if request.Hold {
+		return "Fail over and hold"
+	}
 	return cmp.Or(map[link.Action]string{
 		link.Failover: "Fail over", link.Failback: "Fail back", link.Reconnect: "Reconnect", link.Restart: "Restart",
 		link.Fix: "Fix",

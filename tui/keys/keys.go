@@ -39,6 +39,7 @@ var (
 	Check     = bind("check", "Check now", "c")
 	Deep      = bind("deep", "Deep check: rehearse the sign-in on each master", "d")
 	Failover  = bind("failover", "Fail over to the selected master, or else the next", "f")
+	Hold      = bind("hold", "Fail over, and hold the minion there until a failback", "F")
 	Failback  = bind("failback", "Fail back to the first master", "b")
 	Reconnect = bind("reconnect", "Drop the link and make it again", "r")
 	Restart   = bind("restart", "Restart the minion's service", "R")
@@ -87,7 +88,9 @@ type Group struct {
 // Groups lists every key.
 func Groups() []Group {
 	return []Group{
-		{"Look and act", []Binding{Check, Deep, Failover, Failback, Reconnect, Restart, Cure, Undo, Copy, Report}},
+		{"Look and act", []Binding{
+			Check, Deep, Failover, Hold, Failback, Reconnect, Restart, Cure, Undo, Copy, Report,
+		}},
 		{"The console", []Binding{Quit, Interrupt, Freeze, Theme, Help, Suspend}},
 		{"Move", []Binding{
 			View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Button, Open, Back, Filter, ZoomIn, ZoomOut,

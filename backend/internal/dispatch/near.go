@@ -53,7 +53,7 @@ func (h Host) Plan(request link.Request, a Answer, err error) (link.Plan, error)
 	case a.Plan == nil:
 		err = ErrNoAnswer
 	case a.Plan.Request != plan.Request:
-		err = errors.New("it answered with the plan of another action")
+		err = errors.New("it answered with the plan of another action, as an older saltlink does for --hold and --wait")
 	default:
 		plan = *a.Plan
 	}

@@ -118,6 +118,7 @@ func (s *Scene) Attach(masters ...int) *Scene {
 			})
 		}
 	}
+	loop.Jobs = append(loop.Jobs, bus.Job{Name: "__mine_interval", Function: "mine.update"})
 	s.Loop = &loop
 	return s
 }

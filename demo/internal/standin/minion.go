@@ -26,6 +26,9 @@ type Minion struct {
 	install string
 	log     *os.File
 
+	// edits holds the jobs that were replaced over the bus since the last switch, by name.
+	edits sync.Map
+
 	publishing  sync.Mutex
 	subscribers []net.Conn
 
@@ -70,15 +73,28 @@ func (m *Minion) state() (string, *link) {
 	return m.current, m.link
 }
 
-func (m *Minion) handle(tag, master string) {
+// eventData is what the minion reads of an event.
+type eventData struct {
+	Master string `msgpack:"master"`
+	Func   string `msgpack:"func"`
+	Reload struct {
+		Jobs map[string]msgpack.RawMessage `msgpack:"schedule"`
+	} `msgpack:"schedule"`
+}
+
+func (m *Minion) handle(tag string, o eventData) {
 	switch current, _ := m.state(); {
 	case current == "": // Salt handles no event before its first sign-in.
-	case tag == "manage_schedule":
+	case tag == "manage_schedule" && o.Func == "reload":
+		for name, job := range o.Reload.Jobs {
+			m.edits.Store(name, job)
+		}
+	case tag == "manage_schedule" && o.Func == "list":
 		m.fire("/salt/minion/minion_schedule_list_complete",
 			fields{"complete": true, "schedule": m.schedule(current)})
-	case tag == "__master_disconnected" && master == current:
+	case tag == "__master_disconnected" && o.Master == current:
 		m.leave(false)
-	case tag == "__master_failback" && master == m.masters[0]:
+	case tag == "__master_failback" && o.Master == m.masters[0]:
 		m.leave(true)
 	}
 }
@@ -118,6 +134,7 @@ func (m *Minion) attached(order []string, name string, l *link) {
 	if m.current != "" {
 		m.logf("INFO", "Re-initialising subsystems for new master %s", name)
 	}
+	m.edits.Clear()
 	m.order, m.current, m.link = order, name, l
 	m.logf("INFO", "Minion is ready to receive requests!")
 	m.mu.Unlock()
@@ -185,10 +202,8 @@ func (m *Minion) publish(body []byte) {
 	m.publishing.Unlock()
 
 	tag, packed, _ := bytes.Cut(body, []byte("\n\n"))
-	var data struct {
-		Master string `msgpack:"master"`
-	}
+	var data eventData
 	if msgpack.Unmarshal(packed, &data) == nil {
-		m.handle(string(tag), data.Master)
+		m.handle(string(tag), data)
 	}
 }

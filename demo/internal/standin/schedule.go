@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
 )
 
 // Where an installation keeps Salt's files.
@@ -23,26 +25,54 @@ func every(interval time.Duration, job func()) {
 	}
 }
 
+// saltTime is a local time as Salt packs it.
+type saltTime struct{ time.Time }
+
+const saltTimeLayout = "20060102T15:04:05.000000"
+
+func init() { msgpack.RegisterExt(78, (*saltTime)(nil)) }
+
+func (t *saltTime) MarshalMsgpack() ([]byte, error) { return []byte(t.Format(saltTimeLayout)), nil }
+
+func (t *saltTime) UnmarshalMsgpack(text []byte) (err error) {
+	t.Time, err = time.ParseInLocation(saltTimeLayout, string(text), time.Local)
+	return err
+}
+
 func (m *Minion) schedule(current string) fields {
-	jobs := fields{}
-	if seconds := m.options.AliveInterval.Seconds(); seconds > 0 {
-		jobs["__master_alive_"+current] = fields{
-			"function": "status.master", "seconds": seconds, "kwargs": fields{"master": current, "connected": true},
+	jobs := fields{"__mine_interval": fields{"function": "mine.update", "minutes": 60}}
+	add := func(name, function string, every time.Duration, kwargs fields) {
+		jobs[name] = fields{
+			"function": function, "seconds": every.Seconds(), "kwargs": kwargs, "_next_fire_time": &saltTime{time.Now()},
 		}
+		if edited, found := m.edits.Load(name); found {
+			jobs[name] = edited
+		}
+	}
+	if every := m.options.AliveInterval; every > 0 {
+		add("__master_alive_"+current, "status.master", every, fields{"master": current, "connected": true})
 	}
 	if first := m.masters[0]; m.options.Failback && current != first {
-		jobs["__master_failback"] = fields{
-			"function": "status.ping_master", "seconds": m.options.FailbackInterval.Seconds(),
-			"kwargs": fields{"master": first},
-		}
+		add("__master_failback", "status.ping_master", m.options.FailbackInterval, fields{"master": first})
 	}
 	return jobs
+}
+
+// isOff tells that an order on the bus has switched the job off, or postponed it.
+func (m *Minion) isOff(name string) bool {
+	var job struct {
+		Enabled *bool     `msgpack:"enabled"`
+		Next    *saltTime `msgpack:"_next_fire_time"`
+	}
+	edited, found := m.edits.Load(name)
+	return found && msgpack.Unmarshal(edited.(msgpack.RawMessage), &job) == nil &&
+		(job.Enabled != nil && !*job.Enabled || job.Next != nil && job.Next.After(time.Now()))
 }
 
 // checkAlive is status.master: it sends nothing, and compares one end of the socket with the minion's own publish_port.
 func (m *Minion) checkAlive() {
 	current, l := m.state()
-	if l == nil {
+	if l == nil || m.isOff("__master_alive_"+current) {
 		return
 	}
 	end := l.publish.RemoteAddr()
@@ -66,7 +96,7 @@ func (m *Minion) checksLocalEnd() bool {
 // checkFirstMaster is status.ping_master.
 func (m *Minion) checkFirstMaster() {
 	first := m.masters[0]
-	if current, l := m.state(); l == nil || current == first {
+	if current, l := m.state(); l == nil || current == first || m.isOff("__master_failback") {
 		return
 	}
 	if conn, _, err := m.greet(first); err == nil {

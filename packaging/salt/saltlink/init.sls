@@ -3,10 +3,13 @@
 #   saltlink:
 #     source: salt://saltlink/saltlink.deb   # a deb or an rpm; default: the package from the host's repositories
 #     flags: [--guard, --listen, 9845]       # a list or one string; default: none, so that it only records
+#     fleet_size: 5000                       # the minions that share this one's masters; becomes --fleet-size
 
 {% set source = salt["pillar.get"]("saltlink:source") %}
 {% set given = salt["pillar.get"]("saltlink:flags") or [] %}
-{% set flags = (given if given is string else given | join(" ")).split() | join(" ") %}
+{% set size = salt["pillar.get"]("saltlink:fleet_size") %}
+{% set paced = ["--fleet-size", size] if size else [] %}
+{% set flags = (paced + (given if given is string else given | join(" ")).split()) | join(" ") %}
 
 saltlink-package:
   pkg.installed:

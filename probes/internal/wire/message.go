@@ -16,7 +16,7 @@ const defaultTimeout = 10 * time.Second
 
 type Fields map[string]any
 
-// Pack encodes fields, which must hold only scalars, bytes and further Fields.
+// Pack encodes fields, which must hold only scalars, bytes, and lists and maps of those.
 func Pack(fields Fields) []byte {
 	packed, err := msgpack.Marshal(map[string]any(fields))
 	if err != nil {

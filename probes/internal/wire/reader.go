@@ -97,6 +97,14 @@ func (r *Reader) Until(sep string, window int) (string, bool) {
 	return text, r.err == nil
 }
 
+// Rest consumes all that is left, unless that is more than most bytes.
+func (r *Reader) Rest(most int64) []byte {
+	if r.left > most {
+		return nil
+	}
+	return r.take(r.left)
+}
+
 func (r *Reader) entries(n int64, field func(key string)) {
 	for ; n > 0 && r.err == nil; n-- {
 		key := r.head()

@@ -1,0 +1,70 @@
+package resources
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"saltlink/probes/internal/wire"
+)
+
+const (
+	maxJobText = 512
+	// maxJobFile bounds the time that one file takes. Its arguments are skipped, not kept.
+	maxJobFile = 64 << 20
+)
+
+// JobFile is what a job has noted of itself in the cache, without its arguments. A job that is killed leaves its file.
+type JobFile struct {
+	ID, Function string
+	// Schedule is the job's name in the schedule, and empty for one that a master published.
+	Schedule string
+	PID      int
+	Written  time.Time
+}
+
+// JobFiles reads the files in the daemon's cache, oldest id first.
+func JobFiles(ctx context.Context, pid int, cacheDir string) ([]JobFile, error) {
+	dir := daemonOf(ctx, pid).path(filepath.Join(cacheDir, "proc"))
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var jobs []JobFile
+	for _, entry := range entries {
+		if job := readJobFile(filepath.Join(dir, entry.Name())); job.PID > 0 {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, err
+}
+
+// readJobFile gives no pid for a file that has just gone, or is not yet written.
+func readJobFile(path string) JobFile {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return JobFile{}
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return JobFile{}
+	}
+	job, r := JobFile{ID: info.Name(), Written: info.ModTime()}, wire.NewReader(bufio.NewReader(file), maxJobFile)
+	r.Map(func(key string) {
+		switch key {
+		case "pid":
+			job.PID = int(min(r.Value(0).Number, 1<<31-1))
+		case "fun":
+			job.Function = r.Text(maxJobText)
+		case "schedule":
+			job.Schedule = r.Text(maxJobText)
+		}
+	})
+	return job
+}
