@@ -24,7 +24,7 @@ RELEASES := 3006.9 3008.4
 ALL_RELEASES := $(RELEASES) 3006.29 3007.1 3007.16
 
 .DELETE_ON_ERROR:
-.PHONY: build run install uninstall dist docs clean test test-short test-matrix test-windows soak bench fuzz lint api cross
+.PHONY: build run install uninstall dist docs clean test test-short test-matrix test-windows soak test-busy test-fleet bench fuzz lint api cross
 
 # install asks for the file, so that `make && sudo make install` needs no Go under sudo.
 build $(PROGRAM): $(SOURCES)
@@ -81,6 +81,14 @@ soak:
 	scripts/install-salt 3006.29 3008.4
 	SALTLINK_SOAK=30m $(GO) test -tags soak -count 1 -timeout 2h -v -run '^TestSoak$$' ./e2e/serve
 	SALTLINK_SOAK=30m $(GO) test -count 1 -timeout 2h -run '^TestAnOpenConsoleChangesNothing$$' ./e2e
+
+test-busy:
+	scripts/install-salt $(ALL_RELEASES)
+	SALTLINK_MATRIX=1 $(GO) test -count 1 -timeout 2h -v -run '^(TestMovesOfABusyMinion|TestTheGuardIsNeverWorseThanNone)$$' ./e2e ./e2e/serve
+
+test-fleet:
+	scripts/install-salt $(ALL_RELEASES)
+	SALTLINK_MATRIX=1 $(GO) test -tags soak -count 1 -timeout 1h -p 1 -parallel 1 -v -run '^TestWhatAFleet' ./backend/observe ./e2e/serve
 
 bench:
 	scripts/bench

@@ -70,4 +70,7 @@ func wantNoWayBackToAPendingKey(t *testing.T, l *lab.Lab) {
 	}
 	act(t, minion, "failover", "--yes", "--hold").want(t, "succeeded")
 	m2.WaitPing(minion)
+	if v := check(t, minion).wantAttached(t, m2); v.Status == "critical" {
+		t.Errorf("jobs come back: %v", v.run)
+	}
 }

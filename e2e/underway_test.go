@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bufio"
 	"fmt"
 	"slices"
 	"strings"
@@ -122,6 +123,32 @@ func TestAMoveWaitsForARequestUnderWay(t *testing.T) {
 		lab.Throughout(t, 3*time.Second, "the minion stays", func() bool { return m2.Starts(minion) == 0 })
 		release()
 		onlyOutcome(t, <-ended).want(t, "succeeded")
+		m2.WaitPing(minion)
+	})
+}
+
+func TestTheAliveCheckGoesOnAfterAKilledMove(t *testing.T) {
+	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, lab.EveryZeroMQ[:2], func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}})
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		m1.AwaitLull()
+		release := holdAnswers(minion, requestPorts(minion, m1)...)
+		m1.WaitPing(minion)
+
+		cmd := minion.Command("failover", "--yes")
+		progress, err := cmd.StderrPipe()
+		if err != nil || cmd.Start() != nil {
+			t.Fatal("saltlink did not start: ", err)
+		}
+		for lines := bufio.NewScanner(progress); lines.Scan() && !strings.Contains(lines.Text(), "for a moment"); {
+		}
+		_ = cmd.Process.Kill()
+		if cmd.Wait() == nil || m2.Starts(minion) > 0 {
+			t.Fatal("the move was not killed while it waited")
+		}
+		release()
+		m1.Kill()
+		lab.Throughout(t, 4*time.Second, "the alive check is paused", func() bool { return m2.Starts(minion) == 0 })
 		m2.WaitPing(minion)
 	})
 }

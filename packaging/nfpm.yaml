@@ -23,6 +23,7 @@ contents:
 
   - {dst: /usr/share/saltlink, type: dir}
   - {src: "${FOLDER}/completions/saltlink.ps1", dst: /usr/share/saltlink/saltlink.ps1, expand: true}
+  - {src: "${FOLDER}/grafana", dst: /usr/share/saltlink/grafana, expand: true, type: tree}
   - {src: "${FOLDER}/prometheus", dst: /usr/share/saltlink/prometheus, expand: true, type: tree}
   - {src: "${FOLDER}/salt", dst: /usr/share/saltlink/salt, expand: true, type: tree}
 

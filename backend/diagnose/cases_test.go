@@ -286,6 +286,12 @@ var configCases = []verdictCase{
 		s.Log(link.CodeKeyPending, "")
 		s.Recent.Complaints[0].At = s.At.Add(-3 * time.Second)
 	}, critical, texts("critical key-pending"), texts(Name(1) + " has not accepted")},
+	{"the key is pending on the master that it has left", Failover, func(s *Scene) {
+		s.Attach(2).Shallow()
+		s.Hold(PID, Address(1), 4506)
+		s.Log(link.CodeKeyPending, "")
+		s.Recent.Complaints[0].At = s.At.Add(-3 * time.Second)
+	}, warning, texts("warning key-pending"), texts(Name(1) + " has not accepted")},
 	{"a failback job that is yet to come", Failover + failback,
 		func(s *Scene) { before := s.Loop; s.Attach(2).Loop = before }, ok, nil, nil},
 	{"saved within the tick of the start", Failover, func(s *Scene) {

@@ -10,6 +10,7 @@ import (
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 	"saltlink/probes/master"
+	"saltlink/probes/sockets"
 )
 
 func (s *scene) keyOf(m masterScene) link.KeyState {
@@ -70,22 +71,25 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 		return nil
 	}
 	onLink := len(s.attachment.Links) > 0 && s.mode != link.ModeActiveActive
-	age := s.since(complaint.At)
-	if onLink && (k.code != link.CodeKeyPending || complaint.At.IsZero() || age >= s.linkAge() ||
-		age > s.Config.Link.AcceptanceWait+time.Second) {
+	if onLink && (k.code != link.CodeKeyPending || complaint.At.IsZero() ||
+		s.since(complaint.At) > s.Config.Link.AcceptanceWait+time.Second) {
 		return nil
 	}
+	// A daemon goes on asking a master that it has left, and keeps a socket there.
+	asksAnother := slices.ContainsFunc(s.masters, s.stillAsks)
 	suspects := s.mastersWhere(func(m masterScene) bool {
-		named := complaint.Master == "" || m.loggedAs(complaint.Master)
-		return named && (m.link != nil) == onLink && m.answers() != link.No &&
-			(m.Rehearsal == nil || k.rehearsed(s, m) == link.Unsure)
+		named, asked := complaint.Master == "" || m.loggedAs(complaint.Master), m.link == nil
+		if onLink {
+			asked = s.stillAsks(m) || m.link != nil && !asksAnother
+		}
+		return named && asked && m.answers() != link.No && (m.Rehearsal == nil || k.rehearsed(s, m) == link.Unsure)
 	})
 	if len(suspects) == 0 {
 		return nil
 	}
 	finding := k.finding(s, suspects[0], strings.Join(names(suspects), " or "), master.Rehearsal{},
 		[]string{"The log says: " + complaint.Line})
-	if onLink {
+	if suspects[0].link != nil {
 		finding.Summary = suspects[0].name + " has not accepted this minion's key, and the minion waits for that."
 	}
 	if len(suspects) == 1 {
@@ -93,6 +97,13 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 	}
 	finding.Remedy += " `saltlink check --deep` confirms it, and shows the fingerprints."
 	return one(*finding)
+}
+
+func (s *scene) stillAsks(m masterScene) bool {
+	return m.link == nil && slices.ContainsFunc(s.Sockets.Sockets, func(socket sockets.Socket) bool {
+		return socket.PID == s.PID() && socket.State == sockets.Established &&
+			int(socket.Remote.Port()) == m.RequestPort && slices.Contains(m.Addresses, socket.Remote.Addr())
+	})
 }
 
 func (k keyFault) finding(s *scene, m masterScene, name string, r master.Rehearsal, evidence []string) *link.Finding {

@@ -89,6 +89,9 @@ func describeCommand(c *cobra.Command) command {
 
 func describeFlag(flag *pflag.Flag) term {
 	value, meaning := pflag.UnquoteUsage(flag)
+	if flag.NoOptDefVal != "" && value != "" {
+		value = "[" + value + "]"
+	}
 	name := strings.TrimSpace("--" + flag.Name + " " + value)
 	if flag.Shorthand != "" {
 		name = "-" + flag.Shorthand + ", " + name

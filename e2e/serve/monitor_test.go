@@ -3,6 +3,7 @@
 package serve
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -47,7 +48,7 @@ func recordAndScrape(t *testing.T, l *lab.Lab) {
 	lab.NeedProgram(t, "prometheus", "prometheus")
 	minion, textfile := l.Minion, filepath.Join(l.Minion.StateDir, "saltlink.prom")
 	must(t, os.RemoveAll(minion.StateDir))
-	s := launch(t, confined(t, minion, "--json", "--listen", "9845", "--textfile", textfile))
+	s := launch(t, confined(t, minion, "--json", "--guard", "--dry-run", "--listen", "9845", "--textfile", textfile))
 	url := s.await("its address", func(e entry) bool { return e.Msg == "listening" }).URL
 	if url != "http://127.0.0.1:9845/metrics" {
 		t.Errorf("a bare port is served at %s", url)
@@ -56,14 +57,20 @@ func recordAndScrape(t *testing.T, l *lab.Lab) {
 	holds(`saltlink_status{minion="web01",status="critical"} == 0 ` +
 		`and on () saltlink_master_attached{master="m1.example.com"} == 1`)
 
-	if moved := minion.Saltlink("failover", "--yes"); moved.Code != 0 {
-		t.Fatal(moved)
+	for _, args := range [][]string{{"serve", "pause"}, {"failover", "--yes", "--hold"}} {
+		if run := minion.Saltlink(args...); run.Code != 0 {
+			t.Fatal(run)
+		}
 	}
+	holds(`saltlink_guard_paused == 1 and saltlink_held == 1`)
 	holds(`saltlink_switches_total{kind="failover"} == 1 ` +
 		`and on () saltlink_master_attached{master="m2.example.com"} == 1`)
 	minion.Kill()
 	holds(`ALERTS{alertname="SaltMinionDown",minion="web01"} and on () saltlink_findings{code="minion-down"} ` +
 		`and on () saltlink_unattached_seconds > 0`)
+	for _, query := range dashboardQueries(t) {
+		holds(query)
+	}
 	minion.Start()
 	minion.WaitAttached()
 	holds(`saltlink_attached == 1 and saltlink_unattached_seconds == 0 and saltlink_unattached_seconds_total > 0`)
@@ -85,6 +92,26 @@ func recordAndScrape(t *testing.T, l *lab.Lab) {
 			t.Errorf("the history has no %s event: %+v", kind, events)
 		}
 	}
+}
+
+// dashboardQueries gives those of every panel, for all jobs.
+func dashboardQueries(t *testing.T) (queries []string) {
+	t.Helper()
+	text, err := os.ReadFile("../../packaging/grafana/saltlink.json")
+	must(t, err)
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	must(t, json.Unmarshal(text, &dashboard))
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, strings.ReplaceAll(target.Expr, "$job", ".*"))
+		}
+	}
+	if len(queries) == 0 || len(queries) < len(dashboard.Panels) {
+		t.Fatalf("%d panels have %d queries", len(dashboard.Panels), len(queries))
+	}
+	return queries
 }
 
 // startPrometheus runs the real one with the shipped rules, and returns a wait for a query to have a result.

@@ -25,7 +25,7 @@ func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion
 	apply := func(flags string) (changed []string) {
 		t.Helper()
 		answer, err := master.Call(minion, lab.Patience, "state.apply", "saltlink",
-			`pillar={"saltlink": {"source": "salt://saltlink/saltlink.deb", "flags": `+flags+`}}`)
+			`pillar={"saltlink": {"source": "salt://saltlink/saltlink.deb", "fleet_size": 50, "flags": `+flags+`}}`)
 		var states map[string]struct {
 			ID      string `json:"__id__"`
 			Result  bool
@@ -58,6 +58,10 @@ func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion
 		lab.Eventually(t, "the service serves "+run.serves, func() bool {
 			return strings.Contains(scrape(l, minion.Host, "http://127.0.0.1:9846/metrics"), run.serves)
 		})
+	}
+	if flags, _ := master.Call(minion, lab.Patience, "file.read", "/etc/default/saltlink"); !strings.Contains(flags,
+		"--fleet-size 50 --listen") {
+		t.Errorf("the service has the flags %s", flags)
 	}
 	if answer, err := master.Call(minion, lab.Patience, "cmd.retcode", "systemctl stop saltlink"); answer != "0" {
 		t.Errorf("the service did not stop: %s %v", answer, err)

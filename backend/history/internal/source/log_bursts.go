@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/saltlog"
 )
 
@@ -178,7 +179,10 @@ func (l *Log) Confirm(sighting Sighting, masters Masters) {
 		open := w.bursts.current
 		if open != nil && w.bursts.lone == nil && len(w.losses) > 0 && masters.Name(open.target) == seen.Master {
 			open.triedAt, open.move.Lines = Earlier(open.triedAt, sighting.At), open.move.LossLines
+			// A link says nothing of a key that the daemon still waits to try again.
+			waiting := list.Where(w.complaints, func(c complaint) bool { return c.retry.After(sighting.At) })
 			w.prove(open.target)
+			w.complaints = append(w.complaints, waiting...)
 		}
 		for _, stay := range w.stays {
 			if stay.To == "" && len(w.stays) == 1 && len(sighting.Links) == 1 && !masters.ActiveActive() {
