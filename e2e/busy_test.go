@@ -79,6 +79,9 @@ func (b *busyMinion) move(t *testing.T, n int) {
 	if n%6 == 1 && (!long.Returned(b.Minion) || slices.Contains(b.named, long.ID)) {
 		t.Errorf("the move did not wait for %s: %v", long.ID, result.run)
 	}
+	if lab.Matrix() && result.run.Took > 20*time.Second {
+		t.Errorf("the move found no gap between the jobs: %v", result.run)
+	}
 	b.on = to
 	to.WaitPing(b.Minion)
 	lab.Eventually(t, "the start events arrive", func() bool { return b.Minion.Starts() >= starts+hops })

@@ -10,6 +10,7 @@ import (
 	"saltlink/backend/attach"
 	"saltlink/backend/history"
 	"saltlink/backend/internal/terms"
+	"saltlink/backend/internal/wait"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 	"saltlink/probes/bus"
@@ -126,7 +127,7 @@ func (j *journey) holdFailbackJob(ctx context.Context, term link.Term) (err erro
 	polling, cancel := context.WithTimeout(ctx, holdTimeout)
 	defer cancel()
 	heldAt := time.Now()
-	poll(polling, func() bool {
+	for rest := time.Duration(0); wait.For(polling, rest); rest = scheduleRest {
 		var span time.Duration
 		if !term.Until.IsZero() {
 			span = max(time.Until(term.Until), time.Millisecond)
@@ -135,7 +136,9 @@ func (j *journey) holdFailbackJob(ctx context.Context, term link.Term) (err erro
 		if wasHeld, err = j.bus.HoldFailback(ctx, span); !wasHeld {
 			heldAt = time.Now()
 		}
-		return time.Since(heldAt) > youngLink || err != nil && !errors.Is(err, bus.ErrNotScheduled)
-	})
+		if time.Since(heldAt) > youngLink || err != nil && !errors.Is(err, bus.ErrNotScheduled) {
+			break
+		}
+	}
 	return err
 }

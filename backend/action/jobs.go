@@ -21,6 +21,8 @@ const (
 	// shortJob is how long a child of the daemon is waited for that no master is known to wait for.
 	// A job has no file while it starts and returns, and engines have none at all.
 	shortJob = 5 * time.Second
+	// startTime is how long a job takes to write its file.
+	startTime = 500 * time.Millisecond
 	// namedJobs is how many jobs a line of progress or of a plan names.
 	namedJobs     = 10
 	progressEvery = 5 * time.Second
@@ -34,6 +36,8 @@ type job struct {
 	started time.Time
 	// own marks the job that runs this program.
 	own bool
+	// done marks one that seems to have written its file and removed it. On 3007.16 it lingers for 30 s.
+	done bool
 }
 
 // published tells that a master waits for the return. Salt drops it if the minion is then on another.
@@ -49,7 +53,9 @@ func (j job) blocksFailback() bool {
 	return strings.HasPrefix(j.Schedule, "__master_") && j.Function == bus.SleepFunction
 }
 
-func (j job) short() bool { return time.Since(j.started) < shortJob && !j.own && !j.blocksFailback() }
+func (j job) short() bool {
+	return time.Since(j.started) < shortJob && !j.own && !j.done && !j.blocksFailback()
+}
 
 func (j job) awaited() bool { return j.published() && !j.own }
 
@@ -64,14 +70,15 @@ func (e *Engine) readJobs(ctx context.Context, seen link.Observation) ([]job, er
 		return e.listJobs(), nil
 	}
 	children, lineage := process.Children(ctx, seen.PID()), process.Lineage(ctx)
-	files, err := resources.JobFiles(ctx, seen.PID(), seen.Config.Link.CacheDir)
+	files, changed, err := resources.JobFiles(ctx, seen.PID(), seen.Config.Link.CacheDir)
 	var jobs []job
 	for _, child := range children {
-		file, _ := list.Find(files, func(f resources.JobFile) bool {
+		file, found := list.Find(files, func(f resources.JobFile) bool {
 			return f.PID == child.PID && f.Written.After(child.Started.Add(-time.Second))
 		})
 		file.PID = child.PID
-		jobs = append(jobs, job{file, child.Started, slices.Contains(lineage, child.PID)})
+		done := !found && changed.After(child.Started) && time.Since(child.Started) > startTime
+		jobs = append(jobs, job{file, child.Started, slices.Contains(lineage, child.PID), done})
 	}
 	for _, file := range files {
 		switch thread := (job{JobFile: file, started: file.Written}); {
@@ -87,8 +94,20 @@ func (e *Engine) readJobs(ctx context.Context, seen link.Observation) ([]job, er
 	return jobs, err
 }
 
+// jobs lists them, each with what an earlier look knew of it: a job removes its file before it returns.
 func (j *journey) jobs(ctx context.Context) []job {
 	jobs, _ := j.engine.readJobs(ctx, j.Observation) // The plan has told of an error.
+	returns := j.returns(time.Time{})
+	for i, now := range jobs {
+		known := j.known[now.PID]
+		switch {
+		case now.ID != "":
+			j.known[now.PID] = now
+		case known.published() && known.started.Sub(now.started).Abs() < time.Second &&
+			!slices.ContainsFunc(returns, func(r bus.Return) bool { return r.ID == known.ID }):
+			jobs[i] = known
+		}
+	}
 	return jobs
 }
 
@@ -141,9 +160,6 @@ func (j *journey) awaitJobs(ctx context.Context, say func(string)) {
 			return true
 		}
 		jobs := list.Where(j.jobs(ctx), job.awaited)
-		for _, awaited := range jobs {
-			j.awaited[awaited.PID] = true
-		}
 		if len(jobs) > 0 && time.Since(told) > progressEvery {
 			told = time.Now()
 			say(fmt.Sprintf("Waiting up to %s for %s: %s", link.Span(time.Until(j.waitUntil).Round(time.Second)),

@@ -22,7 +22,7 @@ func (s *simulation) runFor(span time.Duration, file resources.JobFile, own bool
 		if time.Since(now) >= span {
 			return nil
 		}
-		return []job{{file, now.Add(-time.Minute), own}}
+		return []job{{JobFile: file, started: now.Add(-time.Minute), own: own}}
 	}
 }
 

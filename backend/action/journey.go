@@ -32,9 +32,9 @@ type journey struct {
 	// landed is the last new link, or nil after an event that made none.
 	landed *attach.Link
 
-	// waitUntil ends the wait for running jobs, and awaited holds the pids of those seen.
+	// waitUntil ends the wait for running jobs, and known holds those seen, by pid.
 	waitUntil time.Time
-	awaited   map[int]bool
+	known     map[int]job
 	atRisk    []link.RunningJob
 
 	paused   bool
@@ -45,7 +45,7 @@ type journey struct {
 // newJourney makes the move of a draft. way sends its events.
 func (e *Engine) newJourney(s situation, d *draft, way func(*journey, context.Context, func(string)) *ending) *journey {
 	j := &journey{
-		engine: e, daemon: e.Daemon, bus: busOf(e.Daemon), situation: s, request: d.Request, awaited: map[int]bool{},
+		engine: e, daemon: e.Daemon, bus: busOf(e.Daemon), situation: s, request: d.Request, known: map[int]job{},
 	}
 	d.journey = j
 	d.run = func(ctx context.Context, consent link.Consent, say func(string)) link.Result {

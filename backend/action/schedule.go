@@ -18,6 +18,10 @@ import (
 // and might bring it back at any later switch.
 const pauseTime = 15 * time.Second
 
+// scheduleRest lies between two requests for the schedule. The daemon sends each answer to every subscriber of its
+// bus, its own jobs included.
+const scheduleRest = 200 * time.Millisecond
+
 // busOf is nil for a daemon that offers none.
 func busOf(daemon Daemon) *bus.Client {
 	if holder, has := daemon.(interface{ Bus() *bus.Client }); has {

@@ -63,14 +63,16 @@ func (j *journey) settle(ctx context.Context, links []attach.Link, say func(stri
 	if j.working() && j.waitUntil.After(start) {
 		longUntil = j.waitUntil
 	}
-	var pausedAt time.Time
-	told := start
+	paused, pauseAt, told := false, start, start
 	poll(ctx, func() bool {
-		if time.Since(pausedAt) > pauseTime/3 && j.pauseLinkJobs(ctx, time.Since(start)+pauseTime) {
-			pausedAt = time.Now()
+		if !time.Now().Before(pauseAt) {
+			paused, pauseAt = j.pauseLinkJobs(ctx, time.Since(start)+pauseTime), time.Now().Add(pauseTime/3)
+			if !paused && time.Since(start) < gapTime {
+				pauseAt = time.Now().Add(scheduleRest)
+			}
 		}
 		now = j.lullNow(ctx, links, start)
-		now.short = now.short || pausedAt.IsZero() && time.Since(start) < gapTime
+		now.short = now.short || !paused && time.Since(start) < gapTime
 		if time.Since(told) > progressEvery {
 			told = time.Now()
 			say("Waiting for a moment with no job and no request under way")
@@ -86,10 +88,8 @@ func (j *journey) lullNow(ctx context.Context, links []attach.Link, start time.T
 	quietFrom := time.Now().Add(-returnTime)
 	now, working := lull{since: quietFrom}, j.working()
 	for _, b := range j.jobs(ctx) {
-		// Some releases remove the file of a job before it has returned.
 		now.long = now.long || working && b.awaited()
-		now.short = now.short || b.movesMinion() || working && (b.short() || b.ID == "" && j.awaited[b.PID])
-		j.awaited[b.PID] = j.awaited[b.PID] || b.awaited()
+		now.short = now.short || b.movesMinion() || working && b.short()
 	}
 	table := j.daemon.Look(ctx, link.Links).Sockets.Sockets
 	now.short = now.short || working && len(j.returns(quietFrom)) > 0

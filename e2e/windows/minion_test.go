@@ -129,12 +129,11 @@ func (m *machine) fixStopsIt() {
 	}
 }
 
-// restartGoesThroughTheService also makes the alive check rare. Under Wine it takes seconds, and would undo many a
-// failback.
+// restartGoesThroughTheService also gives the minion a usual alive interval. Under Wine a check takes seconds.
 func (m *machine) restartGoesThroughTheService() {
 	m.act("fix", wrongEnd)
 	m.writeCRLF(m.path(rootDir, "conf/minion.d/calm.conf"),
-		fmt.Appendf(nil, "master_alive_interval: %d\n", lab.RareAliveCheck))
+		fmt.Appendf(nil, "master_alive_interval: %d\n", lab.UsualAliveCheck))
 	pid := m.pid()
 	m.wantWords(m.saltlink("restart", "--dry-run", "--accept", "restart"), "Restart-Service salt-minion")
 	if to := m.act("restart", "--accept", "restart"); to != m.Masters[0].Name || m.pid() == pid {

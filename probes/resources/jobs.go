@@ -28,20 +28,22 @@ type JobFile struct {
 	Written  time.Time
 }
 
-// JobFiles reads the files in the daemon's cache, oldest id first.
-func JobFiles(ctx context.Context, pid int, cacheDir string) ([]JobFile, error) {
+// JobFiles reads the files in the daemon's cache, oldest id first. It also tells when one last came or went.
+func JobFiles(ctx context.Context, pid int, cacheDir string) (jobs []JobFile, changed time.Time, err error) {
 	dir := daemonOf(ctx, pid).path(filepath.Join(cacheDir, "proc"))
+	if info, err := os.Stat(dir); err == nil {
+		changed = info.ModTime()
+	}
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, changed, nil
 	}
-	var jobs []JobFile
 	for _, entry := range entries {
 		if job := readJobFile(filepath.Join(dir, entry.Name())); job.PID > 0 {
 			jobs = append(jobs, job)
 		}
 	}
-	return jobs, err
+	return jobs, changed, err
 }
 
 // readJobFile gives no pid for a file that has just gone, or is not yet written.
