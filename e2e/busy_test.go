@@ -126,7 +126,8 @@ func (b *busyMinion) wantEveryLossNamed(t *testing.T, jobs []lab.Job) {
 	began := list.Where(jobs, func(job lab.Job) bool { return job.Began(b.Minion) })
 	var lost []string
 	defer func() {
-		t.Logf("%d jobs ran, %d returns were lost, and %d were named; lost: %v", len(began), len(lost), len(b.named), lost)
+		t.Logf("%d jobs ran, %d returns were lost, and %d were named; lost: %v",
+			len(began), len(lost), len(b.named), lost)
 	}()
 	lab.Eventually(t, "every job that was not named has returned", func() bool {
 		lost = nil
@@ -141,7 +142,8 @@ func (b *busyMinion) wantEveryLossNamed(t *testing.T, jobs []lab.Job) {
 
 func TestAMissingMineJobIsNamed(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, lab.EveryZeroMQ[:3], func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"mine_functions": lab.Options{"test.ping": []int{}}}})
+		mine := lab.Options{"mine_functions": lab.Options{"test.ping": []int{}}}
+		l := startWith(t, spec, lab.MinionSpec{Options: mine})
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		check(t, minion).wantNo(t, "mine-job-missing")
 		m1.AwaitLull()

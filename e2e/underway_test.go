@@ -140,7 +140,10 @@ func TestTheAliveCheckGoesOnAfterAKilledMove(t *testing.T) {
 		if err != nil || cmd.Start() != nil {
 			t.Fatal("saltlink did not start: ", err)
 		}
-		for lines := bufio.NewScanner(progress); lines.Scan() && !strings.Contains(lines.Text(), "for a moment"); {
+		for lines := bufio.NewScanner(progress); lines.Scan(); {
+			if strings.Contains(lines.Text(), "for a moment") {
+				break
+			}
 		}
 		_ = cmd.Process.Kill()
 		if cmd.Wait() == nil || m2.Starts(minion) > 0 {

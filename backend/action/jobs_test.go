@@ -122,7 +122,8 @@ func TestTheGuardGivesUpNothingThatWorks(t *testing.T) {
 }
 
 func (s *simulation) holdOn(n int) {
-	s.Observation.Hold = &link.Hold{Term: link.Term{Who: "admin", Since: time.Now()}, Master: linktest.Name(n), PID: linktest.PID}
+	term := link.Term{Who: "admin", Since: time.Now()}
+	s.Observation.Hold = &link.Hold{Term: term, Master: linktest.Name(n), PID: linktest.PID}
 }
 
 func TestOnlyAFailbackEndsAHold(t *testing.T) {

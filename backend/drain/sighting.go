@@ -85,7 +85,8 @@ func (s sighting) nextOther() string {
 // failback says when the minion would return to this master by itself, and is empty if it would not.
 func (s sighting) failback(plan link.Plan) string {
 	for _, risk := range plan.Risks {
-		if risk.Name == link.RiskWillFailBack && !plan.Request.Hold && len(s.Masters) > 0 && s.isThis(s.Masters[0].Name) {
+		if risk.Name == link.RiskWillFailBack && !plan.Request.Hold &&
+			len(s.Masters) > 0 && s.isThis(s.Masters[0].Name) {
 			return risk.Why
 		}
 	}

@@ -97,7 +97,9 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 			on(failbackByJob, 1).with(func(s scene) { s.Prove().Stall(1) }),
 			link.Request{Action: link.Failover, From: m1, Hold: true, HoldFor: link.Millis(stalledHold)}, rest,
 		},
-		"a master that restarts": {on(linktest.Failover, 1).silence(1, master.Refused, 3, 0), failover, 9 * time.Second},
+		"a master that restarts": {
+			on(linktest.Failover, 1).silence(1, master.Refused, 3, 0), failover, 9 * time.Second,
+		},
 		"all were silent, and the standbys are back": {
 			on(linktest.Failover, 1).silence(1, master.NoGreeting, 9, long).with(func(s scene) {
 				s.Master(2).Since, s.Master(3).Since = s.At, s.At
@@ -107,7 +109,8 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.GuardPause = &link.Term{} }), nothing, 0,
 		},
 		"a pause that has ended": {
-			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.GuardPause = &link.Term{Until: s.At} }), failover, rest,
+			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.GuardPause = &link.Term{Until: s.At} }),
+			failover, rest,
 		},
 		"a hold": {on(failbackOverTCP, 2).with(func(s scene) {
 			s.Observation.Hold = &link.Hold{Term: link.Term{Since: s.At}, Master: m2, PID: linktest.PID}

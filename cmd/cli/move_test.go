@@ -30,8 +30,10 @@ func TestMoveFlagsAreRefusedWithTheirCause(t *testing.T) {
 func TestAHoldTakesItsTimeInEitherForm(t *testing.T) {
 	_, run := onStandIn(t, "healthy")
 	for flags, want := range map[string]link.Request{
-		"--hold":               {Hold: true},
-		"--hold 90m --wait 0":  {Hold: true, HoldFor: link.Millis(90 * time.Minute), Wait: link.Millis(time.Millisecond)},
+		"--hold": {Hold: true},
+		"--hold 90m --wait 0": {
+			Hold: true, HoldFor: link.Millis(90 * time.Minute), Wait: link.Millis(time.Millisecond),
+		},
 		"--hold=2h --wait 30s": {Hold: true, HoldFor: link.Millis(2 * time.Hour)},
 	} {
 		var got struct{ Plans []link.Plan }

@@ -54,9 +54,12 @@ type MasterSpec struct {
 	Stopped bool
 }
 
-// UsualAliveCheck is an alive interval that sites use. RareAliveCheck outlasts any test, for one that must see Salt do
-// nothing.
-const UsualAliveCheck, RareAliveCheck = 30, 3600
+const (
+	// UsualAliveCheck is an alive interval that sites use.
+	UsualAliveCheck = 30
+	// RareAliveCheck outlasts any test, for one that must see Salt do nothing.
+	RareAliveCheck = 3600
+)
 
 // MinionSpec describes one minion.
 type MinionSpec struct {

@@ -72,7 +72,8 @@ func (l twins) compare(t *testing.T, name string, fault func()) {
 		long, err := l.first.Publish("*", "test.sleep", "12")
 		must(t, err)
 		fault()
-		lab.Throughout(t, 5*time.Second, "the guarded minion stays", func() bool { return l.guarded.Starts() == starts })
+		lab.Throughout(t, 5*time.Second, "the guarded minion stays",
+			func() bool { return l.guarded.Starts() == starts })
 		jobs := append(stop(), long)
 		returned := func(minion *lab.Minion) int {
 			return len(list.Where(jobs, func(job lab.Job) bool { return job.Returned(minion) }))

@@ -43,7 +43,8 @@ func (m *Minion) schedule(current string) fields {
 	jobs := fields{"__mine_interval": fields{"function": "mine.update", "minutes": 60}}
 	add := func(name, function string, every time.Duration, kwargs fields) {
 		jobs[name] = fields{
-			"function": function, "seconds": every.Seconds(), "kwargs": kwargs, "_next_fire_time": &saltTime{time.Now()},
+			"function": function, "seconds": every.Seconds(), "kwargs": kwargs,
+			"_next_fire_time": &saltTime{time.Now()},
 		}
 		if edited, found := m.edits.Load(name); found {
 			jobs[name] = edited
