@@ -44,7 +44,9 @@ func (s situation) planReturn(d *draft, target int) *link.Refusal {
 	switch {
 	case target == 0 && s.snapshot.Hold != nil:
 		d.Steps = append(d.Steps, "This ends the hold that "+s.snapshot.Hold.Who+" set.")
-	case target != 0 && hold != nil:
+	case target == 0 && hold != nil:
+		d.Steps = append(d.Steps, "No hold is set: nothing fails back from the first master.")
+	case hold != nil:
 		d.Steps = append(d.Steps, "The minion is then held there "+words.HoldEnd(*hold, time.Now())+
 			". Neither Salt nor the guard fails it back. A restart of the minion ends the hold.")
 	}

@@ -271,7 +271,7 @@ var configCases = []verdictCase{
 	{"no mine job, and no mine", Failover + "mine_enabled: false\n",
 		func(s *Scene) { s.Loop.Jobs = s.Loop.Jobs[:1] }, ok, nil, nil},
 	{"held", Failover + failback, holdWith(func(*Scene) {}), ok, texts("info held"),
-		texts("admin holds", "until a failback", "restart")},
+		texts("by admin", "until a failback", "restart")},
 	{"a hold that has run out", Failover + failback, holdWith(func(s *Scene) {
 		s.Observation.Hold.Until, s.Loop.Jobs[2].Disabled = s.At, false
 	}), ok, nil, nil},

@@ -56,8 +56,8 @@ var held = rule{
 		}
 		return one(link.Finding{
 			Severity: link.Info, Master: hold.Master, Cure: &link.Request{Action: link.Failback},
-			Summary: fmt.Sprintf("%s holds the minion on %s %s. A restart of the minion ends the hold.",
-				hold.Who, hold.Master, words.HoldEnd(hold.Term, s.At)),
+			Summary: fmt.Sprintf("The minion is held on %s %s, by %s. A restart of the minion ends the hold.",
+				hold.Master, words.HoldEnd(hold.Term, s.At), hold.Who),
 			Evidence: []string{"The hold was set at " + words.Moment(hold.Since, s.At) + "."},
 		})
 	},
@@ -75,7 +75,7 @@ var guardPaused = rule{
 		}
 		return one(link.Finding{
 			Severity: link.Info,
-			Summary:  fmt.Sprintf("%s has paused the guard %s.", pause.Who, words.PauseEnd(*pause, s.At)),
+			Summary:  fmt.Sprintf("The guard is paused %s, by %s.", words.PauseEnd(*pause, s.At), pause.Who),
 			Evidence: []string{"The pause was set at " + words.Moment(pause.Since, s.At) + "."},
 		})
 	},

@@ -7,6 +7,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 )
 
 // Trouble says in a few words why a master did not answer, and nothing when it did.
@@ -113,7 +114,8 @@ func (s *scene) offerFailover(m masterScene, finding *link.Finding, remedy strin
 	finding.Remedy = remedy
 	if m.link != nil && s.mode == link.ModeFailover && slices.ContainsFunc(s.masters, masterScene.spare) {
 		// Salt fails back to any master that answers a ping.
-		hold := m.link.Master == 0 && m.answers() == link.Yes && s.Config.Link.Failback
+		hold := m.link.Master == 0 && m.answers() == link.Yes && s.Config.Link.Failback &&
+			!s.SaltHas(release.RunsNoAliveJob)
 		command := "`saltlink failover`"
 		if hold {
 			command = "`saltlink failover --hold`"

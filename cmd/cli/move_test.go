@@ -59,7 +59,7 @@ func TestAPauseIsShownUntilItIsResumed(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(d.StateDir, "terms", "pause.json"), []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	run("check").want(t, 0, "an unknown user has paused")
+	run("check").want(t, 0, "by an unknown user")
 	run("serve", "resume").want(t, 0, "no longer paused")
 	if out := run("check").stdout; strings.Contains(out, "paused") {
 		t.Error(out)

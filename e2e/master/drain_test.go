@@ -116,6 +116,8 @@ func (s site) drainWithFailback(t *testing.T) {
 		s.run(t, m1, 0, drain)
 	case spec.Release == lab.Newest:
 		s.run(t, m1, 1, drain, "would bring it back at once")
+		s.run(t, m1, 0, s.via("master", "drain", "--hold", loyal.ID, "--yes"), "held there until a failback")
+		s.run(t, s.Masters[1], 0, s.via("check", "--via-salt", loyal.ID), "through Salt")
 	default:
 		s.run(t, m1, 0, drain, "master_failback will bring web05 back", "30 min")
 	}
