@@ -14,7 +14,7 @@ import (
 
 // TestAnOrdinaryMinion runs in turn the scenarios that begin with a healthy minion on the first of two masters.
 func TestAnOrdinaryMinion(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ, lab.NewTCP}, lab.EverySetup, func(t *testing.T, spec lab.Spec) {
+	lab.OnEverySetup(t, lab.NewTCP, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
 		l.Step(t, "check describes it", func(t *testing.T) { wantDescription(t, l) })
 		l.Step(t, "it is frozen for a while", func(t *testing.T) { freezeMinion(t, l) })
@@ -170,7 +170,7 @@ func TestNoFalseAlarms(t *testing.T) {
 		l.Step(t, "just after a switch", func(t *testing.T) {
 			// The job outlives the switch, and with it its copy of the old master's socket.
 			_, _ = first.Call(l.Minion, time.Second, "test.sleep", "60")
-			act(t, l.Minion, "failover", "--yes").want(t, "succeeded")
+			act(t, l.Minion, "failover", "--yes", "--wait", "0").want(t, "succeeded")
 			wantQuietChecks(t, l.Minion, second)
 		})
 	})

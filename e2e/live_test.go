@@ -149,7 +149,7 @@ func TestAnOpenConsoleChangesNothing(t *testing.T) {
 	if err != nil {
 		open = lab.Pick(10*time.Second, 10*time.Minute)
 	}
-	lab.OnSetups(t, setups[:2], setups, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, setups[1:2], setups, func(t *testing.T, spec lab.Spec) {
 		// No job comes before the console, since 3007.16 and 3008.4 log of one long after its return.
 		options := lab.Options{"master_alive_interval": lab.Pick(3, 30)}
 		l := startWith(t, spec, lab.MinionSpec{NoWait: true, Options: options})

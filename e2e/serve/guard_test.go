@@ -34,10 +34,10 @@ func startTwins(t *testing.T, spec lab.Spec, twin lab.MinionSpec) twins {
 
 // guard starts a guard with the default settings, the unit's restrictions and no past, which would hold it in a
 // cool-down.
-func (l twins) guard(t *testing.T) *service {
+func (l twins) guard(t *testing.T, flags ...string) *service {
 	t.Helper()
 	must(t, os.RemoveAll(l.guarded.StateDir))
-	s := launch(t, confined(t, l.guarded, "--json", "--guard"))
+	s := launch(t, confined(t, l.guarded, append(flags, "--json", "--guard")...))
 	s.await("that it guards", func(e entry) bool { return e.Msg == "guard ready" })
 	return s
 }
@@ -129,7 +129,7 @@ func move(t *testing.T, minion *lab.Minion, action string, to *lab.Master) {
 func (l twins) wantFailback(t *testing.T, meanwhile func()) {
 	move(t, l.alone, "failover", l.standby)
 	starts := l.first.Starts(l.alone)
-	s := l.guard(t)
+	s := l.guard(t, "--failback-after", lab.Pick("5s", "30s"))
 	meanwhile()
 	s.await("a failback", func(e entry) bool { return isResult(e) && e.Outcome == "succeeded" })
 	l.first.WaitPing(l.guarded)

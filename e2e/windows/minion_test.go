@@ -35,7 +35,9 @@ func TestWindowsMinion(t *testing.T) {
 				if m.act("fix", wrongEnd, "--undo"); !bytes.Equal(m.read(m.winStatus()), faulty) {
 					m.t.Fatal("the file is not as it was")
 				}
-				m.waitFlapping()
+				if lab.Matrix() {
+					m.waitFlapping()
+				}
 			})
 			m.step("restart", (*machine).restartGoesThroughTheService)
 			m.sameDaemon("failover and failback", (*machine).failoverAndFailback)
