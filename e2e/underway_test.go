@@ -128,7 +128,8 @@ func TestAMoveWaitsForARequestUnderWay(t *testing.T) {
 }
 
 func TestTheAliveCheckGoesOnAfterAKilledMove(t *testing.T) {
-	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, lab.EveryZeroMQ[:2], func(t *testing.T, spec lab.Spec) {
+	// Later releases send the request again on a new socket, so the move would not wait long enough to be killed.
+	lab.OnSetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}})
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		m1.AwaitLull()

@@ -35,7 +35,7 @@ func (s *scene) guardPause() *link.Term {
 // standing ends an OK summary with what an operator has switched off.
 func (s *scene) standing() (text string) {
 	if hold := s.hold(); hold != nil {
-		text = " Held there by " + hold.Who + "."
+		text = " Held there by " + hold.Who + "; a restart ends that."
 	}
 	if s.guardPause() != nil {
 		text += " The guard is paused."
