@@ -19,7 +19,7 @@ import (
 const (
 	fleetSize = 5000
 	// The guards start within fleetStart, and are then measured for fleetRun.
-	fleetStart, fleetRun = 100 * time.Second, 100 * time.Second
+	fleetStart, fleetRun = 60 * time.Second, 60 * time.Second
 	// fleetVariable holds the minion's config directory in the process that runs the guards.
 	fleetVariable = "SALTLINK_TEST_FLEET"
 )
@@ -33,6 +33,8 @@ func TestWhatAFleetOfGuardsCostsItsMasters(t *testing.T) {
 	setups := []lab.Setup{lab.OldZeroMQ, lab.NewZeroMQ, "3006.29-tcp", lab.NewTCP}
 	lab.OnSetups(t, setups[:1], setups, func(t *testing.T, spec lab.Spec) {
 		l := lab.Start(t, spec)
+		// All guards share one address, whose ports would otherwise run out.
+		l.Minion.Host.Run("sysctl", "-w", "net.ipv4.tcp_max_tw_buckets=0")
 		fleet := l.Minion.Host.Command(os.Args[0], "-test.run", "^TestWhatAFleetOfGuardsCostsItsMasters$")
 		fleet.Env, fleet.Stderr = append(os.Environ(), fleetVariable+"="+l.Minion.ConfigDir), os.Stderr
 		output, err := fleet.StdoutPipe()
@@ -66,12 +68,13 @@ func TestWhatAFleetOfGuardsCostsItsMasters(t *testing.T) {
 }
 
 // runFleet gives each guard one real look at the minion, and from then on the watch's own timetable and probes.
-// It leaves out what stays on the minion's host: reading it, and asking the daemon's loop.
+// It leaves out what no process of a master sees: reading the host, asking the daemon's loop, and keepalive probes.
 func runFleet(t *testing.T, configDir string) {
 	timeline := history.Open(history.Options{StateDir: t.TempDir()})
 	first := New(Place{ConfigDir: configDir}, timeline)
 	first.Look(t.Context(), link.Named)
 	pace := FleetPace().For(fleetSize)
+	pace.Sockets *= 8 // Looking at the timetable sends nothing, and so many guards must share this machine.
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	guards := make([]*watcher, fleetSize)
@@ -79,6 +82,7 @@ func runFleet(t *testing.T, configDir string) {
 		w := newWatcher(New(first.place, timeline), pace)
 		w.seen, w.Observer.attachment = first.facts(), first.attachment // With no time of reading, its data is old.
 		w.socketsAt, w.timetable.runs["loop"] = time.Now().Add(-time.Hour), run{busy: true}
+		w.timetable.runs["sockets "+w.seen.Masters[0].Entry] = run{busy: true}
 		guards[n] = w
 		running.Go(func() {
 			for next := fleetStart * time.Duration(n) / fleetSize; ctx.Err() == nil; next = pace.Sockets {

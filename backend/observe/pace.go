@@ -49,9 +49,9 @@ func FleetPace() Pace {
 }
 
 // For slows the probes down for a fleet in which so many minions probe the same masters.
-// From 1,000 minions on, each costs a master a tenth of what it would. From 5,000 on, the total grows no more.
+// From 750 minions on, each probes a fifteenth as often. From 5,000 on, the total grows no more.
 func (p Pace) For(minions int) Pace {
-	slower := max(1, min(float64(minions)/100, 10), float64(minions)/500)
+	slower := max(1, min(float64(minions)/50, 15), 15*float64(minions)/5000)
 	p.Probe, p.Ping = time.Duration(slower*float64(p.Probe)), time.Duration(slower*float64(p.Ping))
 	return p
 }
