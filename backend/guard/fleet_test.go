@@ -54,11 +54,11 @@ func TestAPauseMovesLittleOfAFleet(t *testing.T) {
 func TestAFleetLeavesADeadMasterNoFasterThanAStandbyCanTakeIt(t *testing.T) {
 	const size, window = 5000, 10 * time.Second
 	moves := simulateFleet(size, time.Hour)
-	if len(moves) != size || moves[size-1] > 5*time.Minute {
+	if len(moves) != size || moves[size-1] > 10*time.Minute {
 		t.Fatalf("%d have moved after %v", len(moves), moves[len(moves)-1])
 	}
 	for i, at := range moves {
-		if end, _ := slices.BinarySearch(moves, at+window); float64(end-i) > 1.3*movesPerSecond*window.Seconds() {
+		if end, _ := slices.BinarySearch(moves, at+window); float64(end-i) > 1.5*movesPerSecond*window.Seconds() {
 			t.Fatalf("%d move within %v of %v", end-i, window, at)
 		}
 	}

@@ -4,6 +4,7 @@ package observe
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"saltlink/backend/history"
 	"saltlink/backend/link"
 	"saltlink/e2e/lab"
+	"saltlink/probes/master"
 )
 
 const (
@@ -95,19 +97,25 @@ func runFleet(t *testing.T, configDir string) {
 	time.Sleep(fleetStart + pace.Timeout)
 	fmt.Println("all guards run")
 	time.Sleep(fleetRun)
-	unwell := 0
+	unwell := map[string]int{}
 	for _, w := range guards {
 		seen := w.facts()
 		on := seen.Masters[0]
-		if !answered(on.Probe) || time.Since(on.At) > 2*pace.Probe || !answered(seen.Masters[1].Probe) ||
-			!answered(seen.PathTo(on.Entry).Publisher.Probe) {
-			unwell++
+		for what, probe := range map[string]*master.Result{
+			"master": on.Probe, "standby": seen.Masters[1].Probe, "publisher": seen.PathTo(on.Entry).Publisher.Probe,
+		} {
+			if !answered(probe) {
+				unwell[fmt.Sprint(what, " ", cmp.Or(probe, &master.Result{}).Failure)]++
+			}
+		}
+		if time.Since(on.At) > 2*pace.Probe {
+			unwell["an old probe"]++
 		}
 	}
-	fmt.Println(unwell, "guards lack a fresh answer")
+	fmt.Println("guards that lack a fresh answer:", unwell)
 	cancel()
 	running.Wait()
-	if unwell > 0 {
+	if len(unwell) > 0 {
 		t.Fail()
 	}
 }

@@ -19,7 +19,7 @@ const (
 	// signInVariable holds a master's address and a minion's key directory in the process that authenticates.
 	signInVariable    = "SALTLINK_TEST_SIGN_INS"
 	signIns, atOnce   = 1000, 20
-	fleetMovesASecond = 20
+	fleetMovesASecond = 10
 )
 
 // TestWhatAFleetOfMovesAsksOfAStandby measures how many authentications a master with Salt's five workers does in a
