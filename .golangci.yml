@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [wine, soak]
+  build-tags: [wine, soak, matrix]
   timeout: 10m
 
 linters:

@@ -20,8 +20,8 @@ export RAPID_SEED ?= 1
 # The unit tests come first, before real Salt takes the processors.
 PACKAGES = $(shell $(GO) list ./... | grep -v '^saltlink/e2e') ./e2e/...
 
-RELEASES := 3006.9 3008.4
-ALL_RELEASES := $(RELEASES) 3006.29 3007.1 3007.16
+RELEASES := 3002.2 3006.9 3008.6
+ALL_RELEASES := $(RELEASES) 3003 3005.5 3006.29 3006.30 3007.1 3007.16 3007.17 3008.7 onedir
 
 .DELETE_ON_ERROR:
 .PHONY: build run install uninstall dist docs clean test test-short test-matrix test-windows soak test-busy test-fleet bench fuzz lint api cross
@@ -72,13 +72,13 @@ test-short:
 
 test-matrix:
 	scripts/install-salt $(ALL_RELEASES)
-	SALTLINK_MATRIX=1 $(GOTEST) -count 1 -timeout 6h $(TESTFLAGS) $(PACKAGES)
+	SALTLINK_MATRIX=1 $(GOTEST) -tags matrix -count 1 -timeout 6h $(TESTFLAGS) $(PACKAGES)
 
 test-windows:
 	scripts/test-windows
 
 soak:
-	scripts/install-salt 3006.29 3008.4
+	scripts/install-salt 3006.29 3008.6
 	SALTLINK_SOAK=30m $(GO) test -tags soak -count 1 -timeout 2h -v -run '^TestSoak$$' ./e2e/serve
 	SALTLINK_SOAK=30m $(GO) test -count 1 -timeout 2h -run '^TestAnOpenConsoleChangesNothing$$' ./e2e
 

@@ -152,7 +152,7 @@ func TestNoFalseAlarms(t *testing.T) {
 				wantQuietChecks(t, l.Minion, first)
 			})
 			l.Step(t, "behind HAProxy", func(t *testing.T) {
-				proxy := &lab.Master{Daemon: first.Daemon, Entry: first.Proxy()}
+				proxy := &lab.Master{Daemon: first.Daemon, Entry: l.Balance(first)}
 				l.Minion.Reset(lab.MinionSpec{Mode: lab.Single, Options: lab.Options{"master": proxy.Entry}})
 				wantChecksInARow(t, l.Minion, proxy)
 				defer streamJobs(first, l.Minion)()

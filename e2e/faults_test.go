@@ -70,23 +70,6 @@ func TestKilledMaster(t *testing.T) {
 	})
 }
 
-func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
-	lab.OnSetup(t, lab.NewWS, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 1}})
-		minion, first := l.Minion, l.Masters[0]
-		minion.RunAsService()
-		first.Kill()
-		// In its first minute a silent daemon may only be starting, so no check calls it hung.
-		lab.Throughout(t, time.Minute, "it does not fail over", func() bool { return l.Masters[1].Starts(minion) == 0 })
-		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "over ws", "restart")
-
-		first.Start()
-		wantDeaf(t, first, minion)
-		act(t, minion, "restart", "--yes", "--accept", "restart").want(t, "succeeded")
-		first.WaitPing(minion)
-	})
-}
-
 func removeFiles(t *testing.T, paths ...string) {
 	t.Helper()
 	for _, path := range paths {

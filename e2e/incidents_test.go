@@ -142,9 +142,9 @@ func TestMastersOnAnotherPublishPort(t *testing.T) {
 	lab.OnEveryRelease(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		options := lab.Options{"master_alive_interval": aliveInterval, "auth_timeout": 2, "auth_tries": 1,
 			"acceptance_wait_time": 1}
-		l := startWith(t, spec, lab.MinionSpec{Stopped: true, Options: options}, otherPublishPort, otherPublishPort)
+		l := startWith(t, spec, lab.MinionSpec{Service: true, Stopped: true, Options: options},
+			otherPublishPort, otherPublishPort)
 		minion, first, firewalled := l.Minion, l.Masters[0], l.Masters[1]
-		minion.RunAsService()
 		firewalled.Drop()
 		minion.Start()
 		lab.Eventually(t, "it returns to the first master, although failback is off", func() bool {
@@ -227,9 +227,8 @@ func TestActiveActiveMinionExitsWithOneMaster(t *testing.T) {
 			if spec.Transport == "zeromq" {
 				options["master_alive_interval"] = aliveInterval // without it, 3006 never notices the loss
 			}
-			l := startWith(t, spec, lab.MinionSpec{Mode: lab.ActiveActive, Options: options})
+			l := startWith(t, spec, lab.MinionSpec{Service: true, Mode: lab.ActiveActive, Options: options})
 			minion, survivor, victim := l.Minion, l.Masters[0], l.Masters[1]
-			minion.RunAsService()
 			deepCheck(t, minion).wantCause(t, "exits-on-master-loss", "warning").wantWords(t, "master_tries")
 
 			victim.Kill()

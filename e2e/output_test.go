@@ -19,6 +19,8 @@ import (
 type verdict struct {
 	ID          string
 	SaltVersion string `json:"salt_version"`
+	Kind        string
+	Notes       []string
 	Transport   string
 	Mode        string
 	Status      string

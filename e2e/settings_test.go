@@ -14,9 +14,8 @@ import (
 func TestFailoverWithoutAnAliveInterval(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldZeroMQ}, []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"},
 		func(t *testing.T, spec lab.Spec) {
-			l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": nil}})
+			l := startWith(t, spec, lab.MinionSpec{Service: true, Options: lab.Options{"master_alive_interval": nil}})
 			minion, first, standby := l.Minion, l.Masters[0], l.Masters[1]
-			minion.RunAsService()
 			deepCheck(t, minion).wantCause(t, "alive-check-off", "warning").wantWords(t, "master_alive_interval")
 
 			first.Kill()
@@ -69,15 +68,20 @@ func TestConfigThatCannotDoWhatItMeans(t *testing.T) {
 
 func TestEditedConfigAndRestart(t *testing.T) {
 	lab.OnEveryRelease(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
-		l := lab.Start(t, spec)
+		l := startWith(t, spec, lab.MinionSpec{Service: true, FirstRun: true})
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		restart := []string{"restart", "--yes", "--accept", "restart"}
 		check(t, minion).wantHealthy(t, m1)
 
-		l.Step(t, "no service manager", func(t *testing.T) {
-			wantWords(t, wantRefusal(t, minion, m1, restart...).Message, "service")
+		l.Step(t, "through Salt, it outlives the unit's KillMode", func(t *testing.T) {
+			pid := minion.Pid()
+			via := m1.Host.Command(l.Binary(), append(restart, "--json", "--via-salt", minion.ID, "-c", m1.ConfigDir,
+				"--salt", l.Program("salt"), "--via-program", l.Binary(), "--state-dir", minion.StateDir)...)
+			onlyOutcome(t, l.Finish(via)).want(t, "succeeded")
+			if m1.WaitPing(minion); minion.Pid() == pid {
+				t.Error("the daemon is the same one")
+			}
 		})
-		minion.RunAsService()
 		l.Step(t, "the risk is not accepted", func(t *testing.T) {
 			wantRefusal(t, minion, m1, "restart", "--yes").wantRisk(t, "restart")
 		})

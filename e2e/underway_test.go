@@ -32,10 +32,9 @@ func TestARequestUnderWayCanStrandTheMinion(t *testing.T) {
 	// On 3007.16 the same steps strand it too seldom for a test.
 	lab.OnSetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
 		beat := lab.Options{"beat": lab.Options{"function": "test.ping", "seconds": 1}}
-		busy := lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2, "schedule": beat}}
+		busy := lab.MinionSpec{Service: true, Options: lab.Options{"master_alive_interval": 2, "schedule": beat}}
 		l := startWith(t, spec, busy)
 		minion := l.Minion
-		minion.RunAsService()
 		// The minion's own sign-in is told by its lower port, which is not always right.
 		for try := 1; !strings.Contains(minion.Log(), "no attribute '_creds'"); try++ {
 			if try > 20 {

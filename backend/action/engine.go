@@ -78,7 +78,7 @@ func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.
 	d := draft{
 		Plan: link.Plan{
 			Request: request, Host: seen.Host, ID: s.snapshot.ID, From: strings.Join(s.snapshot.AttachedTo, ", "),
-			PID: s.PID(),
+			PID: s.PID(), Kind: s.snapshot.Kind,
 		},
 	}
 	d.target = seen.Target

@@ -41,7 +41,8 @@ func (e *Engine) planFix(ctx context.Context, s situation, d *draft) *link.Refus
 
 func (s situation) fixTarget() fix.Target {
 	target := fix.Target{
-		ConfigDir: s.Config.Dir, Installation: config.Installation{SaltVersion: string(s.Salt.Version)},
+		ConfigDir:    s.Config.Dir,
+		Installation: config.Installation{SaltVersion: string(s.Salt.Version), Daemon: s.Config.Daemon},
 		StatusModule: s.Check.File, Check: s.snapshot.Check, Masters: s.snapshot.Masters,
 	}
 	if s.Salt.Dir != "" {

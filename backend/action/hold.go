@@ -106,14 +106,14 @@ func (j *journey) keepHold(ctx context.Context, on attach.Link, consent link.Con
 		if j.Hold == nil {
 			return "", nil
 		}
-		return "", kept.SetHold(j.Config.Dir, nil)
+		return "", kept.SetHold(j.Config.Key(), nil)
 	}
 	if j.request.Hold {
 		if term.Who = history.Operator(); consent.Guard {
 			term.Who = "the guard"
 		}
 	}
-	err := errors.Join(kept.SetHold(j.Config.Dir, &link.Hold{Term: *term, Master: on.Name, PID: j.PID()}),
+	err := errors.Join(kept.SetHold(j.Config.Key(), &link.Hold{Term: *term, Master: on.Name, PID: j.PID()}),
 		j.holdFailbackJob(ctx, *term))
 	if !holds(attach.Of(j.daemon.Look(ctx, link.Links)), on) {
 		err = errors.New("the minion has left " + on.Name + " again")

@@ -16,7 +16,11 @@ import (
 // minion's, so that it holds across users and state directories and writes nothing; the key directory,
 // since strangers cannot open that.
 func lock(minion config.Config) (release func(), err error) {
-	dir, err := os.OpenFile(minion.Link.PKIDir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	own := minion.Link.PKIDir
+	if minion.Daemon.ProxyID != "" { // Proxies share their keys.
+		own = minion.Link.CacheDir
+	}
+	dir, err := os.OpenFile(own, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		dir, err = os.OpenFile(minion.Dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	}

@@ -14,7 +14,7 @@ import (
 
 // lock takes the minion's action lock: a named object, which exists for as long as a process has it open.
 func lock(minion config.Config) (release func(), err error) {
-	key := sha256.Sum256([]byte(strings.ToLower(filepath.Clean(minion.Link.PKIDir))))
+	key := sha256.Sum256([]byte(strings.ToLower(filepath.Join(minion.Link.PKIDir, minion.Daemon.ProxyID))))
 	name, err := windows.UTF16PtrFromString(fmt.Sprintf(`Global\saltlink-action-%x`, key[:8]))
 	if err != nil {
 		return nil, err

@@ -111,6 +111,8 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 		return stranding(see, "%s would not let the minion sign in (%s)", m.Entry, r.Detail)
 	case !r.WouldConnect():
 		return unproven("the sign-in at %s could not be rehearsed (%s)", m.Entry, cmp.Or(r.Detail, "no verdict"))
+	case r.OnlyProtocol != 0 && !s.speaks(r.OnlyProtocol):
+		return unproven("%s takes only protocol %d, and the daemon's release is not known", m.Entry, r.OnlyProtocol)
 	case attach.SubscribesAt(s.Observation, m) != r.PublishPort:
 		return stranding("Give all masters one publish port.",
 			"%s publishes on port %d, and the minion would subscribe to its own publish_port, %d",
@@ -122,6 +124,14 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 			m.Entry, r.PublishPort, options.PublishPort)
 	}
 	return prospect{fate: connects}
+}
+
+// speaks tells that the daemon is attached to a master which takes no other protocol.
+func (s situation) speaks(protocol int) bool {
+	return slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool {
+		_, attached := s.attachment.To(m.Entry)
+		return attached && m.Rehearsal != nil && m.Rehearsal.OnlyProtocol == protocol
+	})
 }
 
 func (s situation) startsAliveJob() bool {

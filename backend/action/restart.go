@@ -51,6 +51,7 @@ func (s situation) restartable(ctx context.Context, d *draft) (service.Service, 
 	}
 	managed, err := service.Find(ctx, service.Minion{
 		PID: s.PID(), Supervisor: s.Process.Supervisor, ConfigDir: s.Config.Dir,
+		Instance: s.Config.Daemon.Instance, DefaultDir: s.Salt.Dirs.Config,
 	})
 	if err != nil {
 		return managed, refuse(fmt.Sprintf("Cannot restart: %v.", err),

@@ -54,8 +54,15 @@ func (s situation) obstacle(action link.Action, isReadOnly bool) *link.Refusal {
 			return &link.Refusal{Reason: finding.Summary, Instead: finding.Remedy}
 		}
 	}
+	if s.IsSyndic() {
+		return refuse("This is a syndic. It has a link to each of its masters, and no event bus to move or verify it by.",
+			"Restart salt-syndic with its service manager.")
+	}
 	if action == link.Restart || action == link.Fix {
 		return nil
+	}
+	if finding, found := s.snapshot.Finding(link.CodeMasterless); found {
+		return refuse(finding.Summary, "")
 	}
 	return cmp.Or(s.daemonObstacle(), s.hostFault(), s.modeObstacle(action), s.linkObstacle(action))
 }
@@ -79,15 +86,13 @@ func (s situation) daemonObstacle() *link.Refusal {
 
 func (s situation) modeObstacle(action link.Action) *link.Refusal {
 	switch mode := s.Mode(); {
-	case mode == link.ModeDisabled:
-		return refuse("The minion uses no master: master_type is disable.", "")
 	case mode == "":
 		return refuse("The config does not tell the minion's masters.", "See `saltlink config`.")
 	case action == link.Reconnect || mode == link.ModeFailover:
 		return nil
 	case mode == link.ModeSingle:
 		return refuse("The minion is not in failover mode: it has one master.",
-			"`saltlink reconnect` makes that link anew.")
+			"`saltlink reconnect` makes that link anew. If the name is a load balancer's, only that picks the master.")
 	default:
 		return refuse("The minion is not in failover mode: it is active-active, on all its masters at once.",
 			"`saltlink reconnect` makes its links anew.")

@@ -24,7 +24,7 @@ var minionDown = rule{
 			s.asAdministrator("saltlink restart") + "."
 	},
 	find: func(s *scene) []link.Finding {
-		if !s.down() {
+		if !s.down() || s.Config.Link.Masterless {
 			return nil
 		}
 		return one(link.Finding{
@@ -173,7 +173,11 @@ func (s *scene) dialling() []sockets.Socket {
 func (s *scene) daemonEvidence() []string {
 	daemon := s.daemon()
 	if daemon == nil {
-		evidence := []string{fmt.Sprintf("No salt-minion daemon runs with the config in %s.", s.Config.Dir)}
+		kind := s.Config.Daemon.Kind()
+		evidence := []string{fmt.Sprintf("No %s daemon runs with the config in %s.", kind.Program, s.Config.Dir)}
+		if s.Config.Daemon.ProxyID != "" {
+			evidence = append(evidence, "If this proxy is no longer in use, remove "+s.Config.Key()+".")
+		}
 		if s.Process.Supervisor != 0 {
 			evidence = append(evidence,
 				fmt.Sprintf("Its supervisor, pid %d, runs: it may be starting one.", s.Process.Supervisor))

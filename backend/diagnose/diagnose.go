@@ -18,6 +18,9 @@ func Diagnose(o link.Observation) link.Snapshot {
 	snapshot.Findings = s.apply(rules())
 	snapshot.Path = s.path()
 	snapshot.Status, snapshot.Summary = s.verdict(snapshot.Findings, snapshot.Path)
+	if s.IsSyndic() {
+		snapshot.Summary = "Syndic: " + snapshot.Summary
+	}
 	return link.Scrub(link.Aim(o.Target, snapshot))
 }
 
@@ -79,7 +82,7 @@ func (s *scene) verdict(findings []link.Finding, path []link.PathStep) (link.Sta
 		return statusOf(findings[0]), findings[0].Summary
 	}
 	if s.mode == link.ModeDisabled {
-		return link.StatusOK, "This minion uses no master: master_type is disable."
+		return link.StatusOK, s.usesNoMaster()
 	}
 	live := s.mastersWhere(masterScene.live)
 	proving := slices.ContainsFunc(s.Paths, func(p link.PathFacts) bool {

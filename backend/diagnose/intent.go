@@ -134,4 +134,6 @@ var logHidesFailovers = rule{
 	},
 }
 
-func (s *scene) usesMasters() bool { return s.configRead() && s.mode != link.ModeDisabled }
+func (s *scene) usesMasters() bool {
+	return s.configRead() && s.mode != link.ModeDisabled && !s.IsSyndic()
+}

@@ -34,8 +34,6 @@ func (s *scene) publishing(m masterScene) proof {
 		}
 	}
 	switch {
-	case probe.Failure == master.TLS:
-		return unproven("Asking the publisher needs the minion's private TLS key")
 	case m.answers() == link.No && (unsure || noConnection(probe)):
 		return unproven("%s cannot be asked", m.name)
 	case m.PublishProblem != "" || noConnection(probe):

@@ -42,6 +42,9 @@ var transportMismatch = rule{
 		}
 		theirs := cmp.Or(string(m.reached.Probe.Speaks), "another transport")
 		fault := fmt.Sprintf("%s speaks %s while the minion speaks %s", m.name, theirs, s.Config.Link.Transport)
+		if s.Config.Link.TLS && m.reached.Probe.Speaks == "" {
+			fault = m.name + " does not speak TLS while the minion does"
+		}
 		finding := s.faultOf(m, fault, s.probeEvidence(m))
 		if m.reached.Probe.Speaks != "" {
 			finding.Remedy = "Set `transport: " + theirs + "` on this minion, and restart it." + spareTheMaster

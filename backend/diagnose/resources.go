@@ -33,6 +33,8 @@ func (s *scene) canStart() proof {
 		}
 	}
 	switch {
+	case s.IsSyndic():
+		return unproven("The syndic runs. It has no event bus on which to ask its loop")
 	case daemon.Answers != link.Yes:
 		return unproven("The daemon's loop has not answered on its event bus")
 	case has.Cache.Dir == "" || has.Cache.Problem != "":

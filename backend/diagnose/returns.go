@@ -46,6 +46,10 @@ func (s *scene) returning(m masterScene) proof {
 		return doubted(link.CodeRequestsFailing, "A ping of 10 KB failed: "+large.Detail)
 	case m.link == nil:
 		return unproven("The daemon is not seen to make requests")
+	case large != nil && large.WantsCertificate && answerOf(s.RoundTrip) == link.Yes:
+		return proven(s.since(s.RoundTripAt), "%s answers a request over the daemon's own channel", m.name)
+	case large != nil && large.WantsCertificate:
+		return unproven("%s takes requests only with a TLS certificate, which needs the minion's private key", m.name)
 	case large == nil || !large.Answered:
 		return unproven("No large request has been answered")
 	case answerOf(s.RoundTrip) == link.Yes:

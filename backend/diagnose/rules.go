@@ -47,8 +47,8 @@ func rules() []rule {
 		transportMismatch, dnsFailure, masterMoved, masterUnreachable, masterUnresponsive,
 		publisherStalled, mtuBlackhole, linkDropped, clockSkew, requestsFailing,
 		notConnected, flapping, cannotTell,
-		minionDuplicate, configNotLoaded, aliveCheckOff, failbackInactive, mineJobMissing,
-		held, guardPaused, leftoverAliveJobs, keepaliveDefault, logHidesFailovers,
+		minionDuplicate, restartPending, configNotLoaded, aliveCheckOff, failbackInactive, mineJobMissing,
+		masterless, held, guardPaused, leftoverAliveJobs, keepaliveDefault, logHidesFailovers,
 	}
 }
 

@@ -201,10 +201,10 @@ func (s *scene) complaint(code link.Code) (link.Complaint, bool) {
 }
 
 func (s *scene) asAdministrator(command string) string {
-	switch s.OS {
-	case "windows":
+	switch {
+	case s.OS == "windows":
 		return "`" + command + "` in a PowerShell run as Administrator"
-	case "": // a log does not tell
+	case s.Root, s.OS == "": // a log does not tell
 		return "`" + command + "`"
 	default:
 		return "`sudo " + command + "`"

@@ -66,8 +66,16 @@ func switchedOffEvidence(name string) string {
 }
 
 func (s *scene) switchOn(name string) string {
-	return fmt.Sprintf("Run %s, or %s if only that job is off.", s.asAdministrator("salt-call schedule.enable"),
-		s.asAdministrator("salt-call schedule.enable_job "+link.ShellWord(name)))
+	return fmt.Sprintf("Run %s, or %s if only that job is off.", s.call("schedule.enable"),
+		s.call("schedule.enable_job "+link.ShellWord(name)))
+}
+
+// call words a call of a function in the daemon. salt-call cannot reach a proxy.
+func (s *scene) call(function string) string {
+	if s.Config.Daemon.ProxyID != "" {
+		return "`salt " + s.quotedID() + " " + function + "` on its master"
+	}
+	return s.asAdministrator("salt-call " + function)
 }
 
 var mineJobMissing = rule{
@@ -78,8 +86,8 @@ var mineJobMissing = rule{
 		"config sets `mine_functions`, and else advice: saltlink cannot see whether the pillar sets them.",
 	remedy: func(s *scene) string {
 		minutes := cmp.Or(int(s.Config.Link.MineInterval.Minutes()), 60)
-		return "Run " + s.asAdministrator(fmt.Sprintf(
-			"salt-call schedule.add %s function=mine.update minutes=%d return_job=False", mineJob, minutes)) +
+		return "Run " + s.call(fmt.Sprintf(
+			"schedule.add %s function=mine.update minutes=%d return_job=False", mineJob, minutes)) +
 			", or restart the minion."
 	},
 	find: func(s *scene) []link.Finding {

@@ -45,12 +45,14 @@ var noMinion = rule{
 	},
 }
 
+const lacksCapability = "Give the container the capability SYS_PTRACE, or run saltlink on its host."
+
 var needsPrivilege = rule{
 	Code: link.CodeNeedsPrivilege,
 	Meaning: "This user may not see all that a verdict needs. What can be seen is shown, and the status is unknown " +
 		"unless that is already critical.",
 	Seen:   "Reading the config, the daemon's sockets, its event bus or the minion's public key was denied.",
-	Cure:   "Run saltlink with `sudo`, or as Administrator on Windows.",
+	Cure:   "Run saltlink with `sudo`, or as Administrator on Windows. For root: " + lacksCapability,
 	Hides:  []link.Code{link.CodeCannotTell},
 	blinds: true,
 	find: func(s *scene) []link.Finding {
@@ -74,6 +76,12 @@ var needsPrivilege = rule{
 		if len(hidden) == 0 {
 			return nil
 		}
+		if s.Root {
+			return one(link.Finding{
+				Severity: link.Info, Summary: fmt.Sprintf("Even root cannot see %s here.", hidden[0]),
+				Evidence: []string{"Hidden from this user: " + link.Join(hidden) + "."}, Remedy: lacksCapability,
+			})
+		}
 		advice := "run with sudo"
 		if s.OS == "windows" {
 			advice = "run as Administrator"
@@ -91,10 +99,10 @@ var cannotTell = rule{
 	Code: link.CodeCannotTell,
 	Meaning: "A probe failed for another reason than rights, so the link can be called neither healthy nor down. " +
 		"The status is unknown.",
-	Seen: "The process or socket table could not be read; the daemon is in a container; " +
+	Seen: "The process or socket table could not be read; the pid file names a process that is not known as Salt's; " +
+		"the daemon is in a container that cannot be entered; " +
 		"its event bus is not where the config puts it; its sockets fit two masters equally; " +
-		"or its master cannot be pinged, without the minion's private TLS key or because the config's transport or " +
-		"port is no longer the daemon's.",
+		"or its master cannot be pinged, because the config's transport or port is no longer the daemon's.",
 	Cure:   "The finding says what would settle it.",
 	blinds: true,
 	find: func(s *scene) []link.Finding {
@@ -124,7 +132,8 @@ func (s *scene) blindSpot() (what, remedy string) {
 		return "", ""
 	case daemon.Foreign:
 		return "the link from here: the daemon runs in another network namespace",
-			fmt.Sprintf("Run `nsenter -t %d -n saltlink`, or run saltlink in its container.", daemon.PID)
+			"Run " + s.asAdministrator("saltlink check") + " on its host. " +
+				"If the container has a user namespace of its own, run saltlink in it."
 	case !s.Sockets.Read:
 		return "which master it is on: " + s.Sockets.Problem, again
 	case !s.attachment.Known && len(s.attachment.Rivals) > 1:
@@ -134,7 +143,7 @@ func (s *scene) blindSpot() (what, remedy string) {
 				"`salt ID test.ping` on each master settles it."
 	case len(unprobed) > 0:
 		return fmt.Sprintf("whether %s answers: %s", unprobed[0].name, Trouble(*unprobed[0].reached.Probe)), again
-	case s.Loop != nil && answerOf(&s.Loop.Answer) == link.Unsure && !s.adrift():
+	case s.Loop != nil && answerOf(&s.Loop.Answer) == link.Unsure && !s.adrift() && !s.IsSyndic():
 		return "whether the daemon's loop answers: " + s.Loop.Detail,
 			"Compare id, sock_dir and ipc_mode in `saltlink config` with those that the daemon started with."
 	default:

@@ -17,14 +17,14 @@ var configSuspect = rule{
 		"and takes any quoted word for true.",
 	Seen: "A `master` entry that is no name, such as `a,b`; a quoted truth value or number; " +
 		"a near miss of a link option, or one indented under another key; master lists that merge across files; " +
-		"or a file that Salt passes over.",
+		"a file that Salt passes over; or `master_type: distributed` or `transport: detect` with a list of masters.",
 	Cure:              "Correct the line that the finding names, and restart the minion.",
 	Hides:             []link.Code{link.CodeNotConnected},
 	hidesOnlyCritical: true,
 	config:            true,
 	find: func(s *scene) []link.Finding {
-		return slices.Concat(eachMaster((*scene).unusableEntry)(s), s.misreadValues(), s.strayKeys(), s.mergedMasters(),
-			list.Map(s.Config.Skipped, skippedFile))
+		return slices.Concat(eachMaster((*scene).unusableEntry)(s), s.brokenInSalt(), s.misreadValues(),
+			s.strayKeys(), s.mergedMasters(), list.Map(s.Config.Skipped, skippedFile))
 	},
 }
 
@@ -40,6 +40,26 @@ func (s *scene) unusableEntry(m masterScene) *link.Finding {
 		finding.Severity = link.Critical
 	}
 	return finding
+}
+
+// brokenInSalt names the documented values with which no release connects to any of several masters.
+func (s *scene) brokenInSalt() []link.Finding {
+	name, value, instead := "master_type", "distributed", "master_type: failover and random_master: True"
+	if s.Config.Link.MasterType != value {
+		name, value, instead = "transport", "detect", "the masters' transport"
+	}
+	if s.mode != link.ModeFailover || s.Config.Values[name].Text != value {
+		return nil
+	}
+	finding := link.Finding{
+		Severity: link.Warning, Evidence: []string{s.setting(name), s.setting("master")},
+		Summary: fmt.Sprintf("With %s: %s and several masters, Salt connects to none.", name, value),
+		Remedy:  "Set " + instead + ", and restart the minion.",
+	}
+	if s.adrift() {
+		finding.Severity = link.Critical
+	}
+	return one(finding)
 }
 
 func (s *scene) misreadValues() []link.Finding {

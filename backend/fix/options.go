@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +12,6 @@ import (
 	"saltlink/backend/link"
 	"saltlink/internal/list"
 	"saltlink/probes/config"
-	"saltlink/probes/daemon"
 )
 
 const (
@@ -66,7 +66,8 @@ func misleads(cfg config.Config, dropIn string) bool {
 	if relative, err := filepath.Rel(cfg.Dir, dropIn); err == nil && filepath.IsLocal(relative) {
 		return false
 	}
-	return slices.ContainsFunc([]string{cfg.Dir, filepath.Join(cfg.Dir, daemon.Minion.Role)}, func(path string) bool {
+	main := cmp.Or(cfg.Daemon.MainFile, filepath.Join(cfg.Dir, cfg.Daemon.Kind().Role))
+	return slices.ContainsFunc([]string{cfg.Dir, main}, func(path string) bool {
 		info, err := os.Lstat(path)
 		return err != nil || isForeign(info)
 	})
@@ -75,7 +76,8 @@ func misleads(cfg config.Config, dropIn string) bool {
 // removeCure works on a broken config too: taking our lines out cannot make it worse.
 func removeCure(target Target, code link.Code) (Edit, *link.Refusal) {
 	cfg := config.Load(target.ConfigDir, target.Installation)
-	for _, path := range append(dropInPaths(cfg), filepath.Join(cfg.Dir, daemon.Minion.DropIns, dropInStem+".conf")) {
+	usual := filepath.Join(cfg.Dir, cfg.Daemon.Kind().DropIns, cfg.Daemon.ProxyID, dropInStem+".conf")
+	for _, path := range append(dropInPaths(cfg), usual) {
 		old, d, refusal := readDropIn(path)
 		if refusal != nil {
 			return Edit{}, refusal

@@ -10,6 +10,7 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/internal/list"
+	"saltlink/probes/daemon"
 )
 
 // atOnce bounds the minions that rehearse side by side. Each rehearsal costs every master a sign-in.
@@ -28,10 +29,13 @@ type Plan struct {
 }
 
 // Prepare rehearses the request on each minion, and changes nothing.
+// No action applies to a syndic, so one counts only where no minion is named with it.
 func Prepare(ctx context.Context, minions []link.Minion, request link.Request) Plan {
-	return Plan{request, list.MapAtOnce(atOnce, minions, func(m link.Minion) Member {
-		return Member{m, m.Plan(ctx, request)}
-	})}
+	all := list.MapAtOnce(atOnce, minions, func(m link.Minion) Member { return Member{m, m.Plan(ctx, request)} })
+	if others := list.Where(all, func(m Member) bool { return m.Plan.Kind != daemon.Syndic.Role }); len(others) > 0 {
+		all = others
+	}
+	return Plan{request, all}
 }
 
 // Plans lists each minion's plan, refused or not.

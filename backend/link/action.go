@@ -44,8 +44,10 @@ type Plan struct {
 	Request Request `json:"request"`
 	Host    string  `json:"host"`
 	ID      string  `json:"id"`
-	From    string  `json:"from"`
-	To      string  `json:"to"`
+	// Kind is as in Snapshot.
+	Kind string `json:"kind,omitempty"`
+	From string `json:"from"`
+	To   string `json:"to"`
 	// Route lists the masters that the minion will attach to, in order, ending with To.
 	Route []string `json:"route"`
 	// Steps say in sentences what was rehearsed and what will happen.

@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,10 @@ type Target struct {
 	Salt string `json:"-"`
 	// ConfigDir is set where the minion is not the one that its host finds without -c.
 	ConfigDir string `json:"config_dir,omitempty"`
+	// Name replaces it for saltlink, where the directory alone would lead to others too, or lies in a container.
+	Name string `json:"name,omitempty"`
+	// Container is a process of the minion's container, as its host knows it.
+	Container int `json:"container,omitempty"`
 }
 
 // Aim returns the value with every command in its advice worded for the target. Doing so twice changes nothing.
@@ -33,6 +38,7 @@ func Aim[T Snapshot | Observation | History | Plan | Result](t Target, value T) 
 		v.Findings = t.findings(v.Findings)
 	case *Observation: // Its diagnosis is aimed when it is made.
 		t.ConfigDir = cmp.Or(t.ConfigDir, v.Target.ConfigDir)
+		t.Name, t.Container = v.Target.Name, v.Target.Container
 		v.Target = t
 	case *Plan:
 		v.Steps, v.Refusal = Rewrite(v.Steps, t.aim), Rewrite(v.Refusal, t.aim)
@@ -54,7 +60,7 @@ func (t Target) findings(findings []Finding) []Finding {
 var minionCommand = sync.OnceValue(func() *regexp.Regexp {
 	const programs = "saltlink|salt-call|kill|rm|Remove-Item|nsenter|" +
 		"systemctl|launchctl|service|rc-service|Restart-Service"
-	return regexp.MustCompile("`(sudo )?(" + programs + ")( [^`]*)?`( on )?")
+	return regexp.MustCompile("`(sudo )?(" + programs + ")( [^`]*)?`( in the container of pid [0-9]+)?( on )?")
 })
 
 func (t Target) aim(text string) string {
@@ -63,7 +69,7 @@ func (t Target) aim(text string) string {
 	}
 	return minionCommand().ReplaceAllStringFunc(text, func(match string) string {
 		parts := minionCommand().FindStringSubmatch(match)
-		c, placed := command{sudo: parts[1], program: parts[2], arguments: parts[3]}, parts[4]
+		c, placed := command{sudo: parts[1], program: parts[2], arguments: parts[3]}, parts[5]
 		if c.arguments == " demo" || c.has("-H") || c.has("--via-salt") {
 			return match
 		}
@@ -71,7 +77,11 @@ func (t Target) aim(text string) string {
 		if !reaches && placed == "" {
 			placed = " on " + Clean(t.Host)
 		}
-		return c.String() + placed
+		within := parts[4]
+		if t.Container != 0 && c.program != "saltlink" {
+			c.sudo, within = "", fmt.Sprint(" in the container of pid ", t.Container)
+		}
+		return c.String() + within + placed
 	})
 }
 
@@ -84,8 +94,12 @@ func (c command) has(flag string) bool { return strings.Contains(c.arguments, " 
 // word adds the target's flags, and tells whether the command then reaches the minion from here.
 func (t Target) word(c command) (_ command, reaches bool) {
 	ours := c.program == "saltlink"
-	if t.ConfigDir != "" && (ours || c.program == "salt-call") && !c.has("-c") {
-		c.arguments += " -c " + ShellWord(t.ConfigDir)
+	dir := t.ConfigDir
+	if ours {
+		dir = cmp.Or(t.Name, dir)
+	}
+	if dir != "" && (ours || c.program == "salt-call") && !c.has("-c") {
+		c.arguments += " -c " + ShellWord(dir)
 	}
 	switch {
 	case ours && t.Salt != "":
@@ -98,7 +112,7 @@ func (t Target) word(c command) (_ command, reaches bool) {
 		}
 		c.sudo, c.arguments = "", " -H "+ShellWord(t.SSH)+c.arguments
 	default:
-		return c, t.Host == ""
+		return c, t.Host == "" || t.Host == LocalHost
 	}
 	return c, true
 }

@@ -70,6 +70,8 @@ const (
 	CodeAliveCheckOff      Code = "alive-check-off"
 	CodeFailbackInactive   Code = "failback-inactive"
 	CodeMineJobMissing     Code = "mine-job-missing"
+	CodeRestartPending     Code = "restart-pending"
+	CodeMasterless         Code = "masterless"
 	CodeHeld               Code = "held"
 	CodeGuardPaused        Code = "guard-paused"
 	CodeLeftoverAliveJobs  Code = "leftover-alive-jobs"

@@ -7,6 +7,7 @@ import (
 
 	"saltlink/probes/bus"
 	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 	"saltlink/probes/install"
 	"saltlink/probes/master"
 	"saltlink/probes/process"
@@ -20,6 +21,8 @@ type Observation struct {
 	At   time.Time `json:"at"`
 	Host string    `json:"host"`
 	OS   string    `json:"os"`
+	// Root tells that the operator is root without sudo, so that advice needs none.
+	Root bool `json:"root,omitempty"`
 	// Unreachable says why the host could not be asked. No other fact is then known.
 	Unreachable string `json:"unreachable,omitempty"`
 	// Target is how advice reaches this minion.
@@ -101,7 +104,7 @@ func (m MasterFacts) SaltName() string {
 func (o Observation) Mode() Mode {
 	options := o.Config.Link
 	switch {
-	case options.MasterType == "disable":
+	case o.MasterlessBy() != "":
 		return ModeDisabled
 	case len(o.Masters) == 0:
 		return ""
@@ -113,6 +116,21 @@ func (o Observation) Mode() Mode {
 		return ModeActiveActive
 	}
 }
+
+// MasterlessBy names the option by which the minion uses no master, if it has one.
+func (o Observation) MasterlessBy() string {
+	switch {
+	case o.Config.Link.MasterType == "disable":
+		return "master_type"
+	case o.Config.Link.Masterless:
+		return "file_client"
+	default:
+		return ""
+	}
+}
+
+// IsSyndic tells a daemon that only passes jobs on. It has no event bus, and so cannot be asked or moved.
+func (o Observation) IsSyndic() bool { return o.Config.Daemon.Kind() == daemon.Syndic }
 
 // PID is the daemon's, or 0.
 func (o Observation) PID() int {
@@ -149,10 +167,23 @@ func (o Observation) EditedFiles(options ...string) []config.File {
 		sets := slices.ContainsFunc(file.LinkOptions, func(name string) bool {
 			return len(options) == 0 || slices.Contains(options, name)
 		})
-		if sets && o.Process.Daemon != nil && file.Modified.After(o.Process.Daemon.Started.Add(startSlack)) &&
-			!o.Ahead(file.Modified) {
+		if sets && o.Process.Daemon != nil && file.Modified.After(o.readAt(file)) && !o.Ahead(file.Modified) {
 			edited = append(edited, file)
 		}
 	}
 	return edited
+}
+
+// firstStart is more than a daemon needs to find its id, on a host whose name server does not answer.
+const firstStart = 2 * time.Minute
+
+func (o Observation) readAt(file config.File) time.Time {
+	switch {
+	case !file.Cached:
+		return o.Process.Daemon.Started.Add(startSlack)
+	case o.Process.Prepared.IsZero():
+		return o.Process.Daemon.Started.Add(firstStart)
+	default:
+		return o.Process.Prepared
+	}
 }

@@ -13,8 +13,10 @@ const Schema = 1
 
 // Snapshot is the verdict on one minion at one moment. It is an entry of `check --json`.
 type Snapshot struct {
-	Host        string `json:"host"`
-	ID          string `json:"id"`
+	Host string `json:"host"`
+	ID   string `json:"id"`
+	// Kind is proxy or syndic, and empty for a minion.
+	Kind        string `json:"kind,omitempty"`
 	SaltVersion string `json:"salt_version"`
 	Transport   string `json:"transport"`
 	Mode        Mode   `json:"mode"`

@@ -3,18 +3,23 @@ package local
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"saltlink/backend/link"
 	"saltlink/backend/observe"
+	"saltlink/backend/remote"
 	"saltlink/internal/list"
 	"saltlink/probes/config"
+	"saltlink/probes/container"
 )
 
 // Options say which minions to meet, and how.
 type Options struct {
 	// ConfigDirs names the minions. Empty means each running one, else the platform's.
 	ConfigDirs []string
+	// Root is set in a container, and is where its host sees its files.
+	Root string
 	// StateDir holds the history. Empty means the platform's.
 	StateDir string
 	ReadOnly bool
@@ -29,7 +34,9 @@ type Host struct {
 	options Options
 
 	mu      sync.Mutex
-	minions []*Minion
+	minions []link.Minion
+	names   []string
+	closers []func()
 }
 
 // Open returns this machine. It looks for minions when they are first asked for.
@@ -48,17 +55,45 @@ func (h *Host) Minions(ctx context.Context) []link.Minion {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.minions == nil {
-		for _, place := range observe.Discover(ctx, h.options.ConfigDirs...) {
-			h.minions = append(h.minions, newMinion(place, h.options))
+		places := observe.Discover(ctx, h.options.ConfigDirs...)
+		for _, found := range list.MapAtOnce(containersAtOnce, places, func(p observe.Place) part { return h.open(ctx, p) }) {
+			h.minions, h.names = append(h.minions, found.minions...), append(h.names, found.names...)
+			h.closers = append(h.closers, found.close)
 		}
 	}
-	return list.Map(h.minions, func(m *Minion) link.Minion { return m })
+	return slices.Clone(h.minions)
 }
 
-// ConfigDirs lists the config directory of each of Minions. As Options.ConfigDirs, it leads to the same minions again.
+const containersAtOnce = 8
+
+// part is the minions of one place.
+type part struct {
+	minions []link.Minion
+	names   []string
+	close   func()
+}
+
+func (h *Host) open(ctx context.Context, place observe.Place) part {
+	if place.Container == 0 {
+		name := place.Name()
+		if pid, _ := container.Split(h.options.Root + "/"); pid != 0 {
+			place.Target.Name, place.Target.Container = h.options.Root+name, pid
+		}
+		m := newMinion(place, h.options)
+		return part{[]link.Minion{m}, []string{name}, m.close}
+	}
+	inside := remote.OpenContainer(place.FollowContainer(), remote.Options{
+		ConfigDirs: []string{place.ConfigDir}, StateDir: h.options.StateDir, ReadOnly: h.options.ReadOnly,
+	})
+	names := list.Map(inside.ConfigDirs(ctx), func(name string) string { return container.Root(place.Container) + name })
+	return part{inside.Minions(ctx), names, func() { _ = inside.Close() }}
+}
+
+// ConfigDirs names each of Minions, by its config directory if it has that to itself.
+// As Options.ConfigDirs, it leads to the same minions again.
 func (h *Host) ConfigDirs(ctx context.Context) []string {
 	h.Minions(ctx)
-	return list.Map(h.minions, func(m *Minion) string { return m.observer.ConfigDir() })
+	return slices.Clone(h.names)
 }
 
 // Close ends every watch, and waits for running actions.
@@ -66,8 +101,8 @@ func (h *Host) Close() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var closing sync.WaitGroup
-	for _, minion := range h.minions {
-		closing.Go(minion.close)
+	for _, closer := range h.closers {
+		closing.Go(closer)
 	}
 	closing.Wait()
 	return nil
@@ -77,7 +112,8 @@ func (h *Host) Close() error {
 func MasterNames(ctx context.Context, options Options) []string {
 	var names []string
 	for _, place := range observe.Discover(ctx, options.ConfigDirs...) {
-		if loaded := config.Load(place.ConfigDir, config.Installation{}); loaded.Found {
+		loaded := config.Load(place.ConfigDir, config.Installation{Daemon: place.Daemon})
+		if loaded.Found && place.Container == 0 {
 			for _, m := range loaded.Link.Masters {
 				names = append(names, link.Clean(m.Entry))
 			}

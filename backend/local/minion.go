@@ -28,7 +28,7 @@ type Minion struct {
 func newMinion(place observe.Place, options Options) *Minion {
 	m := &Minion{
 		options: options, target: place.Target,
-		timeline: history.Open(history.Options{StateDir: options.StateDir, Key: place.ConfigDir}),
+		timeline: history.Open(history.Options{StateDir: options.StateDir, Key: place.Daemon.Key(place.ConfigDir)}),
 	}
 	place.StateDir = options.StateDir
 	m.observer = observe.New(place, m.timeline)

@@ -60,8 +60,8 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 			continue
 		}
 		name := cmp.Or(s.ID, s.ConfigDir)
-		if taken[name] {
-			name += " " + s.ConfigDir
+		for taken[name] {
+			name += " " + cmp.Or(s.Kind, s.ConfigDir)
 		}
 		taken[name] = true
 		minion.collect(func(s series, value float64, labels ...string) {

@@ -38,8 +38,8 @@ func identityOf(seen link.Observation) master.Identity {
 	options := seen.Config.Link
 	return master.Identity{
 		ID: options.ID, PKIDir: options.PKIDir, HashType: options.HashType, MasterFinger: options.MasterFinger,
-		SaltVersion: string(seen.Salt.Version),
-		VerifySign:  options.VerifyMasterSign, AlwaysVerifySign: options.AlwaysVerifySign,
+		SaltVersion: string(seen.Salt.Version), Syndic: seen.IsSyndic(),
+		VerifySign: options.VerifyMasterSign, AlwaysVerifySign: options.AlwaysVerifySign,
 		SignKeyName: options.MasterSignKeyName, OpenMode: options.OpenMode,
 		EncryptionAlgorithm: options.EncryptionAlgorithm, SigningAlgorithm: options.SigningAlgorithm,
 	}
@@ -54,7 +54,7 @@ func idInDoubt(seen link.Observation) bool {
 		return true
 	case seen.Process.Daemon == nil:
 		return seen.Config.Problem != nil
-	case options.IPCMode == "tcp":
+	case options.IPCMode == "tcp", seen.IsSyndic():
 		return false
 	default:
 		_, err := os.Stat(busAddressOf(options).Pub)

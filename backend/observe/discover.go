@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"saltlink/backend/link"
 	"saltlink/internal/list"
 	"saltlink/probes/config"
+	"saltlink/probes/container"
 	"saltlink/probes/daemon"
 	"saltlink/probes/process"
 	"saltlink/probes/sockets"
@@ -22,13 +24,19 @@ import (
 // Place is where a minion is, or would be.
 type Place struct {
 	ConfigDir string
-	// Target has ConfigDir where a command needs -c to reach this minion, and no other.
+	Daemon    daemon.Description
+	// Container is 0, or a process of the container in which ConfigDir is to be discovered. An Observer cannot do that.
+	Container int
+	// Target has what a command needs to reach this minion, and no other.
 	Target link.Target
 	// Searched says where a minion was looked for.
 	Searched []string
 	// StateDir holds the minion's hold and the guard's pause. Empty means the platform's.
 	StateDir string
 }
+
+// Name is the value of -c that leads to this minion, before any other.
+func (p Place) Name() string { return cmp.Or(p.Target.Name, p.ConfigDir) }
 
 // latest lets the minions of this host share one listing of its processes.
 var latest struct {
@@ -52,44 +60,60 @@ func scan(ctx context.Context, reuse bool) process.Table {
 	return latest.table
 }
 
-// Discover returns the given config directories; else that of each running minion; else the platform's.
+// Discover returns the daemons that the values of -c name. Without any it takes the config directory of each running
+// one; else the platform's; else, if that holds no config, this host's containers.
+// The first daemon of each name comes before all others, so that names lead to the same places again.
 func Discover(ctx context.Context, configDirs ...string) []Place {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
 	sockets.WalkAhead(attach.DefaultPublishPort)
 	table := scan(ctx, false)
-	running := table.ConfigDirs(defaultDir())
-	dirs, looked := running, config.DefaultDirs()
+	all, running := runningOf(table), table.ConfigDirs(defaultDir())
+	names, looked := running, config.DefaultDirs()
 	switch {
 	case len(configDirs) > 0:
-		dirs = slices.Clone(configDirs)
-		for i, dir := range dirs {
-			if absolute, err := filepath.Abs(dir); err == nil {
-				dirs[i] = absolute
+		names = list.Map(configDirs, func(name string) string {
+			absolute, _ := filepath.Abs(name)
+			return cmp.Or(absolute, name)
+		})
+		looked = names
+	case len(names) == 0:
+		dir, found := list.Find([]string{defaultDir(), daemon.BundleDir}, isConfigured)
+		if inside := containersOf(all.foreign); !found && len(inside) > 0 && container.OnHost() {
+			return inside
+		}
+		names = []string{cmp.Or(dir, defaultDir())}
+	}
+	searched := all.searched(looked)
+	var first, rest []Place
+	for _, name := range names {
+		places := all.at(name)
+		for i := range places {
+			p := &places[i]
+			others := slices.ContainsFunc(running, func(other string) bool { return other != p.ConfigDir })
+			if p.Searched = searched; others || len(configDirs) > 0 && p.ConfigDir != defaultDir() {
+				p.Target.ConfigDir = p.ConfigDir
 			}
 		}
-		looked = dirs
-	case len(dirs) == 0:
-		dirs = []string{defaultDir()}
+		first, rest = append(first, places[0]), append(rest, places[1:]...)
 	}
-	searched := []string{
-		"Looked for a salt-minion process.", "Looked for a minion config in " + link.Join(looked) + ".",
-	}
-	if foreign, found := list.Find(table.Processes, func(p process.Process) bool { return p.Foreign }); found {
-		searched = append(searched,
-			fmt.Sprintf("Pid %d is a minion in a container or another network namespace: run saltlink there.",
-				foreign.PID))
-	}
-	places := make([]Place, len(dirs))
-	for i, dir := range dirs {
-		others := slices.ContainsFunc(running, func(other string) bool { return other != dir })
-		places[i] = Place{ConfigDir: dir, Searched: searched}
-		if others || len(configDirs) > 0 && dir != defaultDir() {
-			places[i].Target.ConfigDir = dir
-		}
-	}
-	return places
+	return append(first, rest...)
 }
+
+func (r daemons) searched(dirs []string) []string {
+	searched := []string{
+		"Looked for a salt-minion process.", "Looked for a minion config in " + link.Join(dirs) + ".",
+	}
+	if len(r.foreign) > 0 {
+		p := r.foreign[0]
+		searched = append(searched, fmt.Sprintf(
+			"Pid %d is a minion in a container or another network namespace: as root, add -c %s.",
+			p.PID, link.ShellWord(container.Root(p.PID)+p.ConfigDir)))
+	}
+	return searched
+}
+
+func isConfigured(dir string) bool { return config.Load(dir, config.Installation{}).Found }
 
 func defaultDir() string {
 	dirs := config.DefaultDirs()
@@ -102,8 +126,12 @@ func defaultDir() string {
 }
 
 // installedPrograms is where to look for Salt when no daemon shows the way.
-func installedPrograms() []string {
-	if path, err := exec.LookPath(daemon.Minion.Program); err == nil {
+func installedPrograms(dir string) []string {
+	program := daemon.Minion.Program
+	if dir == daemon.BundleDir {
+		return []string{"/usr/lib/" + daemon.Bundle + "/bin/" + program}
+	}
+	if path, err := exec.LookPath(program); err == nil {
 		return []string{path}
 	}
 	return nil

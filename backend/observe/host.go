@@ -12,6 +12,7 @@ import (
 	"saltlink/backend/link"
 	"saltlink/internal/list"
 	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 	"saltlink/probes/install"
 	"saltlink/probes/process"
 	"saltlink/probes/sockets"
@@ -34,24 +35,25 @@ func (o *Observer) readHost(ctx context.Context) {
 	defer end()
 
 	before := o.facts()
-	salt := before.Salt
-	loaded := o.loadConfig(salt)
+	described := cmp.Or(before.Config.Daemon, o.place.Daemon)
+	loaded := o.loadConfig(before.Salt, described)
 	minion := o.findMinion(ctx, before.Process, loaded)
-	restarted := pidOf(minion) != before.PID()
-	if minion.Daemon != nil && restarted {
-		salt = install.Find(minion.Daemon.Programs, config.InstallDirs())
-	} else if before.At.IsZero() {
-		salt = install.Find(installedPrograms(), config.InstallDirs())
+	restarted, salt := pidOf(minion) != before.PID(), o.readSalt(before, minion.Daemon)
+	if minion.Daemon != nil {
+		described = minion.Daemon.Description
 	}
-	if salt.Version != before.Salt.Version {
-		loaded = o.loadConfig(salt)
+	if described.Dirs = salt.Dirs; salt.Version != before.Salt.Version || described != loaded.Daemon {
+		pidFile := loaded.Link.PIDFile
+		if loaded = o.loadConfig(salt, described); loaded.Link.PIDFile != pidFile {
+			minion = o.scanMinion(ctx, loaded)
+		}
 	}
 	check := install.ReadCheck(salt, runtime.GOOS == "windows",
 		append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
 	table := o.readTable(ctx, &minion, loaded)
 	has := o.readResources(ctx, link.Observation{At: time.Now(), Config: loaded, Process: minion})
 	kept := terms.Dir(o.place.StateDir)
-	hold, pause := kept.Hold(o.place.ConfigDir), kept.Pause()
+	hold, pause := kept.Hold(loaded.Key()), kept.Pause()
 
 	o.timeline.Configure(loaded)
 	o.update(func(seen *link.Observation) {
@@ -90,8 +92,8 @@ func (o *Observer) readSockets(ctx context.Context) bool {
 	return alive
 }
 
-func (o *Observer) loadConfig(salt install.Salt) config.Config {
-	return config.Load(o.place.ConfigDir, config.Installation{SaltVersion: string(salt.Version)})
+func (o *Observer) loadConfig(salt install.Salt, described daemon.Description) config.Config {
+	return config.Load(o.place.ConfigDir, config.Installation{SaltVersion: string(salt.Version), Daemon: described})
 }
 
 func (o *Observer) findMinion(ctx context.Context, known process.Minion, loaded config.Config) process.Minion {
@@ -108,7 +110,7 @@ func (o *Observer) findMinion(ctx context.Context, known process.Minion, loaded 
 // scanMinion lists the processes. The first look makes do with the scan of discovery, if that is fresh.
 func (o *Observer) scanMinion(ctx context.Context, loaded config.Config) process.Minion {
 	table := scan(ctx, o.facts().At.IsZero())
-	place := process.Place{ConfigDir: o.place.ConfigDir, DefaultDir: defaultDir()}
+	place := process.Place{ConfigDir: o.place.ConfigDir, DefaultDir: defaultDir(), Instance: o.place.Daemon.Instance}
 	if loaded.Found {
 		place.PIDFile = loaded.Link.PIDFile
 	}
@@ -151,7 +153,10 @@ func pidOf(minion process.Minion) int {
 // Salt's default, "salt", is probed only when it is surely meant.
 func mastersOf(loaded config.Config, minion process.Minion, known []link.MasterFacts) []link.MasterFacts {
 	unread := loaded.Denied || loaded.Problem != nil || loaded.Limit != nil || (!loaded.Found && minion.Daemon == nil)
-	if loaded.Link.MasterType == "disable" || (unread && len(loaded.Sources["master"]) == 0) {
+	// From here, a name may lead elsewhere than for a daemon in another network namespace.
+	foreign := minion.Daemon != nil && minion.Daemon.Foreign
+	if loaded.Link.MasterType == "disable" || loaded.Link.Masterless || foreign ||
+		(unread && len(loaded.Sources["master"]) == 0) {
 		return nil
 	}
 	var masters []link.MasterFacts

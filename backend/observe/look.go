@@ -40,8 +40,11 @@ func (o *Observer) Look(ctx context.Context, depth link.Depth) link.Observation 
 	if depth == link.Deep {
 		o.update(func(seen *link.Observation) { seen.DeepAt, seen.RoundTrip = time.Now(), nil; forgetDeepLook(seen) })
 	}
-	proofs := &prover{Observer: o}
+	proofs, assumed := &prover{Observer: o}, o.facts().Salt.Version
 	o.askAll(ctx, depth, proofs)
+	if depth == link.Deep && o.facts().Salt.Version != assumed { // The rehearsals spoke for another release.
+		o.askAll(ctx, depth, proofs)
+	}
 	o.awaitLink(ctx)
 	o.probeNewLinks(ctx, proofs)
 	seen := o.Current(ctx)

@@ -15,7 +15,7 @@ func (o *Observer) Bus() *bus.Client {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	options, daemon, version := o.seen.Config.Link, o.seen.Process.Daemon, string(o.seen.Salt.Version)
-	if daemon == nil || daemon.Foreign || (options.ID == "" && options.IPCMode != "tcp") {
+	if daemon == nil || daemon.Foreign || o.seen.IsSyndic() || (options.ID == "" && options.IPCMode != "tcp") {
 		return nil
 	}
 	address := busAddressOf(options)
@@ -71,6 +71,8 @@ func (o *Observer) askLoop(ctx context.Context) {
 	}
 	if asked.Daemon.Stopped {
 		schedule.Answer = bus.Answer{Failure: bus.Timeout, Detail: "the process is stopped"}
+	} else if before.IsSyndic() {
+		schedule.Answer = bus.Answer{Failure: bus.Unsupported, Detail: "a syndic has no event bus"}
 	} else if has.FileLimit > 0 && has.FileLimit-has.OpenFiles <= busDescriptors {
 		schedule.Answer = bus.Answer{Failure: bus.Refused, Detail: "the daemon has no descriptor to spare"}
 	} else if client := o.Bus(); client != nil && before.Mode() == link.ModeActiveActive {
@@ -81,6 +83,9 @@ func (o *Observer) askLoop(ctx context.Context) {
 	o.update(func(seen *link.Observation) {
 		if seen.PID() == pidOf(asked) && !errors.Is(ctx.Err(), context.Canceled) {
 			seen.Loop, seen.LoopAt = &schedule, time.Now()
+			if schedule.OtherRelease && seen.Salt.Version != "" {
+				seen.Salt = replaced(seen.Salt)
+			}
 		}
 	})
 }

@@ -1,11 +1,14 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"saltlink/backend/attach"
@@ -24,8 +27,26 @@ func targetOf(seen link.Observation, m link.MasterFacts) master.Target {
 	options := seen.Config.Link
 	return master.Target{
 		Host: m.Host, Port: m.RequestPort, Transport: master.Transport(options.Transport), IPv6: options.IPv6,
-		Source: options.SourceAddress, TLS: options.TLS,
+		Source: cmp.Or(addressOf(options.SourceInterface, options.IPv6), options.SourceAddress), TLS: options.TLS,
+		Authorities:    strings.Join(options.Certificates.Authorities, string(os.PathListSeparator)),
+		AnyCertificate: options.Certificates.Unverified,
 	}
+}
+
+// addressOf gives the interface's first address, as Salt takes it for source_interface_name.
+func addressOf(name string, ipv6 *bool) string {
+	if name == "" {
+		return ""
+	}
+	device, _ := net.InterfaceByName(name)
+	networks, _ := device.Addrs()
+	for _, network := range networks {
+		prefix, err := netip.ParsePrefix(network.String())
+		if err == nil && device.Flags&net.FlagUp != 0 && prefix.Addr().Is6() == (ipv6 != nil && *ipv6) {
+			return prefix.Addr().String()
+		}
+	}
+	return ""
 }
 
 // changeMaster applies a result, unless the config has dropped the master meanwhile.

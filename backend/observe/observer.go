@@ -5,6 +5,7 @@ package observe
 import (
 	"context"
 	"net/netip"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -36,6 +37,7 @@ type Observer struct {
 	host      sync.Mutex
 	reader    sockets.Reader
 	bystander map[int]bool
+	saltAt    time.Time
 
 	mu         sync.Mutex
 	seen       link.Observation
@@ -53,7 +55,10 @@ type Observer struct {
 func New(place Place, timeline *history.Timeline) *Observer {
 	return &Observer{
 		place: place, timeline: timeline, changed: make(chan struct{}, 1), heard: make(chan bus.Event, heardRoom),
-		seen: link.Observation{Host: link.LocalHost, OS: runtime.GOOS, Target: place.Target, Searched: place.Searched},
+		seen: link.Observation{
+			Host: link.LocalHost, OS: runtime.GOOS, Target: place.Target, Searched: place.Searched,
+			Root: os.Geteuid() == 0 && os.Getenv("SUDO_USER") == "",
+		},
 	}
 }
 

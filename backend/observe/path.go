@@ -83,10 +83,6 @@ func reachedBy(seen link.Observation, l attach.Link) link.Probed {
 
 // greetPublisher cannot fool Salt's alive check for a master in use, since the daemon's socket passes it already.
 func greetPublisher(ctx context.Context, seen link.Observation, at netip.AddrPort) answer {
-	// A publisher with TLS would log the hang-up as an error.
-	if options := seen.Config.Link; options.TLS && options.Transport != string(master.ZeroMQ) {
-		return answer{Result: master.Result{Failure: master.TLS}}
-	}
 	return hedged(ctx, targetAt(seen, at), master.Publisher)
 }
 

@@ -31,6 +31,9 @@ func (o *Observer) readResources(ctx context.Context, seen link.Observation) res
 	case has = <-done:
 	case <-time.After(resourcesTimeout):
 	}
+	if seen.IsSyndic() { // It runs no job.
+		has.Cache = resources.Cache{}
+	}
 	if loaded.Problem != nil || len(seen.EditedFiles("root_dir", "cachedir", "pki_dir")) > 0 {
 		has.Cache, has.KeyFault = resources.Cache{}, ""
 	}

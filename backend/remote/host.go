@@ -22,6 +22,8 @@ const maxMinions = 2000
 type host struct {
 	*shared
 	target Target
+	// container is nil for a host that ssh leads to.
+	container *Container
 	// habits belong to the attempt under way, and are read after it.
 	habits
 	life   context.Context
@@ -123,12 +125,17 @@ func (h *host) connect(first bool) (*session, error) {
 	if first {
 		l.operator = h.Operator
 	}
-	if err := l.start(); err != nil {
+	start := l.start
+	if h.container != nil {
+		start = l.enter
+	}
+	if err := start(); err != nil {
 		return nil, err
 	}
 	s := newSession(l.conn, h.Timeout)
 	opening := call{Question: dispatch.Question{Op: opOpen}, Setup: Setup{
 		ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout,
+		Root: l.root,
 	}}
 	var dirs []string
 	err := s.ask(h.life, opening, func(frame reply) { dirs = frame.ConfigDirs })
@@ -139,7 +146,7 @@ func (h *host) connect(first bool) (*session, error) {
 		s.close()
 		return nil, err
 	}
-	if len(h.dirs) == 0 {
+	if h.found.Load() == 0 {
 		h.dirs = dirs // the next connection meets the same minions, in the same order
 	}
 	h.found.Store(int32(len(dirs)))
@@ -149,6 +156,9 @@ func (h *host) connect(first bool) (*session, error) {
 func (h *host) asRoot() bool { return h.Sudo || h.target.Sudo }
 
 func (h *host) far() dispatch.Host {
+	if h.container != nil {
+		return dispatch.Host{Host: h.Name()}
+	}
 	far := dispatch.Host{Host: h.Name(), SSH: h.target.Host, Sudo: h.asRoot()}
 	if h.target.Port != 0 {
 		far.SSH = net.JoinHostPort(far.SSH, strconv.Itoa(h.target.Port))

@@ -48,6 +48,8 @@ type launch struct {
 	damaged bool
 	conn    *conn
 	system  platform
+	// root is where this host sees the files of a container.
+	root string
 }
 
 // start leaves l.conn with a saltlink that has greeted.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/internal/wait"
@@ -48,7 +49,7 @@ func (m *minion) adopt(answer dispatch.Answer, err error) link.Snapshot {
 		return snapshot
 	}
 	for i, finding := range snapshot.Findings {
-		if finding.Code == link.CodeNeedsPrivilege && snapshot.OS != "windows" {
+		if finding.Code == link.CodeNeedsPrivilege && strings.Contains(finding.Summary, "sudo") {
 			snapshot.Findings[i].Remedy = "Add --sudo, or log in as root."
 		}
 	}

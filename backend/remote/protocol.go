@@ -49,8 +49,10 @@ type call struct {
 // Setup is the first call of a session. What the operator typed travels here, and never through a shell.
 type Setup struct {
 	ConfigDirs []string `json:"config_dirs,omitempty"`
-	StateDir   string   `json:"state_dir,omitempty"`
-	ReadOnly   bool     `json:"read_only,omitempty"`
+	// Root is set in a container, and is where its host sees its files.
+	Root     string `json:"root,omitempty"`
+	StateDir string `json:"state_dir,omitempty"`
+	ReadOnly bool   `json:"read_only,omitempty"`
 	// Silence is how long the far side goes on without a frame from its client.
 	Silence time.Duration `json:"silence_ns,omitempty"`
 }

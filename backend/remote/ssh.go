@@ -25,7 +25,7 @@ const (
 	sshFailed = 255
 )
 
-// conn is one run of ssh.
+// conn is one run of ssh, or of saltlink in a container.
 type conn struct {
 	*reader
 	in, out *os.File
@@ -43,6 +43,19 @@ func startSSH(ctx context.Context, argv []string, operator Operator) (*conn, err
 	if _, err := exec.LookPath(argv[0]); err != nil {
 		return nil, lasting{fmt.Errorf("cannot run ssh: %w", err)}
 	}
+	return startConn(ctx, argv, operator, func(cmd *exec.Cmd) error {
+		if operator == nil {
+			// BatchMode does not reach the ssh that goes to a jump host, which would open a window to ask.
+			cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
+		}
+		if err := cmd.Start(); err != nil {
+			return fmt.Errorf("cannot run ssh: %w", err)
+		}
+		return nil
+	})
+}
+
+func startConn(ctx context.Context, argv []string, operator Operator, start func(*exec.Cmd) error) (*conn, error) {
 	farIn, in, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -60,13 +73,9 @@ func startSSH(ctx context.Context, argv []string, operator Operator) (*conn, err
 	context.AfterFunc(c.life, func() { _, _ = in.Close(), out.Close() })
 	cmd := sshCommand(c.life, argv, operator != nil)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = farIn, farOut, c.said, lingering
-	if operator == nil {
-		// BatchMode does not reach the ssh that goes to a jump host, which would open a window to ask.
-		cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
-	}
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		c.cut(err)
-		return nil, fmt.Errorf("cannot run ssh: %w", err)
+		return nil, err
 	}
 	go func() {
 		defer close(c.ended)

@@ -81,7 +81,7 @@ func ownOrder(orders []order, seen link.Observation) (order, bool) {
 // assign notes where the job came from: a minion with one link can have had it from no other master.
 // One with several stays on them all, and can be asked.
 func assign(seen link.Observation, lineage []int) assignment {
-	a := assignment{ConfigDir: seen.Config.Dir}
+	a := assignment{ConfigDir: seen.Config.Dir, Name: seen.Target.Name}
 	// Any user can name a process salt-minion. Only one that this job descends from may tell which salt-call to run.
 	if daemon := seen.Process.Daemon; daemon != nil && slices.Contains(lineage, daemon.PID) {
 		a.Programs = daemon.Programs
@@ -89,7 +89,9 @@ func assign(seen link.Observation, lineage []int) assignment {
 			a.Job = lineage[0]
 		}
 	}
-	if links := attach.Of(seen).Links; len(links) == 1 && seen.Mode() == link.ModeFailover {
+	// salt-call cannot speak for a proxy.
+	links := attach.Of(seen).Links
+	if len(links) == 1 && seen.Mode() == link.ModeFailover && seen.Config.Daemon.ProxyID == "" {
 		a.ReportTo = []string{links[0].Request.String(), links[0].Name}
 	}
 	return a

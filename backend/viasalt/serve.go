@@ -1,6 +1,7 @@
 package viasalt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func ServeJob(ctx context.Context, in io.Reader, out io.Writer, options local.Op
 	c.ReadOnly = c.ReadOnly || options.ReadOnly
 	options.StateDir, options.ReadOnly = c.StateDir, c.ReadOnly
 	if c.Op == opWork {
-		options.ConfigDirs = []string{c.Work.ConfigDir}
+		options.ConfigDirs = []string{cmp.Or(c.Work.Name, c.Work.ConfigDir)}
 	}
 	host := local.Open(options)
 	defer host.Close()
@@ -118,8 +119,10 @@ const (
 
 // assignment is what the process that applies an order must know of the job that started it.
 type assignment struct {
-	ConfigDir string   `json:"config_dir"`
-	Programs  []string `json:"programs"`
+	ConfigDir string `json:"config_dir"`
+	// Name is set where other daemons have that directory too.
+	Name     string   `json:"name,omitempty"`
+	Programs []string `json:"programs"`
 	// Job is the job's process, or 0 where the daemon runs jobs in threads.
 	Job int `json:"job"`
 	// ReportTo names the master that gave the order, in the ways to try.

@@ -38,6 +38,7 @@ func (a *app) farCommand() *cobra.Command {
 func (a *app) openForClient(setup remote.Setup) remote.FarHost {
 	options := a.localOptions()
 	options.ConfigDirs, options.StateDir = setup.ConfigDirs, setup.StateDir
+	options.Root = setup.Root
 	options.ReadOnly = options.ReadOnly || setup.ReadOnly
 	return local.Open(options)
 }

@@ -58,7 +58,6 @@ func TestNoSecretLeavesADebugMinion(t *testing.T) {
 		m2.WaitPing(minion)
 		spillSecrets(t, m2, minion)
 		term.Wait("1 switch")
-		minion.RunAsService()
 		succeed(t, run("restart", "--yes", "--accept", string(link.RiskRestart)))
 		minion.WaitAttached()
 		term.Wait("stopped")
@@ -100,7 +99,7 @@ func startWithSecrets(t *testing.T, release string) *lab.Lab {
 	must(0, os.WriteFile(filepath.Join(pillar, "vault.sls"), []byte("password: "+inPillar+"\n"), 0o600))
 	master := lab.MasterSpec{Options: lab.Options{"pillar_roots": lab.Options{"base": []string{pillar}}}}
 	return lab.Start(t, lab.Spec{Release: release, Masters: []lab.MasterSpec{master, master},
-		Minions: []lab.MinionSpec{{Options: lab.Options{
+		Minions: []lab.MinionSpec{{Service: true, Options: lab.Options{
 			"log_level_logfile": "debug", "pillar_mask_output": false, "mysql.pass": inConfig,
 			"master_password": inConfig,
 			"grains":          lab.Options{"token": inConfig},

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -16,7 +17,7 @@ import (
 //go:embed client.py
 var clientScript string
 
-// client is the lab's one lasting Python process, which publishes jobs on any of its masters.
+// client is a lasting Python process, which publishes jobs on any master of its release.
 type client struct {
 	socket string
 }
@@ -30,15 +31,21 @@ type request struct {
 	NoWait    bool     `json:"no_wait"`
 }
 
-func (l *Lab) startClient() *client {
-	script := filepath.Join(l.Dir, "client.py")
-	l.write(script, clientScript, 0o644)
-	output, err := os.Create(filepath.Join(l.Dir, "client.log"))
+// client returns the one of the master's release, which it starts when it is first needed.
+func (m *Master) client() *client {
+	start, _ := m.lab.clients.LoadOrStore(m.venv, sync.OnceValue(func() *client { return m.lab.startClient(m.venv) }))
+	return start.(func() *client)()
+}
+
+func (l *Lab) startClient(venv string) *client {
+	stem := filepath.Join(l.Dir, "client-"+filepath.Base(venv))
+	l.write(stem+".py", clientScript, 0o644)
+	output, err := os.Create(stem + ".log")
 	l.must(err)
 	defer output.Close()
 
-	c := &client{socket: filepath.Join(l.Dir, "client.sock")}
-	cmd := l.MasterHost.Command(l.Python(), script, c.socket)
+	c := &client{socket: stem + ".sock"}
+	cmd := l.MasterHost.Command(filepath.Join(venv, "bin/python3"), stem+".py", c.socket)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	l.must(cmd.Start())

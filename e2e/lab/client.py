@@ -4,6 +4,9 @@ Each connection to the Unix socket named by the first argument carries one JSON 
 A forked child serves it, so a frozen or restarted master harms no later request.
 """
 
+from __future__ import annotations
+
+import contextlib
 import json
 import os
 import socketserver
@@ -11,12 +14,14 @@ import sys
 import time
 from typing import Any
 
-import salt.channel.client
 import salt.client
 import salt.config
 import salt.transport.tcp
 import salt.transport.zeromq
 import salt.utils.args
+
+with contextlib.suppress(ImportError):  # Releases before 3005 lack it.
+    import salt.channel.client
 
 
 def run(request: dict[str, Any]) -> Any:

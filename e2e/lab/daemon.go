@@ -22,12 +22,17 @@ type Daemon struct {
 	ID   string
 	Host *Host
 	// Root is the daemon's root_dir, ConfigDir its -c, and LogFile its log.
-	Root, ConfigDir, LogFile string
+	Root, ConfigDir, LogFile, PIDFile string
+	// Line, where set, replaces the daemon's whole command line.
+	Line []string
 
 	lab  *Lab
 	role string
 	venv string
 	args []string
+	// console names the file of its output. With hostName it has a host name of its own. A service runs under systemd.
+	console, hostName string
+	service           bool
 	// env is added to the daemon's environment.
 	env     []string
 	current atomic.Pointer[process]
@@ -47,12 +52,13 @@ func (l *Lab) newDaemon(role, id string, host *Host) *Daemon {
 		ID: id, Host: host, Root: root, lab: l, role: role, venv: l.venv,
 		ConfigDir: filepath.Join(root, "etc/salt"),
 		LogFile:   filepath.Join(root, "var/log/salt", role),
+		PIDFile:   filepath.Join(root, "var/run/salt-"+role+".pid"), console: "console",
 	}
 }
 
 // Pid is the process in the pid file, which for a minion is the one that owns the sockets. It is 0 if there is none.
 func (d *Daemon) Pid() int {
-	text, _ := os.ReadFile(d.pidFile())
+	text, _ := os.ReadFile(d.PIDFile)
 	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	return pid
 }
@@ -62,6 +68,9 @@ func (d *Daemon) Running() bool {
 	p := d.current.Load()
 	if p == nil {
 		return false
+	}
+	if d.service {
+		return d.unitProperty("MainPID") != "0"
 	}
 	select {
 	case <-p.ended:
@@ -75,6 +84,11 @@ func (d *Daemon) Running() bool {
 func (d *Daemon) WaitExit() int {
 	d.lab.t.Helper()
 	Eventually(d.lab.t, d.ID+" exits", func() bool { return !d.Running() })
+	if d.service {
+		status, err := strconv.Atoi(d.unitProperty("ExecMainStatus"))
+		d.lab.must(err)
+		return status
+	}
 	return d.current.Load().ProcessState.ExitCode()
 }
 
@@ -86,7 +100,9 @@ func (d *Daemon) Kill() {
 		return
 	}
 	d.signal(syscall.SIGKILL)
-	Eventually(d.lab.t, d.ID+" is gone", func() bool { return !d.Running() && !groupLives(p.Process.Pid) })
+	Eventually(d.lab.t, d.ID+" is gone", func() bool {
+		return !d.Running() && (d.service || !groupLives(p.Process.Pid))
+	})
 	d.current.Store(nil)
 }
 
@@ -133,12 +149,22 @@ func (d *Daemon) writeOptions(layers ...Options) {
 func (d *Daemon) launch() {
 	d.Kill()
 	// Salt takes a zombie in its pid files for a running daemon, and a master's clients do the same with its sockets.
-	d.lab.must(os.RemoveAll(filepath.Dir(d.pidFile())))
+	if d.console == "console" {
+		d.lab.must(os.RemoveAll(filepath.Join(d.Root, "var/run")))
+	}
+	if d.service {
+		d.current.Store(&process{started: time.Now()})
+		d.launchUnit()
+		return
+	}
 	console, err := os.Create(d.consoleFile())
 	d.lab.must(err)
 	defer console.Close()
-	p := &process{d.Host.Command(d.program(), append([]string{"-c", d.ConfigDir}, d.args...)...), time.Now(),
-		make(chan struct{})}
+	line := d.commandLine()
+	if d.hostName != "" {
+		line = append([]string{"unshare", "--uts", "sh", "-c", `hostname "$0" && exec "$@"`, d.hostName}, line...)
+	}
+	p := &process{d.Host.Command(line[0], line[1:]...), time.Now(), make(chan struct{})}
 	p.Dir, p.Stdout, p.Stderr, p.Env = "/", console, console, append(os.Environ(), d.env...)
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	d.lab.must(p.Start())
@@ -149,9 +175,18 @@ func (d *Daemon) launch() {
 	}()
 }
 
+func (d *Daemon) commandLine() []string {
+	if d.Line != nil {
+		return d.Line
+	}
+	return append([]string{filepath.Join(d.venv, "bin", "salt-"+d.role), "-c", d.ConfigDir}, d.args...)
+}
+
 func (d *Daemon) signal(signal syscall.Signal) {
 	d.frozen.Store(signal == syscall.SIGSTOP)
-	if p := d.current.Load(); p != nil {
+	if p := d.current.Load(); d.service {
+		d.signalUnit(signal)
+	} else if p != nil {
 		_ = syscall.Kill(-p.Process.Pid, signal) // It may have ended by itself.
 	}
 }
@@ -176,9 +211,7 @@ func (d *Daemon) mustRun() {
 	}
 }
 
-func (d *Daemon) program() string     { return filepath.Join(d.venv, "bin", "salt-"+d.role) }
-func (d *Daemon) pidFile() string     { return filepath.Join(d.Root, "var/run/salt-"+d.role+".pid") }
-func (d *Daemon) consoleFile() string { return filepath.Join(d.Root, "console") }
+func (d *Daemon) consoleFile() string { return filepath.Join(d.Root, d.console) }
 
 // showLog prints the end of the console output, which unlike the log file also has start-up errors.
 func (d *Daemon) showLog() {

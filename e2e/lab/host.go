@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -18,6 +19,8 @@ type Host struct {
 	Namespace string
 	// IPv4 and IPv6 are a minion host's addresses. Each master has its own.
 	IPv4, IPv6 string
+	// Init is the pid, on this machine, of the systemd that a host with a Service runs.
+	Init int
 
 	lab     *Lab
 	filters int
@@ -30,13 +33,17 @@ const (
 
 // Command prepares a program to run on the host. Whatever still runs there when the lab ends is killed.
 func (h *Host) Command(name string, args ...string) *exec.Cmd {
+	if h.Init != 0 {
+		return exec.Command("nsenter", append([]string{"--all", "--target", strconv.Itoa(h.Init), name}, args...)...)
+	}
 	return exec.Command("ip", append([]string{"netns", "exec", h.Namespace, name}, args...)...)
 }
 
 // Run runs a program on the host, which must succeed, and returns its output.
 func (h *Host) Run(name string, args ...string) string {
 	h.lab.t.Helper()
-	return h.lab.run("ip", h.Command(name, args...).Args[1:]...)
+	line := h.Command(name, args...).Args
+	return h.lab.run(line[0], line[1:]...)
 }
 
 // ChangeAddress replaces the host's IPv4 address, as a new DHCP lease does. A second call changes it back.
@@ -47,6 +54,15 @@ func (h *Host) ChangeAddress() {
 	h.ip("address", "delete", h.IPv4+"/24", "dev", device)
 	h.IPv4 = ipv4(last ^ 0x80)
 	h.addAddress(h.IPv4)
+}
+
+// Outside is a further host, with no network. Like the machine itself, it sees the processes of all others.
+func (l *Lab) Outside() *Host {
+	if l.outside == nil {
+		l.outside = l.addHost("outside")
+		l.write(l.outside.etc("hosts"), "127.0.0.1 localhost\n", 0o644)
+	}
+	return l.outside
 }
 
 // SetName makes a name lead to an address on every host of the lab, or nowhere if the address is empty.

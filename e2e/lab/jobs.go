@@ -19,7 +19,7 @@ type Job struct {
 // Publish starts a job on the minions that the glob matches, and does not wait for its return.
 func (m *Master) Publish(glob, function string, args ...string) (Job, error) {
 	job := Job{Master: m}
-	answer, err := m.lab.client.call(m,
+	answer, err := m.client().call(m,
 		request{Minion: glob, Function: function, Args: args, Timeout: 20, NoWait: true})
 	if err == nil {
 		err = json.Unmarshal([]byte(answer), &job.ID)

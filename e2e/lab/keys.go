@@ -35,7 +35,7 @@ func (m *Master) SetKey(minion *Minion, state KeyState) {
 	for candidate, folder := range keyFolders {
 		path := filepath.Join(m.pkiDir(), folder, minion.ID)
 		if candidate == state {
-			m.lab.write(path, m.lab.keyPair(minion.ID).public, 0o644)
+			m.lab.write(path, m.lab.keyPair(minion.keyOwner()).public, 0o644)
 		} else {
 			m.lab.must(os.RemoveAll(path))
 		}

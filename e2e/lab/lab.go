@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -37,12 +38,16 @@ type Lab struct {
 	// Minion is the first of Minions.
 	Minion *Minion
 
-	t      T
-	name   string
-	venv   string
-	hosts  []*Host
+	t       T
+	name    string
+	venv    string
+	hosts   []*Host
+	outside *Host
+	// others are the proxies and syndics.
+	others []*Daemon
 	names  map[string]string
-	client *client
+	// clients holds, for each installation, the function that gives its client.
+	clients sync.Map
 }
 
 // Start builds a lab, and waits until every master serves and every minion that should attach answers a job.
@@ -55,7 +60,6 @@ func Start(t T, spec Spec) *Lab {
 	l.occupySlot()
 	began := time.Now()
 	t.Cleanup(l.showLogsOnFailure)
-	l.write(filepath.Join(l.BinDir(), "systemctl"), systemctlScript, 0o755)
 
 	l.MasterHost = l.addMasterHost()
 	for i, master := range spec.Masters {
@@ -65,7 +69,6 @@ func Start(t T, spec Spec) *Lab {
 		l.Minions = append(l.Minions, l.newMinion(i, minion))
 	}
 	l.Minion = l.Minions[0]
-	l.client = l.startClient()
 	l.startDaemons()
 	// A test's own time includes its wait for a slot.
 	start := time.Since(began)
@@ -78,6 +81,7 @@ func Start(t T, spec Spec) *Lab {
 func (l *Lab) startDaemons() {
 	masters := slices.DeleteFunc(slices.Clone(l.Masters), func(m *Master) bool { return m.spec.Stopped })
 	for _, master := range masters {
+		master.client()
 		master.launch()
 	}
 	for _, master := range masters {
@@ -120,6 +124,9 @@ func (l *Lab) showLogsOnFailure() {
 	}
 	for _, master := range l.Masters {
 		master.showLog()
+	}
+	for _, other := range l.others {
+		other.showLog()
 	}
 }
 

@@ -48,7 +48,7 @@ func (l *Lab) newMaster(index int, spec MasterSpec) *Master {
 }
 
 func (m *Master) configure(spec MasterSpec) {
-	m.spec, m.env = spec, nil
+	m.spec, m.env, m.venv = spec, nil, Venv(m.lab.t, cmp.Or(spec.Release, m.lab.Spec.Release))
 	if spec.OwnClock {
 		m.env = m.ownClock()
 	}
@@ -98,7 +98,7 @@ func (m *Master) waitServing() {
 			m.events.follow(filepath.Join(m.Root, "var/run/salt/master/master_event_pub.ipc")) == nil; !following {
 			return false
 		}
-		_, err := m.lab.client.call(m, request{Timeout: 8})
+		_, err := m.client().call(m, request{Timeout: 8})
 		return err == nil
 	})
 }
@@ -122,7 +122,7 @@ func (m *Master) WaitPing(minion *Minion) {
 
 // Call runs a job on the minion, and returns its result as JSON. Arguments are as on salt's command line.
 func (m *Master) Call(minion *Minion, timeout time.Duration, function string, args ...string) (string, error) {
-	return m.lab.client.call(m, request{Minion: minion.ID, Function: function, Args: args, Timeout: timeout.Seconds()})
+	return m.client().call(m, request{Minion: minion.ID, Function: function, Args: args, Timeout: timeout.Seconds()})
 }
 
 // Starts counts the start events that the master has had from the minion.

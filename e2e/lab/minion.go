@@ -25,6 +25,9 @@ func (l *Lab) newMinion(index int, spec MinionSpec) *Minion {
 	var host *Host
 	if index == 0 || spec.OwnHost {
 		host = l.addMinionHost(id, index)
+		if spec.Service {
+			host.boot(id)
+		}
 	} else {
 		host = l.Minions[0].Host
 	}
@@ -41,8 +44,15 @@ func (m *Minion) configure(spec MinionSpec) {
 	m.spec, m.venv, m.args = spec, Venv(m.lab.t, cmp.Or(spec.Release, m.lab.Spec.Release)), spec.Args
 	options := m.modeOptions()
 	options["id"], options["master_tries"] = m.ID, -1
+	m.service, m.hostName, m.Line = m.Host.Init != 0, "", nil
+	if spec.FirstRun {
+		options["id"], m.hostName = nil, m.ID
+	}
 	if spec.Signing {
 		options["verify_master_pubkey_sign"] = true
+	}
+	if spec.OwnFiles {
+		m.copySalt()
 	}
 	if spec.WindowsCheck {
 		options["module_dirs"] = []string{m.installWindowsCheck()}

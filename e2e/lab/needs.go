@@ -11,8 +11,10 @@ import (
 
 // The releases that `make test` installs. `make test-matrix` adds the others.
 const (
-	Oldest = "3006.9"
-	Newest = "3008.4"
+	// Ancient is the oldest release that saltlink supports. Oldest is that on which most scenarios run.
+	Ancient = "3002.2"
+	Oldest  = "3006.9"
+	Newest  = "3008.6"
 )
 
 // Matrix reports whether this is `make test-matrix`. Tests use it to choose their cases, so the rest is no skip.

@@ -16,6 +16,7 @@ remove_labs() {
 		done
 		ip netns delete "$namespace"
 	done
+	find /sys/fs/cgroup/"$prefix"* /sys/fs/cgroup/*/"$prefix"* -depth -type d -exec rmdir {} + 2>/dev/null
 	rm -rf /etc/netns/"$prefix"* /tmp/"$prefix"*
 }
 

@@ -10,16 +10,17 @@ import (
 	"testing"
 )
 
-// Setup is a release and a transport, as "3008.4-zeromq".
+// Setup is a release and a transport, as "3008.6-zeromq".
 type Setup string
 
 // The setups of the releases that `make test` installs.
 const (
-	OldZeroMQ Setup = Oldest + "-zeromq"
-	OldTCP    Setup = Oldest + "-tcp"
-	NewZeroMQ Setup = Newest + "-zeromq"
-	NewTCP    Setup = Newest + "-tcp"
-	NewWS     Setup = Newest + "-ws"
+	AncientZeroMQ Setup = Ancient + "-zeromq"
+	OldZeroMQ     Setup = Oldest + "-zeromq"
+	OldTCP        Setup = Oldest + "-tcp"
+	NewZeroMQ     Setup = Newest + "-zeromq"
+	NewTCP        Setup = Newest + "-tcp"
+	NewWS         Setup = Newest + "-ws"
 )
 
 // The setups of `make test-matrix`.
@@ -51,7 +52,7 @@ func OnSetups(t *testing.T, quick, all []Setup, scenario func(t *testing.T, spec
 		if !slices.Contains(all, setup) {
 			t.Fatalf("the matrix lacks %s", setup)
 		}
-		if release := setup.spec().Release; release != Oldest && release != Newest {
+		if release := setup.spec().Release; !slices.Contains([]string{Ancient, Oldest, Newest}, release) {
 			t.Fatalf("`make test` does not install the release of %s", setup)
 		}
 	}

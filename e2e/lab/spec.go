@@ -42,6 +42,8 @@ type Options map[string]any
 // MasterSpec describes one master.
 type MasterSpec struct {
 	Options Options
+	// Release, if set, replaces that of the lab. Such a master gets jobs from its own client.
+	Release string
 	// Key is what the master thinks of every minion's key at first. The default is Accepted.
 	Key KeyState
 	// ForeignKey gives the master another key pair than the one that the others share.
@@ -72,10 +74,16 @@ type MinionSpec struct {
 	Args []string
 	// OwnHost puts the minion in a namespace of its own instead of the first minion's.
 	OwnHost bool
+	// Service makes that host a container with a real systemd, which runs the minion. Only Start heeds it.
+	Service bool
+	// FirstRun leaves the id out, as Salt's default config does. The daemon takes its host's name, and caches that.
+	FirstRun bool
 	// Signing makes the minion demand a signed master key.
 	Signing bool
 	// WindowsCheck runs the minion from a private copy of Salt, whose win_status.py is the alive check in use.
 	WindowsCheck bool
+	// OwnFiles runs it from such a copy, Root/venv, with the usual check.
+	OwnFiles bool
 	// NoWait starts the minion without waiting for it to answer, for a minion that is not meant to.
 	NoWait bool
 	// Stopped leaves the minion unstarted.

@@ -13,9 +13,8 @@ import (
 //go:embed status.py
 var statusModule string
 
-// installWindowsCheck gives the minion a Salt installation of its own, which a cure may patch,
-// and returns the module_dirs entry that puts its win_status.py to use.
-func (m *Minion) installWindowsCheck() string {
+// copySalt gives the minion a Salt installation of its own, whose files may be replaced.
+func (m *Minion) copySalt() {
 	l := m.lab
 	m.venv = filepath.Join(m.Root, "venv")
 	l.must(os.MkdirAll(m.Root, 0o755))
@@ -24,11 +23,17 @@ func (m *Minion) installWindowsCheck() string {
 		l.must(os.RemoveAll(m.venv))
 		l.run("cp", "-a", l.venv, m.venv)
 	}
+	m.unshare(filepath.Join(m.venv, "bin/salt-minion"))
+}
+
+// installWindowsCheck returns the module_dirs entry that puts a win_status.py to use, which a cure may patch.
+func (m *Minion) installWindowsCheck() string {
+	l := m.lab
+	m.copySalt()
 	found, err := filepath.Glob(filepath.Join(m.venv, "lib/python3*/site-packages/salt/modules/win_status.py"))
 	l.must(err)
 	m.WinStatus = found[0]
 	m.unshare(m.WinStatus)
-	m.unshare(filepath.Join(m.venv, "bin/salt-minion"))
 
 	moduleDir := filepath.Join(m.Root, "srv/modules")
 	l.write(filepath.Join(moduleDir, "status.py"), statusModule, 0o644)

@@ -27,7 +27,9 @@ type twins struct {
 func startTwins(t *testing.T, spec lab.Spec, twin lab.MinionSpec) twins {
 	t.Helper()
 	twin.OwnHost = true
-	spec.Minions = []lab.MinionSpec{twin, twin}
+	guarded := twin
+	guarded.Service = false // The test itself runs the guard.
+	spec.Minions = []lab.MinionSpec{guarded, twin}
 	l := lab.Start(t, spec)
 	return twins{l, l.Minions[0], l.Minions[1], l.Masters[0], l.Masters[1], rescueTime}
 }
@@ -50,8 +52,8 @@ func TestServe(t *testing.T) {
 		files := lab.MasterSpec{Options: lab.Options{"file_roots": map[string][]string{"base": {roots}},
 			"fileserver_list_cache_time": 0}}
 		spec.Masters = []lab.MasterSpec{{}, files}
-		l := startTwins(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 5, "master_failback": tcp,
-			"systemd.scope": false}})
+		l := startTwins(t, spec, lab.MinionSpec{Service: tcp, FirstRun: true,
+			Options: lab.Options{"master_alive_interval": 5, "master_failback": tcp}})
 		l.Step(t, "frozen master", func(t *testing.T) {
 			l.wantRescue(t, l.first.Freeze, link.Failover, l.standby, "in a row unanswered")
 			l.first.Thaw()

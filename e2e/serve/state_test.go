@@ -4,7 +4,6 @@ package serve
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,12 +14,12 @@ import (
 	"saltlink/e2e/lab"
 )
 
-// applyState has a real master apply the state to a real minion, which installs a real deb. Only systemd is a stand-in.
+// applyState has a real master apply the state to a real minion, which installs a real deb.
+// systemd then runs the shipped unit.
 func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion, roots string) {
 	lab.NeedProgram(t, "dpkg-deb", "dpkg")
 	must(t, os.CopyFS(roots, os.DirFS("../../packaging/salt")))
 	buildPackage(t, l, filepath.Join(roots, "saltlink/saltlink.deb"))
-	isolate(t, minion)
 
 	apply := func(flags string) (changed []string) {
 		t.Helper()
@@ -63,8 +62,45 @@ func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion
 		"--fleet-size 50 --listen") {
 		t.Errorf("the service has the flags %s", flags)
 	}
-	if answer, err := master.Call(minion, lab.Patience, "cmd.retcode", "systemctl stop saltlink"); answer != "0" {
-		t.Errorf("the service did not stop: %s %v", answer, err)
+	wantFullSight(t, minion)
+	wantHooks(t, minion, filepath.Join(roots, "saltlink/saltlink.deb"))
+}
+
+// wantFullSight shows that the unit's hardening leaves the service all that it needs to prove the job path.
+func wantFullSight(t *testing.T, minion *lab.Minion) {
+	var journal string
+	defer func() {
+		if t.Failed() {
+			t.Log(journal)
+		}
+	}()
+	lab.Eventually(t, "the service proves each step", func() bool {
+		journal = minion.Host.Run("journalctl", "--output=cat", "--unit=saltlink")
+		return slices.ContainsFunc(strings.Split(journal, "\n"), func(line string) bool {
+			return strings.Contains(line, "status=ok") && !strings.Contains(line, "Not proven")
+		})
+	})
+	pid := strings.TrimSpace(minion.Host.Run("systemctl", "show", "--value", "--property=MainPID", "saltlink"))
+	if status := minion.Host.Run("cat", "/proc/"+pid+"/status"); !strings.Contains(status, "Seccomp:\t2") {
+		t.Errorf("the service runs with no filter of system calls:\n%s", status)
+	}
+}
+
+// wantHooks upgrades the package, which restarts the service, and removes it, which stops it.
+func wantHooks(t *testing.T, minion *lab.Minion, deb string) {
+	pid := func() string {
+		return strings.TrimSpace(minion.Host.Run("systemctl", "show", "--value", "--property=MainPID", "saltlink"))
+	}
+	before, copied := pid(), filepath.Join(minion.Root, "saltlink.deb")
+	must(t, exec.Command("cp", deb, copied).Run())
+	if minion.Host.Run("dpkg", "--install", copied); pid() == before || pid() == "0" {
+		t.Errorf("an upgrade took the service from pid %s to %s", before, pid())
+	}
+	if minion.Host.Run("dpkg", "--remove", "saltlink"); pid() != "0" {
+		t.Error("the service outlives its package")
+	}
+	if minion.Host.Run("dpkg", "--install", copied); pid() != "0" {
+		t.Error("the package starts its service")
 	}
 }
 
@@ -74,34 +110,10 @@ func buildPackage(t *testing.T, l *lab.Lab, path string) {
 	l.MasterHost.Run("install", "-D", l.Binary(), filepath.Join(tree, "usr/bin/saltlink"))
 	l.MasterHost.Run("install", "-D", "-m", "644", unitFile,
 		filepath.Join(tree, "usr/lib/systemd/system/saltlink.service"))
-	must(t, os.Mkdir(filepath.Join(tree, "DEBIAN"), 0o755))
+	for hook, name := range map[string]string{"postinstall": "postinst", "preremove": "prerm"} {
+		l.MasterHost.Run("install", "-D", "../../packaging/hooks/"+hook, filepath.Join(tree, "DEBIAN", name))
+	}
 	must(t, os.WriteFile(filepath.Join(tree, "DEBIAN/control"),
 		[]byte("Package: saltlink\nVersion: 1\nArchitecture: all\nDescription: test\n"), 0o644))
 	l.MasterHost.Run("dpkg-deb", "-Znone", "--build", tree, path)
-}
-
-// isolate gives the minion private layers over the directories that the state changes. They end with its mount
-// namespace.
-func isolate(t *testing.T, minion *lab.Minion) {
-	t.Helper()
-	namespace := fmt.Sprintf("/proc/%d/ns/mnt", minion.Pid())
-	theirs, err := os.Readlink(namespace)
-	must(t, err)
-	if ours, err := os.Readlink("/proc/self/ns/mnt"); err != nil || ours == theirs {
-		t.Fatalf("the minion has no mount namespace of its own: %v", err)
-	}
-	standIn, err := filepath.Abs("testdata/systemctl")
-	must(t, err)
-	const script = `set -e
-		mount -t tmpfs none /run
-		mkdir -p /run/systemd/system
-		for dir in /usr /var /etc/default; do
-			mkdir -p /run/upper$dir /run/work$dir
-			mount -t overlay -o lowerdir=$dir,upperdir=/run/upper$dir,workdir=/run/work$dir none $dir
-		done
-		install "$1" /usr/bin/systemctl`
-	if output, err := exec.Command("nsenter", "--mount="+namespace, "sh", "-c", script, "sh",
-		standIn).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
 }

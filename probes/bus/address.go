@@ -7,12 +7,17 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"saltlink/probes/config"
+	"saltlink/probes/internal/host"
 	"saltlink/probes/internal/wire"
 )
 
@@ -21,12 +26,17 @@ type Address struct {
 	Network string `json:"network"`        // "unix" or "tcp"
 	Pub     string `json:"pub"`            // where to listen
 	Pull    string `json:"pull,omitempty"` // where to send; empty if the bus is only listened to
+	// TokenFile is where some releases keep a secret, which an event on a tcp bus must carry.
+	TokenFile string `json:"-"`
 }
 
 // MinionAddress locates a minion's bus from the options of the same names. Zero values mean Salt's defaults.
 func MinionAddress(id, sockDir, hashType, ipcMode string, tcpPub, tcpPull int) Address {
 	if ipcMode == "tcp" {
-		return Address{Network: "tcp", Pub: loopback(cmp.Or(tcpPub, 4510)), Pull: loopback(cmp.Or(tcpPull, 4511))}
+		return Address{
+			Network: "tcp", Pub: loopback(cmp.Or(tcpPub, 4510)), Pull: loopback(cmp.Or(tcpPull, 4511)),
+			TokenFile: filepath.Join(sockDir, "ipc_write_token"),
+		}
 	}
 	sum := wire.Digest(cmp.Or(wire.Hashes[hashType], wire.Hashes[""]), []byte(id))
 	stem := filepath.Join(sockDir, "minion_event_"+hex.EncodeToString(sum)[:10])
@@ -54,4 +64,15 @@ func (a Address) socketFile() os.FileInfo {
 	}
 	info, _ := os.Stat(a.Pub)
 	return info
+}
+
+var tokenPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// token is empty where the daemon has written none. Nothing else that the path leads to is ever sent.
+func (a Address) token() (string, error) {
+	text, err := host.ReadStart(a.TokenFile, maxName)
+	if errors.Is(err, fs.ErrPermission) {
+		return "", err
+	}
+	return tokenPattern.FindString(strings.TrimSpace(string(text))), nil
 }

@@ -28,7 +28,7 @@ func TestMinionAddress(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 	if got := MinionAddress("web01", "run", "", "tcp", 0,
-		4600); got != (Address{"tcp", "127.0.0.1:4510", "127.0.0.1:4600"}) {
+		4600); got != (Address{"tcp", "127.0.0.1:4510", "127.0.0.1:4600", filepath.Join("run", "ipc_write_token")}) {
 		t.Errorf("%+v", got)
 	}
 }

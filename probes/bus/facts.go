@@ -61,6 +61,8 @@ type Schedule struct {
 	Listed    bool  `json:"listed"`         // false if the loop runs but gave no schedule, as before its first sign-in
 	Jobs      []Job `json:"jobs,omitempty"` // __master_alive_*, __master_failback and __mine_interval, by name
 	OtherJobs int   `json:"other_jobs"`
+	// OtherRelease tells that the daemon does not speak as the release does that it was taken for.
+	OtherRelease bool `json:"other_release,omitempty"`
 }
 
 // Job is one of the jobs that Salt schedules for itself.

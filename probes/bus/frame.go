@@ -28,6 +28,7 @@ const (
 	maxOutcome  = 16 << 10
 	maxJobs     = 256
 	markerField = "saltlink" // carries a nonce in what we send, so that the echo can be told from Salt's own events
+	tokenField  = "_ipc_token"
 
 	tagMarker       = "saltlink/marker" // means nothing to Salt
 	tagListRequest  = "manage_schedule"

@@ -96,6 +96,8 @@ func (c *Client) schedule(ctx context.Context, several bool) Schedule {
 			return err
 		}
 		s.Answer = Answer{Answered: true, Time: wire.Since(start)}
+		expected := knownFraming(*c.traits.Load())
+		s.OtherRelease = expected != unknownFraming && expected != t.framing
 		if t.awaitFor(ctx, listPatience, s.merge) == nil && several {
 			s.collect(ctx, t)
 		}

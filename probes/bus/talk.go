@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"strings"
 	"time"
 
 	"saltlink/probes/internal/wire"
@@ -31,6 +32,7 @@ type talk struct {
 	addr    Address
 	sub     *subscription
 	framing framing
+	token   string
 	inbox   chan message
 	conns   []net.Conn // kept open to the end, since some releases drop a frame that arrives together with a close
 }
@@ -48,6 +50,9 @@ func (c *Client) converse(ctx context.Context, exchange func(context.Context, *t
 		return err
 	}
 	t := &talk{addr: c.addr, sub: sub, framing: framing(sub.framing.Load()), inbox: make(chan message, inboxSize)}
+	if t.token, err = c.addr.token(); err != nil {
+		return err
+	}
 	sub.talks.Store(t, nil)
 	defer t.close()
 	if t.framing == unknownFraming {
@@ -131,10 +136,24 @@ func (t *talk) insist(ctx context.Context, tag string, data wire.Fields) error {
 	if _, err := t.send(ctx, tag, data); err != nil {
 		return err
 	}
+	probe := rand.Text()
 	for wait := resendAfter; ; wait *= resendGrowth {
-		err := t.awaitFor(ctx, wait, echoOf(nonce))
-		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+		var echoed string
+		err := t.awaitFor(ctx, wait, func(m message) bool { echoed = m.nonce; return echoed == nonce || echoed == probe })
+		switch {
+		case err == nil && echoed == probe:
+			t.framing = bare
+			t.sub.framing.Store(int32(bare))
+		case err == nil:
+			t.sub.framing.Store(int32(t.framing))
+			return nil
+		case ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded):
 			return err
+		case t.framing == prefixed && framing(t.sub.framing.Load()) == unknownFraming:
+			// The daemon may be older than the files on disk. One that is not drops a bare frame in silence.
+			t.framing = bare
+			_, _ = t.send(ctx, tagMarker, wire.Fields{markerField: probe})
+			t.framing = prefixed
 		}
 		_, _ = t.send(ctx, tag, data) // If this one cannot be sent, the earlier may still be echoed.
 	}
@@ -147,6 +166,9 @@ func (t *talk) send(ctx context.Context, tag string, data wire.Fields) (net.Conn
 		return nil, err
 	}
 	t.conns = append(t.conns, conn)
+	if t.token != "" && (tag == tagListRequest || strings.HasPrefix(tag, tagRequest)) {
+		data[tokenField] = t.token
+	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if _, err = conn.Write(t.framing.encode(tag, data)); err != nil {
 		return conn, cmp.Or(ctx.Err(), err) // A write that the deadline cut off is no broken bus.

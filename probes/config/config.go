@@ -6,6 +6,8 @@ package config
 import (
 	"fmt"
 	"time"
+
+	"saltlink/probes/daemon"
 )
 
 // Installation is the Salt that reads the config. Defaults differ by release and platform.
@@ -14,11 +16,14 @@ type Installation struct {
 	SaltVersion string `json:"salt_version"`
 	// OS is a GOOS value; empty means this host's.
 	OS string `json:"os"`
+	// Daemon is the one that reads it. The zero value is a minion that was given no option.
+	Daemon daemon.Description `json:"daemon,omitzero"`
 }
 
 // Config is what a minion started now would make of a config directory.
 type Config struct {
-	Dir string `json:"dir"`
+	Dir    string             `json:"dir"`
+	Daemon daemon.Description `json:"daemon,omitzero"`
 	// Found tells that the directory holds a minion file, a drop-in or a minion_id.
 	Found bool `json:"found"`
 	// Denied tells that a file could not be read for lack of rights, so the values may be incomplete.
@@ -42,6 +47,9 @@ type Config struct {
 	// Skipped lists the files that Salt passes over without stopping, with the reason.
 	Skipped []Problem `json:"skipped"`
 }
+
+// Key names what is stored about this daemon.
+func (c Config) Key() string { return c.Daemon.Key(c.Dir) }
 
 // Source is a place in a file. File is relative to the config directory when it lies inside.
 type Source struct {
@@ -84,4 +92,6 @@ type File struct {
 	Modified time.Time `json:"modified"`
 	// LinkOptions names the link options whose value in effect comes from this file.
 	LinkOptions []string `json:"link_options"`
+	// Cached tells that the daemon writes it as it starts, if it is missing.
+	Cached bool `json:"cached,omitempty"`
 }

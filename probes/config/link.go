@@ -50,22 +50,34 @@ type Link struct {
 	// DefaultInclude holds the patterns of the drop-ins.
 	DefaultInclude []string `json:"default_include"`
 
-	MasterFinger        string `json:"master_finger"`
-	VerifyMasterSign    bool   `json:"verify_master_sign"`
-	AlwaysVerifySign    bool   `json:"always_verify_sign"`
-	MasterSignKeyName   string `json:"master_sign_key_name"`
-	OpenMode            bool   `json:"open_mode"`
-	AutosignGrains      bool   `json:"autosign_grains"`
-	EncryptionAlgorithm string `json:"encryption_algorithm"`
-	SigningAlgorithm    string `json:"signing_algorithm"`
-	TLS                 bool   `json:"tls"`
+	MasterFinger        string       `json:"master_finger"`
+	VerifyMasterSign    bool         `json:"verify_master_sign"`
+	AlwaysVerifySign    bool         `json:"always_verify_sign"`
+	MasterSignKeyName   string       `json:"master_sign_key_name"`
+	OpenMode            bool         `json:"open_mode"`
+	AutosignGrains      bool         `json:"autosign_grains"`
+	EncryptionAlgorithm string       `json:"encryption_algorithm"`
+	SigningAlgorithm    string       `json:"signing_algorithm"`
+	TLS                 bool         `json:"tls"`
+	Certificates        Certificates `json:"certificates,omitzero"`
 
-	SourceAddress string `json:"source_address"`
-	User          string `json:"user"`
+	// Masterless tells that file_client is local, so that the daemon looks no master up.
+	Masterless bool `json:"masterless,omitempty"`
+
+	SourceInterface string `json:"source_interface,omitempty"`
+	SourceAddress   string `json:"source_address"`
+	User            string `json:"user"`
 
 	// MineInterval is 0 where the mine is off. MineFunctions tells that the config, not only the pillar, fills it.
 	MineInterval  time.Duration `json:"mine_interval,omitempty"`
 	MineFunctions bool          `json:"mine_functions,omitempty"`
+}
+
+// Certificates is how the minion verifies a master over TLS.
+type Certificates struct {
+	// Authorities are files. Unverified tells that it takes any certificate.
+	Authorities []string `json:"authorities,omitempty"`
+	Unverified  bool     `json:"unverified,omitempty"`
 }
 
 // LogsFailovers tells whether the log file's level is info or lower, at which losses and connections are logged.

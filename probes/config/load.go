@@ -20,15 +20,46 @@ func Load(dir string, in Installation) Config { return LoadWith(dir, in, nil) }
 // Their paths are absolute, or relative to dir.
 func LoadWith(dir string, in Installation, overlay map[string][]byte) Config {
 	in.OS = cmp.Or(in.OS, runtime.GOOS)
-	r := resolve(newLoader(dir, overlay), daemon.Minion, defaults(daemon.Minion, in))
+	r := resolve(newLoader(dir, overlay), in.Daemon.Kind(), in)
 	r.checkChoice("master_type", "str", "failover", "distributed", "func", "disable")
 	if !in.has(release.LacksAlgorithms) {
 		r.checkChoice("encryption_algorithm", "OAEP-SHA1", "OAEP-SHA224")
 		r.checkChoice("signing_algorithm", "PKCS1v15-SHA1", "PKCS1v15-SHA224")
 	}
+	r.config.Daemon = in.Daemon
+	r.applyCommandLine()
 	r.publish()
 	r.config.Link = r.link(in)
 	return r.config
+}
+
+// commandLine stands for the file of an option that the daemon was given as an argument.
+const commandLine = "the command line"
+
+func (r *resolver) applyCommandLine() {
+	given := r.config.Daemon
+	for name, value := range map[string]string{
+		"log_file": given.LogFile, "log_level": given.LogLevel, "log_level_logfile": given.LogFileLevel,
+		"pidfile": given.PIDFile,
+	} {
+		if value != "" {
+			r.values[name], r.config.Sources[name] = text(value), []Source{{File: commandLine}}
+		}
+	}
+}
+
+// certificates reads how the minion verifies a master over TLS.
+func (r *resolver) certificates() (c Certificates) {
+	ssl := r.values["ssl"]
+	for i, key := range ssl.Keys {
+		switch value := ssl.Items[i]; key {
+		case "cert_reqs":
+			c.Unverified = value.Text == "CERT_NONE"
+		case "ca_certs", "verify_locations":
+			c.Authorities = append(c.Authorities, value.texts()...)
+		}
+	}
+	return c
 }
 
 func (r *resolver) publish() {
@@ -82,9 +113,11 @@ func (r *resolver) link(in Installation) Link {
 		AlwaysVerifySign: r.truthy("always_verify_signature"), MasterSignKeyName: r.text("master_sign_key_name"),
 		OpenMode: r.truthy("open_mode"), AutosignGrains: r.truthy("autosign_grains"),
 		EncryptionAlgorithm: r.text("encryption_algorithm"), SigningAlgorithm: r.text("signing_algorithm"),
-		TLS: r.values["ssl"].Kind == Map || r.isTrue("ssl"),
+		TLS: r.values["ssl"].Kind == Map || r.isTrue("ssl"), Certificates: r.certificates(),
 
-		SourceAddress: r.text("source_address"), User: r.text("user"), MineFunctions: r.truthy("mine_functions"),
+		Masterless:      r.text("file_client") == "local" && !r.truthy("use_master_when_local") && r.kind != daemon.Syndic,
+		SourceInterface: r.text("source_interface_name"),
+		SourceAddress:   r.text("source_address"), User: r.text("user"), MineFunctions: r.truthy("mine_functions"),
 	}
 	if r.truthy("mine_enabled") {
 		l.MineInterval = 60 * r.seconds("mine_interval")
@@ -93,7 +126,7 @@ func (r *resolver) link(in Installation) Link {
 		l.Masters = list.Map(entries, parseEntry)
 	}
 	if l.LogFile == "" && !r.isUnknown("log_file") {
-		l.LogFile = defaults(daemon.Minion, in)["log_file"].Text
+		l.LogFile = defaults(r.kind, in)["log_file"].Text
 	}
 	_, known := in.defaultTries()
 	if r.values["master_tries"].Kind != Null && (known || r.config.Sources["master_tries"] != nil) {

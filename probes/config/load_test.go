@@ -22,7 +22,7 @@ func loadText(t testing.TB, in Installation, files string) Config {
 	return LoadWith(t.TempDir(), in, overlay)
 }
 
-var newest = Installation{"3008.4", "linux"}
+var newest = Installation{SaltVersion: "3008.4", OS: "linux"}
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -63,11 +63,13 @@ ssl: {keyfile: k}
 }
 
 func TestDefaultOfMasterTries(t *testing.T) {
-	for in, want := range map[Installation]*int{
-		{"3006.9", "linux"}: new(1), {"3007.1", "linux"}: new(1), {"3007.16", "linux"}: new(-1),
-		{"3008.4", "darwin"}:  new(1),
-		{"3006.9", "windows"}: new(-1), {"", "windows"}: new(-1), {"", "linux"}: nil, {"3007.5", "linux"}: nil,
+	for given, want := range map[[3]string]*int{
+		{"3006.9", "linux"}: new(1), {"3007.14", "linux"}: new(1), {"3007.15", "linux"}: new(-1),
+		{"3008.2", "linux"}: new(1), {"3008.4", "darwin"}: new(1), {"3008.4", "linux", "proxy"}: new(1),
+		{"3006.9", "windows"}: new(-1), {"", "windows"}: new(-1), {"", "linux"}: nil,
 	} {
+		in := Installation{SaltVersion: given[0], OS: given[1]}
+		in.Daemon.Role = given[2]
 		equal(t, fmt.Sprint(in), loadText(t, in, "").Link.MasterTries, want)
 	}
 }

@@ -45,10 +45,13 @@ func newLoader(dir string, overlay map[string][]byte) *loader {
 }
 
 // stages reads the main file, then its drop-ins, then its includes. Each stage replaces the keys of those before.
-func (l *loader) stages(kind daemon.Kind) (all settings, dropIns []string) {
-	main := filepath.Join(l.config.Dir, kind.Role)
+// Another main file than the kind's own does not move the drop-ins.
+func (l *loader) stages(kind daemon.Kind, otherMain string) (all settings, dropIns []string) {
+	main := l.mainFile(kind)
 	all = settings{}
-	if l.disk.exists(main) {
+	if otherMain != "" && l.disk.exists(otherMain) {
+		all = l.file(otherMain, false)
+	} else if l.disk.exists(main) {
 		all = l.file(main, false)
 	}
 	dropIns = []string{kind.DropIns + "/*.conf"}
@@ -60,6 +63,8 @@ func (l *loader) stages(kind daemon.Kind) (all settings, dropIns []string) {
 	maps.Copy(all, l.include(includes, main))
 	return all, dropIns
 }
+
+func (l *loader) mainFile(kind daemon.Kind) string { return filepath.Join(l.config.Dir, kind.Role) }
 
 func (l *loader) patterns(s setting) (patterns []string) {
 	switch {

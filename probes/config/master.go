@@ -34,13 +34,10 @@ type MasterConfig struct {
 
 // LoadMaster reads the master config in dir.
 func LoadMaster(dir string) MasterConfig {
-	values := defaults(daemon.Master, Installation{OS: runtime.GOOS})
-	values["interface"], values["ret_port"] = text("0.0.0.0"), integer(4506)
-	values["publish_port"], values["tcp_master_pub_port"] = integer(4505), integer(4512)
 	l := newLoader(dir, nil)
 	// A master starts in spite of a drop-in that it cannot parse.
 	l.lenient = true
-	r := resolve(l, daemon.Master, values)
+	r := resolve(l, daemon.Master, Installation{OS: runtime.GOOS})
 	return MasterConfig{
 		Dir: r.config.Dir, Denied: r.config.Denied, Problem: cmp.Or(r.config.Problem, r.config.Limit),
 		Found: slices.ContainsFunc(r.config.Files, func(f File) bool { return filepath.Base(f.Path) != idFile }),

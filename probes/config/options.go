@@ -1,7 +1,7 @@
 package config
 
 import (
-	"path/filepath"
+	"maps"
 	"slices"
 
 	"saltlink/internal/list"
@@ -107,17 +107,18 @@ func defaults(kind daemon.Kind, in Installation) map[string]Value {
 	for _, o := range options {
 		values[o.name] = o.preset
 	}
-	root := defaultRoot()
-	under := func(parts ...string) Value { return text(filepath.Join(root, filepath.Join(parts...))) }
-	values["root_dir"] = text(root)
-	values["sock_dir"] = under("var/run/salt", kind.Role)
-	values["pki_dir"] = under(configSubdir(), "pki", kind.Role)
-	values["cachedir"] = under("var/cache/salt", kind.Role)
-	values["extension_modules"] = under("var/cache/salt", kind.Role, "extmods")
-	values["pidfile"] = under("var/run", kind.Program+".pid")
-	values["log_file"] = under("var/log/salt", kind.Role)
+	maps.Copy(values, defaultPaths(kind, in.Daemon.Dirs))
 	tries, _ := in.defaultTries()
 	values["master_tries"] = integer(tries)
+	switch kind {
+	case daemon.Master:
+		values["interface"], values["ret_port"] = text("0.0.0.0"), integer(4506)
+		values["publish_port"], values["tcp_master_pub_port"] = integer(4505), integer(4512)
+	case daemon.Proxy:
+		values["append_minionid_config_dirs"] = Value{Kind: List, Items: []Value{
+			text("cachedir"), text("pidfile"), text("default_include"), text("extension_modules"),
+		}}
+	}
 	if in.OS == "windows" {
 		values["ipc_mode"], values["user"] = text("tcp"), text("SYSTEM")
 	}
@@ -131,6 +132,8 @@ func (in Installation) has(trait release.Traits) bool {
 // defaultTries gives the newest release's master_tries when the release does not settle it.
 func (in Installation) defaultTries() (tries int, known bool) {
 	switch {
+	case in.Daemon.Kind() == daemon.Proxy:
+		return 1, true
 	case in.OS == "windows":
 		return -1, true
 	case in.OS == "darwin", in.has(release.TriesOnce):

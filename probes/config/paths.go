@@ -1,9 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"saltlink/probes/daemon"
 )
 
 const separator = string(filepath.Separator)
@@ -12,6 +15,28 @@ var (
 	pathOptions = []string{"pki_dir", "cachedir", "sock_dir", "extension_modules", "pidfile", "log_file"}
 	urlScheme   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:`)
 )
+
+func defaultPaths(kind daemon.Kind, moved daemon.Dirs) map[string]Value {
+	root := cmp.Or(moved.Root, defaultRoot())
+	under := func(dir, usual string, parts ...string) Value {
+		return text(filepath.Join(cmp.Or(dir, filepath.Join(root, usual)), filepath.Join(parts...)))
+	}
+	own, program := kind.Role, kind.Program
+	switch kind {
+	case daemon.Proxy:
+		program = daemon.Minion.Program
+	case daemon.Syndic:
+		own = daemon.Minion.Role
+	}
+	return map[string]Value{
+		"root_dir": text(root), "sock_dir": under(moved.Sockets, "var/run/salt", own),
+		"pki_dir":           under(cmp.Or(moved.State, moved.Config), configSubdir(), "pki", own),
+		"cachedir":          under(moved.Cache, "var/cache/salt", own),
+		"extension_modules": under(moved.Cache, "var/cache/salt", own, "extmods"),
+		"pidfile":           under(moved.PIDs, "var/run", program+".pid"),
+		"log_file":          under(moved.Logs, "var/log/salt", kind.Role),
+	}
+}
 
 // join is Python's os.path.join: an absolute name wins, and nothing is cleaned, since a .. may follow a link.
 func join(dir, name string) string {

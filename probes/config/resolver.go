@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"net/netip"
 	"path/filepath"
@@ -17,14 +18,16 @@ import (
 type resolver struct {
 	*loader
 	kind    daemon.Kind
+	daemon  daemon.Description
 	set     settings
 	values  map[string]Value
 	dropIns []string
 }
 
-func resolve(l *loader, kind daemon.Kind, values map[string]Value) *resolver {
-	r := &resolver{loader: l, kind: kind, values: values}
-	r.set, r.dropIns = l.stages(kind)
+func resolve(l *loader, kind daemon.Kind, in Installation) *resolver {
+	values := defaults(kind, in)
+	r := &resolver{loader: l, kind: kind, daemon: in.Daemon, values: values}
+	r.readFiles()
 	r.config.Sources = map[string][]Source{}
 	for name, s := range r.set {
 		values[name] = s.value
@@ -40,7 +43,7 @@ func resolve(l *loader, kind daemon.Kind, values map[string]Value) *resolver {
 	r.checkStrings()
 	r.applyLogDir()
 	r.resolveID()
-	if kind == daemon.Minion {
+	if kind != daemon.Master {
 		r.appendID()
 	}
 	r.placePaths()
@@ -127,7 +130,7 @@ const idFile = "minion_id"
 // resolveID finds the id as Salt does: the option, the cached id, then id_function.
 // Past those Salt guesses from the host's names, which only it can do.
 func (r *resolver) resolveID() {
-	id, isAddress := r.text("id"), false
+	id, isAddress := cmp.Or(r.text("id"), r.daemon.ProxyID), false
 	if own, ok := r.set["id"]; ok && own.value.Kind != String {
 		id = r.values["id"].withoutSecrets().String()
 	}
@@ -154,7 +157,8 @@ func (r *resolver) resolveID() {
 
 // cachedID reads Salt's own minion_id, which follows root_dir and not -c, or else the one beside the main file.
 func (r *resolver) cachedID() string {
-	name := filepath.Join(r.text("root_dir"), configSubdir(), idFile)
+	moved := r.daemon.Dirs
+	name := filepath.Join(r.text("root_dir"), cmp.Or(strings.TrimPrefix(moved.Config, moved.Root), configSubdir()), idFile)
 	if !r.disk.exists(name) {
 		name = filepath.Join(r.config.Dir, idFile)
 	}
@@ -180,7 +184,7 @@ func (r *resolver) cachedID() string {
 	if id == "" || id == "localhost" || len(id) > maxOptionSize {
 		return ""
 	}
-	r.config.Files = append(r.config.Files, File{Path: r.display(name), Modified: modified})
+	r.config.Files = append(r.config.Files, File{Path: r.display(name), Modified: modified, Cached: true})
 	r.config.Sources["id"] = []Source{{r.display(name), 1}}
 	return id
 }

@@ -22,7 +22,7 @@ type answer struct {
 
 // loadAlone keeps a minion_id of the host that runs the tests out of the result.
 func loadAlone(dir, version string) Config {
-	return LoadWith(dir, Installation{version, "linux"},
+	return LoadWith(dir, Installation{SaltVersion: version, OS: "linux"},
 		map[string][]byte{filepath.Join(DefaultDirs()[0], idFile): nil})
 }
 

@@ -3,11 +3,14 @@ package install
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"saltlink/probes/daemon"
 	"saltlink/probes/internal/host"
 	"saltlink/probes/release"
 )
@@ -22,6 +25,13 @@ type Salt struct {
 	Version Version `json:"version"`
 	// SignInRace tells that a minion which changes master with a request under way may never connect again.
 	SignInRace bool `json:"sign_in_race,omitempty"`
+	// Installed is when its files were put there. It is zero when that cannot be told.
+	Installed time.Time   `json:"installed,omitzero"`
+	Dirs      daemon.Dirs `json:"dirs,omitzero"`
+	// Replaced tells that the daemon runs other code than these files. OnDisk is then their release, and Version is
+	// empty unless it was read before.
+	Replaced bool    `json:"replaced,omitempty"`
+	OnDisk   Version `json:"on_disk,omitempty"`
 }
 
 // Version is a release, such as 3006.9. It is empty when unknown.
@@ -47,11 +57,27 @@ func (v Version) AtLeast(major, minor int) bool {
 
 // Find looks beside each program, and then under each root, for the first installation.
 func Find(programs, roots []string) Salt {
+	salt := locate(programs, roots)
+	if salt.Dir != "" {
+		salt.SignInRace, salt.Dirs = hasSignInRace(salt.Dir), readDirs(salt.Dir)
+	}
+	return salt
+}
+
+// ConfigDir gives the default config directory of the Salt that the programs run, if it is not the platform's.
+func ConfigDir(programs []string) string {
+	if salt := locate(programs, nil); salt.Dir != "" {
+		return readDirs(salt.Dir).Config
+	}
+	return ""
+}
+
+func locate(programs, roots []string) Salt {
 	for _, prefix := range append(prefixes(programs), roots...) {
 		var found []Salt
 		for _, dir := range packageDirs(prefix, programs) {
 			if info, err := os.Stat(filepath.Join(dir, "modules")); err == nil && info.IsDir() {
-				found = append(found, Salt{Dir: dir, Version: readVersion(dir), SignInRace: hasSignInRace(dir)})
+				found = append(found, readRelease(dir))
 			}
 		}
 		if len(found) > 0 { // One with no release may be only the compiled files that an upgrade left.
@@ -102,18 +128,42 @@ func packageDirs(prefix string, programs []string) (dirs []string) {
 		filepath.Join(prefix, "bin", "Lib", "site-packages", "salt"))
 }
 
-func readVersion(dir string) Version {
-	text := strings.TrimSpace(readText(filepath.Join(dir, "_version.txt")))
-	if major, _ := release.Parse(text); major != 0 {
-		return Version(text)
-	}
+// readRelease dates the files by the package's folder of metadata. Installers keep a file's own time, but make that
+// folder anew, and nothing else writes there.
+func readRelease(dir string) Salt {
+	salt := Salt{Dir: dir}
 	siblings, _ := os.ReadDir(filepath.Dir(dir))
 	for _, sibling := range siblings {
-		if match := packageFolder.FindStringSubmatch(sibling.Name()); match != nil {
-			return Version(match[1])
+		match := packageFolder.FindStringSubmatch(sibling.Name())
+		if match == nil {
+			continue
+		}
+		if info, err := sibling.Info(); err == nil && !info.ModTime().Before(salt.Installed) {
+			salt.Version, salt.Installed = Version(match[1]), info.ModTime()
 		}
 	}
-	return ""
+	text := strings.TrimSpace(readText(filepath.Join(dir, "_version.txt")))
+	if major, _ := release.Parse(text); major != 0 {
+		salt.Version = Version(text)
+	}
+	return salt
+}
+
+var pathSetting = regexp.MustCompile(`(?m)^([A-Z_]+)\s*=\s*['"](/[^'"\n]*)['"]`)
+
+func readDirs(dir string) daemon.Dirs {
+	set := map[string]string{}
+	for _, match := range pathSetting.FindAllStringSubmatch(readText(filepath.Join(dir, "_syspaths.py")), -1) {
+		set[match[1]] = match[2]
+	}
+	dirs := daemon.Dirs{
+		Root: set["ROOT_DIR"], Config: set["CONFIG_DIR"], State: set["LIB_STATE_DIR"], Cache: set["CACHE_DIR"],
+		Sockets: set["SOCK_DIR"], Logs: set["LOGS_DIR"], PIDs: set["PIDFILE_DIR"],
+	}
+	if dirs.Config == "" && path.Clean("/"+dirs.Root) != "/" {
+		dirs.Config = path.Join(dirs.Root, "etc/salt")
+	}
+	return dirs
 }
 
 func readText(path string) string {

@@ -11,6 +11,8 @@ const (
 	ZeroMQ Transport = "zeromq"
 	TCP    Transport = "tcp"
 	WS     Transport = "ws"
+	// Detect takes the transport that the master speaks.
+	Detect Transport = "detect"
 )
 
 // Target is a master as the minion's config names it.
@@ -22,6 +24,9 @@ type Target struct {
 	Source    string    `json:"source,omitempty"`  // the local address to connect from
 	Address   string    `json:"address,omitempty"` // if set, used instead of looking Host up
 	TLS       bool      `json:"tls,omitempty"`     // the minion has the ssl option, which tcp and ws honour
+	// Authorities lists, as PATH does, the files against which the minion verifies a certificate.
+	Authorities    string `json:"authorities,omitempty"`
+	AnyCertificate bool   `json:"any_certificate,omitempty"`
 }
 
 // Depth says how much a probe asks of the master.
@@ -33,6 +38,8 @@ const (
 	Ping     Depth = "ping"
 	// LargePing fills several packets. The master sends it back, so it tests both directions.
 	LargePing Depth = "large-ping"
+	// authentication is a Ping that goes on without a certificate, though the master may log that.
+	authentication Depth = "authentication"
 	// Publisher is the greeting of a publish port, given as the target's port. It subscribes to nothing.
 	// While it lasts, the connection passes Salt's alive check.
 	Publisher Depth = "publisher"
@@ -52,7 +59,7 @@ const (
 	NoAnswer       Failure = "no-answer"   // greeted, and then no answer to the request
 	OtherTransport Failure = "other-transport"
 	NotSalt        Failure = "not-salt"
-	// the port opens, but asking needs the minion's private TLS key: unknown, not down
+	// the port opens, but only one end has TLS, or asking needs the minion's private TLS key: unknown, not down
 	TLS Failure = "tls"
 	// cancelled, or this host could not try (no descriptors, an unknown transport): unknown, not down
 	NotProbed Failure = "not-probed"
@@ -71,6 +78,10 @@ type Result struct {
 	Failure     Failure       `json:"failure,omitempty"`
 	Speaks      Transport     `json:"speaks,omitempty"` // with OtherTransport, where it could be told
 	Detail      string        `json:"detail,omitempty"`
+	// WantsCertificate tells that the master asked for the minion's own. A probe then ends at the Greeting.
+	WantsCertificate bool `json:"wants_certificate,omitempty"`
+	// Unverified says why the minion may refuse the master's certificate.
+	Unverified string `json:"unverified,omitempty"`
 	// ClockAhead is how far the master's clock is ahead of this host's, to the second. Only a ws master tells.
 	ClockAhead time.Duration `json:"clock_ahead_ns,omitempty"`
 }
@@ -87,6 +98,8 @@ type Identity struct {
 	OpenMode            bool   `json:"open_mode,omitempty"`
 	EncryptionAlgorithm string `json:"encryption_algorithm,omitempty"`
 	SigningAlgorithm    string `json:"signing_algorithm,omitempty"`
+	// Syndic tells that it keeps its masters' key apart from the minion's.
+	Syndic bool `json:"syndic,omitempty"`
 	// the minion's release, which decides the request's exact form
 	SaltVersion string `json:"salt_version,omitempty"`
 }
@@ -131,6 +144,9 @@ type Rehearsal struct {
 	OfferedFinger string   `json:"offered_finger,omitempty"` // of the master's key
 	CachedFinger  string   `json:"cached_finger,omitempty"`  // of minion_master.pub
 	OwnFinger     string   `json:"own_finger,omitempty"`     // of minion.pub
+
+	// OnlyProtocol is the one protocol that the master takes. It is asked for only where the minion's is not known.
+	OnlyProtocol int `json:"only_protocol,omitempty"`
 
 	// The salt-key of 3008 prints one of these instead.
 	OfferedFileFingers []string `json:"offered_file_fingers,omitempty"`

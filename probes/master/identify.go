@@ -21,7 +21,7 @@ const (
 	tlsHandshake = 0x16
 )
 
-var errTLS = failed(TLS, "the port is open, but asking over TLS would take the minion's private key")
+var errTLS = failed(TLS, "the master wants a TLS certificate, and only the minion has its private key")
 
 func speaks(t Transport) *fault {
 	return &fault{failure: OtherTransport, speaks: t, detail: "the master speaks " + string(t)}

@@ -54,7 +54,11 @@ func pingWith(ask requester, load wire.Fields) error {
 }
 
 func clearRequest(protocol int, load wire.Fields) wire.Fields {
-	return wire.Fields{"enc": "clear", "version": protocol, "load": load}
+	request := wire.Fields{"enc": "clear", "load": load}
+	if protocol > 1 {
+		request["version"] = protocol
+	}
+	return request
 }
 
 // visit stops at the greeting if exchange is nil.
@@ -63,7 +67,15 @@ func visit(ctx context.Context, t Target, depth Depth, exchange func(requester) 
 	defer cancel()
 	res := Result{Depth: depth}
 	t.Transport = cmp.Or(t.Transport, ZeroMQ)
-	err := talk(ctx, t, exchange, &res)
+	err := detect(ctx, t, exchange, &res)
+	if res.WantsCertificate && err != nil && depth != authentication {
+		res.Depth, err = Greeting, nil
+	} else if res.WantsCertificate && err != nil && ctx.Err() == nil {
+		err = errTLS
+	}
+	if depth == authentication {
+		res.Depth = Ping
+	}
 	var f *fault
 	switch {
 	case err == nil:
@@ -76,6 +88,22 @@ func visit(ctx context.Context, t Target, depth Depth, exchange func(requester) 
 		res.Failure, res.Detail = NotProbed, err.Error()
 	}
 	return res
+}
+
+// detect first tries the transport whose question does no harm to a master that speaks another.
+func detect(ctx context.Context, t Target, exchange func(requester) error, res *Result) error {
+	if t.Transport != Detect {
+		return talk(ctx, t, exchange, res)
+	}
+	if t.Transport = ZeroMQ; exchange == nil {
+		t.Transport = TCP
+	}
+	err := talk(ctx, t, exchange, res)
+	if f, ok := errors.AsType[*fault](err); ok && f.speaks != "" {
+		t.Transport = f.speaks
+		return talk(ctx, t, exchange, res)
+	}
+	return err
 }
 
 func talk(ctx context.Context, t Target, exchange func(requester) error, res *Result) error {
@@ -93,15 +121,21 @@ func talk(ctx context.Context, t Target, exchange func(requester) error, res *Re
 		return err
 	}
 	defer c.Close()
+	start := time.Now()
 	if t.TLS && t.Transport != ZeroMQ {
-		return errTLS
+		err := c.secure(ctx, t, e.remote.Addr(), res.Depth == authentication, res)
+		if res.PingTime = wire.Since(start); err != nil {
+			return interrupted(ctx, err, NoGreeting)
+		}
+		if exchange == nil { // Only a running loop makes a handshake.
+			return nil
+		}
 	}
 	if exchange == nil && t.Transport != ZeroMQ {
 		greet = takeLeave
 	} else if res.Depth == Publisher {
 		greet = func(_ context.Context, c *conn, _ endpoint) (requester, error) { return nil, c.expect(zmtpStart) }
 	}
-	start := time.Now()
 	ask, err := greet(ctx, c, e)
 	if err != nil {
 		return interrupted(ctx, err, NoGreeting)
@@ -137,6 +171,8 @@ type reply struct {
 	remark string // a bare string or an error, in place of an answer
 	load   []byte // the signed part of a sign-in's answer
 	sig    []byte
+	// unsigned is the verdict of protocol 1.
+	unsigned verdict
 }
 
 // verdict is the signed part of a sign-in's answer. The encrypted session keys in it are skipped.
@@ -160,6 +196,8 @@ func readReply(r *wire.Reader) (out reply) {
 			out.sig = []byte(r.Text(maxReply))
 		case "load":
 			out.load = []byte(r.Either(maxReply, func(key string) { out.readUnsigned(r, key) }).Text)
+		default:
+			out.unsigned.read(r, key)
 		}
 	})
 	if whole.Kind == wire.Text {
@@ -171,7 +209,9 @@ func readReply(r *wire.Reader) (out reply) {
 func (out *reply) readUnsigned(r *wire.Reader, key string) {
 	switch key {
 	case "ret":
-		out.remark += r.Text(maxRemark)
+		if out.unsigned.read(r, key); out.unsigned.ret.Text != "full" {
+			out.remark += out.unsigned.ret.Text
+		}
 	case "cluster_retry":
 		out.remark += "its cluster is not ready"
 	}
@@ -188,23 +228,29 @@ func parseReply(b []byte) (reply, error) {
 
 func parseVerdict(load []byte) (v verdict, ok bool) {
 	r := wire.FromBytes(load)
-	ok = r.Map(func(key string) {
-		switch key {
-		case "ret":
-			v.ret = r.Value(maxRemark)
-		case "nonce":
-			v.nonce = r.Text(maxRemark)
-		case "pub_key":
-			v.pubKey = r.Text(maxReply)
-		case "pub_sig":
-			v.pubSig = new(r.Text(maxReply))
-		case "session":
-			v.hasSession = true
-		case "publish_port":
-			v.publishPort = port(r.Value(maxRemark))
-		}
-	})
+	ok = r.Map(func(key string) { v.read(r, key) })
 	return v, ok
+}
+
+func (v *verdict) read(r *wire.Reader, key string) {
+	switch key {
+	case "ret":
+		v.ret = r.Value(maxRemark)
+	case "nonce":
+		v.nonce = r.Text(maxRemark)
+	case "pub_key":
+		v.pubKey = r.Text(maxReply)
+	case "pub_sig":
+		v.pubSig = new(r.Text(maxReply))
+	case "session":
+		v.hasSession = true
+	case "publish_port":
+		v.publishPort = port(r.Value(maxRemark))
+	}
+}
+
+func (v verdict) given() bool {
+	return v.pubKey != "" || v.ret.Kind == wire.Bool || v.ret.Text == "full"
 }
 
 // port also takes digits in a string: Salt passes on a quoted publish_port as it is.

@@ -56,7 +56,11 @@ func loadMinion(id Identity) (m minion, err error) {
 	if id.ID == "" || id.PKIDir == "" {
 		return m, errors.New("the minion's id or pki_dir is not known")
 	}
-	m.cached, m.cachedErr = readKey(filepath.Join(id.PKIDir, "minion_master.pub"))
+	cached := "minion_master.pub"
+	if id.Syndic {
+		cached = "syndic_master.pub"
+	}
+	m.cached, m.cachedErr = readKey(filepath.Join(id.PKIDir, cached))
 	m.own, err = readKey(filepath.Join(id.PKIDir, "minion.pub"))
 	return m, err
 }
@@ -67,12 +71,9 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 		"cmd": "_auth", "id": m.ID, "nonce": nonce, "pub": m.keyAsSent(), "enc_algo": m.EncryptionAlgorithm,
 		"sig_algo": m.SigningAlgorithm,
 	}
-	protocol := newestProtocol
-	if m.Has(release.SpeaksProtocol2) {
-		protocol = 2
-	}
+	protocol := m.protocol()
 	var r reply
-	out.Probe = visit(ctx, t, Ping, func(ask requester) (err error) {
+	out.Probe = visit(ctx, t, authentication, func(ask requester) (err error) {
 		r, err = ask(clearRequest(protocol, load))
 		// A master names an algorithm that it refuses only if it has a token to decrypt.
 		// The token is not sent at first, since a master with another key would log a warning for it.
@@ -84,6 +85,10 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 		return err
 	})
 	v, ok := parseVerdict(r.load)
+	unsigned := r.unsigned.given()
+	if unsigned {
+		v = r.unsigned
+	}
 	switch {
 	case !out.Probe.Answered:
 		out.Detail = out.Probe.Detail
@@ -92,14 +97,52 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 	case r.remark == "bad sig algo":
 		out.Key, out.Detail = KeyBadAlgorithm, "the master refuses signing_algorithm "+m.SigningAlgorithm
 	case r.remark == "bad load" && protocol < newestProtocol:
-		out.Key, out.Detail = KeyBadProtocol, "the master is a newer release, and refuses protocol 2"
+		out.Key, out.Detail = KeyBadProtocol, fmt.Sprint("the master is a newer release, and refuses protocol ", protocol)
 	case r.remark != "":
 		out.Detail = fmt.Sprintf("the master said %q", r.remark)
-	case !ok || v.nonce != nonce:
+	case unsigned && m.Has(release.SpeaksProtocol2|release.SpeaksProtocol3):
+		out.Key, out.Detail = KeyBadProtocol, "the master is an older release, and does not sign its answer"
+	case !unsigned && (!ok || v.nonce != nonce):
 		out.Detail = "the answer is not a signed answer to this sign-in"
 	default:
 		m.judge(r, v, out)
 	}
+	if out.WouldConnect() && out.Probe.Unverified != "" {
+		out.Trust, out.Detail = TrustUnknown, "the minion may refuse the master's TLS certificate: "+out.Probe.Unverified
+	}
+	if out.WouldConnect() && !m.Has(release.SpeaksProtocol1|release.SpeaksProtocol2|release.SpeaksProtocol3) {
+		out.OnlyProtocol = onlyProtocol(ctx, t, unsigned, v)
+	}
+}
+
+func (m minion) protocol() int {
+	switch {
+	case m.Has(release.SpeaksProtocol1):
+		return 1
+	case m.Has(release.SpeaksProtocol2):
+		return 2
+	default:
+		return newestProtocol
+	}
+}
+
+// onlyProtocol is 0 for a master that takes every protocol.
+func onlyProtocol(ctx context.Context, t Target, unsigned bool, v verdict) (only int) {
+	switch {
+	case unsigned:
+		return 1
+	case !v.hasSession:
+		return 2
+	}
+	only = newestProtocol
+	visit(ctx, t, authentication, func(ask requester) error {
+		r, err := ask(clearRequest(1, wire.Fields{"cmd": "ping"}))
+		if err == nil && r.cmd == "ping" {
+			only = 0
+		}
+		return err
+	})
+	return only
 }
 
 // keyAsSent matters to the byte: an older master files a pending key that differs by a newline as denied.
@@ -132,10 +175,15 @@ func (m minion) judge(r reply, v verdict, out *Rehearsal) {
 		return
 	}
 	// A refusal shows no key, but its signature gives away a foreign one. With signing on, a foreign key may be fine.
-	if m.cached.rsa != nil && !m.VerifySign && !m.cached.signed(signingHashes[m.SigningAlgorithm], r.load, r.sig) {
+	if m.cached.rsa != nil && !m.VerifySign && !m.signs(m.cached, r) {
 		out.Trust = KeyDiffers
 		out.Detail += "; and it does not sign with the key in minion_master.pub"
 	}
+}
+
+// signs is true for an answer in protocol 1, whose signature covers only what the minion's private key opens.
+func (m minion) signs(key publicKey, r reply) bool {
+	return r.unsigned.given() || key.signed(signingHashes[m.SigningAlgorithm], r.load, r.sig)
 }
 
 // trust makes the minion's own tests of a master that has accepted it.
@@ -163,7 +211,7 @@ func (m minion) trust(r reply, v verdict, offered publicKey) (Trust, string) {
 		}
 	}
 	switch finger := offered.finger(m.HashType); {
-	case !offered.signed(signingHashes[m.SigningAlgorithm], r.load, r.sig):
+	case !m.signs(offered, r):
 		return BadSignature,
 			"the master's answer is not signed with the key that it shows: its master.pem and master.pub may be no pair"
 	case m.MasterFinger != "" && finger == "":

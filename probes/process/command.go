@@ -1,6 +1,8 @@
 package process
 
 import (
+	"bytes"
+	"cmp"
 	"os"
 	"regexp"
 	"slices"
@@ -16,14 +18,27 @@ const maxWords = 64
 // loopTitle is the word that a daemon adds to its title once it runs its loop.
 const loopTitle = "MultiMinionProcessManager"
 
+// spawnFlag ends the line of a process that Python has started afresh, as it does on macOS and Windows.
+const spawnFlag = "--multiprocessing-fork"
+
 var (
-	minionProgram = regexp.MustCompile(`^` + daemon.Minion.Program + `(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
-	pythonProgram = regexp.MustCompile(`^(platform-)?python[0-9.]*w?(\.exe)?$`)
+	// NixOS hides the script behind a wrapper, SUSE's bundle has a prefix, and pip on Windows adds a suffix.
+	minionProgram = regexp.MustCompile(
+		`^\.?(venv-)?salt-(minion|proxy|syndic)(-wrapped_*)?(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
+	// FreeBSD puts a colon between the program and a title.
+	pythonProgram = regexp.MustCompile(`^(platform-)?python[0-9.]*w?(\.exe|\.original|:)?$`)
+	// mentions holds a word of each line that may be a daemon's.
+	mentions = []string{daemon.Minion.Role, daemon.Proxy.Program, daemon.Syndic.Program, loopTitle, spawnFlag}
 	// Salt appends these to the title: the first to the daemon's, the second to that of its jobs and engines.
 	// Minion._thread_return is in neither: without multiprocessing, 3006.9 and 3007.1 add it to the daemon's own title.
 	daemonTitle = regexp.MustCompile(`^(MinionKeepAlive|KeepAlive|` + loopTitle + `|MinionProcessManager|MainProcess)$`)
-	childTitle  = regexp.MustCompile(`^ProcessPayload|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
+	childTitle  = regexp.MustCompile(`^ProcessPayload|^[0-9]{20}$|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
 )
+
+// mentionsSalt is a cheap first test of a whole command line.
+func mentionsSalt(line []byte) bool {
+	return slices.ContainsFunc(mentions, func(word string) bool { return bytes.Contains(line, []byte(word)) })
+}
 
 type command []string
 
@@ -45,8 +60,16 @@ func parseCommand(args []string) command {
 }
 
 // ConfigDirIn returns the config directory that these arguments give a salt-minion, or nothing.
+//
+// Deprecated: use Reads.
 func ConfigDirIn(args []string) string {
 	return parseCommand(append([]string{daemon.Minion.Program}, args...)).configDir()
+}
+
+// Reads tells which daemon a command line would start, and which config directory it names. It is false for any other.
+func Reads(args []string) (i daemon.Instance, dir string, found bool) {
+	line := parseCommand(args)
+	return line.instance(), cmp.Or(line.configDir(), line.bundleDir()), line.script() != ""
 }
 
 func baseName(path string) string { return strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]) }
@@ -58,7 +81,27 @@ func (c command) script() string {
 	return word
 }
 
-// runsMinion tells salt-minion itself from a program that only names it, such as sudo, tail or an editor.
+func (c command) instance() daemon.Instance {
+	match := minionProgram.FindStringSubmatch(baseName(c.script()))
+	if match == nil || match[2] == daemon.Minion.Role {
+		return daemon.Instance{}
+	}
+	return daemon.Instance{Role: match[2], ProxyID: c.option("", "--pr", "--proxyid")}
+}
+
+func (c command) bundleDir() string {
+	if strings.HasPrefix(baseName(c.script()), daemon.Bundle) {
+		return daemon.BundleDir
+	}
+	return ""
+}
+
+// nameless tells a Python whose line has lost the script, or never had it. Its title or its parent tells what it is.
+func (c command) nameless() bool {
+	return len(c) > 0 && pythonProgram.MatchString(baseName(c[0])) && c.script() == "" && c.has(loopTitle, spawnFlag)
+}
+
+// runsMinion tells a minion, a proxy or a syndic itself from a program that only names it, such as sudo or an editor.
 func (c command) runsMinion() bool {
 	if len(c) == 0 {
 		return false
@@ -74,23 +117,30 @@ func (c command) runsMinion() bool {
 	return len(c) > 0 && namesMinion(c[0]) && !c.has("--version", "-V", "--versions-report", "--help", "-h")
 }
 
+func (c command) mayBeSalt() bool { return c.script() != "" || c.nameless() || c.runsMinion() }
+
 func (c command) has(words ...string) bool {
 	return slices.ContainsFunc(c, func(word string) bool { return slices.Contains(words, word) })
 }
 
-// configDir returns the last value of -c, in any form that Python's optparse takes.
-func (c command) configDir() string {
-	const short, long = "-c", "--config-dir"
+func (c command) configDir() string { return c.option("-c", "--co", "--config-dir") }
+
+// option returns the last value of an option, in any form that Python's optparse takes. least is the shortest form of
+// the long name.
+func (c command) option(short, least, long string) string {
+	if c.nameless() { // Its -c is Python's.
+		return ""
+	}
 	value := ""
 	for i := slices.Index(c, c.script()) + 1; i < len(c); i++ {
 		name, attached, joined := strings.Cut(c[i], "=")
-		isLong := len(name) > len("--c") && strings.HasPrefix(long, name)
+		isLong := strings.HasPrefix(name, least) && strings.HasPrefix(long, name)
 		switch {
 		case isLong && joined:
 			value = wholePath(attached, c[i+1:])
 		case (isLong || c[i] == short) && i+1 < len(c):
 			value = wholePath(c[i+1], c[i+2:])
-		case strings.HasPrefix(c[i], short):
+		case short != "" && strings.HasPrefix(c[i], short):
 			value = wholePath(c[i][len(short):], c[i+1:])
 		}
 	}

@@ -1,12 +1,17 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"strings"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
+
+	"saltlink/internal/list"
+	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 )
 
 // describe reads what is needed of one process. The command line itself stays here, since it may hold secrets.
@@ -21,7 +26,7 @@ func describe(ctx context.Context, pid int) (Process, error) {
 		return Process{}, err
 	}
 	found.command = parseCommand(args)
-	if len(found.command) == 0 {
+	if !found.command.mayBeSalt() {
 		return found, nil
 	}
 	executable, _ := handle.ExeWithContext(ctx)
@@ -30,22 +35,33 @@ func describe(ctx context.Context, pid int) (Process, error) {
 			found.Programs = append(found.Programs, absolute(ctx, handle, program))
 		}
 	}
-	found.ConfigDir = absolute(ctx, handle, configDir(ctx, handle, found.command))
-	found.Foreign = found.isForeign()
+	line, dir := found.command, found.command.configDir()
+	found.Description = daemon.Description{
+		Instance:     line.instance(),
+		LogFile:      absolute(ctx, handle, line.option("", "--log-file", "--log-file")),
+		LogLevel:     line.option("-l", "--log-l", "--log-level"),
+		LogFileLevel: line.option("", "--log-file-", "--log-file-level"),
+		PIDFile:      absolute(ctx, handle, line.option("", "--pi", "--pid-file")),
+	}
+	environment, _ := handle.EnvironWithContext(ctx)
+	dir = cmp.Or(dir, valueOf(environment, "SALT_CONFIG_DIR"))
+	// Salt heeds the variable only with its default directory.
+	if variable := line.instance().Kind().ConfigVariable; variable != "" && (dir == "" || dir == usualDir()) {
+		found.Description.MainFile = absolute(ctx, handle, valueOf(environment, variable))
+		if filepath.Dir(found.Description.MainFile) == usualDir() &&
+			filepath.Base(found.Description.MainFile) == line.instance().Kind().Role {
+			found.Description.MainFile = ""
+		}
+	}
+	found.ConfigDir = absolute(ctx, handle, dir)
 	return found, nil
 }
 
-func configDir(ctx context.Context, handle *psprocess.Process, line command) string {
-	if dir := line.configDir(); dir != "" {
-		return dir
-	}
-	environment, _ := handle.EnvironWithContext(ctx)
-	for _, variable := range environment {
-		if dir, ok := strings.CutPrefix(variable, "SALT_CONFIG_DIR="); ok {
-			return dir
-		}
-	}
-	return ""
+func usualDir() string { return config.DefaultDirs()[0] }
+
+func valueOf(environment []string, name string) string {
+	variable, _ := list.Find(environment, func(variable string) bool { return strings.HasPrefix(variable, name+"=") })
+	return strings.TrimPrefix(variable, name+"=")
 }
 
 // absolute resolves a path as the process did. Salt changes its working directory when it daemonizes,

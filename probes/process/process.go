@@ -1,4 +1,4 @@
-// Package process finds the salt-minion daemons of this host, and tells each from its supervisor and its jobs.
+// Package process finds the minions, proxies and syndics of this host, and tells each from its supervisor and its jobs.
 package process
 
 import (
@@ -6,16 +6,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	psprocess "github.com/shirou/gopsutil/v4/process"
-
 	"saltlink/internal/list"
+	"saltlink/probes/daemon"
 	"saltlink/probes/internal/host"
 )
 
@@ -32,15 +28,20 @@ type Process struct {
 	// where this program sees nothing of its link.
 	Foreign bool `json:"foreign,omitempty"`
 	// Programs are the paths of its interpreter, script and executable, as far as they are known.
-	Programs []string `json:"programs,omitempty"`
+	Programs    []string           `json:"programs,omitempty"`
+	Description daemon.Description `json:"description,omitzero"`
 
 	command command
+	// adopted marks a nameless process that a daemon or its supervisor has started.
+	adopted bool
 }
 
 // Minion is what was found for one config directory.
 type Minion struct {
 	// Daemon runs the loop and owns the link. It is nil when none was found.
 	Daemon *Process `json:"daemon"`
+	// Prepared is when it wrote its pid file, having read its config. It is zero when that is not known.
+	Prepared time.Time `json:"prepared,omitzero"`
 	// Supervisor is the pid of the process that restarts the daemon, or 0.
 	Supervisor int   `json:"supervisor,omitempty"`
 	Jobs       []int `json:"jobs,omitempty"`
@@ -49,7 +50,7 @@ type Minion struct {
 	Twins []int `json:"twins,omitempty"`
 	// Denied tells that a daemon may run where this user cannot see it.
 	Denied bool `json:"denied,omitempty"`
-	// Problem says why processes could not be listed.
+	// Problem says why it cannot be told whether a daemon runs.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -62,18 +63,36 @@ type Table struct {
 	Problem string
 }
 
-// ConfigDirs lists the directories of the minions that run on this host, and not in its containers.
+// ConfigDirs lists the directories of the daemons that run on this host, and not in its containers.
 func (t Table) ConfigDirs(defaultDir string) []string {
 	var dirs []string
-	for _, p := range t.Processes {
-		dir := p.dir(defaultDir)
-		if !p.Foreign && !p.isChild() &&
-			!slices.ContainsFunc(dirs, func(seen string) bool { return host.SameDir(seen, dir) }) {
-			dirs = append(dirs, dir)
+	for _, p := range t.Running(defaultDir) {
+		if !p.Foreign && !slices.ContainsFunc(dirs, func(seen string) bool { return host.SameDir(seen, p.ConfigDir) }) {
+			dirs = append(dirs, p.ConfigDir)
 		}
 	}
 	slices.Sort(dirs)
 	return dirs
+}
+
+// Running lists the first process of each daemon's family, with its ConfigDir filled in.
+func (t Table) Running(defaultDir string) []Process {
+	var first []Process
+	for _, p := range t.Processes {
+		p.ConfigDir = p.dir(defaultDir)
+		if parent, found := p.parentIn(t.Processes); !p.isChild() &&
+			(!found || !parent.belongsTo(Place{ConfigDir: p.ConfigDir, DefaultDir: defaultDir, Instance: p.Description.Instance})) {
+			first = append(first, p)
+		}
+	}
+	return first
+}
+
+// In tells whether a process that Running has listed has that config directory.
+func (p Process) In(dir string) bool { return host.SameDir(p.ConfigDir, dir) }
+
+func (p Process) belongsTo(place Place) bool {
+	return p.Description.Instance == place.Instance && host.SameDir(p.dir(place.DefaultDir), place.ConfigDir)
 }
 
 // Place says where a minion keeps its files.
@@ -82,36 +101,35 @@ type Place struct {
 	// DefaultDir is that of a process that was given none.
 	DefaultDir string
 	PIDFile    string
+	Instance   daemon.Instance
 }
 
 // Minion finds the daemon of a config directory: the one that its pid file names,
 // else by the shape of the process tree.
 func (t Table) Minion(ctx context.Context, place Place) Minion {
-	family := list.Where(t.Processes, func(p Process) bool {
-		return host.SameDir(p.dir(place.DefaultDir), place.ConfigDir)
-	})
-	daemon, err := fromPIDFile(ctx, place)
-	if daemon == nil {
-		family = slices.DeleteFunc(family, func(p Process) bool { return p.Foreign && !p.sees(place.ConfigDir) })
-		daemon = fromTree(family)
+	family := list.Where(t.Processes, func(p Process) bool { return p.belongsTo(place) })
+	own, prepared, err := t.fromPIDFile(ctx, place)
+	if own == nil {
+		family = slices.DeleteFunc(family, func(p Process) bool { return p.Foreign && !p.Sees(place.ConfigDir) })
+		own = fromTree(family)
 	}
-	if daemon == nil {
+	if own == nil {
 		minion := Minion{Problem: t.Problem, Denied: t.Denied || errors.Is(err, errHidden)}
-		if host.Exhausted(err) {
+		if host.Exhausted(err) || errors.Is(err, errUnknown) {
 			minion.Problem = err.Error()
 		}
 		supervisor, _ := list.Find(family, func(p Process) bool { return !p.isChild() })
 		minion.Supervisor = supervisor.PID
 		return minion
 	}
-	minion := Minion{Daemon: daemon}
+	minion := Minion{Daemon: own, Prepared: prepared}
 	for _, p := range family {
 		switch {
-		case p.PID == daemon.Parent:
+		case p.PID == own.Parent:
 			minion.Supervisor = p.PID
-		case p.Parent == daemon.PID:
+		case p.Parent == own.PID:
 			minion.Jobs = append(minion.Jobs, p.PID)
-		case p.PID != daemon.PID && p.Foreign == daemon.Foreign && !p.isChild() &&
+		case p.PID != own.PID && p.Foreign == own.Foreign && !p.isChild() &&
 			slices.Contains(p.command, loopTitle):
 			minion.Twins = append(minion.Twins, p.PID)
 		}
@@ -138,7 +156,8 @@ func (p Process) parentIn(family []Process) (Process, bool) {
 
 // unsupervised tells whether a process with no salt-minion parent is the daemon and not a supervisor.
 func (p Process) unsupervised() bool {
-	return runtime.GOOS == "windows" || p.command.has("--disable-keepalive", "-d", "--daemon") ||
+	return runtime.GOOS == "windows" || p.Description.Kind() == daemon.Syndic ||
+		p.command.has("--disable-keepalive", "-d", "--daemon") ||
 		slices.ContainsFunc(p.command, daemonTitle.MatchString)
 }
 
@@ -156,49 +175,4 @@ func (p Process) Refresh(ctx context.Context) (Process, bool) {
 	// Windows gives a pid away at once. Elsewhere that takes long, and a start time moves with the clock.
 	reused := runtime.GOOS == "windows" && now.Started.Sub(p.Started).Abs() > time.Second
 	return p, !reused
-}
-
-var errHidden = errors.New("the process exists and cannot be examined")
-
-const (
-	maxPIDFileSize = 64
-	// pidFileSlack allows for a clock that was set after the daemon wrote its pid file.
-	pidFileSlack = 5 * time.Second
-)
-
-// fromPIDFile returns the daemon that the pid file names. The file outlives a killed daemon, and
-// minions with different config directories may share one, so the process must fit.
-func fromPIDFile(ctx context.Context, place Place) (*Process, error) {
-	pid, written, err := readPIDFile(place.PIDFile)
-	if err != nil {
-		return nil, err
-	}
-	found, err := describe(ctx, pid)
-	if err != nil || len(found.command) == 0 {
-		if exists, _ := psprocess.PidExistsWithContext(ctx, int32(pid)); exists && errors.Is(err, os.ErrPermission) {
-			return nil, errHidden
-		}
-		return nil, err
-	}
-	fits := found.command.script() != "" && !found.isChild() && found.Started.Before(written.Add(pidFileSlack))
-	if !fits || (found.ConfigDir != "" && !host.SameDir(found.ConfigDir, place.ConfigDir)) {
-		return nil, os.ErrProcessDone
-	}
-	return &found, nil
-}
-
-func readPIDFile(path string) (int, time.Time, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0, time.Time{}, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxPIDFileSize {
-		return 0, time.Time{}, os.ErrInvalid
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return 0, time.Time{}, err
-	}
-	pid, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 31)
-	return int(pid), info.ModTime(), err
 }

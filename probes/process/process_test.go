@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestOnlySaltMinionItselfCounts(t *testing.T) {
@@ -119,11 +121,11 @@ func TestASecondDaemonIsToldFromAnOldJob(t *testing.T) {
 func TestADaemonHasTheConfigDirOfItsSupervisorsEnvironment(t *testing.T) {
 	plain, named := command{"salt-minion"}, command{"salt-minion", "-c", "/b"}
 	family := []Process{
-		{PID: 12, Parent: 11, command: plain}, {PID: 11, Parent: 10, command: plain},
 		{PID: 10, Parent: 1, ConfigDir: "/a", command: plain},
+		{PID: 11, Parent: 10, command: plain}, {PID: 12, Parent: 11, command: plain},
 		{PID: 20, Parent: 1, ConfigDir: "/b", command: named}, {PID: 21, Parent: 20, command: plain},
 	}
-	inheritConfigDirs(family)
+	inherit(family)
 	for i, want := range []string{"/a", "/a", "/a", "/b", ""} {
 		if family[i].ConfigDir != want {
 			t.Errorf("%+v, want %q", family[i], want)
@@ -131,16 +133,21 @@ func TestADaemonHasTheConfigDirOfItsSupervisorsEnvironment(t *testing.T) {
 	}
 }
 
-func TestAPIDFileThatNamesAnotherProgramIsStale(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "salt-minion.pid")
-	for _, text := range []string{strconv.Itoa(os.Getpid()), "", "-1", "0", "garbage"} {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+func TestAPIDFileIsStaleUnlessItsProcessWroteIt(t *testing.T) {
+	path, own := filepath.Join(t.TempDir(), "salt-minion.pid"), strconv.Itoa(os.Getpid())
+	read := func(text string, written time.Time) Minion {
+		if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, written, written)); err != nil {
 			t.Fatal(err)
 		}
-		if minion := (Table{}).Minion(t.Context(),
-			Place{ConfigDir: "/etc/salt", PIDFile: path}); minion.Daemon != nil || minion.Denied {
+		return (Table{}).Minion(t.Context(), Place{ConfigDir: "/etc/salt", PIDFile: path})
+	}
+	for _, text := range []string{own, "", "-1", "0", "garbage"} {
+		if minion := read(text, time.Now().Add(-time.Hour)); minion.Daemon != nil || minion.Denied || minion.Problem != "" {
 			t.Errorf("%q: got %+v", text, minion)
 		}
+	}
+	if minion := read(own, time.Now().Add(time.Second)); minion.Daemon != nil || !strings.Contains(minion.Problem, own) {
+		t.Errorf("a daemon that cannot be identified: got %+v", minion)
 	}
 }
 
@@ -154,7 +161,7 @@ func FuzzCommandLine(f *testing.F) {
 		if dir := c.configDir(); !strings.Contains(strings.Join(c, " "), dir) {
 			t.Errorf("the directory %q is not in the line", dir)
 		}
-		if c.runsMinion() && !strings.Contains(strings.ToLower(line), "minion") {
+		if c.runsMinion() && !strings.Contains(strings.ToLower(line), "salt") {
 			t.Error("it was taken for a minion")
 		}
 	})

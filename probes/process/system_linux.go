@@ -19,7 +19,6 @@ import (
 	psprocess "github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 
-	"saltlink/probes/daemon"
 	"saltlink/probes/internal/host"
 )
 
@@ -71,7 +70,7 @@ func mentionMinion(proc *os.File) (pids []int, err error) {
 			if host.Exhausted(err) {
 				return nil, err
 			}
-			if err == nil && bytes.Contains(start[:length], []byte(daemon.Minion.Role)) {
+			if err == nil && mentionsSalt(start[:length]) {
 				pids = append(pids, pid)
 			}
 		}
@@ -129,13 +128,13 @@ func (p Process) isForeign() bool {
 	}
 	mine, mineErr := os.Readlink("/proc/self/ns/net")
 	if space, err := os.Readlink(procPath(p.PID, "ns/net")); err == nil && mineErr == nil {
-		return space != mine || !p.sees(p.dir("/etc/salt"))
+		return space != mine || !p.Sees(p.dir("/etc/salt"))
 	}
 	return !host.SameFile(theirs, "/proc/self/net/dev")
 }
 
-// sees tells whether the directory is the same one for the process as for this program, as it is not in a container.
-func (p Process) sees(dir string) bool {
+// Sees tells whether the directory is the same one for the process as for this program, as it is not in a container.
+func (p Process) Sees(dir string) bool {
 	theirs := procPath(p.PID, "root") + dir
 	_, err := os.Stat(theirs)
 	return err != nil || host.SameFile(theirs, dir)

@@ -7,12 +7,9 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
-
-	"saltlink/probes/daemon"
 )
 
 func candidates(ctx context.Context) ([]int, error) {
@@ -20,7 +17,7 @@ func candidates(ctx context.Context) ([]int, error) {
 	var pids []int
 	for _, pid := range all {
 		line, _ := (&psprocess.Process{Pid: pid}).CmdlineWithContext(ctx)
-		if strings.Contains(strings.ToLower(line), daemon.Minion.Role) {
+		if mentionsSalt([]byte(line)) {
 			pids = append(pids, int(pid))
 		}
 	}
@@ -54,4 +51,5 @@ func othersHidden() bool { return runtime.GOOS == "darwin" && os.Geteuid() != 0 
 
 func (Process) isForeign() bool { return false }
 
-func (Process) sees(string) bool { return true }
+// Sees is true: only Linux has containers that show in the process table.
+func (Process) Sees(string) bool { return true }

@@ -118,4 +118,5 @@ func othersHidden() bool {
 
 func (Process) isForeign() bool { return false }
 
-func (Process) sees(string) bool { return true }
+// Sees is true: only Linux has containers that show in the process table.
+func (Process) Sees(string) bool { return true }

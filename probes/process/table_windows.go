@@ -116,7 +116,7 @@ func (t tree) members() map[int]command {
 	members := maps.Clone(daemons)
 	for pid, e := range t {
 		line := daemons[t.parentOf(pid)]
-		if line != nil && daemons[pid] == nil && (e.args.has("--multiprocessing-fork") || e.mayBeMinion()) {
+		if line != nil && daemons[pid] == nil && (e.args.has(spawnFlag) || e.mayBeMinion()) {
 			members[pid] = append(slices.Clone(line), "SignalHandlingProcess")
 		}
 	}

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,12 +15,14 @@ type row struct {
 
 // What all releases of a series have.
 const (
-	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
-	in3007 = StartsAliveJobUnasked | DropsJobsWithPillar
-	in3008 = TriesForEver | DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3 |
-		mindsResources
+	before3006 = StartsAliveJobUnasked | TriesOnce | ReadsBareFrames | LacksAlgorithms | SendsKeyAsIs
+	in3006     = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
+	in3007     = StartsAliveJobUnasked | DropsJobsWithPillar
+	in3008     = DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3 | mindsResources
 
 	mindsResources = KeepsSpareFiles | RemovesJobFiles
+	// Later releases of each series got rid of these two together.
+	early = ReadsBareFrames | ComparesKeyAsIs
 
 	tcp3007 = DialsForEver | MixesUpSessions
 )
@@ -27,24 +30,47 @@ const (
 // releases is in order. The first row is for an unknown release, of which it assumes what is safest.
 var releases = []row{
 	{0, 0, StartsAliveJobUnasked, MixesUpSessions | DialsForEver},
-	{1, 0, StartsAliveJobUnasked | TriesOnce | SpeaksProtocol2 | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
+
+	{1, 0, before3006 | SpeaksProtocol1, MixesUpSessions},
+	{3002, 8, before3006 | SpeaksProtocol2, MixesUpSessions},
+	{3003, 0, before3006 | SpeaksProtocol1, MixesUpSessions},
+	{3003, 4, before3006 | SpeaksProtocol2, MixesUpSessions},
+	{3004, 0, before3006 | SpeaksProtocol1, MixesUpSessions},
+	{3004, 1, before3006 | SpeaksProtocol2, MixesUpSessions},
 
 	{3006, 0, in3006 | SpeaksProtocol2 | ReadsBareFrames | LacksAlgorithms | SendsKeyAsIs, MixesUpSessions},
-	{3006, 7, in3006 | SpeaksProtocol2 | ReadsBareFrames | LacksAlgorithms | ComparesKeyAsIs, MixesUpSessions},
-	{3006, 9, in3006 | SpeaksProtocol2 | ReadsBareFrames | ComparesKeyAsIs, MixesUpSessions},
-	{3006, 10, in3006 | SpeaksProtocol2, MixesUpSessions},
-	{3006, 12, in3006 | SpeaksProtocol3, MixesUpSessions},
+	{3006, 7, in3006 | SpeaksProtocol2 | early | LacksAlgorithms, MixesUpSessions},
+	{3006, 9, in3006 | SpeaksProtocol2 | early, MixesUpSessions},
+	{3006, 12, in3006 | SpeaksProtocol3 | early, MixesUpSessions},
+	{3006, 21, in3006 | SpeaksProtocol3 | early | KeepsSpareFiles, MixesUpSessions},
+	{3006, 26, in3006 | SpeaksProtocol3 | ReadsLengthFrames | KeepsSpareFiles, MixesUpSessions},
 	{3006, 29, in3006 | SpeaksProtocol3 | ReadsLengthFrames | AnswersRoundTrip | mindsResources, MixesUpSessions},
 
-	{3007, 0, in3007 | SpeaksProtocol2 | ReadsBareFrames | TriesOnce | LacksAlgorithms | ComparesKeyAsIs, tcp3007},
-	{3007, 2, in3007 | SpeaksProtocol2, tcp3007},
-	{3007, 4, in3007 | SpeaksProtocol3, tcp3007},
+	{3007, 0, in3007 | SpeaksProtocol2 | early | TriesOnce | LacksAlgorithms, tcp3007},
+	{3007, 2, in3007 | SpeaksProtocol2 | early | TriesOnce, tcp3007},
+	{3007, 4, in3007 | SpeaksProtocol3 | early | TriesOnce, tcp3007},
+	{3007, 13, in3007 | SpeaksProtocol3 | early | TriesOnce | KeepsSpareFiles, tcp3007},
+	{3007, 15, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | KeepsSpareFiles, tcp3007},
 	{3007, 16, in3007 | SpeaksProtocol3 | ReadsLengthFrames | TriesForEver | NoticesClose | mindsResources, tcp3007},
 
-	{3008, 0, in3008, DialsForEver},
-	{3008, 4, in3008 | ReadsLengthFrames | AnswersRoundTrip, DialsForEver},
+	{3008, 0, in3008 | early | TriesOnce, DialsForEver},
+	{3008, 2, in3008 | ReadsLengthFrames | TriesOnce, DialsForEver},
+	{3008, 3, in3008 | ReadsLengthFrames | TriesForEver, DialsForEver},
+	{3008, 4, in3008 | ReadsLengthFrames | TriesForEver | AnswersRoundTrip, DialsForEver},
+}
 
-	{3009, 0, in3008, DialsForEver},
+// newest holds the last release of each series that still gets new ones, as far as the table has been held against it.
+var newest = []row{{major: 3006, minor: 30}, {major: 3007, minor: 17}, {major: 3008, minor: 6}}
+
+// TriedAs names the release that stands in for one which is newer than the table. It is empty for any other.
+func TriedAs(version string) string {
+	major, minor := Parse(version)
+	for i, r := range newest {
+		if major == r.major && minor > r.minor || major > r.major && i == len(newest)-1 {
+			return fmt.Sprintf("%d.%d", r.major, r.minor)
+		}
+	}
+	return ""
 }
 
 // transports holds each value that Salt takes for its option transport, with what that adds on every release.

@@ -12,16 +12,17 @@ var boundaries = []struct {
 	trait         Traits
 	with, without string
 }{
-	{ReadsBareFrames, "3006.0 3006.9 3007.0 3007.1", "/ 3005.5 3006.10 3006.29 3007.2 3008.0"},
-	{ReadsLengthFrames, "3006.29 3006.30 3007.16 3008.4 3008.6", "/ 3006.28 3007.0 3007.15 3008.0 3008.3 3009.0"},
-	{AnswersRoundTrip, "3006.29 3008.4", "/ 3006.28 3007.0 3007.16 3008.3 3009.0"},
+	{ReadsBareFrames, "3002.2 3006.0 3006.25 3007.0 3007.14 3008.1", "/ 3006.26 3007.15 3008.2"},
+	{ReadsLengthFrames, "3006.26 3006.30 3007.15 3008.2 3009.0", "/ 3006.25 3007.0 3007.14 3008.0 3008.1"},
+	{AnswersRoundTrip, "3006.29 3008.4 3009.0", "/ 3006.28 3007.0 3007.16 3008.3"},
 	{SendsKeyAsIs, "2019.2.8 3003 3006.0 3006.6", "/ 3006.7 3007.0"},
-	{ComparesKeyAsIs, "3006.7 3006.9 3007.0 3007.1", "/ 3006.6 3006.10 3007.2"},
+	{ComparesKeyAsIs, "3006.7 3006.25 3007.0 3007.14 3008.0 3008.1", "/ 3006.6 3006.26 3007.15 3008.2"},
 	{LacksAlgorithms, "3005.5 3006.0 3006.8 3007.0 3007.1", "/ 3006.9 3006.29 3007.2 3008.0"},
-	{SpeaksProtocol2, "3005.5 3006.0 3006.11 3007.0 3007.3", "/ 3006.12 3006.29 3007.4 3008.0"},
+	{SpeaksProtocol1, "3002.2 3002.7 3003 3003.3 3004", "/ 3002.8 3003.4 3004.1"},
+	{SpeaksProtocol2, "3002.8 3003.4 3004.1 3006.0 3006.11 3007.0 3007.3", "/ 3006.12 3006.29 3007.4 3008.0"},
 	{SpeaksProtocol3, "3006.12 3006.29 3007.4 3007.16 3008.0 3009.0", "/ 3005.5 3006.11 3007.0 3007.3"},
-	{TriesOnce, "3005.5 3006.0 3006.29 3007.1", "/ 3007.2 3007.16 3008.0"},
-	{TriesForEver, "3007.16 3008.0 3008.4 3009.0", "/ 3006.29 3007.15"},
+	{TriesOnce, "3005.5 3006.0 3006.30 3007.14 3008.0 3008.2", "/ 3007.15 3008.3"},
+	{TriesForEver, "3007.15 3008.3 3009.0", "/ 3006.29 3007.14 3008.0 3008.2"},
 	{ExitsAfterTries, "3006.0 3006.29", "/ 3005.5 3007.0 3008.4"},
 	{RunsNoAliveJob, "/tcp 3006.9/tcp 3008.4/tcp", "3008.4/zeromq 3008.4/ws"},
 	{StartsAliveJobUnasked, "/ 3005.5 3006.9 3007.16", "3008.0 3009.0"},
@@ -34,7 +35,7 @@ var boundaries = []struct {
 	{DialsForEver, "/tcp 3007.0/tcp 3008.4/tcp 3008.4/ws", "3005.5/tcp 3006.29/tcp 3008.4/zeromq"},
 	{WaitsForEver, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
 	{LogsEachRequest, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
-	{KeepsSpareFiles, "3006.29 3007.16 3008.0 3009.0", "/ 3006.28 3007.15"},
+	{KeepsSpareFiles, "3006.21 3007.13 3008.0 3009.0", "/ 3006.20 3007.12"},
 	{RemovesJobFiles, "3006.29 3007.16 3008.0 3009.0", "/ 3006.9 3007.1"},
 	{ConnectsForEachRequest, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
 	{KeepsOldSockets, "/tcp 3006.9/tcp", "3006.9/zeromq 3008.4/ws"},
@@ -75,6 +76,17 @@ func TestTheRowsAreInOrderAndDoNotContradictThemselves(t *testing.T) {
 			if r.traits&pair == pair {
 				t.Errorf("%d.%d has both of %b", r.major, r.minor, pair)
 			}
+		}
+	}
+}
+
+func TestANewerReleaseIsTriedAsTheNewestKnown(t *testing.T) {
+	for version, want := range map[string]string{
+		"": "", "3002.9": "", "3006.30": "", "3008.6": "",
+		"3006.31": "3006.30", "3007.18": "3007.17", "3008.7": "3008.6", "3009.0rc1": "3008.6",
+	} {
+		if got := TriedAs(version); got != want || want != "" && Of(version, "tcp") != Of(want, "tcp") {
+			t.Errorf("%q is tried as %q, want %q", version, got, want)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func findJob(ctx context.Context, m Minion) (Service, error) {
 		}
 		pid, _ := strconv.Atoi(fields[0])
 		label := fields[2]
-		if m.is(pid) || m.PID == 0 && label == daemon.Minion.Label && readsDir(m.ConfigDir, nil, nil) {
+		if m.is(pid) || m.PID == 0 && label == daemon.Minion.Label && m.startedBy(nil, nil) {
 			return byCommand("launchd", label, "launchctl", "kickstart", "-k", "system/"+label), nil
 		}
 	}
@@ -114,7 +114,7 @@ func findScriptIn(ctx context.Context, m Minion, scripts []script) (Service, err
 		if _, err := exec.LookPath(s.program); err != nil {
 			continue
 		}
-		if !readsDir(m.ConfigDir, nil, nil) || m.PID != 0 && !detached(ctx, cmp.Or(m.Supervisor, m.PID)) {
+		if !m.startedBy(nil, nil) || m.PID != 0 && !detached(ctx, cmp.Or(m.Supervisor, m.PID)) {
 			return Service{}, notManaged(m, s.manager)
 		}
 		name := filepath.Base(s.path)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 )
 
 const usualUnit, usualLabel = "salt-minion.service", "com.saltstack.salt.minion"
@@ -33,6 +34,12 @@ func wantService(t *testing.T, what string, s Service, err error, command string
 	}
 }
 
+func minionOf(pid, supervisor int, dir string) Minion {
+	return Minion{PID: pid, Supervisor: supervisor, ConfigDir: dir}
+}
+
+func stopped(i daemon.Instance) Minion { return Minion{ConfigDir: usualDir, Instance: i} }
+
 func TestSystemdGivesOnlyTheMinionsOwnUnit(t *testing.T) {
 	standIn(t, "systemctl",
 		`unit() { printf 'MainPID=%s\nExecStart={ path=x ; argv[]=%s ; ignore_errors=no }\nEnvironment=%s\n' "$@"; }
@@ -41,22 +48,34 @@ salt-minion.service) unit 10 /usr/bin/salt-minion "" ;;
 second.service) unit 20 "/usr/bin/python3 /usr/bin/salt-minion -c /srv/second" "" ;;
 forking.service) unit 0 "/usr/bin/salt-minion -d" "A=b SALT_CONFIG_DIR=/srv/forking" ;;
 supervisor.service) unit 40 "/usr/bin/supervisord -c /srv/second" "" ;;
+salt-proxy@sw1.service) unit 0 "/usr/bin/salt-proxy --proxyid=sw1" "" ;;
+venv-salt-minion.service) unit 0 /usr/bin/venv-salt-minion "" ;;
+old.service) unit 0 /usr/bin/salt-minion ""; echo "EnvironmentFile=$variables (ignore_errors=yes)" ;;
 *) echo MainPID=0 ;;
 esac`)
+	variables := filepath.Join(t.TempDir(), "variables")
+	if t.Setenv("variables", variables); os.WriteFile(variables, []byte("SALT_CONFIG_DIR=/srv/old\n"), 0o600) != nil {
+		t.Fatal("the file cannot be written")
+	}
 	for _, test := range []struct {
 		what, enclosing string
 		minion          Minion
 		want            string
 	}{
-		{"the packaged unit", usualUnit, Minion{11, 10, usualDir}, usualUnit},
-		{"no cgroup to be read", "", Minion{11, 10, "/srv/other"}, usualUnit},
-		{"a unit of its own", "second.service", Minion{21, 20, "/srv/second"}, "second.service"},
-		{"a unit with no main process", "forking.service", Minion{31, 30, "/srv/forking"}, "forking.service"},
-		{"by hand, beside the unit", "", Minion{51, 50, usualDir}, ""},
-		{"under another daemon", "supervisor.service", Minion{41, 0, "/srv/second"}, ""},
-		{"by a job of the packaged minion", usualUnit, Minion{61, 60, "/srv/other"}, ""},
-		{"down", "", Minion{0, 0, usualDir}, usualUnit},
-		{"down, with another config", "", Minion{0, 0, "/srv/other"}, ""},
+		{"the packaged unit", usualUnit, minionOf(11, 10, usualDir), usualUnit},
+		{"no cgroup to be read", "", minionOf(11, 10, "/srv/other"), usualUnit},
+		{"a unit of its own", "second.service", minionOf(21, 20, "/srv/second"), "second.service"},
+		{"a unit with no main process", "forking.service", minionOf(31, 30, "/srv/forking"), "forking.service"},
+		{"by hand, beside the unit", "", minionOf(51, 50, usualDir), ""},
+		{"under another daemon", "supervisor.service", minionOf(41, 0, "/srv/second"), ""},
+		{"by a job of the packaged minion", usualUnit, minionOf(61, 60, "/srv/other"), ""},
+		{"down", "", minionOf(0, 0, usualDir), usualUnit},
+		{"a unit whose file names another config", "old.service", minionOf(71, 70, usualDir), ""},
+		{"a proxy, down", "", stopped(daemon.Instance{Role: "proxy", ProxyID: "sw1"}), "salt-proxy@sw1.service"},
+		{"a proxy with no unit", "", stopped(daemon.Instance{Role: "proxy", ProxyID: "sw2"}), ""},
+		{"down, with another main file", "", stopped(daemon.Instance{MainFile: "/srv/minion"}), ""},
+		{"SUSE's bundle, down", "", minionOf(0, 0, daemon.BundleDir), "venv-salt-minion.service"},
+		{"down, with another config", "", minionOf(0, 0, "/srv/other"), ""},
 	} {
 		s, err := findUnitIn(t.Context(), test.minion, test.enclosing)
 		if test.want != "" {
@@ -86,7 +105,7 @@ func TestReadsDir(t *testing.T) {
 		"--config /srv/a": true, "-dc /srv/a": true, "-c /srv/salt-minion -c /srv/a": true,
 		"": false, "-c": false, "-c /srv/b": false, "-c /srv/a $OPTIONS": false,
 	} {
-		if got := readsDir("/srv/a", strings.Fields(args), nil); got != want {
+		if got := minionOf(0, 0, "/srv/a").startedBy(strings.Fields("salt-minion "+args), nil); got != want {
 			t.Errorf("%q: %v", args, got)
 		}
 	}
@@ -109,9 +128,9 @@ echo "$@" > "$0.called"; echo Job failed. >&2; exit 1`)
 func TestLaunchd(t *testing.T) {
 	standIn(t, "launchctl", `printf 'PID\tStatus\tLabel\n7\t0\tsite.minion\n-\t0\tcom.saltstack.salt.minion\n'`)
 	for minion, want := range map[Minion]string{
-		{8, 7, "/srv/a"}: "launchctl kickstart -k system/site.minion",
-		{0, 0, usualDir}: "launchctl kickstart -k system/" + usualLabel,
-		{9, 0, usualDir}: "", {0, 0, "/srv/a"}: "",
+		minionOf(8, 7, "/srv/a"): "launchctl kickstart -k system/site.minion",
+		minionOf(0, 0, usualDir): "launchctl kickstart -k system/" + usualLabel,
+		minionOf(9, 0, usualDir): "", minionOf(0, 0, "/srv/a"): "",
 	} {
 		s, err := Find(t.Context(), minion)
 		wantService(t, minion.ConfigDir, s, err, want)
@@ -124,7 +143,7 @@ func TestInitScript(t *testing.T) {
 	child, _ := os.StartProcess("/bin/sh", []string{"sh", "-c", ":"}, &os.ProcAttr{})
 	defer func() { _, _ = child.Wait() }()
 	for minion, want := range map[Minion]string{
-		{0, 0, usualDir}: "service salt-minion restart", {0, 0, "/srv/a"}: "", {child.Pid, 0, usualDir}: "",
+		minionOf(0, 0, usualDir): "service salt-minion restart", minionOf(0, 0, "/srv/a"): "", {child.Pid, 0, usualDir}: "",
 	} {
 		s, err := findScriptIn(t.Context(), minion, []script{{"OpenRC", "rc-service", path}, {"init", "service", path}})
 		wantService(t, minion.ConfigDir, s, err, want)

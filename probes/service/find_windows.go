@@ -16,6 +16,7 @@ import (
 
 	"saltlink/probes/daemon"
 	"saltlink/probes/internal/host"
+	saltprocess "saltlink/probes/process"
 )
 
 const (
@@ -41,7 +42,7 @@ func find(ctx context.Context, m Minion) (Service, error) {
 	}
 	above := lineage(ctx, cmp.Or(m.Supervisor, m.PID), wrappers)
 	for _, name := range names {
-		possible, proven := judge(name, m.ConfigDir)
+		possible, proven := judge(name, m)
 		if !possible {
 			continue
 		}
@@ -109,11 +110,11 @@ func processOf(manager *mgr.Mgr, name string) int {
 
 // judge tells whether a service may be this minion's, unlike the task scheduler or sshd which may have started it,
 // and whether the arguments that its wrapper keeps prove so.
-func judge(name, dir string) (possible, proven bool) {
+func judge(name string, m Minion) (possible, proven bool) {
 	args, environment := host.ServiceCommand(name)
-	if !strings.Contains(strings.ToLower(strings.Join(args, " ")), daemon.Minion.Program) {
-		return strings.Contains(strings.ToLower(name), daemon.Minion.Role), false
+	if _, _, isSalt := saltprocess.Reads(args); !isSalt {
+		return m.Instance.Role == "" && strings.Contains(strings.ToLower(name), daemon.Minion.Role), false
 	}
-	proven = readsDir(dir, args[1:], environment)
+	proven = m.startedBy(args, environment)
 	return proven, proven
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"saltlink/probes/config"
+	"saltlink/probes/daemon"
 	"saltlink/probes/internal/host"
 	"saltlink/probes/process"
 )
@@ -34,6 +35,9 @@ type Minion struct {
 	// PID is the daemon, or 0 when it is down. Supervisor is its salt-minion parent, or 0 when it has none.
 	PID, Supervisor int
 	ConfigDir       string
+	Instance        daemon.Instance
+	// DefaultDir is the config directory of its installation, if that is not the platform's.
+	DefaultDir string
 }
 
 // Service is a minion's service.
@@ -67,17 +71,20 @@ func notManaged(m Minion, manager string) error {
 	return fmt.Errorf("%w: process %d was not started by %s as a service of its own", ErrNotManaged, m.PID, manager)
 }
 
-// readsDir tells whether a salt-minion with these arguments and this environment reads its config from dir.
-func readsDir(dir string, args, environment []string) bool {
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "$") }) {
+// startedBy tells whether this command line, in this environment, starts the minion. No line stands for salt-minion.
+func (m Minion) startedBy(line, environment []string) bool {
+	if slices.ContainsFunc(line, func(arg string) bool { return strings.HasPrefix(arg, "$") }) {
 		return false // The manager fills it in, perhaps with a -c.
 	}
-	own := config.DefaultDirs()[0]
+	instance, dir, found := process.Reads(line)
+	set := map[string]string{}
 	for _, variable := range environment {
-		if value, ok := strings.CutPrefix(variable, "SALT_CONFIG_DIR="); ok {
-			own = value
-		}
+		name, value, _ := strings.Cut(variable, "=")
+		set[name] = value
 	}
-	own = cmp.Or(process.ConfigDirIn(args), own)
-	return filepath.IsAbs(own) && host.SameDir(own, dir)
+	if dir = cmp.Or(dir, set["SALT_CONFIG_DIR"]); dir == "" {
+		dir, instance.MainFile = cmp.Or(m.DefaultDir, config.DefaultDirs()[0]), set[instance.Kind().ConfigVariable]
+	}
+	return (found || line == nil) && instance.Name(dir) == m.Instance.Name(dir) && filepath.IsAbs(dir) &&
+		host.SameDir(dir, m.ConfigDir)
 }

@@ -13,14 +13,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"saltlink/probes/daemon"
 )
 
 var (
 	argvPattern   = regexp.MustCompile(`argv\[\]=(.*?) ;`)
-	minionProgram = regexp.MustCompile(`(^|/)(venv-)?` + daemon.Minion.Program + `$`)
-	setsConfigDir = regexp.MustCompile(`(?m)^\s*(SALT_CONFIG_DIR|` + daemon.Minion.ConfigVariable + `)=`)
+	setsConfigDir = regexp.MustCompile(`(?m)^\s*(export +)?SALT_(CONFIG_DIR|MINION_CONFIG|PROXY_CONFIG)=`)
 )
 
 // A unit is what `systemctl show` says of one.
@@ -33,7 +30,7 @@ func findUnit(ctx context.Context, m Minion) (Service, error) {
 }
 
 func findUnitIn(ctx context.Context, m Minion, enclosing string) (Service, error) {
-	for _, name := range slices.Compact([]string{enclosing, daemon.Minion.Unit}) {
+	for _, name := range slices.Compact([]string{enclosing, m.Instance.Unit(m.ConfigDir)}) {
 		if name == "" {
 			continue
 		}
@@ -44,8 +41,16 @@ func findUnitIn(ctx context.Context, m Minion, enclosing string) (Service, error
 		// Lying in a unit's cgroup proves nothing alone: so does whatever cron,
 		// sshd or another minion's job has started.
 		main, _ := strconv.Atoi(u["MainPID"])
-		if m.is(main) || (m.PID == 0 || name == enclosing) && u.serves(m.ConfigDir) {
-			return byCommand("systemd", name, "systemctl", "restart", name), nil
+		if m.is(main) || (m.PID == 0 || name == enclosing) && u.serves(m) {
+			s := byCommand("systemd", name, "systemctl", "restart", name)
+			restart := s.restart
+			s.restart = func(ctx context.Context) error {
+				if err := leave(ctx, name); err != nil {
+					return fmt.Errorf("saltlink runs in %s, which would end it, and cannot leave: %w", name, err)
+				}
+				return restart(ctx)
+			}
+			return s, nil
 		}
 	}
 	return Service{}, notManaged(m, "systemd")
@@ -67,7 +72,8 @@ func enclosingUnit(groups string) string {
 }
 
 func show(ctx context.Context, name string) (unit, error) {
-	output, err := run(ctx, "systemctl", "show", name, "--property=MainPID,ExecStart,Environment,EnvironmentFiles")
+	output, err := run(ctx, "systemctl", "show", name,
+		"--property=MainPID,ExecStart,Environment,EnvironmentFiles,EnvironmentFile")
 	if err != nil {
 		// Containers often have the program and no systemd.
 		_, notBooted := os.Stat("/run/systemd/system")
@@ -84,18 +90,18 @@ func show(ctx context.Context, name string) (unit, error) {
 	return u, nil
 }
 
-// serves tells whether the unit starts a minion with the config in dir.
-func (u unit) serves(dir string) bool {
+// serves tells whether the unit starts the minion.
+func (u unit) serves(m Minion) bool {
 	argv := argvPattern.FindStringSubmatch(u["ExecStart"])
 	if argv == nil {
 		return false
 	}
-	for _, file := range strings.Fields(u["EnvironmentFiles"]) {
+	// Older releases of systemd use the singular.
+	for _, file := range strings.Fields(u["EnvironmentFiles"] + " " + u["EnvironmentFile"]) {
 		if data, _ := os.ReadFile(file); path.IsAbs(file) && setsConfigDir.Match(data) {
 			return false
 		}
 	}
-	args := strings.Fields(argv[1])
-	program := slices.IndexFunc(args, minionProgram.MatchString)
-	return program >= 0 && readsDir(dir, args[program+1:], append(strings.Fields(u["Environment"]), args[:program]...))
+	line := strings.Fields(argv[1]) // It may begin with env and variables.
+	return m.startedBy(line, append(strings.Fields(u["Environment"]), line...))
 }

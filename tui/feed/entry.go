@@ -31,7 +31,12 @@ type Entry struct {
 }
 
 // Name returns the minion's id, or its host while that is not known.
-func (e *Entry) Name() string { return cmp.Or(e.Snapshot.ID, e.Snapshot.Host) }
+func (e *Entry) Name() string {
+	if e.Snapshot.Kind == "syndic" { // It has the id of the minion beside it.
+		return e.Snapshot.ID + " (syndic)"
+	}
+	return cmp.Or(e.Snapshot.ID, e.Snapshot.Host)
+}
 
 // Waiting tells that no snapshot has come yet.
 func (e *Entry) Waiting() bool { return e.Received.IsZero() }

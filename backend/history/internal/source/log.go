@@ -73,10 +73,10 @@ func (l *Log) findInput() saltlog.Source {
 	c := l.Config
 	info, err := os.Stat(c.Link.LogFile)
 	noFile := os.IsNotExist(err) || err == nil && !info.Mode().IsRegular() || c.Link.LogLevel == "quiet"
-	if noFile && runtime.GOOS == "linux" && c.Dir == packagedDir {
+	if noFile && runtime.GOOS == "linux" && (c.Dir == packagedDir || c.Dir == daemon.BundleDir) {
 		// logrotate leaves no file until Salt next writes.
 		if _, err := os.Stat("/run/systemd/system"); err == nil && !saltlog.IsRotated(c.Link.LogFile) {
-			return saltlog.Journal(daemon.Minion.Unit, l.options, l.Reach)
+			return saltlog.Journal(c.Daemon.Unit(c.Dir), l.options, l.Reach)
 		}
 	}
 	if c.Link.LogFile == "" || strings.Contains(c.Link.LogFile, "://") {
