@@ -41,7 +41,7 @@ func TestEachProxyIsAMinion(t *testing.T) {
 		host, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		var proxies []*lab.Minion
 		var healthy []string
-		for n := range lab.Pick(2, 12) {
+		for n := range lab.Pick(3, 12) {
 			proxies = append(proxies, host.AddProxy(fmt.Sprintf("sw%02d", n)))
 			healthy = append(healthy, "proxy "+proxies[n].ID+" ok")
 		}

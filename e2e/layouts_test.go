@@ -39,7 +39,8 @@ var layouts = []layout{
 	{name: "onedir", line: "/usr/bin/salt-minion", dir: "/etc/salt", script: inEtc + `mkdir -p /opt/saltstack/salt
 		mount --bind "$VENV/../salt-onedir" /opt/saltstack/salt; ln -s /opt/saltstack/salt/salt-minion /usr/bin`},
 	{name: "a user of its own", line: "/usr/bin/salt-minion", dir: "/etc/salt", options: lab.Options{"user": "salt"},
-		script: inEtc + onPath + openWay + "useradd --system --create-home salt; chown -R salt /etc/salt"},
+		script: inEtc + onPath + openWay + `useradd --system --create-home salt; mkdir -p /var/log/salt
+		touch /var/log/salt/minion; chown -R salt /etc/salt /var/log/salt`},
 	{name: "SALT_MINION_CONFIG and --log-file", dir: "/etc/salt",
 		script: inEtc + onPath + "mv /etc/salt/minion /srv/web.conf",
 		line:   "/usr/bin/env SALT_MINION_CONFIG=/srv/web.conf /usr/bin/salt-minion --log-file /srv/web.log"},
@@ -122,7 +123,7 @@ func TestOtherWaysToRunAMinion(t *testing.T) {
 		l.Step(t, "upgraded by a copy that keeps the times", func(t *testing.T) { wantUpgradeNoticed(t, l, true) })
 		for _, c := range []struct{ name, script, first, flag string }{
 			{"as on macOS", "salt-minion", "multiprocessing.set_start_method('spawn')", ""},
-			{"as on FreeBSD", "salt-minion", "setproctitle.setproctitle('python3.11:')", "--disable-keepalive"},
+			{"as on FreeBSD", "salt-minion", "setproctitle.setproctitle('python3.11:')", ""},
 			{"as on NixOS", ".salt-minion-wrapped", "pass", ""},
 			{"by an unknown program", "agent", "setproctitle.setproctitle('agent')", "--disable-keepalive"},
 		} {

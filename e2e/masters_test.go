@@ -31,39 +31,63 @@ func overTLS(ssl lab.Options) lab.MasterSpec {
 }
 
 func TestTLS(t *testing.T) {
-	all := []lab.Setup{lab.NewTCP, lab.NewWS}
-	lab.OnSetups(t, all, all, func(t *testing.T, spec lab.Spec) {
+	all := []lab.Setup{lab.NewWS, "3006.30-tcp"}
+	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
 		ssl := certify(t, lab.Options{"cert_reqs": "CERT_NONE"})
 		own := maps.Clone(ssl)
 		own["cert_reqs"] = "CERT_REQUIRED"
 		verifying := lab.MinionSpec{Options: lab.Options{"ssl": own}}
 		l := startWith(t, spec, verifying, overTLS(ssl), overTLS(ssl))
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
-		l.Step(t, "with no client certificate", func(t *testing.T) { wantUsable(t, l, minion, minion.Saltlink) })
+		wantUsable(t, l, minion, minion.Saltlink)
 
-		l.Step(t, "a standby whose certificate the minion does not trust", func(t *testing.T) {
-			m2.Reset(overTLS(certify(t, lab.Options{"cert_reqs": "CERT_NONE"})))
-			minion.Reset(verifying)
-			refusal := wantRefusal(t, minion, m1, "failover", "--yes")
-			refusal.wantRisk(t, "unverified-target")
-			wantWords(t, refusal.run.Stderr, "TLS certificate")
-		})
+		m2.Reset(overTLS(certify(t, lab.Options{"cert_reqs": "CERT_NONE"})))
+		minion.Reset(verifying)
+		refusal := wantRefusal(t, minion, m1, "failover", "--yes")
+		refusal.wantRisk(t, "unverified-target")
+		wantWords(t, refusal.run.Stderr, "may refuse the master's TLS certificate")
+	})
+}
 
-		l.Step(t, "with a client certificate", func(t *testing.T) {
-			m1.Reset(overTLS(own))
-			m2.Reset(overTLS(own))
-			minion.Reset(verifying)
-			logged := len(m2.Log())
-			wantWords(t, check(t, minion).wantHealthy(t, m1).run.Stdout, "Not proven: return", "private key")
-			if said := m2.Log()[logged:]; said != "" {
-				t.Errorf("a check makes the master log:\n%s", said)
-			}
-			wantRefusal(t, minion, m1, "failover", "--yes").wantRisk(t, "unverified-target")
-			wantMove(t, minion, m1, m2, "failover", "--accept", "unverified-target")
-			m2.Freeze()
-			wantDeaf(t, m2, minion)
-			check(t, minion).wantCause(t, "master-unresponsive", "critical")
-		})
+// Over tcp, the publisher of 3008 takes no minion without one.
+func TestTLSWithAClientCertificate(t *testing.T) {
+	all := []lab.Setup{lab.NewTCP, lab.NewWS, "3006.30-tcp"}
+	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
+		ssl := certify(t, lab.Options{"cert_reqs": "CERT_REQUIRED"})
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"ssl": ssl}}, overTLS(ssl), overTLS(ssl))
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		logged := len(m2.Log())
+		wantWords(t, check(t, minion).wantHealthy(t, m1).run.Stdout, "Not proven: return", "private key")
+		if said := m2.Log()[logged:]; said != "" {
+			t.Errorf("a check makes the master log:\n%s", said)
+		}
+		deepCheck(t, minion).wantHealthy(t, m1)
+		wantRefusal(t, minion, m1, "failover", "--yes").wantRisk(t, "unverified-target")
+		wantMove(t, minion, m1, m2, "failover", "--accept", "unverified-target")
+		m2.Freeze()
+		wantDeaf(t, m1, minion)
+		check(t, minion).wantCause(t, "master-unresponsive", "critical")
+	})
+}
+
+func TestMastersInACluster(t *testing.T) {
+	lab.OnSetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+		shared, cache := t.TempDir(), t.TempDir()
+		peer := func(own, other string) lab.MasterSpec {
+			return lab.MasterSpec{Options: lab.Options{
+				"id": own, "cluster_id": "site", "cluster_peers": []string{other}, "cluster_pki_dir": shared,
+				"cachedir": cache, "auto_accept": true,
+			}}
+		}
+		l := startWith(t, spec, lab.MinionSpec{Stopped: true},
+			peer("192.0.2.11", "192.0.2.12"), peer("192.0.2.12", "192.0.2.11"))
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		minion.Start()
+		m1.WaitPing(minion)
+		deepCheck(t, minion).wantHealthy(t, m1)
+		wantMove(t, minion, m1, m2, "failover")
+		// Every peer publishes every job, so a move takes the minion from no master.
+		m1.WaitPing(minion)
 	})
 }
 

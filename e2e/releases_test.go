@@ -42,7 +42,7 @@ func wantUsable(t *testing.T, l *lab.Lab, minion *lab.Minion, run func(...string
 func TestEachReleaseOnItsFirstRun(t *testing.T) {
 	all := []lab.Setup{
 		lab.AncientZeroMQ, "3003-zeromq", "3005.5-zeromq", "3006.30-zeromq", "3007.17-zeromq", lab.NewZeroMQ,
-		"3008.7-zeromq", lab.Ancient + "-tcp", "3005.5-tcp", "3007.17-tcp",
+		"3008.7-zeromq", lab.Ancient + "-tcp", "3005.5-tcp", "3006.30-tcp", "3007.17-tcp",
 	}
 	lab.OnSetups(t, []lab.Setup{lab.AncientZeroMQ, lab.NewZeroMQ}, all, func(t *testing.T, spec lab.Spec) {
 		// As on Windows, where 3008.6 wants a token on the bus.

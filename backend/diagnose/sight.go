@@ -76,7 +76,7 @@ var needsPrivilege = rule{
 		if len(hidden) == 0 {
 			return nil
 		}
-		if s.Root {
+		if s.Root && s.OS != "windows" {
 			return one(link.Finding{
 				Severity: link.Info, Summary: fmt.Sprintf("Even root cannot see %s here.", hidden[0]),
 				Evidence: []string{"Hidden from this user: " + link.Join(hidden) + "."}, Remedy: lacksCapability,

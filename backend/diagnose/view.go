@@ -21,7 +21,7 @@ func (s *scene) view() link.Snapshot {
 	snapshot.ID, snapshot.SaltVersion, snapshot.Mode = s.Config.Link.ID, string(s.Salt.Version), s.mode
 	snapshot.Check, snapshot.AliveInterval = link.CheckKind(s.Check.Method), link.Millis(s.Config.Link.AliveInterval)
 	snapshot.Daemon, snapshot.Sockets, snapshot.Jobs, snapshot.Options = s.daemon(), s.sockets(), s.jobs(), s.options()
-	snapshot.Kind, snapshot.Notes = s.Config.Daemon.Role, s.releaseNotes()
+	snapshot.Kind, snapshot.Notes = link.DaemonKind(s.Config.Daemon.Role), s.releaseNotes()
 	if !s.Config.Denied {
 		snapshot.Transport = s.Config.Link.Transport
 	}

@@ -10,7 +10,6 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/internal/list"
-	"saltlink/probes/daemon"
 )
 
 // atOnce bounds the minions that rehearse side by side. Each rehearsal costs every master a sign-in.
@@ -32,7 +31,7 @@ type Plan struct {
 // No action applies to a syndic, so one counts only where no minion is named with it.
 func Prepare(ctx context.Context, minions []link.Minion, request link.Request) Plan {
 	all := list.MapAtOnce(atOnce, minions, func(m link.Minion) Member { return Member{m, m.Plan(ctx, request)} })
-	if others := list.Where(all, func(m Member) bool { return m.Plan.Kind != daemon.Syndic.Role }); len(others) > 0 {
+	if others := list.Where(all, func(m Member) bool { return m.Plan.Kind != link.KindSyndic }); len(others) > 0 {
 		all = others
 	}
 	return Plan{request, all}

@@ -41,13 +41,12 @@ type Request struct {
 
 // Plan says what an action will do, or why it is refused.
 type Plan struct {
-	Request Request `json:"request"`
-	Host    string  `json:"host"`
-	ID      string  `json:"id"`
-	// Kind is as in Snapshot.
-	Kind string `json:"kind,omitempty"`
-	From string `json:"from"`
-	To   string `json:"to"`
+	Request Request    `json:"request"`
+	Host    string     `json:"host"`
+	ID      string     `json:"id"`
+	Kind    DaemonKind `json:"kind,omitempty"`
+	From    string     `json:"from"`
+	To      string     `json:"to"`
 	// Route lists the masters that the minion will attach to, in order, ending with To.
 	Route []string `json:"route"`
 	// Steps say in sentences what was rehearsed and what will happen.

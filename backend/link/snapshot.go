@@ -13,14 +13,13 @@ const Schema = 1
 
 // Snapshot is the verdict on one minion at one moment. It is an entry of `check --json`.
 type Snapshot struct {
-	Host string `json:"host"`
-	ID   string `json:"id"`
-	// Kind is proxy or syndic, and empty for a minion.
-	Kind        string `json:"kind,omitempty"`
-	SaltVersion string `json:"salt_version"`
-	Transport   string `json:"transport"`
-	Mode        Mode   `json:"mode"`
-	Status      Status `json:"status"`
+	Host        string     `json:"host"`
+	ID          string     `json:"id"`
+	Kind        DaemonKind `json:"kind,omitempty"`
+	SaltVersion string     `json:"salt_version"`
+	Transport   string     `json:"transport"`
+	Mode        Mode       `json:"mode"`
+	Status      Status     `json:"status"`
 	// Summary is the verdict in one plain sentence: that of the first finding, or where the minion is attached.
 	Summary string `json:"summary"`
 	// AttachedTo names masters as configured. It is nil when the daemon's sockets could not be seen.
@@ -62,6 +61,15 @@ func (s Snapshot) Master(name string) (Master, bool) {
 func (s Snapshot) Finding(code Code) (Finding, bool) {
 	return list.Find(s.Findings, func(f Finding) bool { return f.Code == code })
 }
+
+// DaemonKind is empty for a minion.
+type DaemonKind string
+
+// The other daemons that have a link to a master.
+const (
+	KindProxy  DaemonKind = "proxy"
+	KindSyndic DaemonKind = "syndic"
+)
 
 // Mode is how a minion uses its masters. It is empty when that is not known.
 type Mode string

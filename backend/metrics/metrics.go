@@ -61,7 +61,7 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 		}
 		name := cmp.Or(s.ID, s.ConfigDir)
 		for taken[name] {
-			name += " " + cmp.Or(s.Kind, s.ConfigDir)
+			name += " " + cmp.Or(string(s.Kind), s.ConfigDir)
 		}
 		taken[name] = true
 		minion.collect(func(s series, value float64, labels ...string) {

@@ -48,6 +48,9 @@ func (o *Observer) readHost(ctx context.Context) {
 			minion = o.scanMinion(ctx, loaded)
 		}
 	}
+	if loaded.Link.SharedLog {
+		loaded.Link.LogWriter = cmp.Or(pidOf(minion), before.Config.Link.LogWriter)
+	}
 	check := install.ReadCheck(salt, runtime.GOOS == "windows",
 		append(slices.Clone(loaded.Link.ModuleDirs), loaded.Link.ExtensionModules))
 	table := o.readTable(ctx, &minion, loaded)

@@ -15,6 +15,7 @@ import (
 	"saltlink/backend/link"
 	"saltlink/internal/list"
 	"saltlink/probes/master"
+	"saltlink/probes/release"
 )
 
 const (
@@ -24,12 +25,12 @@ const (
 )
 
 func targetOf(seen link.Observation, m link.MasterFacts) master.Target {
-	options := seen.Config.Link
+	options, demand := seen.Config.Link, seen.Config.Link.Certificates.Demand
 	return master.Target{
 		Host: m.Host, Port: m.RequestPort, Transport: master.Transport(options.Transport), IPv6: options.IPv6,
 		Source: cmp.Or(addressOf(options.SourceInterface, options.IPv6), options.SourceAddress), TLS: options.TLS,
 		Authorities:    strings.Join(options.Certificates.Authorities, string(os.PathListSeparator)),
-		AnyCertificate: options.Certificates.Unverified,
+		AnyCertificate: demand == "CERT_NONE" || demand == "" && seen.SaltHas(release.TakesAnyCertificate),
 	}
 }
 

@@ -44,7 +44,7 @@ func Minion(host, id string) string {
 
 // Setup lists a minion's release, mode and transport, as far as they are known.
 func Setup(s link.Snapshot) []string {
-	return Present(s.Kind, Labelled("Salt ", s.SaltVersion), string(s.Mode), s.Transport)
+	return Present(string(s.Kind), Labelled("Salt ", s.SaltVersion), string(s.Mode), s.Transport)
 }
 
 // Process gives the daemon's pid and age, and is empty when none runs.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// AddProxy starts a dummy proxy minion with the config directory of this minion, and waits until it answers.
+// AddProxy starts a dummy proxy minion with the config directory of this minion.
 func (m *Minion) AddProxy(id string) *Minion {
 	m.lab.t.Helper()
 	p := m.sibling("proxy", id)
@@ -20,7 +20,8 @@ func (m *Minion) AddProxy(id string) *Minion {
 	return p
 }
 
-// AddSyndic starts a master and a syndic with the config directory of this minion. The lab's masters are above it.
+// AddSyndic starts a master and a syndic with the config directory of this minion.
+// The lab's masters are above it. Its own master listens on every address of the host.
 func (m *Minion) AddSyndic() *Minion {
 	m.lab.t.Helper()
 	var above []string
@@ -28,7 +29,7 @@ func (m *Minion) AddSyndic() *Minion {
 		above = append(above, master.Entry)
 	}
 	own := m.sibling("master", m.ID)
-	own.writeOptions(Options{"syndic_master": above, "worker_threads": 1, "ret_port": 14506, "publish_port": 14505})
+	own.writeOptions(Options{"syndic_master": above, "worker_threads": 1, "auto_accept": true})
 	own.installPair("master", m.lab.keyPair("below"))
 	own.launch()
 	syndic := m.sibling("syndic", m.ID)

@@ -239,3 +239,12 @@ func FuzzReadMessage(f *testing.F) {
 		}
 	})
 }
+
+func TestADaemonThatIsOlderThanItsFilesStillAnswers(t *testing.T) {
+	for in, other := range map[framing]bool{bare: true, prefixed: false} {
+		d := (&daemon{in: in, out: bare}).start(t)
+		if s := d.client(t, "3008.6").Schedule(within(t, time.Minute)); !s.Listed || s.OtherRelease != other {
+			t.Errorf("framing %d: %+v", in, s)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"saltlink/internal/list"
 	"saltlink/probes/daemon"
@@ -35,6 +36,13 @@ func (r *resolver) readOwnDropIns() {
 	maps.Copy(r.set, r.include(includes, r.mainFile(r.kind)))
 }
 
+func (r *resolver) sharesLog() bool {
+	own := path.Join(r.kind.DropIns, r.daemon.ProxyID) + "/"
+	return r.kind == daemon.Proxy && !slices.ContainsFunc(r.config.Sources["log_file"], func(s Source) bool {
+		return s.File == commandLine || strings.HasPrefix(s.File, own)
+	})
+}
+
 // readSyndic reads the minion's config, with the master's syndic options in place of some.
 // A syndic holds a link to each of its masters, and runs no alive check.
 func (r *resolver) readSyndic() {
@@ -51,6 +59,9 @@ func (r *resolver) readSyndic() {
 		if own, ok := both["syndic_"+name]; ok {
 			r.set[name] = own
 		}
+	}
+	if own, ok := both["publish_port"]; ok { // A minion has no default that would replace its own master's.
+		r.set["publish_port"] = own
 	}
 	r.values["master"], r.values["mine_enabled"] = text("masterofmasters"), boolean(false)
 }

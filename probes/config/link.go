@@ -41,6 +41,9 @@ type Link struct {
 	PIDFile  string `json:"pid_file"`
 	// LogFile may be a URL, such as udp://loghost:514.
 	LogFile string `json:"log_file"`
+	// SharedLog tells that other proxies write to it too. Only the lines of the process LogWriter are then its own.
+	SharedLog bool `json:"shared_log,omitempty"`
+	LogWriter int  `json:"log_writer,omitempty"`
 	// LogLevel, LogFormat and LogDateFormat are the log file's, not the console's.
 	LogLevel         string   `json:"log_level"`
 	LogFormat        string   `json:"log_format"`
@@ -75,9 +78,9 @@ type Link struct {
 
 // Certificates is how the minion verifies a master over TLS.
 type Certificates struct {
-	// Authorities are files. Unverified tells that it takes any certificate.
+	// Authorities are files. Demand is the value of cert_reqs, such as CERT_NONE.
 	Authorities []string `json:"authorities,omitempty"`
-	Unverified  bool     `json:"unverified,omitempty"`
+	Demand      string   `json:"demand,omitempty"`
 }
 
 // LogsFailovers tells whether the log file's level is info or lower, at which losses and connections are logged.

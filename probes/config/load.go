@@ -54,7 +54,7 @@ func (r *resolver) certificates() (c Certificates) {
 	for i, key := range ssl.Keys {
 		switch value := ssl.Items[i]; key {
 		case "cert_reqs":
-			c.Unverified = value.Text == "CERT_NONE"
+			c.Demand = value.Text
 		case "ca_certs", "verify_locations":
 			c.Authorities = append(c.Authorities, value.texts()...)
 		}
@@ -119,6 +119,7 @@ func (r *resolver) link(in Installation) Link {
 		SourceInterface: r.text("source_interface_name"),
 		SourceAddress:   r.text("source_address"), User: r.text("user"), MineFunctions: r.truthy("mine_functions"),
 	}
+	l.SharedLog = r.sharesLog()
 	if r.truthy("mine_enabled") {
 		l.MineInterval = 60 * r.seconds("mine_interval")
 	}

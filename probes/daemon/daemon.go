@@ -131,7 +131,7 @@ type Description struct {
 type Dirs struct {
 	Root    string `json:"root,omitempty"`
 	Config  string `json:"config,omitempty"`
-	State   string `json:"state,omitempty"`
+	State   string `json:"lib_state,omitempty"`
 	Cache   string `json:"cache,omitempty"`
 	Sockets string `json:"sockets,omitempty"`
 	Logs    string `json:"logs,omitempty"`

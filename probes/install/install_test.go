@@ -28,6 +28,18 @@ func TestEachLayoutGivesItsRelease(t *testing.T) {
 			"opt/salt/lib/python3.10/site-packages/salt/modules/x.py": "",
 			"opt/salt/lib/python3.10/site-packages/salt/_version.txt": "3006.9\n",
 		},
+		"usr/lib/venv-salt-minion/bin/python.original": {
+			"usr/lib/venv-salt-minion/lib/python3.11/site-packages/salt/modules/x.py": "",
+			"usr/lib/venv-salt-minion/lib/python3.11/site-packages/salt/_version.txt": "3006.9",
+		},
+		"nix/store/b-salt/bin/.salt-minion-wrapped": {
+			"nix/store/b-salt/lib/python3.11/site-packages/salt/modules/x.py":       "",
+			"nix/store/b-salt/lib/python3.11/site-packages/salt-3006.9.dist-info/x": "",
+		},
+		"usr/local/bin/python3.11": {
+			"usr/local/lib/python3.11/site-packages/salt/modules/x.py":             "",
+			"usr/local/lib/python3.11/site-packages/salt-3006.9-py3.11.egg-info/x": "",
+		},
 		"usr/bin/salt-minion": {
 			"usr/lib/python3/dist-packages/salt/modules/x.py":      "",
 			"usr/lib/python3/dist-packages/salt-3006.9.egg-info/x": "",

@@ -155,7 +155,6 @@ func TestFailuresBeforeAnyTalk(t *testing.T) {
 		{Target{Host: "not a name"}, NoSuchName},
 		{Target{Host: "[::1]", Port: open.Port, IPv6: new(false)}, NoSuchName},
 		{Target{Host: open.Host, Port: open.Port, Source: "::1"}, NoRoute},
-		{Target{Host: open.Host, Port: open.Port, Transport: TCP, TLS: true}, TLS},
 		{Target{Host: open.Host, Port: open.Port, Transport: "raet"}, NotProbed},
 		{Target{Host: open.Host, Port: 70000}, NotProbed},
 		{Target{Host: "not a name", Address: open.Host, Port: open.Port, Transport: TCP, IPv6: new(true)}, ""},

@@ -110,6 +110,9 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 	if out.WouldConnect() && out.Probe.Unverified != "" {
 		out.Trust, out.Detail = TrustUnknown, "the minion may refuse the master's TLS certificate: "+out.Probe.Unverified
 	}
+	if out.WouldConnect() && out.Probe.WantsCertificate {
+		out.Trust, out.Detail = TrustUnknown, "the master will verify the minion's TLS certificate, which cannot be tried"
+	}
 	if out.WouldConnect() && !m.Has(release.SpeaksProtocol1|release.SpeaksProtocol2|release.SpeaksProtocol3) {
 		out.OnlyProtocol = onlyProtocol(ctx, t, unsigned, v)
 	}

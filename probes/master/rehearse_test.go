@@ -68,6 +68,15 @@ func withKeys(t *testing.T, id Identity, ownText, cachedText string) Identity {
 	return id
 }
 
+// unsigned and plain answer as masters did before they signed.
+func unsigned(request) any {
+	return map[string]any{"enc": "pub", "pub_key": usual.text, "publish_port": 14505, "aes": "secret", "sig": "x"}
+}
+
+func plain(ret any) answerer {
+	return func(request) any { return map[string]any{"enc": "clear", "load": map[string]any{"ret": ret}} }
+}
+
 func TestRehearsalVerdicts(t *testing.T) {
 	finger := publicKey{usual.text, &usual.PublicKey}.finger("md5")
 	fips := func(r request) any {
@@ -137,11 +146,17 @@ func TestRehearsalVerdicts(t *testing.T) {
 		"replayed": {
 			Identity{}, usual.text, signs(usual, map[string]any{"ret": true, "nonce": "old"}), KeyUnknown, TrustUnknown,
 		},
-		"old minion, old master": {Identity{SaltVersion: "3006.11"}, usual.text, before3, KeyAccepted, Trusted},
-		"old minion, new master": {Identity{SaltVersion: "3006.11"}, usual.text, from3, KeyBadProtocol, TrustUnknown},
-		"new minion, old master": {Identity{SaltVersion: "3006.12"}, usual.text, before3, KeyBadProtocol, TrustUnknown},
-		"new minion, new master": {Identity{SaltVersion: "3006.12"}, usual.text, from3, KeyAccepted, Trusted},
-		"any minion, old master": {Identity{}, usual.text, before3, KeyAccepted, Trusted},
+		"old minion, old master":   {Identity{SaltVersion: "3006.11"}, usual.text, before3, KeyAccepted, Trusted},
+		"old minion, new master":   {Identity{SaltVersion: "3006.11"}, usual.text, from3, KeyBadProtocol, TrustUnknown},
+		"new minion, old master":   {Identity{SaltVersion: "3006.12"}, usual.text, before3, KeyBadProtocol, TrustUnknown},
+		"new minion, new master":   {Identity{SaltVersion: "3006.12"}, usual.text, from3, KeyAccepted, Trusted},
+		"any minion, old master":   {Identity{}, usual.text, before3, KeyAccepted, Trusted},
+		"protocol 1 at both ends":  {Identity{SaltVersion: "3003"}, usual.text, unsigned, KeyAccepted, Trusted},
+		"protocol 1, another key":  {Identity{SaltVersion: "3003"}, foreign.text, unsigned, KeyAccepted, KeyDiffers},
+		"protocol 1, pending":      {Identity{SaltVersion: "3003"}, usual.text, plain(true), KeyPending, TrustUnknown},
+		"protocol 1, rejected":     {Identity{SaltVersion: "3003"}, usual.text, plain(false), KeyRejected, TrustUnknown},
+		"protocol 1, full":         {Identity{SaltVersion: "3003"}, usual.text, plain("full"), KeyFull, TrustUnknown},
+		"protocol 2, older master": {Identity{SaltVersion: "3003.4"}, usual.text, unsigned, KeyBadProtocol, TrustUnknown},
 		"bad load": {
 			Identity{}, usual.text, func(request) any { return "bad load" }, KeyUnknown, TrustUnknown,
 		},

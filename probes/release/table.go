@@ -15,10 +15,11 @@ type row struct {
 
 // What all releases of a series have.
 const (
-	before3006 = StartsAliveJobUnasked | TriesOnce | ReadsBareFrames | LacksAlgorithms | SendsKeyAsIs
-	in3006     = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries
-	in3007     = StartsAliveJobUnasked | DropsJobsWithPillar
-	in3008     = DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3 | mindsResources
+	before3006 = StartsAliveJobUnasked | TriesOnce | ReadsBareFrames | LacksAlgorithms | SendsKeyAsIs |
+		TakesAnyCertificate
+	in3006 = StartsAliveJobUnasked | TriesOnce | ExitsAfterTries | TakesAnyCertificate
+	in3007 = StartsAliveJobUnasked | DropsJobsWithPillar
+	in3008 = DropsJobsWithPillar | NoticesClose | RunsNewJobsAtOnce | SpeaksProtocol3 | mindsResources
 
 	mindsResources = KeepsSpareFiles | RemovesJobFiles
 	// Later releases of each series got rid of these two together.

@@ -22,6 +22,8 @@ const (
 	ComparesKeyAsIs
 	// LacksAlgorithms ignores encryption_algorithm and signing_algorithm.
 	LacksAlgorithms
+	// TakesAnyCertificate verifies a master over TLS only where cert_reqs says so.
+	TakesAnyCertificate
 	// SpeaksProtocol1 sends no version and no nonce, and gets an answer that is not signed. It and SpeaksProtocol2 are
 	// refused by masters with minimum_auth_version 3. SpeaksProtocol3 needs a session key.
 	SpeaksProtocol1

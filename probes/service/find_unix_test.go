@@ -143,7 +143,8 @@ func TestInitScript(t *testing.T) {
 	child, _ := os.StartProcess("/bin/sh", []string{"sh", "-c", ":"}, &os.ProcAttr{})
 	defer func() { _, _ = child.Wait() }()
 	for minion, want := range map[Minion]string{
-		minionOf(0, 0, usualDir): "service salt-minion restart", minionOf(0, 0, "/srv/a"): "", {child.Pid, 0, usualDir}: "",
+		minionOf(0, 0, usualDir): "service salt-minion restart", minionOf(0, 0, "/srv/a"): "",
+		minionOf(child.Pid, 0, usualDir): "",
 	} {
 		s, err := findScriptIn(t.Context(), minion, []script{{"OpenRC", "rc-service", path}, {"init", "service", path}})
 		wantService(t, minion.ConfigDir, s, err, want)

@@ -32,7 +32,7 @@ type Entry struct {
 
 // Name returns the minion's id, or its host while that is not known.
 func (e *Entry) Name() string {
-	if e.Snapshot.Kind == "syndic" { // It has the id of the minion beside it.
+	if e.Snapshot.Kind == link.KindSyndic { // It has the id of the minion beside it.
 		return e.Snapshot.ID + " (syndic)"
 	}
 	return cmp.Or(e.Snapshot.ID, e.Snapshot.Host)

@@ -65,7 +65,8 @@ func SavedLog(
 // Is tells whether the config names this log, in the same format.
 func (l *Log) Is(c config.Link) bool {
 	own := l.Config.Link
-	return own.LogFile == c.LogFile && own.LogFormat == c.LogFormat && own.LogDateFormat == c.LogDateFormat
+	return own.LogFile == c.LogFile && own.LogFormat == c.LogFormat && own.LogDateFormat == c.LogDateFormat &&
+		own.LogWriter == c.LogWriter
 }
 
 // findInput picks the log file or, for the packaged service where that is no file, the journal.
@@ -97,6 +98,9 @@ func (l *Log) Poll(ctx context.Context, mu sync.Locker) {
 		return
 	}
 	notes, err := l.input.Poll(ctx, func(e saltlog.Entry) {
+		if own := l.Config.Link; own.SharedLog && (e.PID == 0 || e.PID != own.LogWriter) {
+			return
+		}
 		if e.At.IsZero() && l.Polled {
 			// A line with no time, caught as it is written, can be given one.
 			e.At = time.Now().Round(0)
@@ -117,6 +121,10 @@ func (l *Log) Poll(ctx context.Context, mu sync.Locker) {
 
 func (l *Log) Notes() []string {
 	notes := slices.Clone(l.notes)
+	if l.Config.Link.SharedLog {
+		notes = append(notes, "The proxies share one log, so only the lines of this one's running daemon are read. "+
+			"To read all, give it a log_file in "+l.Config.Key()+".")
+	}
 	if l.untimed {
 		notes = append(notes, "Some log lines have no date and time that can be read without the minion's config, "+
 			"so their events have none.")
