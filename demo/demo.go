@@ -27,6 +27,7 @@ const MaxMinions = 2000
 const (
 	faultSpacing   = 7 // in a fleet, the first minion and every seventh after it have the scenario's fault
 	startingAtOnce = 8
+	leastFleet     = 12
 	fleetPerStep   = 100
 )
 
@@ -101,6 +102,9 @@ func Start(ctx context.Context, spec Spec) (*Demo, error) {
 	scenario, err := spec.scenario()
 	if err != nil {
 		return nil, err
+	}
+	if scenario.FromMaster {
+		spec.Minions = max(spec.Minions, leastFleet)
 	}
 	d := &Demo{Scenario: scenario, Minions: make([]*Minion, cmp.Or(spec.Minions, 1))}
 	if d.Dir, d.held, err = makeDir(); err != nil {

@@ -12,6 +12,8 @@ type Scenario struct {
 	Summary string
 	// Try says what to do in the console, in a line that fits 80 columns.
 	Try string
+	// FromMaster opens the console on the view from the masters. Such a scenario has a dozen minions at least.
+	FromMaster bool
 
 	wrongEnd, needsLinux bool
 	options              Options
@@ -53,6 +55,11 @@ func Scenarios() []Scenario {
 			Name: "pending-key", Summary: "the second master has not accepted the key; a failover is refused",
 			Try:     "All looks well, but a failover would strand this minion. Try f, or d.",
 			prepare: func(d *Demo, m *Minion) { d.Masters[1].SetKey(m.ID, Pending) },
+		},
+		{
+			Name: "fleet", Summary: "some minions do not answer their master; find out why, and fix a whole group",
+			Try:  "d says why some do not answer. x fixes a group, and enter opens one.",
+			play: breakSome, FromMaster: true, needsLinux: true,
 		},
 	}
 }

@@ -55,7 +55,8 @@ func TestEachProxyIsAMinion(t *testing.T) {
 		own := func(proxy *lab.Minion) string { return filepath.Join(host.ConfigDir, "proxy.d", proxy.ID) }
 		starts := other.Starts()
 		wantUsable(t, l, first, only(host, own(first)))
-		if past := only(host, own(other))("history"); other.Starts() != starts || strings.Contains(past.Stdout, "failback") {
+		if past := only(host, own(other))("history"); other.Starts() != starts ||
+			strings.Contains(past.Stdout, "failback") {
 			t.Errorf("the other proxy was moved too, or shares the history: %v", past)
 		}
 

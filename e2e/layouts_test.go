@@ -46,7 +46,8 @@ var layouts = []layout{
 		line:   "/usr/bin/env SALT_MINION_CONFIG=/srv/web.conf /usr/bin/salt-minion --log-file /srv/web.log"},
 	{name: "moved by _syspaths.py, as in SUSE's bundle", dir: "/etc/venv-salt-minion",
 		line: "/usr/lib/venv-salt-minion/bin/python.original /usr/bin/venv-salt-minion",
-		script: `name=venv-salt-minion; mkdir /etc/$name; mount --bind "$CONFIG" /etc/$name; cp -a "$VENV" /usr/lib/$name
+		script: `name=venv-salt-minion; mkdir /etc/$name; mount --bind "$CONFIG" /etc/$name
+			cp -a "$VENV" /usr/lib/$name
 		cp -P /usr/lib/$name/bin/python3 /usr/lib/$name/bin/python.original; cp "$VENV/bin/salt-minion" /usr/bin/$name
 		printf "CONFIG_DIR = '/etc/$name'\nSOCK_DIR = '/run/$name'\nCACHE_DIR = '/var/cache/$name'\n" \
 			>"$(echo /usr/lib/$name/lib/python3*/site-packages/salt)/_syspaths.py"`},
@@ -61,7 +62,8 @@ func TestPackagedLayoutsInAContainer(t *testing.T) {
 				lab.Venv(t, c.name)
 			}
 			options := lab.Options{"root_dir": nil, "user": c.options["user"], "log_level_logfile": "info"}
-			l := startWith(t, lab.Spec{}, lab.MinionSpec{Service: true, FirstRun: true, Stopped: true, Options: options})
+			l := startWith(t, lab.Spec{},
+				lab.MinionSpec{Service: true, FirstRun: true, Stopped: true, Options: options})
 			minion := l.Minion
 			minion.Host.Run("env", "VENV="+lab.Venv(t, lab.Newest), "CONFIG="+minion.ConfigDir, "sh", "-ec", c.script)
 			minion.Line, minion.PIDFile = strings.Fields(c.line), minion.Host.Path("/run/salt-minion.pid")
@@ -102,7 +104,9 @@ func TestOtherWaysToRunAMinion(t *testing.T) {
 		l := lab.Start(t, spec)
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
 		restart := []string{"restart", "--yes", "--accept", "restart", "-c", minion.ConfigDir}
-		l.Step(t, "by hand", func(t *testing.T) { wantWords(t, wantRefusal(t, minion, m1, restart...).Message, "service") })
+		l.Step(t, "by hand", func(t *testing.T) {
+			wantWords(t, wantRefusal(t, minion, m1, restart...).Message, "service")
+		})
 		l.Step(t, "in another network namespace", func(t *testing.T) {
 			outside := l.Outside().Command(l.Binary(), "check", "--json", "-c", minion.ConfigDir,
 				"--state-dir", minion.StateDir)

@@ -91,6 +91,10 @@ func TestConfigIsReadAsSaltReadsIt(t *testing.T) {
 			dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 				return ours[dir].Problem == nil && ours[dir].Link.ID == ""
 			})
+			// On Linux, 3008.6 turns the backslashes of a Windows path into slashes. No such daemon exists.
+			dirs = slices.DeleteFunc(dirs, func(dir string) bool {
+				return release == lab.Newest && strings.HasPrefix(filepath.Base(dir), "windows-paths")
+			})
 			answers, known := askLoader(t, release, dirs)
 			for _, dir := range dirs {
 				compareLoaders(t, ours[dir], answers[dir])

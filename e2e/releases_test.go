@@ -114,7 +114,8 @@ func wantUpgradeNoticed(t *testing.T, l *lab.Lab, keepTimes bool) {
 	const script = `set -e; cd "$0"/lib/python3*/site-packages
 		rm salt/_version.txt; echo 3006.29 >salt/_version.txt; mv salt-3006.9.dist-info salt-3006.29.dist-info
 		$1 salt-3006.29.dist-info`
-	minion.Host.Run("sh", "-c", script, filepath.Join(minion.Root, "venv"), map[bool]string{true: ":", false: "touch"}[keepTimes])
+	minion.Host.Run("sh", "-c", script, filepath.Join(minion.Root, "venv"),
+		map[bool]string{true: ":", false: "touch"}[keepTimes])
 	m1.WaitPing(minion)
 	v := deepCheck(t, minion).wantAttached(t, m1).wantNo(t, "minion-unresponsive")
 	if v.wantCause(t, "restart-pending", "warning").wantWords(t, "3006.29"); v.SaltVersion != "" {

@@ -30,7 +30,8 @@ func TestASyndicIsShownAndNotMoved(t *testing.T) {
 
 		m1.Drop()
 		wantDeaf(t, m1, minion)
-		onlyVerdict(t, only(minion, name)("check", "--json")).wantCause(t, "master-unreachable", "warning").wantMaster(t, m1)
+		onlyVerdict(t, only(minion, name)("check", "--json")).wantCause(t, "master-unreachable",
+			"warning").wantMaster(t, m1)
 		m1.Undrop()
 		syndic.Kill()
 		wantKinds(t, minion.Saltlink("check", "--json"), "web01 ok", "syndic web01 critical")

@@ -8,6 +8,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/backend/link"
 	"saltlink/backend/masterview"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
@@ -37,13 +38,19 @@ type console struct {
 	minion  *minion.Screen
 	master  *masterscreen.Screen
 	dialogs []widget.Dialog
+	// onMaster tells that the master's screen is home, and looking that it has begun to look.
+	onMaster, looking bool
+	// parked is the screen of this host's minion while the master's is shown.
+	parked *minion.Screen
+	// reached holds the minions that were opened from the master's screen, by id.
+	reached map[string]*feed.Entry
 
 	window draw.Size
 	theme  int
 	notice draw.Line
 	// frozenAt is zero while the screen goes on, and held is the news that came since.
 	frozenAt time.Time
-	held     tea.Msg
+	held     []tea.Msg
 }
 
 func newConsole(ctx context.Context, options Options, now func() time.Time, terminal io.Writer) *console {
@@ -52,14 +59,15 @@ func newConsole(ctx context.Context, options Options, now func() time.Time, term
 	c.notice = draw.Accent(options.Greeting)
 	c.fleet = fleet.New(ctx, options.Hosts, &c.runner, c.enter)
 	if options.Master != nil {
-		c.master = masterscreen.New(ctx, *options.Master)
+		c.master = masterscreen.New(ctx, *options.Master, masterscreen.Console{Runner: &c.runner, Enter: c.reach})
+		c.onMaster, c.reached = len(options.Hosts) == 0, map[string]*feed.Entry{}
 	}
 	return c
 }
 
 func (c *console) Init() tea.Cmd {
-	if c.master != nil {
-		return tea.Batch(c.master.Init(), c.tick())
+	if c.looking = c.onMaster; c.onMaster {
+		return tea.Batch(c.master.Init(), c.feed.Next(c.ctx), c.tick())
 	}
 	return tea.Batch(c.feed.List(c.ctx, c.options.Hosts), c.feed.Next(c.ctx), c.tick())
 }
@@ -96,7 +104,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (c *console) listed(listed feed.Listed) tea.Cmd {
 	cmd := tea.Batch(c.broadcast(feed.Batch(listed)), c.feed.Watch(c.ctx, listed), c.feed.NextListed(c.ctx))
-	if len(c.options.Hosts) == 1 && len(listed) == 1 {
+	if len(c.options.Hosts) == 1 && len(listed) == 1 && !c.onMaster {
 		return tea.Batch(cmd, c.enter(listed[0]).Cmd)
 	}
 	return cmd
@@ -104,28 +112,64 @@ func (c *console) listed(listed feed.Listed) tea.Cmd {
 
 // receive passes news on and asks for the next. A frozen console holds it and stops asking.
 func (c *console) receive(news tea.Msg) tea.Cmd {
-	switch {
-	case !c.frozenAt.IsZero():
-		c.held = news
+	if !c.frozenAt.IsZero() {
+		c.held = append(c.held, news)
 		return nil
-	case c.master != nil:
-		return c.broadcast(news)
-	default:
-		return tea.Batch(c.broadcast(news), c.feed.Next(c.ctx))
 	}
+	batch, ofMinions := news.(feed.Batch)
+	if !ofMinions {
+		return c.broadcast(news)
+	}
+	for _, entry := range batch {
+		if entry.Key.Host == feed.OfMaster {
+			c.reached[entry.Snapshot.ID] = entry
+		}
+	}
+	return tea.Batch(c.broadcast(news), c.feed.Next(c.ctx))
+}
+
+// reach opens a minion of the master. Its watch goes on behind the master's screen, which so learns of a cure.
+func (c *console) reach(id string, own link.Minion) widget.Effect {
+	var watch tea.Cmd
+	if c.reached[id] == nil {
+		c.reached[id] = &feed.Entry{
+			Key: feed.Key{Host: feed.OfMaster, Minion: len(c.reached)}, Minion: own,
+			Snapshot: link.Snapshot{ID: id, Host: id, Status: link.StatusUnknown},
+		}
+		watch = c.feed.Watch(c.ctx, []*feed.Entry{c.reached[id]})
+	}
+	effect := c.enter(c.reached[id])
+	effect.Cmd = tea.Batch(effect.Cmd, watch)
+	return effect
+}
+
+// hasBoth tells that this host has a master and a minion.
+func (c *console) hasBoth() bool { return c.master != nil && len(c.options.Hosts) > 0 }
+
+// changeSides goes from this host's minion to its master, or back.
+func (c *console) changeSides() tea.Cmd {
+	if c.onMaster = !c.onMaster; !c.onMaster {
+		c.minion, c.parked = c.parked, nil
+		return nil
+	}
+	if c.minion, c.parked = nil, c.minion; c.looking {
+		return nil
+	}
+	c.looking = true
+	return c.master.Init()
 }
 
 func (c *console) enter(entry *feed.Entry) widget.Effect {
 	c.feed.Focus(&entry.Key)
 	c.minion = minion.New(c.ctx, entry, minion.Options{
-		Runner: &c.runner, SaveReport: c.options.SaveReport, InFleet: c.fleet.Len() > 1, Now: c.now,
+		Runner: &c.runner, SaveReport: c.options.SaveReport, InFleet: c.fleet.Len() > 1 || c.onMaster, Now: c.now,
 	})
 	return c.minion.Update(feed.Batch{})
 }
 
 // home is the screen that the console opens on, and that goes on behind a minion's.
 func (c *console) home() widget.Screen {
-	if c.master != nil {
+	if c.onMaster {
 		return c.master
 	}
 	return c.fleet
@@ -146,9 +190,14 @@ func (c *console) top() widget.Part {
 }
 
 func (c *console) broadcast(msg tea.Msg) tea.Cmd {
-	cmds := []tea.Cmd{c.apply(c.home().Update(msg))}
-	if c.minion != nil {
-		cmds = append(cmds, c.apply(c.minion.Update(msg)))
+	cmds := []tea.Cmd{c.apply(c.fleet.Update(msg))}
+	if c.looking {
+		cmds = append(cmds, c.apply(c.master.Update(msg)))
+	}
+	for _, screen := range []*minion.Screen{c.minion, c.parked} {
+		if screen != nil {
+			cmds = append(cmds, c.apply(screen.Update(msg)))
+		}
 	}
 	for _, dialog := range c.dialogs {
 		cmds = append(cmds, c.apply(dialog.Update(msg)))

@@ -26,7 +26,7 @@ func (c *console) lines() []draw.Line {
 	width, now := c.window.Width, c.now()
 	if c.cramped() {
 		instead := "run saltlink check"
-		if c.master != nil {
+		if c.onMaster {
 			instead = "add --for 10s"
 		}
 		text := fmt.Sprintf("The window is %dx%d, and saltlink needs %dx%d. Enlarge it, or press q and %s.",
@@ -43,7 +43,12 @@ func (c *console) lines() []draw.Line {
 		body = draw.Overlay(body, dialog.View(area), area)
 	}
 	// The keys come last, since only a dialog that has been laid out knows whether it scrolls.
-	foot := keysLine(c.top().Hints(), len(c.dialogs) == 0 && !c.top().Typing(), width)
+	hints := c.top().Hints()
+	if c.hasBoth() && len(c.dialogs) == 0 && !c.top().Typing() {
+		other := map[bool]string{true: "minion", false: "master"}[c.onMaster]
+		hints = slices.Insert(hints, 0, widget.Hint{Key: keys.Master.As(other)})
+	}
+	foot := keysLine(hints, len(c.dialogs) == 0 && !c.top().Typing(), width)
 	return slices.Concat([]draw.Line{c.title()}, draw.Fill(body, area.Height), status, []draw.Line{foot})
 }
 

@@ -13,7 +13,7 @@ import (
 func (c *console) helpPage() *widget.Page {
 	const keyWidth = 16
 	hints, groups, terms := c.screen().Hints(), keys.Groups(), legend
-	if c.master != nil {
+	if c.onMaster && c.minion == nil {
 		groups, terms = masterKeys, nil
 	}
 	return &widget.Page{Title: "Keys", Body: func(width int) []draw.Line {
@@ -33,7 +33,11 @@ func (c *console) helpPage() *widget.Page {
 var masterKeys = []keys.Group{
 	{Title: "Look", Bindings: []keys.Binding{
 		{Binding: keys.Check.Binding, Does: "Ping every minion"},
-		{Binding: keys.Open.Binding, Does: "Show the selected minion, and all sockets, keys and notes"},
+		{Binding: keys.Deep.Binding, Does: "Ping, and ask the host of each minion that does not answer why"},
+		{Binding: keys.Cure.Binding, Does: "Fix the selected minion, and all with the same cause"},
+		{Binding: keys.Open.Binding, Does: "Open a missing minion's own screen, over ssh"},
+		{Binding: keys.Next.Binding, Does: "Show the masters' findings, and all sockets, keys and notes"},
+		keys.Master,
 		{Binding: keys.Filter.Binding, Does: "Filter the minions"},
 		keys.Faults,
 		{Binding: keys.Back.Binding, Does: "Close, or show all minions"},

@@ -7,6 +7,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/draw"
@@ -55,7 +56,7 @@ func (c *console) press(pressed tea.KeyMsg) tea.Cmd {
 
 func (c *console) suspend() tea.Cmd {
 	switch {
-	case c.master != nil: // A stopped process cannot drain the master's bus.
+	case c.looking: // A stopped process cannot drain the master's bus.
 		c.notice = draw.Warning("The view from a master cannot be suspended.")
 	case !c.suspends:
 		c.notice = draw.Warning("There is no shell with job control to go back to.")
@@ -89,6 +90,8 @@ func (c *console) command(pressed tea.KeyMsg) tea.Cmd {
 	switch {
 	case keys.Help.Is(pressed):
 		return c.apply(widget.Effect{Open: c.helpPage()})
+	case keys.Master.Is(pressed) && c.hasBoth():
+		return c.changeSides()
 	case keys.Theme.Is(pressed):
 		c.theme = (c.theme + 1) % len(c.options.Themes)
 		c.notice = draw.Plain("Theme: " + c.options.Themes[c.theme].Name)
@@ -109,10 +112,8 @@ func (c *console) command(pressed tea.KeyMsg) tea.Cmd {
 
 func (c *console) thaw() tea.Cmd {
 	held := c.held
-	if c.frozenAt, c.held = (time.Time{}), nil; held == nil {
-		return nil
-	}
-	return c.receive(held)
+	c.frozenAt, c.held = time.Time{}, nil
+	return tea.Batch(list.Map(held, c.receive)...)
 }
 
 // copyText asks the terminal to put text on the clipboard (OSC 52), which works over ssh too. It gets no answer.

@@ -26,7 +26,7 @@ type Master = masterscreen.Master
 // Options says what the console shows, and how.
 type Options struct {
 	Hosts []link.Host
-	// Master, where set, is shown in place of the hosts.
+	// Master, where set, is shown if there are no Hosts, and else on a key.
 	Master *Master
 	// Themes holds at least one. The console starts with the first, and a key goes through them.
 	Themes []themes.Theme

@@ -55,7 +55,7 @@ func (s situation) obstacle(action link.Action, isReadOnly bool) *link.Refusal {
 		}
 	}
 	if s.IsSyndic() {
-		return refuse("This is a syndic. It has a link to each of its masters, and no event bus to move or verify it by.",
+		return refuse("This is a syndic. It is connected to each of its masters, and has no event bus to move it by.",
 			"Restart salt-syndic with its service manager.")
 	}
 	if action == link.Restart || action == link.Fix {

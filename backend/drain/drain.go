@@ -12,7 +12,7 @@ import (
 )
 
 // atOnce bounds the minions in one rehearsing job. Each rehearsal costs every master a sign-in.
-const atOnce = 100
+const atOnce = 200
 
 // Minion is one that is reached through this master's own jobs, so that a return shows it to be on this master.
 type Minion interface {

@@ -87,8 +87,8 @@ func TestBatchesRunApartAndRefusalsTakeNoPlace(t *testing.T) {
 			time.Since(start) != 23*time.Second {
 			t.Errorf("%s after %v: %v", got, time.Since(start), results)
 		}
-		if got := strings.Join(words,
-			"; "); got != "Batch 1 of 3; Pausing for 10 s; Batch 2 of 3; Pausing for 10 s; Batch 3 of 3" {
+		if got := strings.Join(words, "; "); got != "Batch 1 of 3; Pausing for 10 s; "+
+			"Batch 2 of 3: 2 done, about 12 s left; Pausing for 10 s; Batch 3 of 3: 4 done, about 1 s left" {
 			t.Error(got)
 		}
 	})

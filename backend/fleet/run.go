@@ -20,6 +20,8 @@ const recordGrace = 3 * time.Second
 type Pace struct {
 	// Batch is how many minions act side by side. Less than one means one.
 	Batch int
+	// First, where set, is the size of the first batch, so that a mistake hits few.
+	First int
 	// Pause is the rest between batches, in which a master deals with the start events of the last.
 	Pause time.Duration
 }
@@ -38,12 +40,23 @@ func (p Pace) For(minions int) Pace {
 // Describe says how that many minions will be gone through.
 func (p Pace) Describe(minions int) string {
 	size := max(1, p.Batch)
+	if p.First > 0 && p.First < min(size, minions) {
+		return fmt.Sprintf("%d minions: first %d, then batches of %d, %s apart, "+
+			"stopping after the first batch in which one goes wrong.", minions, p.First, size, link.Span(p.Pause))
+	}
 	if minions <= size {
 		return link.Count(minions, "minion", "minions") + " in one batch."
 	}
 	return fmt.Sprintf("%d minions in %d batches of %d, %s apart, "+
 		"stopping after the first batch in which one goes wrong.", minions, (minions+size-1)/size, size,
 		link.Span(p.Pause))
+}
+
+func (p Pace) split(members []int) (batches [][]int) {
+	if first := min(p.First, p.Batch, len(members)); first > 0 {
+		batches, members = [][]int{members[:first]}, members[first:]
+	}
+	return slices.AppendSeq(batches, slices.Chunk(members, max(1, p.Batch)))
 }
 
 // Progress is news of a run: a step, a result, or with neither a word on the whole.
@@ -82,7 +95,7 @@ func (p Plan) Run(ctx context.Context, consent link.Consent, pace Pace, progress
 	}
 	var recording sync.WaitGroup
 	recording.Go(func() { r.record(ctx, refused) }) // The others need not wait for it.
-	r.batches(ctx, slices.Collect(slices.Chunk(going, max(1, pace.Batch))), pace.Pause)
+	r.batches(ctx, pace.split(going), pace.Pause)
 	recording.Wait()
 	return r.results
 }
@@ -97,6 +110,7 @@ func (r *run) record(ctx context.Context, refused []int) {
 
 func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration) {
 	var stopped string
+	began, done := time.Now(), 0
 	for number, batch := range batches {
 		if stopped == "" && number > 0 && pause > 0 && ctx.Err() == nil {
 			r.tell(Progress{Member: Whole, Text: "Pausing for " + link.Span(pause)})
@@ -112,10 +126,21 @@ func (r *run) batches(ctx context.Context, batches [][]int, pause time.Duration)
 			continue
 		}
 		if len(batches) > 1 {
-			r.tell(Progress{Member: Whole, Text: fmt.Sprintf("Batch %d of %d", number+1, len(batches))})
+			r.tell(Progress{Member: Whole, Text: batchNews(number, len(batches), done, time.Since(began), pause)})
 		}
+		done += len(batch)
 		stopped = mishap(r.apply(ctx, len(batch), batch))
 	}
+}
+
+// batchNews takes each batch to last as long as those before it, whatever its size.
+func batchNews(before, batches, done int, took, pause time.Duration) string {
+	text := fmt.Sprintf("Batch %d of %d", before+1, batches)
+	if before == 0 {
+		return text
+	}
+	left := max(took/time.Duration(before)*time.Duration(batches-before)-pause, time.Second)
+	return fmt.Sprintf("%s: %d done, about %s left", text, done, link.Span(left.Round(time.Second)))
 }
 
 // mishap says why no batch may follow this one, and is empty when one may.

@@ -31,7 +31,7 @@ const (
 // Code is the stable name of a kind of finding.
 type Code string
 
-// The finding codes. Package diagnose describes each.
+// The finding codes. Package diagnose describes each that a minion can have.
 const (
 	CodeHostUnreachable    Code = "host-unreachable"
 	CodeNoMinion           Code = "no-minion"
@@ -72,6 +72,9 @@ const (
 	CodeMineJobMissing     Code = "mine-job-missing"
 	CodeRestartPending     Code = "restart-pending"
 	CodeMasterless         Code = "masterless"
+	CodeMasterDown         Code = "master-down"
+	CodeEventBusStalled    Code = "event-bus-stalled"
+	CodeDuplicateID        Code = "duplicate-id"
 	CodeHeld               Code = "held"
 	CodeGuardPaused        Code = "guard-paused"
 	CodeLeftoverAliveJobs  Code = "leftover-alive-jobs"

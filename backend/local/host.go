@@ -56,7 +56,9 @@ func (h *Host) Minions(ctx context.Context) []link.Minion {
 	defer h.mu.Unlock()
 	if h.minions == nil {
 		places := observe.Discover(ctx, h.options.ConfigDirs...)
-		for _, found := range list.MapAtOnce(containersAtOnce, places, func(p observe.Place) part { return h.open(ctx, p) }) {
+		for _, found := range list.MapAtOnce(containersAtOnce, places, func(p observe.Place) part {
+			return h.open(ctx, p)
+		}) {
 			h.minions, h.names = append(h.minions, found.minions...), append(h.names, found.names...)
 			h.closers = append(h.closers, found.close)
 		}
@@ -85,7 +87,9 @@ func (h *Host) open(ctx context.Context, place observe.Place) part {
 	inside := remote.OpenContainer(place.FollowContainer(), remote.Options{
 		ConfigDirs: []string{place.ConfigDir}, StateDir: h.options.StateDir, ReadOnly: h.options.ReadOnly,
 	})
-	names := list.Map(inside.ConfigDirs(ctx), func(name string) string { return container.Root(place.Container) + name })
+	names := list.Map(inside.ConfigDirs(ctx), func(name string) string {
+		return container.Root(place.Container) + name
+	})
 	return part{inside.Minions(ctx), names, func() { _ = inside.Close() }}
 }
 
@@ -94,6 +98,15 @@ func (h *Host) open(ctx context.Context, place observe.Place) part {
 func (h *Host) ConfigDirs(ctx context.Context) []string {
 	h.Minions(ctx)
 	return slices.Clone(h.names)
+}
+
+// HasMinion tells whether one of Minions runs or is configured. A master, too, leaves a minion_id.
+func (h *Host) HasMinion(ctx context.Context) bool {
+	return slices.ContainsFunc(h.Minions(ctx), func(m link.Minion) bool {
+		seen, _ := m.Observe(ctx, link.Passive)
+		return seen.Process.Daemon != nil ||
+			slices.ContainsFunc(seen.Config.Files, func(file config.File) bool { return !file.Cached })
+	})
 }
 
 // Close ends every watch, and waits for running actions.

@@ -31,6 +31,7 @@ type facts struct {
 	// answered are known to be connected, and pinged tells that all the others were asked too.
 	answered map[string]bool
 	pinged   bool
+	drained  map[string]Drained
 }
 
 func judge(f facts) View {
@@ -42,6 +43,7 @@ func judge(f facts) View {
 	}
 	claims := f.claims()
 	minions, spare := f.place(claims)
+	f.locate(minions, claims)
 	slices.SortStableFunc(minions, func(a, b Minion) int { return rank(b) - rank(a) })
 	if f.keysErr == nil || len(minions) > 0 {
 		v.Minions = minions
@@ -59,6 +61,29 @@ func judge(f facts) View {
 	}
 	v.Notes = f.notes(v)
 	return v
+}
+
+// locate adds where each minion was last seen, and where a drain has sent one that is absent.
+func (f facts) locate(minions []Minion, claims map[netip.Addr][]string) {
+	led := map[netip.Addr]bool{}
+	for _, s := range f.service.Sockets {
+		led[s.Remote.Addr()] = true
+	}
+	for i := range minions {
+		m := &minions[i]
+		if m.LastAddress = m.Address; m.Address == nil || m.Address.IsLoopback() {
+			m.LastAddress = f.lastAddress(m.ID, claims, led)
+		}
+		if drained, was := f.drained[m.ID]; was && m.Connected == link.No && f.at.Sub(drained.At) < drainLife {
+			m.Drained = &drained
+			m.Why = "a drain sent it to " + drained.To + ", " + link.Span(f.at.Sub(drained.At).Round(time.Second)) +
+				" ago"
+		}
+	}
+}
+
+func (f facts) subscribes(s sockets.Served) bool {
+	return f.publishes(s) && s.State == sockets.Established && !dead(s)
 }
 
 func rank(m Minion) int {

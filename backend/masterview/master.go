@@ -2,9 +2,12 @@ package masterview
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -27,19 +30,31 @@ const (
 	pingFresh = 30 * time.Second
 )
 
+var errNoMaster = errors.New("there is no Salt master's config")
+
 // Options say which master to look from.
 type Options struct {
 	// ConfigDir defaults to the platform's, and Salt is the command to run instead of salt.
 	ConfigDir, Salt string
+	// StateDir keeps where drained minions went. With ReadOnly, a check publishes no job unasked.
+	StateDir string
+	ReadOnly bool
 }
 
 // Master is the Salt master on this host. It is safe for concurrent use.
 type Master struct {
 	config config.MasterConfig
 	// bound is where it listens, and empty for every address.
-	bound  []netip.Addr
-	bus    *bus.Client
-	starts starts
+	bound   []netip.Addr
+	bus     *bus.Client
+	starts  starts
+	checker checker
+	salt    saltcmd.Salt
+
+	stateDir string
+	readOnly bool
+	life     context.Context
+	end      context.CancelFunc
 
 	serving func(context.Context) (sockets.Service, error)
 	destroy func(context.Context, sockets.Served) error
@@ -49,6 +64,8 @@ type Master struct {
 	cache    known.Cache
 	answered map[string]bool
 	pinged   time.Time
+	matched  map[string]map[string]bool
+	told     map[string]netip.Addr
 }
 
 // Open reads the config, and begins to count start events.
@@ -62,7 +79,7 @@ func Open(ctx context.Context, options Options) (*Master, error) {
 		return nil, fmt.Errorf("the master's config in %s does not load: %w", loaded.Dir, loaded.Problem)
 	}
 	if _, err := known.ReadKeys(loaded.PKIDir); !loaded.Found && err != nil {
-		return nil, fmt.Errorf("there is no Salt master's config in %s; -c names another directory", loaded.Dir)
+		return nil, fmt.Errorf("%w in %s; -c names another directory", errNoMaster, loaded.Dir)
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -72,15 +89,18 @@ func Open(ctx context.Context, options Options) (*Master, error) {
 	}
 	m := &Master{
 		config: loaded, bound: bound, cache: known.Cache{Dir: loaded.CacheDir}, destroy: sockets.Destroy,
-		bus: bus.Open(bus.OfMaster(loaded), bus.Options{}),
+		bus: bus.Open(bus.OfMaster(loaded), bus.Options{}), stateDir: options.StateDir, readOnly: options.ReadOnly,
+		salt:    saltcmd.Salt{Program: options.Salt, ConfigDir: options.ConfigDir},
+		matched: map[string]map[string]bool{}, told: map[string]netip.Addr{},
 	}
+	m.life, m.end = context.WithCancel(context.Background())
 	m.serving = func(ctx context.Context) (sockets.Service, error) {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
 		return sockets.Serving(ctx, bound, uint16(loaded.PublishPort), uint16(loaded.RetPort))
 	}
 	m.ping = func(ctx context.Context) (map[string]bool, error) {
-		return saltcmd.Salt{Program: options.Salt, ConfigDir: options.ConfigDir}.Ping(ctx, saltcmd.All, pingLimit)
+		return m.salt.Ping(ctx, saltcmd.All, pingLimit)
 	}
 	go func() {
 		for event := range m.bus.Events() {
@@ -99,7 +119,23 @@ func boundTo(ctx context.Context, name string) ([]netip.Addr, error) {
 }
 
 // Close ends the subscription to the bus.
-func (m *Master) Close() { m.bus.Close() }
+func (m *Master) Close() {
+	m.end()
+	m.bus.Close()
+}
+
+// IsHere tells whether a master has run with that config directory, or the platform's, and this user may look at it.
+func IsHere(configDir string) bool {
+	loaded := config.LoadMaster(config.MasterDir(configDir))
+	_, err := os.Stat(filepath.Join(loaded.PKIDir, "minions"))
+	return loaded.Found && !loaded.Denied && err == nil
+}
+
+// distinguish publishes a job to which no two hosts give the same return.
+func (m *Master) distinguish(ctx context.Context) error {
+	job := saltcmd.Job{Target: saltcmd.All, Function: "test.random_hash", Limit: pingLimit}
+	return m.salt.Run(ctx, job, func(saltcmd.Return) {})
+}
 
 // Ping publishes test.ping to every minion, for the looks that follow.
 // That also gives each dead socket something to fail on.
@@ -115,6 +151,8 @@ func (m *Master) Ping(ctx context.Context) error {
 
 // Listen lets start events gather for a while, or until ctx ends.
 // The ping, if any, comes last, so that its answers are fresh.
+//
+// Deprecated: use the function Listen.
 func (m *Master) Listen(ctx context.Context, span time.Duration, ping bool) error {
 	if !ping {
 		wait.For(ctx, span)
@@ -144,12 +182,8 @@ func (m *Master) Absent(ctx context.Context, present map[string]bool) map[string
 // Reaches tells whether a minion that is configured with this address and request port comes to this master.
 // A port of 0 is any.
 func (m *Master) Reaches(ctx context.Context) func(netip.Addr, int) bool {
-	addresses := m.bound
-	if len(addresses) == 0 {
-		service, _ := m.serving(ctx)
-		addresses = service.Addresses
-	}
-	own := setOf(addresses)
+	service, _ := m.serving(ctx)
+	own := setOf(m.addresses(service))
 	return func(address netip.Addr, port int) bool {
 		return own[address] && !address.IsLoopback() && (port == 0 || port == m.config.RetPort)
 	}
@@ -163,13 +197,16 @@ func (m *Master) gather(ctx context.Context) facts {
 	m.mu.Lock()
 	for _, id := range f.keys.Accepted {
 		f.addresses[id] = m.cache.Addresses(id)
+		if address, told := m.told[id]; told && len(f.addresses[id]) == 0 {
+			f.addresses[id] = []netip.Addr{address}
+		}
 	}
 	if time.Since(m.pinged) < pingFresh {
 		f.answered, f.pinged = m.answered, true
 	}
 	m.mu.Unlock()
 	f.service, f.serviceErr = m.serving(ctx)
-	f.at = time.Now()
+	f.at, f.drained = time.Now(), m.Drained()
 	f.starts, f.listened = m.starts.count(f.at)
 	return f
 }

@@ -39,7 +39,7 @@ func (f facts) place(claims map[netip.Addr][]string) (minions []Minion, spare in
 		return int((b.Heard - a.Heard).Milliseconds())
 	})
 	for _, s := range byQuiet {
-		if f.publishes(s) && s.State == sockets.Established && !dead(s) {
+		if f.subscribes(s) {
 			p.free[s.Remote.Addr()] = append(p.free[s.Remote.Addr()], s)
 		}
 	}

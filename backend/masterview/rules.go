@@ -28,7 +28,14 @@ var rules = []rule{
 		has:   func(m Minion) bool { return m.Flapping == link.Yes },
 		state: "flapping", status: link.StatusCritical, one: "flapping", many: "flapping",
 	},
-	{has: func(m Minion) bool { return m.Connected == link.No }, state: "absent", status: link.StatusWarning},
+	{
+		has:   func(m Minion) bool { return m.Connected == link.No && m.Drained == nil },
+		state: "absent", status: link.StatusWarning,
+	},
+	{
+		has:   func(m Minion) bool { return m.Drained != nil },
+		state: "drained", status: link.StatusOK, one: "drained to another master", many: "drained to another master",
+	},
 	{cases: func(v View) int { return len(v.Pending) }, one: "key pending", many: "keys pending"},
 	{cases: func(v View) int { return len(v.Dead) }, one: "dead socket", many: "dead sockets"},
 }

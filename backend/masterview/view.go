@@ -3,6 +3,7 @@
 package masterview
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -35,6 +36,8 @@ type View struct {
 	// Unexplained counts the publish sockets that belong to no minion in particular.
 	Unexplained *int     `json:"unexplained_sockets"`
 	Notes       []string `json:"notes"`
+	// Masters has the health of each that the view is from.
+	Masters []Health `json:"masters,omitempty"`
 }
 
 // Minion is one accepted minion.
@@ -52,6 +55,11 @@ type Minion struct {
 	Starts    *int        `json:"starts"`
 	PerMinute *float64    `json:"starts_per_minute"`
 	Flapping  link.Answer `json:"flapping"`
+	// On names the masters that have it, in a view from several.
+	On []string `json:"on,omitempty"`
+	// LastAddress is where its host is looked for.
+	LastAddress *netip.Addr `json:"last_address"`
+	Drained     *Drained    `json:"drained,omitempty"`
 }
 
 // Socket is one of the master's connections.
@@ -71,7 +79,7 @@ type Socket struct {
 func (m Minion) State() (string, link.Status) {
 	state, status := "connected", link.StatusOK
 	for _, r := range rules {
-		if r.has != nil && r.has(m) && r.status.Rank() > status.Rank() {
+		if r.has != nil && r.has(m) && r.status.Rank() >= status.Rank() {
 			state, status = r.state, r.status
 		}
 	}
@@ -86,12 +94,12 @@ func (m Minion) Rate() string {
 	return fmt.Sprintf("%.1f", *m.PerMinute)
 }
 
-// Place writes the address, or a dash.
+// Place writes its address or its last, or a dash.
 func (m Minion) Place() string {
-	if m.Address == nil {
-		return "-"
+	if address := cmp.Or(m.Address, m.LastAddress); address != nil {
+		return address.String()
 	}
-	return m.Address.String()
+	return "-"
 }
 
 func (s Socket) String() string {
@@ -108,12 +116,13 @@ func (s Socket) String() string {
 
 // Summary is the view in one line.
 func (v View) Summary() string {
+	if v.Running == link.No && len(v.Masters) > 1 {
+		return "No master is running."
+	}
 	if v.Running == link.No {
 		return fmt.Sprintf("The master is not running: nothing listens on port %d.", v.PublishPort)
 	}
-	connected := list.Where(v.Minions, func(m Minion) bool { return m.Connected == link.Yes })
-	accepted := link.Count(len(v.Minions), "accepted minion", "accepted minions")
-	text := fmt.Sprintf("%d of %s connected", len(connected), accepted)
+	text := connectedOf(v.count(link.Yes), len(v.Minions))
 	if v.Minions == nil {
 		text = "The accepted minions are not known"
 	}
@@ -123,4 +132,12 @@ func (v View) Summary() string {
 		}
 	}
 	return text + "."
+}
+
+func (v View) count(connected link.Answer) int {
+	return len(list.Where(v.Minions, func(m Minion) bool { return m.Connected == connected }))
+}
+
+func connectedOf(connected, accepted int) string {
+	return fmt.Sprintf("%d of %s connected", connected, link.Count(accepted, "accepted minion", "accepted minions"))
 }

@@ -24,6 +24,8 @@ type host struct {
 	target Target
 	// container is nil for a host that ssh leads to.
 	container *Container
+	// master is set where the host is opened for its master.
+	master bool
 	// habits belong to the attempt under way, and are read after it.
 	habits
 	life   context.Context
@@ -115,6 +117,16 @@ func (h *host) session(ctx context.Context) (*session, error) {
 	return s, err
 }
 
+// sessionAgain also tries anew after a failed attempt, once that is old enough. It is for a caller that polls.
+func (h *host) sessionAgain(ctx context.Context) (*session, error) {
+	latest := h.after(nil)
+	if isClosed(latest.done) && latest.err != nil && time.Since(latest.started) > h.Timeout+latest.backoff() {
+		h.after(latest)
+		return nil, latest.err
+	}
+	return h.session(ctx)
+}
+
 func (h *host) connect(first bool) (*session, error) {
 	defer h.status.Store(nil)
 	l := &launch{host: h, progress: func(text string) {
@@ -135,7 +147,7 @@ func (h *host) connect(first bool) (*session, error) {
 	s := newSession(l.conn, h.Timeout)
 	opening := call{Question: dispatch.Question{Op: opOpen}, Setup: Setup{
 		ConfigDirs: h.dirs, StateDir: h.StateDir, ReadOnly: h.ReadOnly, Silence: silenceFactor * h.Timeout,
-		Root: l.root,
+		Root: l.root, Master: h.master,
 	}}
 	var dirs []string
 	err := s.ask(h.life, opening, func(frame reply) { dirs = frame.ConfigDirs })

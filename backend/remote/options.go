@@ -50,14 +50,17 @@ type shared struct {
 }
 
 // Open returns the hosts. Each connects when its minions are first asked for.
-func Open(targets []Target, options Options) []link.Host {
+func Open(targets []Target, options Options) []link.Host { return list.Map(targets, Opener(options)) }
+
+// Opener returns a function that opens one more host. Its hosts share the limits on logins and uploads.
+func Opener(options Options) func(Target) link.Host {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	if len(options.SSH) == 0 {
 		options.SSH = []string{"ssh"}
 	}
 	// An sshd drops logins at random from the tenth on, and a jump host sees them all.
 	all := &shared{Options: options, logins: newGate(8, 2*time.Second), uploads: newGate(4, 20*time.Second)}
-	return list.Map(targets, func(target Target) link.Host { return newHost(target, all) })
+	return func(target Target) link.Host { return newHost(target, all) }
 }
 
 // gate lets a few hosts in at a time. One that is slow loses its place to the next, and goes on without it.

@@ -18,6 +18,7 @@ import (
 
 	"saltlink/backend/internal/dispatch"
 	"saltlink/backend/link"
+	"saltlink/backend/masterview"
 )
 
 // Protocol names what this build speaks. Its number changes when a build that speaks the old one would misunderstand
@@ -42,13 +43,16 @@ type call struct {
 	dispatch.Question
 	dispatch.Order
 	// Minion is a place in the list that the open call returned.
-	Minion int   `json:"minion,omitempty"`
-	Setup  Setup `json:"setup,omitzero"`
+	Minion   int                 `json:"minion,omitempty"`
+	Setup    Setup               `json:"setup,omitzero"`
+	OfMaster masterview.Question `json:"of_master,omitzero"`
 }
 
 // Setup is the first call of a session. What the operator typed travels here, and never through a shell.
 type Setup struct {
 	ConfigDirs []string `json:"config_dirs,omitempty"`
+	// Master opens the host's master, and not its minions.
+	Master bool `json:"master,omitempty"`
 	// Root is set in a container, and is where its host sees its files.
 	Root     string `json:"root,omitempty"`
 	StateDir string `json:"state_dir,omitempty"`
@@ -66,6 +70,9 @@ type reply struct {
 	ConfigDirs []string     `json:"config_dirs,omitempty"`
 	Update     *link.Update `json:"update,omitempty"`
 	Step       *link.Step   `json:"step,omitempty"`
+	// Accepted is a page of the minions of a View, which comes last.
+	Accepted []masterview.Minion `json:"accepted,omitempty"`
+	View     *masterview.View    `json:"view,omitempty"`
 	// Its History comes in pages, whose lists add up.
 	dispatch.Answer
 }

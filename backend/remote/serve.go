@@ -180,6 +180,9 @@ func (s *server) perform(ctx context.Context, c call) (reply, error) {
 	if c.Op == opOpen {
 		return reply{ConfigDirs: s.host.ConfigDirs(ctx)}, nil
 	}
+	if c.Op == opMaster {
+		return s.answerMaster(ctx, c)
+	}
 	if c.Minion < 0 || c.Minion >= len(s.minions) {
 		return reply{}, fmt.Errorf("there is no minion %d", c.Minion)
 	}

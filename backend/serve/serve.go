@@ -7,10 +7,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"saltlink/backend/guard"
 	"saltlink/backend/local"
+	"saltlink/backend/masterview"
 	"saltlink/backend/metrics"
 	"saltlink/backend/store"
 )
@@ -22,6 +24,9 @@ type Options struct {
 	// Listen is the HOST:PORT of the metrics, and Textfile a file to keep them in. Either may be empty.
 	Listen, Textfile string
 	Guarding         bool
+	// Salt is the command to run instead of salt, on a master. With NoJobs it is never run.
+	Salt   string
+	NoJobs bool
 	// Guard takes its Misses and Timeout from the pace.
 	Guard guard.Settings
 }
@@ -40,10 +45,25 @@ func Run(ctx context.Context, o Options, log *slog.Logger) error {
 	}
 	host := local.Open(o.Host)
 	minions := host.Minions(ctx)
+	var work sync.WaitGroup
+	if dir := cmp.Or(append(slices.Clone(o.Host.ConfigDirs), "")...); masterview.IsHere(dir) {
+		master, err := masterview.Open(ctx, masterview.Options{
+			ConfigDir: dir, Salt: o.Salt, StateDir: o.Host.StateDir, ReadOnly: o.NoJobs,
+		})
+		if err != nil {
+			log.Warn("the master cannot be watched", "error", err.Error())
+		} else {
+			defer master.Close()
+			update := figures.AddMaster()
+			work.Go(func() { watchMaster(ctx, master, update, log) })
+			if !host.HasMinion(ctx) {
+				minions = nil
+			}
+		}
+	}
 	log.Info("started",
 		"version", o.Host.Version, "minions", len(minions), "state_dir", o.Host.StateDir, "guard", o.Guarding)
 
-	var work sync.WaitGroup
 	for _, minion := range minions {
 		counts, updates := figures.Add(), minion.Watch(ctx)
 		work.Go(func() { record(updates, counts, log) })

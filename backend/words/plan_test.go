@@ -8,7 +8,6 @@ import (
 
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
-	"saltlink/backend/masterview"
 )
 
 func wantText(t *testing.T, got, want string) {
@@ -73,18 +72,4 @@ func TestADryRunClaimsNoSuccess(t *testing.T) {
 	}
 	wantText(t, Results(results, false), "SUCCEEDED  web1: Fine.\nREFUSED  web2: No.\n1 succeeded, 1 refused\n")
 	wantText(t, Results(results, true), "web1: Fine.\nREFUSED  web2: No.\n")
-}
-
-func TestAMastersViewAsText(t *testing.T) {
-	view := masterview.View{
-		Minions: []masterview.Minion{{ID: "web1", Connected: link.Yes, Why: "a socket"}}, Pending: []string{"web2"},
-	}
-	wantText(t, MasterView(view), `1 of 1 accepted minion connected, 1 key pending.
-
-  MINION  LINK       ADDRESS  HEARD  STARTS/MIN  EVIDENCE
-  web1    connected  -        -      -           a socket
-
-Pending keys:
-  web2
-`)
 }

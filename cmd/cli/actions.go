@@ -136,13 +136,18 @@ func (a *app) masterFlag(command *cobra.Command, usage string) {
 }
 
 func (a *app) carryOut(ctx context.Context, plan fleet.Plan) error {
+	return a.printResults(a.perform(ctx, plan))
+}
+
+// perform shows the plan, asks, and applies it. It returns the plans too, after a dry run.
+func (a *app) perform(ctx context.Context, plan fleet.Plan) ([]link.Result, []link.Plan) {
 	pace := a.answers.pace.For(len(plan.Ready()))
 	fmt.Fprint(a.messages(), words.Plan(plan, a.answers.consent, pace))
 	if a.answers.dryRun {
-		return a.printResults(plan.Rehearsed(a.answers.consent), plan.Plans())
+		return plan.Rehearsed(a.answers.consent), plan.Plans()
 	}
 	progress := func(news fleet.Progress) { fmt.Fprint(a.stderr, words.Progress(plan, news)) }
-	return a.printResults(plan.Run(ctx, a.ask(ctx, plan), pace, progress), nil)
+	return plan.Run(ctx, a.ask(ctx, plan), pace, progress), nil
 }
 
 func (a *app) messages() io.Writer {

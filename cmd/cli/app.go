@@ -28,6 +28,7 @@ type app struct {
 	configDir, stateDir, theme string
 	json, readOnly, ascii      bool
 	remote                     hostFlags
+	reach                      reachFlags
 	via                        viasalt.Options
 	request                    link.Request
 	answers                    consentFlags
@@ -37,7 +38,8 @@ type app struct {
 func (a *app) addSharedFlags() {
 	flags := a.root.PersistentFlags()
 	flags.StringVarP(&a.configDir, "config-dir", "c", "",
-		"Salt's config `DIR`, or DIR/proxy.d/ID for one proxy (default: that of each running minion, else the platform's)")
+		"Salt's config `DIR`, or DIR/proxy.d/ID for one proxy (default: that of each running minion, else the "+
+			"platform's)")
 	flags.StringVar(&a.stateDir, "state-dir", "", "the `DIR` where history is kept (default: the platform's)")
 	flags.BoolVar(&a.json, "json", false, "write JSON on standard output")
 	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every action")

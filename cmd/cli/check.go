@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -51,6 +50,5 @@ func (a *app) check(ctx context.Context, minions []link.Minion, depth link.Depth
 	} else {
 		printout.Check(a.stdout, snapshots)
 	}
-	codes := []link.Status{link.StatusOK, link.StatusWarning, link.StatusCritical, link.StatusUnknown}
-	return exit(slices.Index(codes, printout.Worst(snapshots).Status))
+	return a.exitAsCheck(ctx, printout.Worst(snapshots).Status)
 }

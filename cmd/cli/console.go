@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"saltlink/backend/link"
+	"saltlink/backend/local"
+	"saltlink/backend/masterview"
 	"saltlink/backend/report"
 	"saltlink/cmd/keeper"
 	"saltlink/themes"
@@ -44,6 +46,28 @@ func (a *app) themes() ([]themes.Theme, error) {
 	return themes.Cycle(palette, terminal), nil
 }
 
+// firstScreen adds this host's master to the console, and opens on it where the host has no minion.
+func (a *app) firstScreen(ctx context.Context, hosts []link.Host) error {
+	options := tui.Options{Hosts: hosts}
+	here, isLocal := hosts[0].(*local.Host)
+	if !isLocal || !a.drawsConsole() || !masterview.IsHere(a.configDir) {
+		return a.console(ctx, options)
+	}
+	site, err := a.newSite()
+	if err != nil {
+		return err
+	}
+	site.Masters, options.Master = &lateMaster{options: a.masterOptions()}, masterScreen(site)
+	if !here.HasMinion(ctx) {
+		closeAll(hosts)
+		options.Hosts = nil
+	}
+	if err = a.console(ctx, options); !errors.Is(err, tui.ErrAbandoned) {
+		site.Close()
+	}
+	return err
+}
+
 // console shows the hosts or, where no console can be drawn, prints what check prints. It then closes them.
 func (a *app) console(ctx context.Context, options tui.Options) (err error) {
 	defer func() {
@@ -57,7 +81,7 @@ func (a *app) console(ctx context.Context, options tui.Options) (err error) {
 	if !a.drawsConsole() {
 		return a.check(ctx, minionsOf(ctx, options.Hosts), link.Quick)
 	}
-	if a.readOnly && options.Master == nil {
+	if a.readOnly {
 		options.Label = cmp.Or(options.Label, "READ-ONLY")
 	}
 	options.SaveReport = a.saveFromConsole

@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"saltlink/backend/link"
 	"saltlink/backend/local"
+	"saltlink/backend/masterview"
 	"saltlink/backend/observe"
+	"saltlink/backend/triage"
 	"saltlink/demo"
 	"saltlink/tui"
 )
@@ -75,7 +79,7 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 		}
 	}()
 	view := tui.Options{Label: "DEMO"}
-	if spec.Minions == 1 {
+	if spec.Minions == 1 || running.Scenario.FromMaster {
 		view.Greeting = running.Scenario.Try
 	}
 	options := a.localOptions()
@@ -84,6 +88,15 @@ func (a *app) demo(ctx context.Context, spec demo.Spec) (err error) {
 		options.ConfigDirs, options.StateDir = []string{minion.ConfigDir}, minion.StateDir
 		view.Hosts = append(view.Hosts, local.Open(options))
 	}
+	if !running.Scenario.FromMaster || !a.drawsConsole() {
+		return a.console(ctx, view)
+	}
+	hosts := view.Hosts
+	site := &triage.Site{Masters: running.View(), Reach: func(seen masterview.Minion) (link.Host, error) {
+		return hosts[slices.IndexFunc(running.Minions, func(m *demo.Minion) bool { return m.ID == seen.ID })], nil
+	}}
+	defer site.Close()
+	view.Hosts, view.Master = nil, masterScreen(site)
 	return a.console(ctx, view)
 }
 

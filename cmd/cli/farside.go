@@ -26,7 +26,9 @@ func (a *app) farCommand() *cobra.Command {
 			if remote.Outlive() {
 				return nil
 			}
-			return remote.Serve(cmd.Context(), a.stdin, a.stdout, a.openForClient)
+			return remote.Serve(cmd.Context(), a.stdin, a.stdout, func(setup remote.Setup) remote.FarHost {
+				return a.openForClient(cmd.Context(), setup)
+			})
 		},
 	}
 	command.Flags().BoolVar(&protocol, "protocol", false, "print the protocol that this build speaks")
@@ -35,11 +37,13 @@ func (a *app) farCommand() *cobra.Command {
 
 // openForClient opens this machine as the client asks. A --read-only here, as from a wrapper that sudoers names,
 // holds whatever it asks.
-func (a *app) openForClient(setup remote.Setup) remote.FarHost {
+func (a *app) openForClient(ctx context.Context, setup remote.Setup) remote.FarHost {
+	if setup.ReadOnly = setup.ReadOnly || a.readOnly; setup.Master {
+		return remote.OpenFarMaster(ctx, setup)
+	}
 	options := a.localOptions()
 	options.ConfigDirs, options.StateDir = setup.ConfigDirs, setup.StateDir
-	options.Root = setup.Root
-	options.ReadOnly = options.ReadOnly || setup.ReadOnly
+	options.Root, options.ReadOnly = setup.Root, setup.ReadOnly
 	return local.Open(options)
 }
 

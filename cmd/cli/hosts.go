@@ -57,16 +57,22 @@ func (a *app) hosts(ctx context.Context) ([]link.Host, error) {
 	}
 }
 
-func (a *app) sshHosts(ctx context.Context) ([]link.Host, error) {
+func (a *app) sshOptions() ([]remote.Target, remote.Options, error) {
 	targets, err := a.targets()
 	if err != nil {
-		return nil, usageError{err}
+		return nil, remote.Options{}, usageError{err}
 	}
-	if err := a.remote.read(); err != nil {
-		return nil, err
-	}
+	err = a.remote.read()
 	options := a.remote.Options
 	options.ConfigDirs, options.StateDir, options.ReadOnly = a.localOptions().ConfigDirs, a.stateDir, a.readOnly
+	return targets, options, err
+}
+
+func (a *app) sshHosts(ctx context.Context) ([]link.Host, error) {
+	targets, options, err := a.sshOptions()
+	if err != nil {
+		return nil, err
+	}
 	// Once the console is drawn nothing else may write to the terminal. Its fleet view shows uploads itself.
 	if console := a.root.CalledAs() != "" && a.drawsConsole(); len(targets) == 1 || !console {
 		options.Progress = func(host, text string) { a.warn("%s: %s", host, text) }

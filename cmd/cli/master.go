@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"saltlink/backend/drain"
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
+	"saltlink/backend/printout"
+	"saltlink/backend/triage"
 	"saltlink/backend/words"
 	"saltlink/tui"
 )
@@ -23,27 +24,30 @@ func (a *app) masterCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "master",
 		Short: "The view from a master: who is connected, who flaps, pending keys and dead sockets",
-		Long: "Show the master on this host from its own sockets, keys and event bus; " +
-			"-c is the master's config directory.\nOn a terminal the view is live. " +
-			"With --for, --json or other output it listens for a while and prints once.\n" +
-			"It sends nothing unless it is asked to ping.",
+		Long: "Show the master on this host, or those that -H names as one table; -c is the master's config " +
+			"directory.\n" +
+			"On a terminal the view is live, and leads to each missing minion's own screen, over ssh. " +
+			"With --for, --json or other output it listens for a while and prints once.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if listen < 0 {
 				return usagef("--for cannot be negative")
 			}
-			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
+			return a.withSite(cmd.Context(), func(site *triage.Site) error {
 				if a.drawsConsole() && !cmd.Flags().Changed("for") {
-					return a.console(ctx, tui.Options{Master: &tui.Master{Look: m.Look, Ping: m.Ping, PingFirst: ping}})
+					screen := masterScreen(site)
+					screen.PingFirst = ping
+					return a.console(cmd.Context(), tui.Options{Master: screen})
 				}
-				return a.printMaster(ctx, m, ping, listen)
+				return a.printMaster(cmd.Context(), site.Masters, ping, listen)
 			})
 		},
 	}
 	command.Flags().BoolVar(&ping, "ping", false,
 		"publish test.ping to every minion, which settles who is connected and shows up dead sockets")
 	command.Flags().DurationVar(&listen, "for", 10*time.Second, "the `TIME` to count start events for")
-	command.AddCommand(a.dropCommand(), a.drainCommand())
+	a.reach.add(command)
+	command.AddCommand(a.masterCheckCommand(), a.triageCommand(), a.dropCommand(), a.drainCommand(), a.undrainCommand())
 	return command
 }
 
@@ -52,7 +56,7 @@ func (a *app) withMaster(cmd *cobra.Command, run func(context.Context, *mastervi
 		return usagef("`%s` works on the master that it runs on, and takes no -H, --hosts or --via-salt",
 			cmd.CommandPath())
 	}
-	m, err := masterview.Open(cmd.Context(), masterview.Options{ConfigDir: a.configDir, Salt: a.via.Salt})
+	m, err := masterview.Open(cmd.Context(), a.masterOptions())
 	if err != nil {
 		return err
 	}
@@ -61,72 +65,19 @@ func (a *app) withMaster(cmd *cobra.Command, run func(context.Context, *mastervi
 }
 
 // printMaster prints what it has seen so far when it is interrupted.
-func (a *app) printMaster(ctx context.Context, m *masterview.Master, ping bool, listen time.Duration) error {
-	if m.Look(ctx).Running != link.No {
-		if err := m.Listen(ctx, listen, ping); err != nil {
-			return fmt.Errorf("the ping: %w", err)
-		}
+func (a *app) printMaster(ctx context.Context, masters masterview.Source, ping bool, listen time.Duration) error {
+	view, err := masterview.Listen(ctx, masters, listen, ping)
+	if err != nil {
+		return err
 	}
-	view := m.Look(context.WithoutCancel(ctx))
 	if a.json {
 		return a.printJSON(struct {
 			Schema int `json:"schema"`
 			masterview.View
 		}{link.Schema, view})
 	}
-	fmt.Fprint(a.stdout, words.MasterView(view))
+	fmt.Fprint(a.stdout, printout.MasterView(view))
 	return nil
-}
-
-func (a *app) drainCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "drain TARGET",
-		Short: "Move the minions that match TARGET off this master, in batches",
-		Long: "Have the saltlink on each matching minion rehearse a failover, move them in batches, " +
-			"and see that each no longer answers this master.\nTARGET is a glob, a list with commas, " +
-			"or a compound expression." + actionExits,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(a.answers.read(), a.move.fill(cmd, &a.request)); err != nil {
-				return err
-			}
-			return a.withMaster(cmd, func(ctx context.Context, m *masterview.Master) error {
-				return a.drain(ctx, m, args[0])
-			})
-		},
-	}
-	a.answers.add(command)
-	a.move.addWait(command)
-	a.move.addHold(command, 1)
-	command.Flags().StringVar(&a.request.To, "to", "",
-		"the `MASTER` to move to, as the minions name it (default: the next that answers)")
-	return command
-}
-
-func (a *app) drain(ctx context.Context, master *masterview.Master, target string) error {
-	host, err := a.openViaSalt(target)
-	if err != nil {
-		return err
-	}
-	defer host.Close()
-	if a.readOnly {
-		return a.refuseAsReadOnly(link.Failover)
-	}
-	minions, err := host.Matched(ctx)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(a.stderr, "  ... Asking %s\n", link.Count(len(minions), "minion", "minions"))
-	plan := drain.PrepareRequest(ctx, master, minions, a.request)
-	if len(plan.Absent) > 0 {
-		fmt.Fprintf(a.messages(), "Not on this master: %s.\n", fleet.Some(plan.Absent))
-	}
-	if len(plan.Returning) > 0 {
-		fmt.Fprintf(a.messages(),
-			"master_failback will bring %s back for as long as this master answers: "+
-				"add --hold, or stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
-	}
-	return a.carryOut(ctx, plan.Plan)
 }
 
 func (a *app) refuseAsReadOnly(action link.Action) error {

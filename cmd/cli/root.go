@@ -12,8 +12,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"saltlink/tui"
 )
 
 // Version is set at build time.
@@ -90,7 +88,7 @@ func (a *app) rootCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.console(cmd.Context(), tui.Options{Hosts: hosts})
+			return a.firstScreen(cmd.Context(), hosts)
 		},
 	}
 	a.addSharedFlags()

@@ -44,7 +44,7 @@ func (a *app) serve(ctx context.Context, cmd *cobra.Command, flags *serveFlags, 
 		return err
 	}
 	flags.fitFleet(cmd.Flags().Changed)
-	flags.Host = a.localOptions()
+	flags.Host, flags.Salt, flags.NoJobs = a.localOptions(), a.via.Salt, a.readOnly
 	flags.Host.Pace = flags.pace
 	return serve.Run(ctx, flags.Options, log)
 }

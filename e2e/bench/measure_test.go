@@ -19,17 +19,22 @@ import (
 	"saltlink/e2e/lab"
 )
 
-// startLab starts a failover minion on three masters, and moves the benchmark's thread to the minion's host.
-// What it starts from then on is born there, without the milliseconds that `ip netns exec` would add to both sides of a
-// ratio.
+// startLab starts a failover minion on three masters, and moves the benchmark to the minion's host.
 func startLab(b *testing.B) *lab.Lab {
 	l := lab.Start(b, lab.Spec{Addressing: lab.ByIPv4, Masters: lab.Masters(3),
 		Minions: []lab.MinionSpec{{}}})
 	l.Binary()
+	enter(b, l.Minion.Host)
+	return l
+}
+
+// enter moves the benchmark's thread to the host. What it starts from then on is born there,
+// without the milliseconds that `ip netns exec` would add to both sides of a ratio.
+func enter(b *testing.B, to *lab.Host) {
 	runtime.LockOSThread()
 	home, err := os.Open("/proc/thread-self/ns/net")
 	must(b, err)
-	host, err := os.Open(filepath.Join("/run/netns", l.Minion.Host.Namespace))
+	host, err := os.Open(filepath.Join("/run/netns", to.Namespace))
 	must(b, err)
 	defer host.Close()
 	must(b, unix.Setns(int(host.Fd()), unix.CLONE_NEWNET))
@@ -38,7 +43,6 @@ func startLab(b *testing.B) *lab.Lab {
 		must(b, unix.Setns(int(home.Fd()), unix.CLONE_NEWNET))
 		runtime.UnlockOSThread()
 	})
-	return l
 }
 
 func saltlink(l *lab.Lab, args ...string) []string {

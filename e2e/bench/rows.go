@@ -84,6 +84,30 @@ var rows = []row{
 			return result{ms(ours), "`ssh HOST true`: " + ms(peer), ours / peer,
 				[]target{{"at most 100 ms more", ours <= peer+100}}}
 		}},
+	{"missing", "The list of missing minions, with one dead", benchmark{"./e2e/bench", "BenchmarkMissing"},
+		func(get func(string) float64) result {
+			ours, peer := get("view-ms"), get("manage-ms")
+			return result{ms(ours), "`salt-run manage.down`: " + ms(peer), ours / peer,
+				[]target{{"10 times faster", peer >= 10*ours}}}
+		}},
+	{"large-master", "The view of 10,000 keys and sockets", benchmark{"./e2e/bench", "BenchmarkLargeMaster"},
+		func(get func(string) float64) result {
+			ours, size := get("view-ms"), get("view-MB")
+			return result{ms(ours) + ", " + mb(size), "", 0,
+				[]target{under(ours/1000, 1, " s"), under(size, 100, " MB")}}
+		}},
+	{"triage", "`master triage` of 500 hosts", benchmark{"./e2e/remote", "BenchmarkTriage"},
+		func(get func(string) float64) result {
+			return result{ms(get("triage-ms")), "", 0, []target{under(get("triage-ms")/1000, 30, " s")}}
+		}},
+	{"drain", "A drain of 3,000 minions, extrapolated", benchmark{"./e2e/bench", "BenchmarkDrain"},
+		func(get func(string) float64) result {
+			const minions, batches, pauseMillis = 3000, 16, 2000
+			one, each := get("one-ms"), get("each-ms")
+			minutes := (batches*(one+pauseMillis) + minions*each) / 60_000
+			return result{fmt.Sprintf("%.1f min: %s a batch, %s a minion", minutes, ms(one), ms(each)), "", 0,
+				[]target{under(minutes, 10, " min")}}
+		}},
 	{"fleet", "A key in the fleet view with 5,000 rows", benchmark{"./tui/fleet", "BenchmarkFleetKey"},
 		func(get func(string) float64) result {
 			return tenfold(get("key-ms-5000"), get("MB-5000"), get("key-ms-500"), get("MB-500"))

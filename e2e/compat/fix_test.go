@@ -68,7 +68,9 @@ func TestAReleasedDropInIsReadAndUndonePartByPart(t *testing.T) {
 	}
 	// The release leaves -c out of the commands that it advises.
 	got := bytes.ReplaceAll(current.run(0, "config", "--json"), []byte(" -c "+dir+"`"), []byte("`"))
-	wantAllOf(t, "the config", released.run(0, "config", "--json"), got)
+	// It also tells root to use sudo.
+	plain := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("`sudo "), []byte("`")) }
+	wantAllOf(t, "the config", plain(released.run(0, "config", "--json")), plain(got))
 	for i := len(codes) - 1; i >= 0; i-- {
 		current.run(0, "fix", string(codes[i]), "--yes", "--undo")
 		wantTree(t, dir, before[i])

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"saltlink/e2e/lab"
 )
 
 // BenchmarkCheckOverSSH gives the medians of a check and of `ssh HOST true`, taken in turns over one open control
@@ -30,5 +32,32 @@ func BenchmarkCheckOverSSH(b *testing.B) {
 		slices.Sort(bare)
 		b.ReportMetric(ours[runs/2].Seconds()*1000, "check-ms")
 		b.ReportMetric(bare[runs/2].Seconds()*1000, "ssh-ms")
+	}
+}
+
+// BenchmarkTriage has one sshd stand in for every host. Each login gets the config of a minion that is down.
+func BenchmarkTriage(b *testing.B) {
+	const hosts = 500
+	r := newRig(b)
+	l := lab.Start(b, lab.Spec{Masters: lab.Masters(1), Minions: []lab.MinionSpec{{Mode: lab.Single}}})
+	master := l.Masters[0]
+	for i, address := range master.AddRecords(hosts) {
+		r.write("hosts/"+address+"/salt/minion", "id: "+lab.RecordID(i)+"\nmaster: "+master.Address+"\n")
+	}
+	r.write("login", `set -- $SSH_CONNECTION
+exec unshare -m sh -c 'mount -t overlay -o "lowerdir=$0:/etc" overlay /etc && eval "$SSH_ORIGINAL_COMMAND"' `+
+		r.path("hosts/$3"))
+	r.write("sshd_extra", "MaxStartups 500\nKexAlgorithms curve25519-sha256\nForceCommand . "+r.path("login"))
+	r.sshd("all", l.MasterHost.Command, "0.0.0.0:22", "")
+	r.alias("198.18.*", "%h:22")
+	r.client = l.MasterHost.Command
+	triage := []string{
+		"master", "triage", "-c", master.ConfigDir, "--salt", l.Program("salt"), "--state-dir", r.path("state"),
+	}
+	r.saltlink(2, append(triage, lab.RecordID(0))...) // the upload
+	for b.Loop() {
+		result := r.saltlink(2, triage...)
+		r.want(result.Stdout, "500 minions: minion down")
+		b.ReportMetric(result.Took.Seconds()*1000, "triage-ms")
 	}
 }

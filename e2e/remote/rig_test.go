@@ -105,7 +105,7 @@ PermitRootLogin yes
 StrictModes no
 UsePAM no
 Subsystem sftp internal-sftp
-SetEnv PATH=/usr/bin:/bin
+SetEnv PATH=/usr/bin:/bin:%[2]s/bin
 %s`, address, r.dir, r.read("sshd_extra")))
 	cmd := on("unshare", "--mount", "sh", "-ec",
 		`for file in passwd group shadow sudoers; do mount --bind "$0/etc/$file" "/etc/$file"; done

@@ -47,8 +47,7 @@ func steady(s link.Snapshot) link.Snapshot {
 	}
 	s.Host, s.At, s.Daemon.Reply, s.Daemon.Started, s.Sockets = "", time.Time{}, 0, time.Time{}, nil
 	for i := range s.Findings {
-		s.Findings[i].Remedy = strings.NewReplacer("-H web ", "", "--sudo ", "", "sudo ",
-			"").Replace(s.Findings[i].Remedy)
+		s.Findings[i].Remedy = strings.ReplaceAll(s.Findings[i].Remedy, "-H web ", "")
 	}
 	for i := range s.Masters {
 		m := &s.Masters[i]
@@ -67,7 +66,7 @@ func TestRemoteIsTheSameAsLocal(t *testing.T) {
 		remote := s.saltlink(0, command, "--json", "-H", "web")
 		s.must(json.Unmarshal([]byte(remote.Stdout), &there))
 		for _, key := range []string{"findings", "options", "sources"} {
-			aimed := strings.ReplaceAll(string(here[key]), "`sudo saltlink ", "`saltlink -H web --sudo ")
+			aimed := strings.ReplaceAll(string(here[key]), "`saltlink ", "`saltlink -H web ")
 			if aimed != string(there[key]) || remote.Stderr != "" {
 				t.Errorf("%s: %s here, and %v", command, here[key], remote)
 			}

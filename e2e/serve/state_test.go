@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,23 +63,17 @@ func applyState(t *testing.T, l *lab.Lab, master *lab.Master, minion *lab.Minion
 		"--fleet-size 50 --listen") {
 		t.Errorf("the service has the flags %s", flags)
 	}
-	wantFullSight(t, minion)
+	wantFullSight(t, l, minion)
 	wantHooks(t, minion, filepath.Join(roots, "saltlink/saltlink.deb"))
 }
 
+var provenStep = regexp.MustCompile(`saltlink_path_step\{.*state="ok".*\} 1`)
+
 // wantFullSight shows that the unit's hardening leaves the service all that it needs to prove the job path.
-func wantFullSight(t *testing.T, minion *lab.Minion) {
-	var journal string
-	defer func() {
-		if t.Failed() {
-			t.Log(journal)
-		}
-	}()
+func wantFullSight(t *testing.T, l *lab.Lab, minion *lab.Minion) {
 	lab.Eventually(t, "the service proves each step", func() bool {
-		journal = minion.Host.Run("journalctl", "--output=cat", "--unit=saltlink")
-		return slices.ContainsFunc(strings.Split(journal, "\n"), func(line string) bool {
-			return strings.Contains(line, "status=ok") && !strings.Contains(line, "Not proven")
-		})
+		metrics := scrape(l, minion.Host, "http://127.0.0.1:9846/metrics")
+		return len(provenStep.FindAllString(metrics, -1)) == 5
 	})
 	pid := strings.TrimSpace(minion.Host.Run("systemctl", "show", "--value", "--property=MainPID", "saltlink"))
 	if status := minion.Host.Run("cat", "/proc/"+pid+"/status"); !strings.Contains(status, "Seccomp:\t2") {

@@ -160,3 +160,22 @@ tests:
         exp_alerts:
           - exp_labels: {job: salt, instance: 'web01:9845', severity: warning}
             exp_annotations: {summary: "saltlink's metrics at web01:9845 can no longer be scraped."}
+
+  - name: a master is broken, and another has a warning
+    interval: 1m
+    input_series:
+      - {series: 'saltlink_salt_master_finding{master="m1",code="disk-full",severity="critical"}', values: 1x10}
+      - {series: 'saltlink_salt_master_finding{master="m2",code="key-pending",severity="warning"}', values: 1x10}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: SaltMasterBroken}
+      - eval_time: 2m
+        alertname: SaltMasterBroken
+        exp_alerts:
+          - exp_labels: {master: m1, code: disk-full, severity: critical}
+            exp_annotations: {summary: "The master m1 has the fault disk-full; see `saltlink master check` there."}
+      - {eval_time: 9m, alertname: SaltMasterNeedsAttention}
+      - eval_time: 10m
+        alertname: SaltMasterNeedsAttention
+        exp_alerts:
+          - exp_labels: {master: m2, code: key-pending, severity: warning}
+            exp_annotations: {summary: "The master m2 needs attention; see `saltlink master check` there."}

@@ -83,3 +83,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "saltlink's metrics at {{ $labels.instance }} can no longer be scraped."
+
+      - alert: SaltMasterBroken
+        expr: saltlink_salt_master_finding{severity="critical"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The master {{ $labels.master }} has the fault {{ $labels.code }}; see `saltlink master check` there."
+
+      - alert: SaltMasterNeedsAttention
+        expr: saltlink_salt_master_finding{severity="warning"} == 1 or saltlink_salt_master_status{status="unknown"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The master {{ $labels.master }} needs attention; see `saltlink master check` there."

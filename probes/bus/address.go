@@ -51,6 +51,21 @@ func OfMaster(master config.MasterConfig) Address {
 	return Address{Network: "unix", Pub: filepath.Join(master.SockDir, "master_event_pub.ipc")}
 }
 
+// Serves tells whether the process behind the bus runs: it then sends an event, or answers a hang-up with its own.
+func (a Address) Serves(ctx context.Context) Answer {
+	conn, err := a.dial(ctx, a.Pub)
+	if err != nil {
+		return failed(err)
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_ = conn.(interface{ CloseWrite() error }).CloseWrite()
+	if _, _ = conn.Read(make([]byte, 1)); ctx.Err() != nil {
+		return failed(ctx.Err())
+	}
+	return Answer{Answered: true}
+}
+
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
 func (a Address) dial(ctx context.Context, end string) (net.Conn, error) {

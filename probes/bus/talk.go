@@ -139,7 +139,10 @@ func (t *talk) insist(ctx context.Context, tag string, data wire.Fields) error {
 	probe := rand.Text()
 	for wait := resendAfter; ; wait *= resendGrowth {
 		var echoed string
-		err := t.awaitFor(ctx, wait, func(m message) bool { echoed = m.nonce; return echoed == nonce || echoed == probe })
+		err := t.awaitFor(ctx, wait, func(m message) bool {
+			echoed = m.nonce
+			return echoed == nonce || echoed == probe
+		})
 		switch {
 		case err == nil && echoed == probe:
 			t.framing = bare

@@ -27,7 +27,8 @@ func TestAProxyHasFilesOfItsOwn(t *testing.T) {
 		return loadAs(t, daemon.Description{Instance: daemon.Instance{Role: "proxy", ProxyID: id}}, files).Link
 	}
 	own, other := proxy("sw1"), proxy("sw2")
-	equal(t, "its own", []any{own.ID, own.Masters[0].Entry, own.MasterPort, own.SharedLog}, []any{"sw1", "own", 2, false})
+	equal(t, "its own", []any{own.ID, own.Masters[0].Entry, own.MasterPort, own.SharedLog},
+		[]any{"sw1", "own", 2, false})
 	equal(t, "another", []any{other.Masters[0].Entry, other.SharedLog}, []any{"all", true})
 	equal(t, "paths", []string{other.PIDFile, other.CacheDir, other.SockDir, other.LogFile, other.DefaultInclude[0]},
 		[]string{"/var/run/salt/sw2/salt-minion.pid", "/var/cache/salt/proxy/sw2", "/var/run/salt/proxy",

@@ -115,7 +115,8 @@ func (r *resolver) link(in Installation) Link {
 		EncryptionAlgorithm: r.text("encryption_algorithm"), SigningAlgorithm: r.text("signing_algorithm"),
 		TLS: r.values["ssl"].Kind == Map || r.isTrue("ssl"), Certificates: r.certificates(),
 
-		Masterless:      r.text("file_client") == "local" && !r.truthy("use_master_when_local") && r.kind != daemon.Syndic,
+		Masterless: r.text("file_client") == "local" && !r.truthy("use_master_when_local") &&
+			r.kind != daemon.Syndic,
 		SourceInterface: r.text("source_interface_name"),
 		SourceAddress:   r.text("source_address"), User: r.text("user"), MineFunctions: r.truthy("mine_functions"),
 	}

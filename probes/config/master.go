@@ -30,6 +30,15 @@ type MasterConfig struct {
 	// TCPPubPort is the event bus's port with ipc_mode tcp.
 	TCPPubPort int    `json:"tcp_pub_port"`
 	HashType   string `json:"hash_type"`
+
+	LogFile       string `json:"log_file,omitempty"`
+	LogFormat     string `json:"log_format,omitempty"`
+	LogDateFormat string `json:"log_date_format,omitempty"`
+	ClusterID     string `json:"cluster_id,omitempty"`
+	TLS           bool   `json:"tls,omitempty"`
+	// SignsKey is master_sign_pubkey, and OrderMasters tells that syndics are below it.
+	SignsKey     bool `json:"signs_key,omitempty"`
+	OrderMasters bool `json:"order_masters,omitempty"`
 }
 
 // LoadMaster reads the master config in dir.
@@ -46,6 +55,9 @@ func LoadMaster(dir string) MasterConfig {
 		PKIDir: r.text("pki_dir"), SockDir: r.text("sock_dir"), CacheDir: r.text("cachedir"),
 		PIDFile: r.text("pidfile"),
 		IPCMode: r.text("ipc_mode"), TCPPubPort: r.port("tcp_master_pub_port"), HashType: r.text("hash_type"),
+		LogFile: r.text("log_file"), LogFormat: r.text("log_fmt_logfile"), LogDateFormat: r.text("log_datefmt_logfile"),
+		ClusterID: r.text("cluster_id"), TLS: r.truthy("ssl"),
+		SignsKey: r.truthy("master_sign_pubkey"), OrderMasters: r.truthy("order_masters"),
 	}
 }
 

@@ -158,7 +158,8 @@ func (r *resolver) resolveID() {
 // cachedID reads Salt's own minion_id, which follows root_dir and not -c, or else the one beside the main file.
 func (r *resolver) cachedID() string {
 	moved := r.daemon.Dirs
-	name := filepath.Join(r.text("root_dir"), cmp.Or(strings.TrimPrefix(moved.Config, moved.Root), configSubdir()), idFile)
+	name := filepath.Join(r.text("root_dir"), cmp.Or(strings.TrimPrefix(moved.Config, moved.Root), configSubdir()),
+		idFile)
 	if !r.disk.exists(name) {
 		name = filepath.Join(r.config.Dir, idFile)
 	}

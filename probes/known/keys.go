@@ -42,3 +42,9 @@ func names(dir string) ([]string, error) {
 	}
 	return ids, err
 }
+
+// HostID is near to the id that a master with none in its config makes of its host's name.
+func HostID() string {
+	name, _ := os.Hostname()
+	return name
+}

@@ -92,3 +92,9 @@ func fingerOf(hash crypto.Hash, text string) string {
 func (k publicKey) signed(hash crypto.Hash, message, signature []byte) bool {
 	return k.rsa != nil && rsa.VerifyPKCS1v15(k.rsa, hash, wire.Digest(hash, message), signature) == nil
 }
+
+// FingerOfFile gives the SHA-256 fingerprint of a public key, as master_finger holds it. Any other file has none.
+func FingerOfFile(path string) string {
+	key, _ := readKey(path)
+	return key.finger("sha256")
+}

@@ -97,7 +97,8 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 	case r.remark == "bad sig algo":
 		out.Key, out.Detail = KeyBadAlgorithm, "the master refuses signing_algorithm "+m.SigningAlgorithm
 	case r.remark == "bad load" && protocol < newestProtocol:
-		out.Key, out.Detail = KeyBadProtocol, fmt.Sprint("the master is a newer release, and refuses protocol ", protocol)
+		out.Key, out.Detail = KeyBadProtocol,
+			fmt.Sprint("the master is a newer release, and refuses protocol ", protocol)
 	case r.remark != "":
 		out.Detail = fmt.Sprintf("the master said %q", r.remark)
 	case unsigned && m.Has(release.SpeaksProtocol2|release.SpeaksProtocol3):
@@ -108,10 +109,12 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 		m.judge(r, v, out)
 	}
 	if out.WouldConnect() && out.Probe.Unverified != "" {
-		out.Trust, out.Detail = TrustUnknown, "the minion may refuse the master's TLS certificate: "+out.Probe.Unverified
+		out.Trust, out.Detail = TrustUnknown,
+			"the minion may refuse the master's TLS certificate: "+out.Probe.Unverified
 	}
 	if out.WouldConnect() && out.Probe.WantsCertificate {
-		out.Trust, out.Detail = TrustUnknown, "the master will verify the minion's TLS certificate, which cannot be tried"
+		out.Trust, out.Detail = TrustUnknown,
+			"the master will verify the minion's TLS certificate, which cannot be tried"
 	}
 	if out.WouldConnect() && !m.Has(release.SpeaksProtocol1|release.SpeaksProtocol2|release.SpeaksProtocol3) {
 		out.OnlyProtocol = onlyProtocol(ctx, t, unsigned, v)

@@ -32,7 +32,8 @@ var (
 	// Salt appends these to the title: the first to the daemon's, the second to that of its jobs and engines.
 	// Minion._thread_return is in neither: without multiprocessing, 3006.9 and 3007.1 add it to the daemon's own title.
 	daemonTitle = regexp.MustCompile(`^(MinionKeepAlive|KeepAlive|` + loopTitle + `|MinionProcessManager|MainProcess)$`)
-	childTitle  = regexp.MustCompile(`^ProcessPayload|^[0-9]{20}$|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
+	childTitle  = regexp.MustCompile(
+		`^ProcessPayload|^[0-9]{20}$|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
 )
 
 // mentionsSalt is a cheap first test of a whole command line.

@@ -56,7 +56,8 @@ func TestTheProcessTreeOfEachPlatform(t *testing.T) {
 			{10, mac + spawn + " MinionKeepAlive" + titles}, {12, mac + spawn + " ProcessPayload(jid=1)"},
 			{1, "/usr/bin/python3" + spawn},
 		}, dir: "/srv/salt", own: 12, jobs: []int{13}},
-		"macOS, with no titles": {rows: []row{{1, mac + " /opt/salt/salt-minion"}, {10, mac + spawn}, {11, mac + spawn}},
+		"macOS, with no titles": {rows: []row{{1, mac + " /opt/salt/salt-minion"}, {10, mac + spawn},
+			{11, mac + spawn}},
 			dir: "/etc/salt", own: 11, jobs: []int{12}},
 		"FreeBSD": {rows: []row{
 			{1, "python3.11:" + titles + " (python3.11)"}, {10, "python3.11:" + titles + " ProcessPayload(jid=1)"},

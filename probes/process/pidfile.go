@@ -78,3 +78,15 @@ func readPIDFile(path string) (int, time.Time, error) {
 	pid, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 31)
 	return int(pid), info.ModTime(), err
 }
+
+// InPIDFile returns the process that wrote the file and still runs, or 0.
+func InPIDFile(ctx context.Context, path string) int {
+	pid, written, err := readPIDFile(path)
+	if err != nil {
+		return 0
+	}
+	if found, err := stateOf(ctx, pid); err != nil || found.Started.After(written.Add(pidFileSlack)) {
+		return 0
+	}
+	return pid
+}

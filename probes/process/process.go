@@ -81,7 +81,8 @@ func (t Table) Running(defaultDir string) []Process {
 	for _, p := range t.Processes {
 		p.ConfigDir = p.dir(defaultDir)
 		if parent, found := p.parentIn(t.Processes); !p.isChild() &&
-			(!found || !parent.belongsTo(Place{ConfigDir: p.ConfigDir, DefaultDir: defaultDir, Instance: p.Description.Instance})) {
+			(!found || !parent.belongsTo(Place{ConfigDir: p.ConfigDir, DefaultDir: defaultDir,
+				Instance: p.Description.Instance})) {
 			first = append(first, p)
 		}
 	}

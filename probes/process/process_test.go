@@ -142,11 +142,13 @@ func TestAPIDFileIsStaleUnlessItsProcessWroteIt(t *testing.T) {
 		return (Table{}).Minion(t.Context(), Place{ConfigDir: "/etc/salt", PIDFile: path})
 	}
 	for _, text := range []string{own, "", "-1", "0", "garbage"} {
-		if minion := read(text, time.Now().Add(-time.Hour)); minion.Daemon != nil || minion.Denied || minion.Problem != "" {
+		if minion := read(text, time.Now().Add(-time.Hour)); minion.Daemon != nil || minion.Denied ||
+			minion.Problem != "" {
 			t.Errorf("%q: got %+v", text, minion)
 		}
 	}
-	if minion := read(own, time.Now().Add(time.Second)); minion.Daemon != nil || !strings.Contains(minion.Problem, own) {
+	if minion := read(own, time.Now().Add(time.Second)); minion.Daemon != nil ||
+		!strings.Contains(minion.Problem, own) {
 		t.Errorf("a daemon that cannot be identified: got %+v", minion)
 	}
 }

@@ -51,7 +51,7 @@ func scan(ctx context.Context) Table {
 		}
 	}
 	slices.SortStableFunc(table.Processes, func(a, b Process) int { return a.Started.Compare(b.Started) })
-	table.Processes = complete(table.Processes)
+	table.Processes = slices.DeleteFunc(complete(table.Processes), Process.hasLeft)
 	return table
 }
 

@@ -133,6 +133,13 @@ func (p Process) isForeign() bool {
 	return !host.SameFile(theirs, "/proc/self/net/dev")
 }
 
+// hasLeft tells that the process is ending and has lost its namespaces, so that it would pass for this host's own.
+func (p Process) hasLeft() bool {
+	_, own := os.Stat("/proc/self/net/dev")
+	_, err := os.Stat(procPath(p.PID, "net/dev"))
+	return own == nil && errors.Is(err, fs.ErrNotExist)
+}
+
 // Sees tells whether the directory is the same one for the process as for this program, as it is not in a container.
 func (p Process) Sees(dir string) bool {
 	theirs := procPath(p.PID, "root") + dir

@@ -51,5 +51,7 @@ func othersHidden() bool { return runtime.GOOS == "darwin" && os.Geteuid() != 0 
 
 func (Process) isForeign() bool { return false }
 
+func (Process) hasLeft() bool { return false }
+
 // Sees is true: only Linux has containers that show in the process table.
 func (Process) Sees(string) bool { return true }

@@ -44,6 +44,13 @@ const (
 	// RequestFailed is a request that timed out or was refused, and JobCrashed a job that the system ended.
 	RequestFailed
 	JobCrashed
+
+	// These are a master's, and name a minion where its release does.
+	MinionTooOld
+	RequestExpired
+	KeyDenied
+	SecondReturn
+	JobNotStored
 )
 
 // Entry is one message. Its strings hold only letters, digits and punctuation.
@@ -58,6 +65,8 @@ type Entry struct {
 	// Master is a name or an address, without a port.
 	Master string
 	To     string
+	// Minion is the id in a master's message.
+	Minion string
 	// Wait is how long a minion with a pending key waits before it tries again.
 	Wait time.Duration
 	// Message is the part of the message that matched.
@@ -94,4 +103,6 @@ type Options struct {
 	DateFormat string
 	// Zone is that of times that name none. Left nil, a followed file is searched for a sign of it.
 	Zone *time.Location
+	// OfMaster reads a master's messages, and not a minion's.
+	OfMaster bool
 }

@@ -57,6 +57,17 @@ var messages = map[Kind][]string{
 		"TCP Message Client encountered an exception while connecting to {}",
 		"WS Message Client encountered an exception while connecting to {}",
 	},
+
+	MinionTooOld: {
+		"Rejected authentication attempt from minion '{}' using protocol version {}",
+		"Rejected authentication attempt using protocol version",
+	},
+	RequestExpired: {"Received request from {} with expired ttl: {}"},
+	KeyDenied:      {"Authentication attempt from {} failed, the public keys did not match"},
+	SecondReturn: {
+		"An extra return was detected from minion {}", "Duplicate return from minion {} for jid {} with a *differing*",
+	},
+	JobNotStored: {"prep_jid could not store a jid"},
 }
 
 // maxWord is the longest host name.
@@ -100,6 +111,8 @@ func (p pattern) fill(first, second string) (Entry, bool) {
 	case KeyPending:
 		seconds, _ := strconv.ParseFloat(first, 64)
 		entry.Wait = time.Duration(min(max(seconds, 0), 86400) * float64(time.Second))
+	case MinionTooOld, RequestExpired, KeyDenied, SecondReturn:
+		entry.Minion = first
 	case ConnectFailed:
 		// The same message is logged for the event bus, with a path or None in place of the address.
 		end := strings.LastIndexByte(strings.TrimSuffix(first, ":"), ':')

@@ -27,11 +27,14 @@ type scanner struct {
 	pasted bool
 	// overlong means that a line was passed over.
 	overlong bool
+	ofMaster bool
 	buffer   []byte
 }
 
 func newScanner(o Options) *scanner {
-	return &scanner{format: compileFormat(o), clock: clock{zone: cmp.Or(o.Zone, time.Local), now: time.Now()}}
+	return &scanner{
+		format: compileFormat(o), clock: clock{zone: cmp.Or(o.Zone, time.Local), now: time.Now()}, ofMaster: o.OfMaster,
+	}
 }
 
 // scan reads to the end of r, which holds about size bytes, and returns how many it has dealt with.
@@ -117,7 +120,7 @@ func (s *scanner) scanLines(text []byte, from int, emit func(Entry)) {
 		if entry.Kind == JobCrashed {
 			entry, ok = withCause(entry, text[end:])
 		}
-		if ok {
+		if ok && (entry.Kind >= MinionTooOld) == s.ofMaster {
 			entry.Cut = entry.Cut && end == len(text)
 			s.salt, from = true, end
 			emit(entry)

@@ -11,6 +11,9 @@ import (
 // Key tells one watched minion from the others.
 type Key struct{ Host, Minion int }
 
+// OfMaster is the Host of a minion that was opened from the view of its master.
+const OfMaster = -1
+
 // Entry is the latest that is known of one minion. It is never changed once it has been handed out.
 type Entry struct {
 	Key Key

@@ -27,6 +27,9 @@ type roster struct {
 // so that a large fleet is not sorted once for each of its hosts.
 func (r *roster) take(batch feed.Batch) (news bool) {
 	for _, entry := range batch {
+		if entry.Key.Host == feed.OfMaster {
+			continue
+		}
 		if known := r.rows[entry.Key]; known != nil {
 			news = news || !known.Waiting() || !entry.Waiting() || known.name != entry.Name()
 			*known = *newRow(entry)

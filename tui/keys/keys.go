@@ -71,6 +71,7 @@ var (
 	Sort   = bind("sort", "Sort the fleet by the next column", "o")
 	Faults = bind("faults", "Show only minions with faults", "!")
 
+	Master    = bind("master", "Change between the minion and the master of a host that has both", "m")
 	Freeze    = bind("freeze", "Freeze the screen, or let it go on", "p")
 	Theme     = bind("theme", "Go to the next theme", "t")
 	Help      = bind("help", "List the keys", "?")
@@ -91,7 +92,7 @@ func Groups() []Group {
 		{"Look and act", []Binding{
 			Check, Deep, Failover, Hold, Failback, Reconnect, Restart, Cure, Undo, Copy, Report,
 		}},
-		{"The console", []Binding{Quit, Interrupt, Freeze, Theme, Help, Suspend}},
+		{"The console", []Binding{Quit, Interrupt, Master, Freeze, Theme, Help, Suspend}},
 		{"Move", []Binding{
 			View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Button, Open, Back, Filter, ZoomIn, ZoomOut,
 		}},

@@ -83,8 +83,9 @@ func sudo() string {
 }
 
 var ways = map[string]way{
-	"local":  {host: link.LocalHost, open: (*site).local, advice: "saltlink fix keepalive-default -c DIR`"},
-	"ssh":    {host: "far", open: (*site).overSSH, advice: "saltlink -H far " + sudo() + "fix keepalive-default -c DIR`"},
+	"local": {host: link.LocalHost, open: (*site).local, advice: "saltlink fix keepalive-default -c DIR`"},
+	"ssh": {host: "far", open: (*site).overSSH,
+		advice: "saltlink -H far " + sudo() + "fix keepalive-default -c DIR`"},
 	"salt":   {host: "web01", open: (*site).throughSalt, advice: "saltlink --via-salt web01 -c "},
 	"report": {host: link.LocalHost, open: (*site).fromReport, advice: " -c DIR` on web01", saved: true},
 }

@@ -7,13 +7,15 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/backend/printout"
+	"saltlink/backend/triage"
 	"saltlink/backend/words"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/widget"
 )
 
-// layout says how each column of words.Accepted gives way.
+// layout says how each column of printout.Accepted gives way.
 var layout = []draw.Column{
 	{Shrink: 16, Name: true}, {Least: 9}, {Shrink: 15, Drop: 1, Name: true},
 	{Least: 6, Drop: 2}, {}, {Shrink: 16, Drop: 3},
@@ -24,6 +26,9 @@ const linkColumn, evidenceColumn = 1, 5
 func (s *Screen) Title() draw.Line {
 	if s.view.At.IsZero() {
 		return draw.Strong("master")
+	}
+	if len(s.view.Masters) > 1 {
+		return draw.Strong(link.Count(len(s.view.Masters), "master", "masters"))
 	}
 	address := fmt.Sprintf("%s port %d", s.view.Interface, s.view.PublishPort)
 	return draw.Spaced(2, draw.Strong("master"), draw.Muted(draw.Dotted(address, s.view.Transport)))
@@ -36,17 +41,35 @@ func (s *Screen) View(area draw.Size, _ time.Time) []draw.Line {
 	if s.view.At.IsZero() {
 		return nil
 	}
-	head := draw.Indent(1, draw.Wrap(themes.Strong, s.view.Summary(), area.Width-2))
+	head := draw.Indent(1, draw.Clip(s.verdicts(area.Width-2), area.Height/2))
 	foot := draw.Clip(draw.Indent(1, s.troubles(area.Width-2)), area.Height/3)
 	height := area.Height - len(head) - len(foot) - 1
 	table := draw.Fill(s.table(area.Width, height), height)
 	return slices.Concat(head, []draw.Line{s.heading(area.Width)}, table, foot)
 }
 
+// verdicts gives the masters that are not well, the count of minions, and then the causes.
+func (s *Screen) verdicts(width int) (lines []draw.Line) {
+	for _, h := range s.view.Masters {
+		if h.Status != link.StatusOK {
+			badge := draw.Text(draw.Tone(h.Status).Badge(), " "+words.Capitals(h.Status)+" ")
+			lines = append(lines, draw.Join(badge, draw.Plain(" "+h.Name()+": ")).Before(width, h.Summary)...)
+		}
+	}
+	lines = append(lines, draw.Wrap(themes.Strong, s.view.Summary(), width)...)
+	for _, group := range s.groups() {
+		lines = append(lines, draw.Text(draw.Tone(group.Minions[0].Status), printout.Group(group)).Cut(width))
+	}
+	return lines
+}
+
 func (s *Screen) heading(width int) draw.Line {
 	var pinging, faults draw.Line
 	if s.pinging {
 		pinging = draw.Muted("pinging")
+	}
+	if s.triaging {
+		pinging = draw.Muted("pinging, and asking the hosts")
 	}
 	if s.faults {
 		faults = draw.Muted("faults only")
@@ -56,13 +79,17 @@ func (s *Screen) heading(width int) draw.Line {
 
 func (s *Screen) table(width, height int) []draw.Line {
 	from, to := s.cursor.Window(len(s.shown), height-1)
-	texts, table := words.Accepted(s.shown[from:to]), draw.Table{Columns: slices.Clone(layout)}
+	texts, table := printout.Accepted(s.shown[from:to]), draw.Table{Columns: slices.Clone(layout)}
 	for i, title := range texts[0] {
 		table.Columns[i].Title = title
 	}
 	for i, row := range texts[1:] {
 		_, status := s.shown[from+i].State()
 		roles := [...]themes.Role{linkColumn: draw.Tone(status), evidenceColumn: themes.Muted}
+		if known, found := s.causes[row[0]]; found {
+			row[linkColumn], row[evidenceColumn] = printout.Cause(triage.CauseOf(known.Snapshot)), known.Summary
+			roles[linkColumn] = draw.Tone(known.Status)
+		}
 		var cells []draw.Line
 		for column, text := range row {
 			cells = append(cells, draw.Text(roles[column], text))
@@ -77,6 +104,9 @@ func (s *Screen) troubles(width int) (lines []draw.Line) {
 		if text != "" {
 			lines = append(lines, draw.Text(role, label).Fit(len("rejected  ")).Before(width, text)...)
 		}
+	}
+	if known, found := s.causes[s.selected().ID]; found {
+		add("why", draw.Tone(known.Status), known.ID+": "+known.Summary)
 	}
 	add("pending", themes.Warning, strings.Join(s.view.Pending, " "))
 	for _, socket := range s.view.Dead {
@@ -106,6 +136,12 @@ func (s *Screen) details(width int) []draw.Line {
 			{"Minion", m.ID}, {"Link", state + ": " + m.Why}, {"Address", m.Place()}, {"Starts", starts},
 		}
 		lines = append(draw.Fields(width, fields...), nil)
+	}
+	for _, h := range s.view.Masters {
+		for _, f := range h.Findings {
+			fields := [][2]string{{"Master", h.Name() + ": " + f.Summary}, {words.Remedy, f.Remedy}}
+			lines = append(append(lines, draw.Fields(width, fields...)...), nil)
+		}
 	}
 	return append(lines, s.troubles(width)...)
 }

@@ -1,4 +1,4 @@
-package words
+package printout
 
 import (
 	"fmt"
@@ -6,14 +6,19 @@ import (
 
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
+	"saltlink/backend/triage"
+	"saltlink/backend/words"
 	"saltlink/internal/list"
 )
 
 // Accepted is the table of a master's accepted minions.
-func Accepted(minions []masterview.Minion) Table {
-	table := Table{{"MINION", "LINK", "ADDRESS", "HEARD", "STARTS/MIN", "EVIDENCE"}}
+func Accepted(minions []masterview.Minion) words.Table {
+	table := words.Table{{"MINION", "LINK", "ADDRESS", "HEARD", "STARTS/MIN", "EVIDENCE"}}
 	for _, m := range minions {
 		state, _ := m.State()
+		if state == "connected" && len(m.On) > 0 {
+			state = "on " + strings.Join(m.On, ", ")
+		}
 		table = append(table, []string{m.ID, state, m.Place(), m.Heard.String(), m.Rate(), m.Why})
 	}
 	return table
@@ -23,6 +28,14 @@ func Accepted(minions []masterview.Minion) Table {
 func MasterView(view masterview.View) string {
 	var text strings.Builder
 	fmt.Fprintln(&text, view.Summary())
+	for _, h := range view.Masters {
+		if h.Status != link.StatusOK || len(view.Masters) > 1 {
+			fmt.Fprintf(&text, "%s: %s  %s\n", h.Name(), words.Capitals(h.Status), h.Summary)
+		}
+		for _, finding := range h.Findings[min(1, len(h.Findings)):] {
+			fmt.Fprintf(&text, "%s: %s  %s\n", h.Name(), words.Capitals(finding.Severity), finding.Summary)
+		}
+	}
 	if len(view.Minions) > 0 && view.Running != link.No {
 		fmt.Fprintln(&text)
 		Accepted(view.Minions).Print(&text, nil)
@@ -39,4 +52,17 @@ func MasterView(view masterview.View) string {
 	section("Rejected keys:", view.Rejected)
 	section("Notes:", view.Notes)
 	return text.String()
+}
+
+// Cause is a finding's code as words. Without a code, the minion is well.
+func Cause(code link.Code) string {
+	if code == "" {
+		return "well, on another master"
+	}
+	return strings.ReplaceAll(string(code), "-", " ")
+}
+
+// Group is the heading of the minions with one cause.
+func Group(group triage.Group) string {
+	return link.Count(len(group.Minions), "minion", "minions") + ": " + Cause(group.Code)
 }
