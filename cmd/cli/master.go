@@ -24,8 +24,7 @@ func (a *app) masterCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "master",
 		Short: "The view from a master: who is connected, who flaps, pending keys and dead sockets",
-		Long: "Show the master on this host, or those that -H names as one table; -c is the master's config " +
-			"directory.\n" +
+		Long: "Show the master on this host, or those that -H names as one table; -c is its config directory.\n" +
 			"On a terminal the view is live, and leads to each missing minion's own screen, over ssh. " +
 			"With --for, --json or other output it listens for a while and prints once.",
 		Args: cobra.NoArgs,

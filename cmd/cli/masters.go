@@ -198,8 +198,7 @@ func (a *app) triageCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "triage [TARGET]", Short: "For each minion that does not answer, why", Args: cobra.MaximumNArgs(1),
 		Long: "Ping the minions that match TARGET, or all. Check each that does not answer on its own host, " +
-			"over ssh, " +
-			"and print them by cause.\nThe exit code is that of check.",
+			"over ssh, and print them by cause.\nThe exit code is that of check.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && args[0] == "" {
 				return usagef("the target is empty; '*' means every minion")
