@@ -96,3 +96,18 @@ func TestOnePingAtATimeAndItsFailureIsShown(t *testing.T) {
 	d.keys("c")
 	d.want("pinging")
 }
+
+func TestEnterOpensAMissingMinionAndEscComesBack(t *testing.T) {
+	own := newStandIn(flapping(), link.History{})
+	d := openMaster(t, Master{Minion: func(masterview.Minion) link.Minion { return own }})
+	d.play("enter", "wrong end").want("1 Link")
+	d.play("esc", "500 of 501")
+}
+
+func TestOneKeyChangesBetweenAHostsMinionAndItsMaster(t *testing.T) {
+	d := sit(t, Options{
+		Hosts:  []link.Host{host{link.LocalHost, []*standIn{newStandIn(healthy(), link.History{})}}},
+		Master: &Master{Look: func(context.Context) masterview.View { return crowdedMaster() }},
+	})
+	d.play("", "web01", "m", "500 of 501", "m", "1 Link").wantNo("500 of 501")
+}

@@ -183,7 +183,7 @@ func readReply(id, text string) (reply, error) {
 		return reply{}, errors.New(brief(r.Problem))
 	case r.ID != "" && r.ID != link.Clean(id):
 		return reply{}, fmt.Errorf(
-			"saltlink found the minion %s there instead: this is a proxy minion, or its id has changed", brief(r.ID))
+			"saltlink found the minion %s there instead: its id may have changed", brief(r.ID))
 	}
 	return r, nil
 }

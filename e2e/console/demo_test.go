@@ -193,3 +193,13 @@ func TestADroppedLinkIsExplainedAndReconnected(t *testing.T) {
 	confirm(term, "x", "Reconnect")
 	term.Wait(" OK ", "subscription ✓")
 }
+
+func TestTheFleetDemoLeadsFromMissingMinionsToTheirFix(t *testing.T) {
+	t.Parallel()
+	term := openDemo(t, "fleet")
+	term.Wait("8 of 12 accepted minions connected")
+	term.Type("d")
+	term.Wait("3 minions: link dropped", "1 minion: minion down")
+	term.Type("x")
+	term.Wait("[ Reconnect ]")
+}
