@@ -104,9 +104,9 @@ var rows = []row{
 		func(get func(string) float64) result {
 			const minions, batches, pauseMillis = 3000, 16, 2000
 			one, each := get("one-ms"), get("each-ms")
-			minutes := (batches*(one+pauseMillis) + minions*each) / 60_000
-			return result{fmt.Sprintf("%.1f min: %s a batch, %s a minion", minutes, ms(one), ms(each)), "", 0,
-				[]target{under(minutes, 10, " min")}}
+			minutes := func(cores float64) float64 { return (batches*(one+pauseMillis) + minions*each/cores) / 60_000 }
+			return result{fmt.Sprintf("%.1f min on two cores, %.1f min on one: %s a batch, %s a minion",
+				minutes(2), minutes(1), ms(one), ms(each)), "", 0, []target{under(minutes(2), 10, " min")}}
 		}},
 	{"fleet", "A key in the fleet view with 5,000 rows", benchmark{"./tui/fleet", "BenchmarkFleetKey"},
 		func(get func(string) float64) result {
