@@ -1,7 +1,6 @@
 package process
 
 import (
-	"bytes"
 	"cmp"
 	"os"
 	"regexp"
@@ -27,19 +26,12 @@ var (
 		`^\.?(venv-)?salt-(minion|proxy|syndic)(-wrapped_*)?(-script)?(-[0-9.]+)?(\.exe|\.py)?$`)
 	// FreeBSD puts a colon between the program and a title.
 	pythonProgram = regexp.MustCompile(`^(platform-)?python[0-9.]*w?(\.exe|\.original|:)?$`)
-	// mentions holds a word of each line that may be a daemon's.
-	mentions = []string{daemon.Minion.Role, daemon.Proxy.Program, daemon.Syndic.Program, loopTitle, spawnFlag}
 	// Salt appends these to the title: the first to the daemon's, the second to that of its jobs and engines.
 	// Minion._thread_return is in neither: without multiprocessing, 3006.9 and 3007.1 add it to the daemon's own title.
 	daemonTitle = regexp.MustCompile(`^(MinionKeepAlive|KeepAlive|` + loopTitle + `|MinionProcessManager|MainProcess)$`)
 	childTitle  = regexp.MustCompile(
 		`^ProcessPayload|^[0-9]{20}$|^Schedule[(.]|^Engine\(|^SignalHandlingProcess|^Process-[0-9]`)
 )
-
-// mentionsSalt is a cheap first test of a whole command line.
-func mentionsSalt(line []byte) bool {
-	return slices.ContainsFunc(mentions, func(word string) bool { return bytes.Contains(line, []byte(word)) })
-}
 
 type command []string
 
