@@ -45,6 +45,7 @@ var minionUnresponsive = rule{
 	Cure: "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence " +
 		"first.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeCannotTell},
+	fault: "The minion's jobs crash with an error of the system",
 	find: func(s *scene) []link.Finding {
 		daemon := s.daemon()
 		switch {

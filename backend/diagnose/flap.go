@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -85,6 +86,24 @@ var flapping = rule{
 			Evidence: []string{f.evidence(), startsAnHour(f.period)},
 		})
 	},
+}
+
+// PastWrongEnd is for the log of a Windows minion. Where its alive interval is not known, any steady beat will do.
+func PastWrongEnd(events []link.Event, interval time.Duration) []link.Finding {
+	losses := flap.Losses(events).Latest(max(flap.Window, 4*interval))
+	if losses == nil {
+		return nil
+	}
+	f := liveFlap{losses, losses.Period()}
+	if !f.inStepWith(cmp.Or(interval, f.period), false) {
+		return nil
+	}
+	return one(link.Finding{
+		Code: link.CodeWrongEnd, Severity: link.Warning, Remedy: wrongEnd.advice(unknownMinion()),
+		Summary: fmt.Sprintf("This Windows minion drops its link every %s, as Salt 3006.8, 3006.9 and 3007.1 do: "+
+			"their alive check reads the wrong end of the socket.", link.Span(f.period)),
+		Evidence: []string{f.evidence(), "A log cannot prove it. `saltlink check` on the minion can."},
+	})
 }
 
 func pastFlapping(events []link.Event) []link.Finding {

@@ -14,6 +14,7 @@ var configInvalid = rule{
 	Seen:   "saltlink reads the files as Salt's loader does, and names the file, the line and the cause.",
 	Cure:   "Mend the file. Do not restart the minion until `saltlink config` exits 0.",
 	Hides:  []link.Code{link.CodeMinionDown},
+	fault:  "The minion cannot start: Salt cannot read its config",
 	config: true,
 	find: func(s *scene) []link.Finding {
 		problem := s.Config.Problem

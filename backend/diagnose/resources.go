@@ -82,10 +82,17 @@ var outOfDescriptors = rule{
 	Hides: []link.Code{
 		link.CodeMinionUnresponsive, link.CodeNotConnected, link.CodeRequestsFailing, link.CodeCannotTell,
 	},
+	fault: tooManyFiles,
 	find: fromStart(link.CodeOutOfDescriptors, link.Finding{
-		Summary: "The minion cannot start jobs: it has too many open files.", Cure: &link.Request{Action: link.Restart},
+		Summary: tooManyFiles + ".", Cure: &link.Request{Action: link.Restart},
 	}),
 }
+
+const (
+	tooManyFiles = "The minion cannot start jobs: it has too many open files"
+	noCache      = "The minion cannot start jobs: it cannot write its cache"
+	badKeyFiles  = "The minion cannot authenticate: its key files are not valid"
+)
 
 var diskFull = rule{
 	Code:    link.CodeDiskFull,
@@ -98,9 +105,8 @@ var diskFull = rule{
 			s.Resources.Cache.Dir)
 	},
 	Hides: []link.Code{link.CodeNotConnected},
-	find: fromStart(link.CodeDiskFull, link.Finding{
-		Summary: "The minion cannot start jobs: it cannot write its cache.",
-	}),
+	fault: noCache,
+	find:  fromStart(link.CodeDiskFull, link.Finding{Summary: noCache + "."}),
 }
 
 var minionKeyInvalid = rule{
@@ -118,12 +124,13 @@ var minionKeyInvalid = rule{
 		link.CodeKeyRejected, link.CodeKeyPending, link.CodeMasterKeyMismatch, link.CodeMinionDown,
 		link.CodeNotConnected,
 	},
+	fault: badKeyFiles,
 	find: func(s *scene) []link.Finding {
 		if s.Resources.KeyFault == "" || s.mode == link.ModeDisabled {
 			return nil
 		}
 		finding := link.Finding{
-			Severity: link.Critical, Summary: "The minion cannot authenticate: its key files are not valid.",
+			Severity: link.Critical, Summary: badKeyFiles + ".",
 			Evidence: []string{s.Resources.KeyFault + "."},
 		}
 		if len(s.attachment.Links) > 0 {

@@ -159,6 +159,7 @@ var requestsFailing = rule{
 	Cure: "Read the master's log. If it says `expired ttl`, set this host's clock. If the master is overloaded, " +
 		"raise its `worker_threads`.",
 	Hides: []link.Code{link.CodeNotConnected},
+	fault: "The minion's requests to %s fail, so jobs do not come back",
 	find: fromStep(link.CodeRequestsFailing, returnsOf, func(s *scene, m masterScene, f *link.Finding) {
 		f.Summary = m.name + " answers pings, and the minion's requests to it fail: jobs do not come back."
 		if !m.returns.broken() {

@@ -8,19 +8,11 @@ import (
 	"saltlink/backend/link"
 )
 
-// named is how many minions a sentence names before it counts the rest.
-const named = 3
-
 // Name is the shortest name of a minion: its id, or its host while that is not known.
 func Name(host, id string) string { return cmp.Or(id, host) }
 
 // Some names the first few, and counts the rest: a, b, c and 37 more.
-func Some(names []string) string {
-	if len(names) <= named+1 {
-		return link.Join(names)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:named], ", "), len(names)-named)
-}
+func Some(names []string) string { return link.Some(names) }
 
 // Worst returns the worst outcome among the results.
 func Worst(results []link.Result) link.Outcome {

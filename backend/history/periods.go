@@ -103,7 +103,8 @@ type span struct {
 	on         bool
 	// live spans come from the socket table and overrule those of the log.
 	live bool
-	// gapTo is set on a span between the two ends of a switch. It overrules all others about master and about gapTo.
+	// gapTo is set on a span between the two ends of a switch, and on a dead link.
+	// It overrules all others about master and about gapTo.
 	gapTo *string
 }
 
@@ -118,6 +119,9 @@ func spansOf(entries []*source.Entry) []span {
 	for _, e := range entries {
 		switch {
 		case e.At.IsZero():
+		case e.Kind == source.Stay && e.From != "":
+			latest[""] = e
+			spans = append(spans, span{start: e.At, end: e.Held, master: e.From, live: true, gapTo: &e.From})
 		case e.Kind == source.Stay:
 			start, socket := e.At, e.Details().Socket
 			// A connection that is seen twice has lasted in between, if it was never seen to be dead.

@@ -30,6 +30,8 @@ type Link struct {
 	Local  netip.AddrPort
 	// Dead marks a connection that cannot carry jobs. Its time counts as time on no master.
 	Dead bool
+	// Silent is the last sign of life from a master that has stopped answering. A dead link has been dead since then.
+	Silent time.Time
 }
 
 // Saw takes a look at the daemon and its links. Call it before Recent and History, which name masters by its addresses.

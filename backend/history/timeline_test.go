@@ -548,7 +548,8 @@ func TestStoreKnowsWhichOfTheRepeatedHourItWas(t *testing.T) {
 	s.log(hops(second, daemon, "12 12"))
 	// With its offset, the line reads as it did to a run that was following the log.
 	parts := []saltlog.Input{{Reader: strings.NewReader(hops(second, daemon, "12 12"))}}
-	seen := must(source.SavedLog(t.Context(), parts, config.Config{}, must(Zone("+01:00")), time.Time{}))
+	seen := must(source.SavedLog(t.Context(), parts, saltlog.Options{Zone: must(Zone("+01:00"))}, time.Time{},
+		func(saltlog.Entry) {}))
 	timeline := s.open()
 	timeline.archive.Entries[seen.Entries[0].Key] = seen.Entries[0]
 	events := must(timeline.History(t.Context(), link.Query{Zone: "Europe/Berlin"})).Events

@@ -21,6 +21,10 @@ type Event struct {
 	Sources []string `json:"sources,omitempty"`
 	// Code is set on a finding event.
 	Code Code `json:"code,omitempty"`
+	// Until is when a finding ended, and nil while it lasts. With Inferred, it was only last seen then.
+	Until *time.Time `json:"until,omitempty"`
+	// Minion is the id that an event of a master's log is about.
+	Minion string `json:"minion,omitempty"`
 	// Record is set on an action event.
 	Record *Record `json:"action,omitempty"`
 }
@@ -28,7 +32,8 @@ type Event struct {
 // EventKind is what happened.
 type EventKind string
 
-// The kinds of event. A loss is followed by a failover or a reconnect once a link is up again. A failback is no loss.
+// The kinds of event. A loss is followed by a failover or a reconnect once a link is up again.
+// A failback is no loss, and neither is an operator's move.
 const (
 	EventStarted   EventKind = "started"
 	EventStopped   EventKind = "stopped"
@@ -39,6 +44,8 @@ const (
 	EventFailback  EventKind = "failback"
 	EventAction    EventKind = "action"
 	EventFinding   EventKind = "finding"
+	// EventAuthenticated is a master's word that it let a minion in.
+	EventAuthenticated EventKind = "authenticated"
 )
 
 // IsSwitch tells whether the event made a new link in place of an old one.
@@ -89,6 +96,15 @@ type History struct {
 	Loading bool `json:"loading,omitempty"`
 	// Notes say what could not be read or kept.
 	Notes []string `json:"notes,omitempty"`
+	// Errors are those of a saved log that point to no finding, the most frequent first.
+	Errors []LoggedError `json:"errors,omitempty"`
+}
+
+// LoggedError counts the errors of a log that have the same fixed words.
+type LoggedError struct {
+	Count int       `json:"count"`
+	Text  string    `json:"text"`
+	Last  time.Time `json:"last,omitzero"`
 }
 
 // Period is a stretch of time on one master, on none, or with no evidence. Those of an active-active minion overlap.

@@ -9,6 +9,8 @@ type Finding struct {
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
 	Remedy   string   `json:"remedy"`
+	// Minions are the ids that a finding of a master's log is about.
+	Minions []string `json:"minions,omitempty"`
 	// Step is the step of the job path that the finding is about, if any.
 	Step StepName `json:"step,omitempty"`
 	// Cure is the action that applies the remedy, where saltlink has one.

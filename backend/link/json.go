@@ -93,12 +93,17 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	if e.At.IsZero() {
 		e.At = time.Time{} // in any zone
 	}
+	var until **time.Time // left out, but null for a finding that lasts
+	if e.Kind == EventFinding {
+		until = &e.Until
+	}
 	return json.Marshal(struct {
-		At    *time.Time `json:"at"`
-		Kind  EventKind  `json:"kind"`
-		From  *string    `json:"from"`
-		To    *string    `json:"to"`
-		Cause *Cause     `json:"cause"`
+		At    *time.Time  `json:"at"`
+		Until **time.Time `json:"until,omitempty"`
+		Kind  EventKind   `json:"kind"`
+		From  *string     `json:"from"`
+		To    *string     `json:"to"`
+		Cause *Cause      `json:"cause"`
 		plain
-	}{nullable(e.At), e.Kind, nullable(e.From), nullable(e.To), nullable(e.Cause), plain(e)})
+	}{nullable(e.At), until, e.Kind, nullable(e.From), nullable(e.To), nullable(e.Cause), plain(e)})
 }

@@ -90,6 +90,8 @@ type Probed struct {
 	// Since is when it began to answer, or to fail, as it does now. Streak counts the probes since then.
 	Since  time.Time `json:"since,omitzero"`
 	Streak int       `json:"streak,omitempty"`
+	// Answered is when a probe was last answered.
+	Answered time.Time `json:"answered_at,omitzero"`
 }
 
 // SaltName is the name by which the daemon knows the master: without its port, and an address in its shortest form.

@@ -117,3 +117,12 @@ func Join(names []string) string {
 	}
 	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 }
+
+// Some names the first few, and counts the rest: a, b, c and 37 more.
+func Some(names []string) string {
+	const named = 3
+	if len(names) <= named+1 {
+		return Join(names)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:named], ", "), len(names)-named)
+}

@@ -1,7 +1,6 @@
 package masterview
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -114,7 +113,7 @@ func (s signs) fewDescriptors() []link.Finding {
 	held := max(publish, len(s.service.Sockets)-publish, s.has.OpenFiles)
 	evidence := fmt.Sprintf("It may open %d files, holds %d in one process, and has %s.", limit, held,
 		link.Count(accepted, "accepted minion", "accepted minions"))
-	const remedy = "Raise LimitNOFILE in the master's service, and max_open_files in its config. Then restart it."
+	const remedy = diagnose.RaiseMasterLimit
 	switch {
 	case limit == 0 || accepted*perMinion <= limit && held+spare < limit:
 		return nil
@@ -131,8 +130,7 @@ func (s signs) clones() []link.Finding {
 	if s.view.Unexplained != nil && *s.view.Unexplained > 0 {
 		lines = append(lines, s.about(saltlog.SecondReturn)...)
 	}
-	return fromLog(lines, "Two hosts use one id: %s.",
-		"Run `salt ID grains.get ipv4` to find one of them. Give the other a new id and a new key.")
+	return diagnose.FromMasterLog(link.CodeDuplicateID, lines)
 }
 
 func (s signs) fromConnected(e saltlog.Entry) bool {
@@ -142,29 +140,16 @@ func (s signs) fromConnected(e saltlog.Entry) bool {
 }
 
 func (s signs) deniedKeys() []link.Finding {
-	return fromLog(list.Where(s.about(saltlog.KeyDenied), func(e saltlog.Entry) bool { return !s.fromConnected(e) }),
-		"A minion offers another key than the one on file: %s.",
-		"If it was installed anew and no other host has its id, run `salt-key -d ID`, and accept its new key.")
+	return diagnose.FromMasterLog(link.CodeKeyRejected,
+		list.Where(s.about(saltlog.KeyDenied), func(e saltlog.Entry) bool { return !s.fromConnected(e) }))
 }
 
 func (s signs) oldMinions() []link.Finding {
-	return fromLog(s.about(saltlog.MinionTooOld), "The master refuses minions whose Salt is too old: %s.",
-		"Upgrade Salt on those minions. Until then, `minimum_auth_version: 0` lets them in.")
+	return diagnose.FromMasterLog(link.CodeVersionMismatch, s.about(saltlog.MinionTooOld))
 }
 
 func (s signs) lateRequests() []link.Finding {
-	return fromLog(s.about(saltlog.RequestExpired), "The master refuses requests as expired, from %s.",
-		"Compare the clocks of those minions and of the master with a time server.")
-}
-
-// fromLog names the minions of the lines in the summary.
-func fromLog(lines []saltlog.Entry, summary, remedy string) []link.Finding {
-	if len(lines) == 0 {
-		return nil
-	}
-	ids := list.Map(lines, func(e saltlog.Entry) string { return cmp.Or(e.Minion, "one that the log does not name") })
-	slices.Sort(ids)
-	return found(link.Warning, fmt.Sprintf(summary, fleet.Some(slices.Compact(ids))), remedy, quoted(lines)...)
+	return diagnose.FromMasterLog(link.CodeClockSkew, s.about(saltlog.RequestExpired))
 }
 
 func quoted(lines []saltlog.Entry) []string {
@@ -179,7 +164,7 @@ func (s signs) pendingKeys() []link.Finding {
 	}
 	return found(link.Warning,
 		link.Count(len(pending), "key waits", "keys wait")+" to be accepted: "+fleet.Some(pending)+".",
-		"Compare `salt-key -f ID` with that minion's key, and run `salt-key -a ID`. Or delete it: `salt-key -d ID`.",
+		diagnose.AcceptKey,
 		"A minion with a pending key waits here, and tries no other master.")
 }
 

@@ -114,7 +114,7 @@ func noteProbe(probed *link.Probed, result answer) {
 	}
 	ping := link.Millis(0)
 	if result.Answered {
-		ping = link.Millis(max(result.PingTime, time.Microsecond))
+		ping, probed.Answered = link.Millis(max(result.PingTime, time.Microsecond)), time.Now()
 	}
 	probed.Probe, probed.At, probed.Streak = &result.Result, time.Now(), probed.Streak+result.probes
 	probed.Pings = list.Last(append(slices.Clone(probed.Pings), ping), keptPings)

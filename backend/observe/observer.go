@@ -172,7 +172,21 @@ func sightingOf(seen link.Observation, attachment attach.Attachment) history.Sig
 			dead = dead || (silent(m.Probe) && m.Probe.Address == l.Request.Addr().String() &&
 				m.Probe.Failure != master.TLS && m.Streak > 1)
 		}
-		sighting.Links = append(sighting.Links, history.Link{Master: l.Name, Local: l.Socket.Local, Dead: dead})
+		sighting.Links = append(sighting.Links,
+			history.Link{Master: l.Name, Local: l.Socket.Local, Dead: dead, Silent: silentSince(seen, l)})
 	}
 	return sighting
+}
+
+// silentSince is the last sign of life from a master that now leaves a probe unanswered. It is zero otherwise.
+func silentSince(seen link.Observation, l attach.Link) (since time.Time) {
+	for _, probed := range []link.Probed{seen.PathTo(l.Name).Publisher, reachedBy(seen, l)} {
+		if silent(probed.Probe) {
+			since = probed.Answered
+		}
+	}
+	if health := l.Socket.Health; !since.IsZero() && health != nil && seen.At.Sub(since) > health.LastData {
+		since = seen.At.Add(-health.LastData)
+	}
+	return since.Round(0)
 }

@@ -18,7 +18,7 @@ func Check(out io.Writer, snapshots []link.Snapshot) {
 	var text strings.Builder
 	several := len(snapshots) > 1
 	if several {
-		writeSharedMasters(&text, snapshots)
+		writeAudit(&text, snapshots)
 	}
 	for _, s := range snapshots {
 		fmt.Fprintf(&text, "\n%s\n", heading(s))

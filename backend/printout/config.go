@@ -34,6 +34,7 @@ func ConfigOf(seen link.Observation, s link.Snapshot) Config {
 		Unknown: link.List(seen.Config.Unknown), Findings: link.List(diagnose.OfConfig(s.Findings)),
 		Error: seen.Config.Problem, Unread: whyUnread(seen, s), snapshot: s,
 	}
+	c.Findings = append(c.Findings, diagnose.ForSomeReleases(seen, c.Findings)...)
 	for _, option := range s.Options {
 		if c.Options[option.Name] = seen.Config.Values[option.Name]; slices.Contains(c.Unknown, option.Name) {
 			c.Options[option.Name] = config.Value{}

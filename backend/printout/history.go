@@ -2,7 +2,6 @@ package printout
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -10,16 +9,21 @@ import (
 	"time"
 
 	"saltlink/backend/history"
+	"saltlink/backend/incident"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 	"saltlink/internal/list"
 )
 
-// Timeline is the history of one minion, or of saved logs. It has a host only where there are several.
+// Timeline is the history of one minion, or of saved logs. It has a Source only where there are several.
 type Timeline struct {
-	Host, ID string
+	// Host and ID are those of a minion that is not only a log.
+	Host, ID, Source string
+	OfMaster         bool
 	link.History
-	Err error
+	// Err is why there is no history. Incomplete tells that one of its logs could not be read.
+	Err        error
+	Incomplete bool
 }
 
 // Problems lists the notes, and then the error.
@@ -34,18 +38,38 @@ func (t Timeline) Problems() []string {
 func Timelines(to io.Writer, timelines []Timeline, zone *time.Location, sources bool) {
 	out := bufio.NewWriter(to)
 	defer out.Flush()
-	for i, t := range timelines {
-		if t.Err != nil {
-			continue
-		} else if i > 0 {
-			fmt.Fprintln(out)
-		}
-		if t.Host != "" {
-			fmt.Fprintln(out, "==", words.Minion(t.Host, t.ID))
-		}
-		writeEvents(out, t.Events, localise(t.Events, zone), sources)
+	layout := localise(timelines, zone)
+	t := timelines[0]
+	if len(timelines) > 1 {
+		writeMerged(out, list.Where(timelines, func(t Timeline) bool { return t.Err == nil }), layout, sources)
+		return
+	}
+	if t.OfMaster {
+		writeLines(out, []incident.Source{{OfMaster: true, Name: masterLog, History: t.History}}, layout, sources)
+	} else {
+		writeEvents(out, t.Events, layout, sources)
 		fmt.Fprintf(out, "\n%s\n", history.Total(t.History))
-		writeFindings(out, t.Findings)
+	}
+	writeFindings(out, t.Findings)
+	writeErrors(out, t.Errors, "")
+}
+
+// masterLog is the source of a master's events where there is no other.
+const masterLog = "master"
+
+func writeErrors(out io.Writer, errors []link.LoggedError, source string) {
+	const shown = 5
+	total := 0
+	for _, e := range errors {
+		total += e.Count
+	}
+	if total == 0 {
+		return
+	}
+	fmt.Fprintf(out, "\n%s that saltlink does not know%s. The most frequent, with ... for what varies:\n",
+		link.Count(total, "error", "errors"), words.Labelled(", in ", source))
+	for _, e := range errors[:min(shown, len(errors))] {
+		fmt.Fprintf(out, "  %5d  %s\n", e.Count, e.Text)
 	}
 }
 
@@ -78,21 +102,26 @@ func Event(s link.Snapshot, event link.Event, named bool) string {
 }
 
 func eventLine(at time.Time, layout string, kind link.EventKind, text string) string {
-	stamp := "(no time)"
-	if !at.IsZero() {
-		stamp = at.Format(layout)
+	return strings.TrimSpace(fmt.Sprintf("%s  %-9s  %s", stamp(at, layout), kind, text))
+}
+
+func stamp(at time.Time, layout string) string {
+	if at.IsZero() {
+		return fmt.Sprintf("%-*s", len(layout), "(no time)")
 	}
-	return strings.TrimSpace(fmt.Sprintf("%-*s  %-9s  %s", len(layout), stamp, kind, text))
+	return at.Format(layout)
 }
 
 // localise puts the events in the zone, and returns a layout that shows the offset if the clocks changed among them.
-func localise(events []link.Event, zone *time.Location) string {
+func localise(timelines []Timeline, zone *time.Location) string {
 	var offsets []int
-	for i := range events {
-		if at := &events[i].At; !at.IsZero() {
-			*at = at.In(zone)
-			if _, offset := at.Zone(); !slices.Contains(offsets, offset) {
-				offsets = append(offsets, offset)
+	for _, t := range timelines {
+		for i := range t.Events {
+			if at := &t.Events[i].At; !at.IsZero() {
+				*at = at.In(zone)
+				if _, offset := at.Zone(); !slices.Contains(offsets, offset) {
+					offsets = append(offsets, offset)
+				}
 			}
 		}
 	}
@@ -100,78 +129,4 @@ func localise(events []link.Event, zone *time.Location) string {
 		return words.Zoned
 	}
 	return time.DateTime
-}
-
-// owner is the fields that come before those of an object, to say whose it is.
-type owner struct {
-	Schema int    `json:"schema,omitempty"`
-	Host   string `json:"host"`
-	ID     string `json:"id,omitempty"`
-}
-
-func (o owner) opening() string {
-	if o == (owner{}) {
-		return "{"
-	}
-	object, _ := json.Marshal(o) // Nothing in this file can fail to encode.
-	return string(object[:len(object)-1]) + ","
-}
-
-// EventJSON is the line that `watch --json` prints.
-func EventJSON(s link.Snapshot, event link.Event) string {
-	object, _ := json.Marshal(event)
-	return owner{link.Schema, s.Host, s.ID}.opening() + string(object[1:])
-}
-
-// TimelinesJSON writes one document with an entry a line, so that a long history is not held in memory twice.
-// The entries of several minions share its lists, and each then says whose it is.
-func TimelinesJSON(to io.Writer, timelines []Timeline) {
-	type note struct {
-		Text string `json:"text"`
-	}
-	out := bufio.NewWriter(to)
-	defer out.Flush()
-	fmt.Fprintf(out, "{\n  \"schema\": %d", link.Schema)
-	writeList(out, "findings", timelines, func(t Timeline) []link.Finding { return t.Findings }, nil)
-	writeList(out, "events", timelines, func(t Timeline) []link.Event { return t.Events },
-		func(e *link.Event) time.Time { return e.At })
-	writeList(out, "periods", timelines, func(t Timeline) []link.Period { return t.Periods },
-		func(p *link.Period) time.Time { return p.Start })
-	writeList(out, "totals", timelines, func(t Timeline) []history.Totals {
-		if t.Err != nil {
-			return nil
-		}
-		return []history.Totals{history.Total(t.History)}
-	}, nil)
-	writeList(out, "notes", timelines, func(t Timeline) []note {
-		return list.Map(t.Problems(), func(text string) note { return note{text} })
-	}, nil)
-	fmt.Fprint(out, "\n}\n")
-}
-
-// writeList writes the objects that pick finds in each timeline. at, where given, interleaves those of several.
-func writeList[T any](out io.Writer, name string, from []Timeline, pick func(Timeline) []T, at func(*T) time.Time) {
-	type entry struct {
-		opening *string
-		item    *T
-	}
-	var entries []entry
-	for _, t := range from {
-		opening, items := owner{Host: t.Host, ID: t.ID}.opening(), pick(t)
-		entries = slices.Grow(entries, len(items))
-		for i := range items {
-			entries = append(entries, entry{&opening, &items[i]})
-		}
-	}
-	if at != nil && len(from) > 1 {
-		slices.SortStableFunc(entries, func(a, b entry) int { return at(a.item).Compare(at(b.item)) })
-	}
-	fmt.Fprintf(out, ",\n  %q: [", name)
-	comma, end := "", "]"
-	for _, e := range entries {
-		object, _ := json.Marshal(e.item)
-		fmt.Fprintf(out, "%s\n    %s%s", comma, *e.opening, object[1:])
-		comma, end = ",", "\n  ]"
-	}
-	fmt.Fprint(out, end)
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -21,13 +22,14 @@ type HostFile struct {
 	Notes []string
 }
 
-// ReadHosts reads a list of hosts or a salt-ssh roster, in UTF-8 or UTF-16, with any line ends.
+// ReadHosts reads a list of hosts, salt-key's list or a salt-ssh roster, in UTF-8 or UTF-16.
 func ReadHosts(file io.Reader) (HostFile, error) {
 	text, err := decodeText(file)
 	if err != nil {
 		return HostFile{}, err
 	}
 	read := readList
+	text = acceptedKeys(text)
 	if first := firstEntry(text); strings.HasPrefix(first, "{%") || strings.HasPrefix(first, "{#") {
 		return HostFile{}, errTemplate
 	} else if startsYAML.MatchString(first) {
@@ -47,6 +49,28 @@ var (
 	trailingBlanks = regexp.MustCompile(`(?m)[ \t]+$`)
 	comment        = regexp.MustCompile(`(^|\s)#.*`)
 )
+
+var (
+	colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	// keyHeading is one of those under which salt-key prints ids.
+	keyHeading = regexp.MustCompile(`(?m)^(Accepted|Denied|Unaccepted|Rejected|Local) Keys:$`)
+)
+
+// acceptedKeys turns what salt-key prints, in any of its forms, into a list of the accepted ids.
+// Any other text stays as it is.
+func acceptedKeys(text string) string {
+	plain := colour.ReplaceAllString(text, "")
+	if keyHeading.MatchString(firstEntry(plain)) {
+		_, accepted, _ := strings.Cut(plain, "Accepted Keys:")
+		return keyHeading.Split(accepted, 2)[0]
+	}
+	// A roster's entry is never a list.
+	var keys map[string][]string
+	if yaml.Unmarshal([]byte(plain), &keys) == nil && keys["minions"] != nil {
+		return strings.Join(keys["minions"], "\n")
+	}
+	return text
+}
 
 func firstEntry(text string) string {
 	for line := range strings.Lines(text) {

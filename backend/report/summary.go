@@ -24,6 +24,9 @@ func summary(d document) []byte {
 	if d.Masked {
 		p.line("\nNames and addresses are replaced by stand-ins.")
 	}
+	if len(d.Minions) > 1 {
+		p.postmortem(d)
+	}
 	for _, e := range d.Minions {
 		p.verdict(e.Snapshot)
 		p.findings("Findings", e.Snapshot.Findings)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"saltlink/backend/link"
 )
@@ -13,7 +14,9 @@ func Event(e link.Event) string {
 	text := e.Detail
 	switch {
 	case e.Kind == link.EventFinding:
-		text = string(e.Code) + ": " + e.Detail
+		text = string(e.Code) + Labelled(" of ", e.Minion) + ": " + e.Detail
+	case e.Kind == link.EventAuthenticated:
+		text = e.Minion
 	case e.Kind == link.EventAction:
 	case e.Kind == link.EventConnected && e.To == "":
 		text = "to a master that the log does not name"
@@ -47,10 +50,25 @@ func remarks(e link.Event, details ...string) []string {
 	if parts = append(parts, details...); e.Gap > 0 {
 		parts = append(parts, "gap "+e.Gap.String())
 	}
-	if e.Inferred {
+	switch {
+	case e.Until != nil && e.At.IsZero():
+		parts = append(parts, "over")
+	case e.Until != nil && e.Inferred:
+		parts = append(parts, "last seen "+Later(e.At, *e.Until))
+	case e.Until != nil:
+		parts = append(parts, "until "+Later(e.At, *e.Until))
+	case e.Inferred:
 		parts = append(parts, "inferred")
 	}
 	return Present(parts...)
+}
+
+// Later writes a time that follows another, in the zone of that one, and with a date only if it is another day's.
+func Later(first, then time.Time) string {
+	if then = then.In(first.Location()); then.Format(time.DateOnly) == first.Format(time.DateOnly) {
+		return then.Format(time.TimeOnly)
+	}
+	return then.Format(time.DateTime)
 }
 
 // Why lists the parts of an event's text for a view that shows its masters apart.

@@ -26,7 +26,7 @@ type app struct {
 	running bool
 
 	configDir, stateDir, theme string
-	json, readOnly, ascii      bool
+	json, csv, readOnly, ascii bool
 	remote                     hostFlags
 	reach                      reachFlags
 	via                        viasalt.Options

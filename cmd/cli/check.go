@@ -2,30 +2,45 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/printout"
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	depth := link.Quick
+	depth, format := link.Quick, ""
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Look once: which master, whether the link works, and what is wrong",
 		Long: "Look once at each minion. The exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, " +
-			"3 unknown.\nA check changes nothing and writes nothing.",
+			"3 unknown.\nA check changes nothing and writes nothing.\nFor several minions it begins with the findings by " +
+			"cause, the settings that differ,\nand the minions that would not survive the loss of each master.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case format != "" && !slices.Contains(formats, format):
+				return usagef("--format: %q is not text, json or csv", format)
+			case a.json && format != "" && format != "json":
+				return usagef("--json cannot go with --format %s", format)
+			}
+			a.json, a.csv = a.json || format == "json", format == "csv"
 			return a.withMinions(cmd.Context(), func(minions []link.Minion) error {
 				return a.check(cmd.Context(), minions, depth)
 			})
 		},
 	}
 	addDeepFlag(command, &depth)
+	command.Flags().StringVar(&format, "format", "",
+		"write in this `FORMAT`: text, json, or csv with a row for each minion")
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
+
+var formats = []string{"text", "json", "csv"}
 
 func addDeepFlag(command *cobra.Command, depth *link.Depth) {
 	deep := command.Flags().Bool("deep", false, "also rehearse the sign-in at each master, which sees an auth event")
@@ -42,12 +57,20 @@ func (a *app) check(ctx context.Context, minions []link.Minion, depth link.Depth
 		a.warn("interrupted")
 		return exit(exitUnknown)
 	}
-	if a.json {
-		_ = a.printJSON(struct {
+	switch {
+	case a.json:
+		document := struct {
 			Schema  int             `json:"schema"`
+			Audit   *fleet.Audit    `json:"audit,omitempty"`
 			Minions []link.Snapshot `json:"minions"`
-		}{link.Schema, snapshots})
-	} else {
+		}{Schema: link.Schema, Minions: snapshots}
+		if len(snapshots) > 1 {
+			document.Audit = new(fleet.AuditOf(snapshots))
+		}
+		_ = a.printJSON(document)
+	case a.csv:
+		printout.CSV(a.stdout, snapshots)
+	default:
 		printout.Check(a.stdout, snapshots)
 	}
 	return a.exitAsCheck(ctx, printout.Worst(snapshots).Status)

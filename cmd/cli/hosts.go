@@ -24,7 +24,7 @@ func (a *app) addHostFlags() {
 	f, flags := &a.remote, a.root.PersistentFlags()
 	flags.StringArrayVarP(&f.names, "host", "H", nil, "a remote `HOST`, in any form that ssh takes; repeatable")
 	flags.StringArrayVar(&f.files, "hosts", nil,
-		"a `FILE` with a host on each line, or a salt-ssh roster; - is standard input")
+		"a `FILE` with a host on each line, what salt-key -l acc prints, or a salt-ssh roster; - is standard input")
 	flags.StringVar(&f.ssh, "ssh", "ssh", "the `COMMAND` to run as ssh, such as 'ssh -F lab.conf'")
 	flags.BoolVar(&f.Sudo, "sudo", false, "run as root on remote hosts, through sudo")
 	flags.StringVar(&f.Dist, "dist", "", "a `DIR` from make dist, with builds to upload to other platforms")

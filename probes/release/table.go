@@ -75,6 +75,33 @@ func TriedAs(version string) string {
 }
 
 // transports holds each value that Salt takes for its option transport, with what that adds on every release.
+// Where names the releases for which the test holds. It is asked once for each stretch of releases that are alike.
+func Where(holds func(version string) bool) (stretches []string) {
+	first := ""
+	for _, r := range releases[1:] {
+		version := fmt.Sprintf("%d.%d", r.major, r.minor)
+		switch ok := holds(version); {
+		case ok && first == "":
+			first = version
+		case !ok && first != "" && r.minor == 0:
+			stretches, first = append(stretches, stretch(first, fmt.Sprintf("%d.x", r.major-1))), ""
+		case !ok && first != "":
+			stretches, first = append(stretches, stretch(first, fmt.Sprintf("%d.%d", r.major, r.minor-1))), ""
+		}
+	}
+	if first != "" {
+		stretches = append(stretches, "from "+first+" on")
+	}
+	return stretches
+}
+
+func stretch(first, last string) string {
+	if first == "1.0" {
+		return "up to " + last
+	}
+	return first + " to " + last
+}
+
 var transports = map[string]Traits{
 	"zeromq": RedialsOldAddress,
 	"tcp":    RunsNoAliveJob | NoticesClose | KeepsOldSockets,

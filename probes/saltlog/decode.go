@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -37,9 +39,13 @@ func unpack(r *bufio.Reader) (io.Reader, error) {
 		return gzip.NewReader(r)
 	case bytes.HasPrefix(head, []byte("BZh")) && len(head) > 10 && string(head[4:10]) == "1AY&SY":
 		return bzip2.NewReader(r), nil
-	case bytes.HasPrefix(head, []byte("\xfd7zXZ")), bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")),
-		bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return nil, errors.New("it is packed with xz, zstd or zip: unpack it first")
+	case bytes.HasPrefix(head, []byte("\xfd7zXZ")):
+		return xz.NewReader(r)
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
+		// With one decoder it starts no goroutine, and so need not be closed.
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return nil, errors.New("it is a zip archive: unpack it first")
 	default:
 		return r, nil
 	}
@@ -48,6 +54,7 @@ func unpack(r *bufio.Reader) (io.Reader, error) {
 // typeset pairs what mail, browsers and word processors put into pasted text with what it stands for.
 var typeset = [...][2]string{
 	{"\u00a0", " "}, {"\u202f", " "}, {"\u200b", ""}, {"\u2018", "'"}, {"\u2019", "'"}, {"\u2011", "-"},
+	{"\u201c", `"`}, {"\u201d", `"`},
 }
 
 // isTypeset is a quick test that may say yes too often.

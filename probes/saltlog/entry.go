@@ -1,5 +1,5 @@
-// Package saltlog reads what a minion's log says about its link to the masters. A debug log holds secrets,
-// so only messages that match a named pattern leave this package, and of those only the part that matched.
+// Package saltlog reads what Salt's logs say about the link between minions and masters. A debug log holds secrets,
+// so only the fixed words of a message leave this package, with the names of masters and minions.
 package saltlog
 
 import (
@@ -41,9 +41,25 @@ const (
 	ConnectFailed
 	// ProtocolRefused is a master's answer to a minion that is too old for it.
 	ProtocolRefused
+	// SignInTimedOut and NoLink say that the minion has no master, and not why. Only saved logs give them.
+	SignInTimedOut
+	NoLink
+
+	// These may be a minion's or a master's.
+
 	// RequestFailed is a request that timed out or was refused, and JobCrashed a job that the system ended.
 	RequestFailed
 	JobCrashed
+	// Only saved logs give those from here to BrokeOff.
+	DiskFull
+	OutOfFiles
+	KeyUnreadable
+	ConfigBroken
+	// OtherError is an error that is not known, and Harmless a line that says nothing of the link.
+	OtherError
+	Harmless
+	// BrokeOff follows the last entry of a packed file that ends too early.
+	BrokeOff
 
 	// These are a master's, and name a minion where its release does.
 	MinionTooOld
@@ -51,6 +67,14 @@ const (
 	KeyDenied
 	SecondReturn
 	JobNotStored
+	// Only saved logs give the rest.
+	KeyWaits
+	KeyRefused
+	Authenticated
+	Returned
+	MasterStarted
+	MasterStopped
+	PortTaken
 )
 
 // Entry is one message. Its strings hold only letters, digits and punctuation.
@@ -73,6 +97,11 @@ type Entry struct {
 	Message string
 	// Cut means that the file ends in the message's last word, which may therefore be incomplete.
 	Cut bool
+	// OfMaster tells a master's entry from a minion's, and Input names the saved log that holds it.
+	OfMaster bool
+	Input    string
+	// Windows means that the log has shown a Windows path.
+	Windows bool
 }
 
 // Line writes the entry as a log line, in one shape whatever the log's was.
@@ -103,6 +132,7 @@ type Options struct {
 	DateFormat string
 	// Zone is that of times that name none. Left nil, a followed file is searched for a sign of it.
 	Zone *time.Location
-	// OfMaster reads a master's messages, and not a minion's.
+	// OfMaster follows a master's messages, and not a minion's.
+	// In a saved log it settles only those that may be either's.
 	OfMaster bool
 }

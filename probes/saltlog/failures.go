@@ -21,18 +21,14 @@ func readErrorHeader(text []byte) (header, bool) {
 	return h, h.levels == 1 && h.level != "INFO" && !quoted
 }
 
-const maxTraceback = 16 << 10
-
-// systemError matches the rest of a line, and a traceback below it that ends in an error of the operating system.
+// systemError matches an error of the operating system, without the file that it names.
 var systemError = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^.*\n(?:(?:Traceback| ).*\n)+(\w+Error: \[(?:Errno|WinError) \d+\][\w /-]*)`)
+	return regexp.MustCompile(`^\w+Error: \[(?:Errno|WinError) \d+\][\w /-]*`)
 })
 
 // withCause adds to a crashed job the error of the system that ended it. Any other is that one job's own affair.
 func withCause(crash Entry, after []byte) (Entry, bool) {
-	match := systemError().FindSubmatch(after[:min(len(after), maxTraceback)])
-	if match != nil {
-		crash.Message += ": " + string(match[1])
-	}
-	return crash, match != nil
+	cause := systemError().FindString(readFrames(after).exception)
+	crash.Message += ": " + cause
+	return crash, cause != ""
 }

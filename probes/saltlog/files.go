@@ -22,6 +22,9 @@ type Input struct {
 // ErrNotSalt means that an input has no line from Salt's log.
 var ErrNotSalt = errors.New("it has no Salt log lines, in UTF-8 or in UTF-16 with a byte order mark")
 
+// ErrSomeUnread means that an input could not be opened, and that the others were read.
+var ErrSomeUnread = errors.New("the other logs were read")
+
 var errOverlong = fmt.Errorf("of each line over %d KB, only the beginning was read", blockSize>>10)
 
 // Read streams saved logs, packed or not, oldest first where all have times.
@@ -30,36 +33,48 @@ var errOverlong = fmt.Errorf("of each line over %d KB, only the beginning was re
 func Read(ctx context.Context, inputs []Input, o Options, begin func(), emit func(Entry)) (notes []string, err error) {
 	s := newScanner(o)
 	s.pasted = true
-	files, err := openInputs(ctx, s, inputs)
-	if err != nil {
-		return nil, err
-	}
+	files, unread := openInputs(ctx, s, inputs)
 	var problems []error
 	usable := false
 	for _, file := range files {
 		begin()
-		s.salt, s.headed, s.overlong = false, false, false
-		if latest := file.first.Add(time.Hour); latest.Before(s.clock.last) {
-			s.clock.last = latest
-		}
-		_, err := s.scan(ctx, file.text, blockSize, true, emit)
+		err := s.readFile(ctx, file, func(e Entry) {
+			e.Input = file.name
+			emit(e)
+		})
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
-		}
-		if err == nil && !s.salt {
-			err = ErrNotSalt
-		} else if err == nil && s.overlong {
-			err = errOverlong
 		}
 		if usable = usable || s.salt; err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", file.name, err))
 			notes = append(notes, problems[len(problems)-1].Error())
 		}
 	}
-	if !usable {
-		return nil, errors.Join(problems...)
+	switch {
+	case !usable:
+		return nil, errors.Join(unread, errors.Join(problems...))
+	case unread != nil:
+		return notes, fmt.Errorf("%w; %w", unread, ErrSomeUnread)
 	}
 	return notes, nil
+}
+
+func (s *scanner) readFile(ctx context.Context, file openInput, emit func(Entry)) error {
+	s.salt, s.headed, s.overlong = false, false, false
+	if latest := file.first.Add(time.Hour); latest.Before(s.clock.last) {
+		s.clock.last = latest
+	}
+	_, err := s.scan(ctx, file.text, blockSize, true, emit)
+	switch {
+	case err != nil:
+		emit(Entry{Kind: BrokeOff, OfMaster: s.onMaster})
+		return err
+	case !s.salt:
+		return ErrNotSalt
+	case s.overlong:
+		return errOverlong
+	}
+	return nil
 }
 
 type openInput struct {
@@ -68,19 +83,20 @@ type openInput struct {
 	first time.Time
 }
 
-func openInputs(ctx context.Context, s *scanner, inputs []Input) (files []openInput, err error) {
+func openInputs(ctx context.Context, s *scanner, inputs []Input) (files []openInput, unread error) {
 	for _, input := range inputs {
 		meterOf(ctx).total.Add(input.Size)
 		text, err := decode(metered(ctx, input.Reader))
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", input.Name, err)
+			unread = errors.Join(unread, fmt.Errorf("%s: %w", input.Name, err))
+			continue
 		}
 		head, _ := text.Peek(peekSize)
 		files = append(files, openInput{input.Name, text, s.firstTime(head)})
 	}
 	// Inputs with no times come first, in the order given.
 	slices.SortStableFunc(files, func(a, b openInput) int { return a.first.Compare(b.first) })
-	return files, nil
+	return files, unread
 }
 
 // InputOf makes an input of an open file, which may be a pipe or a terminal.

@@ -103,7 +103,8 @@ func number(text []byte) (value, length int) {
 
 func isSaltLine(line []byte) bool {
 	for _, sign := range [...]string{
-		"[salt.", " salt.", `"salt.`, "salt-minion[", "[INFO    ]", "[WARNING ]", "[ERROR   ]", "[DEBUG   ]",
+		"[salt.", " salt.", `"salt.`, "salt-minion[", "salt-master[", "[INFO    ]", "[WARNING ]", "[ERROR   ]",
+		"[DEBUG   ]", "[INFO ]", "[ERROR ]", "[DEBUG ]",
 	} {
 		if bytes.Contains(line, []byte(sign)) {
 			return sign[0] != ' ' && sign[0] != '"' || readHeader(line).levels > 0

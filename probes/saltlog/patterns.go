@@ -2,6 +2,7 @@ package saltlog
 
 import (
 	"bytes"
+	"cmp"
 	"net"
 	"strconv"
 	"strings"
@@ -60,6 +61,7 @@ var messages = map[Kind][]string{
 
 	MinionTooOld: {
 		"Rejected authentication attempt from minion '{}' using protocol version {}",
+		"Rejected authentication attempt from minion 'unknown minion' using protocol version {}",
 		"Rejected authentication attempt using protocol version",
 	},
 	RequestExpired: {"Received request from {} with expired ttl: {}"},
@@ -70,6 +72,37 @@ var messages = map[Kind][]string{
 	JobNotStored: {"prep_jid could not store a jid"},
 }
 
+// savedMessages are read in saved logs only: on a live host, better evidence is at hand.
+// Errors that name no minion are in signs.
+var savedMessages = map[Kind][]string{
+	traceback: {tracebackLine, "site-packages/salt/", "dist-packages/salt/", `site-packages\salt\`},
+	NoLink:    {"Minion not connected, cannot return", "Unable to call {} on {}, that syndic is not connected"},
+	RequestFailed: {
+		"The minion failed to return the job information", "Unable to send mine data to master",
+		"Pillar data could not be refreshed",
+	},
+	OutOfFiles: {
+		"Insufficient FD headroom", "FD limit reached (Open: {}, Limit: {}",
+		"The number of accepted minion keys({}) should be lower than 1/4 of the max open files soft setting",
+	},
+	JobNotStored: {"Could not write out jid file"},
+	KeyWaits: {
+		"New public key for {} placed in pending", "Authentication failed from host {}, the key is in pending",
+	},
+	KeyRefused: {
+		"Public key rejected for {}. Key is present", "New public key for {} rejected via autoreject_file",
+		"Pending public key for {} rejected via autoreject_file",
+		"Too many minions connected (max_minions={}). Rejecting connection from id {}",
+	},
+	KeyDenied: {
+		"Authentication attempt from {} failed, the public key in pending did not match",
+		"Authentication attempt from {} failed, the public keys in pending did not match",
+	},
+	Authenticated: {"Authentication accepted from {}"},
+	MasterStarted: {"Setting up the Salt Master", "Starting up the Salt Master"},
+	MasterStopped: {"Master received a SIGTERM", "Master received a SIGINT", "The Salt Master is shutdown"},
+}
+
 // maxWord is the longest host name.
 const maxWord = 255
 
@@ -77,6 +110,8 @@ const maxWord = 255
 type pattern struct {
 	kind  Kind
 	parts [][]byte
+	// saved marks one of savedMessages.
+	saved bool
 }
 
 // match reads the message that text begins with, and returns its length.
@@ -85,11 +120,15 @@ func (p pattern) match(text []byte) (Entry, int, bool) {
 	length := 0
 	for i, part := range p.parts {
 		if i > 0 {
-			bounds[i-1] = [2]int{length, length + wordLength(text[length:], ".-_:[]%@")}
-			if size := bounds[i-1][1] - length; size == 0 || size > maxWord {
+			size := wordLength(text[length:], ".-_:[]%@")
+			if size > 1 && bytes.HasPrefix(part, []byte(".")) {
+				size--
+			}
+			if size == 0 || size > maxWord {
 				return Entry{}, 0, false
 			}
-			length = bounds[i-1][1]
+			bounds[i-1] = [2]int{length, length + size}
+			length += size
 		}
 		if !bytes.HasPrefix(text[length:], part) {
 			return Entry{}, 0, false
@@ -111,8 +150,17 @@ func (p pattern) fill(first, second string) (Entry, bool) {
 	case KeyPending:
 		seconds, _ := strconv.ParseFloat(first, 64)
 		entry.Wait = time.Duration(min(max(seconds, 0), 86400) * float64(time.Second))
-	case MinionTooOld, RequestExpired, KeyDenied, SecondReturn:
+	case MinionTooOld:
+		if second != "" {
+			entry.Minion = first
+		}
+	case RequestExpired, KeyDenied, SecondReturn, KeyWaits, Authenticated, Returned:
 		entry.Minion = first
+	case KeyRefused:
+		entry.Minion = cmp.Or(second, first)
+	case NoLink:
+		entry.Master = second
+	case OutOfFiles:
 	case ConnectFailed:
 		// The same message is logged for the event bus, with a path or None in place of the address.
 		end := strings.LastIndexByte(strings.TrimSuffix(first, ":"), ':')

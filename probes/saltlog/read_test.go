@@ -49,7 +49,9 @@ func packed(text string) string {
 
 func read(r io.Reader, o Options) (entries []Entry, notes []string, err error) {
 	notes, err = Read(context.Background(), []Input{{Name: "log", Reader: r}}, o, func() {}, func(e Entry) {
-		entries = append(entries, e)
+		if e.Kind < OtherError || e.Kind > BrokeOff {
+			entries = append(entries, e)
+		}
 	})
 	return entries, notes, err
 }
@@ -171,8 +173,8 @@ func TestPackedFilesThatCannotBeReadWhole(t *testing.T) {
 	entries, notes, _ := read(strings.NewReader(whole[:len(whole)-4]), Options{})
 	want(t, "entries of a cut gzip", masters(entries), "m1 m2")
 	want(t, "note", strings.Join(notes, ""), "log: unexpected EOF")
-	_, _, err := read(strings.NewReader("\xfd7zXZ\x00"), Options{})
-	want(t, "xz", fmt.Sprint(err), "log: it is packed with xz, zstd or zip: unpack it first")
+	_, _, err := read(strings.NewReader("PK\x03\x04"), Options{})
+	want(t, "zip", fmt.Sprint(err), "log: it is a zip archive: unpack it first")
 }
 
 func FuzzRead(f *testing.F) {

@@ -23,12 +23,14 @@ type scanner struct {
 	clock  clock
 	// salt means that a line from Salt has been seen, and headed that such a line had a header.
 	salt, headed bool
-	// pasted means that the text may have been through mail or a browser.
+	// pasted means that the log is a saved one: it may be anybody's, and have been through mail or a browser.
 	pasted bool
 	// overlong means that a line was passed over.
 	overlong bool
-	ofMaster bool
-	buffer   []byte
+	// ofMaster is the option, and onMaster tells whose line was the last that showed whose it is.
+	ofMaster, onMaster bool
+	onWindows          bool
+	buffer             []byte
 }
 
 func newScanner(o Options) *scanner {
@@ -104,28 +106,49 @@ func (s *scanner) scanLines(text []byte, from int, emit func(Entry)) {
 	if !s.salt {
 		s.salt = hasSaltLine(text[from:])
 		s.headed = s.salt
+		if s.pasted {
+			s.readBeginning(text[from:])
+		}
 	}
 	sieve := theSieve()
-	for {
+	// The lines before checked have given their entries.
+	for checked := from; ; {
 		anchorEnd, patterns := sieve.next(text, from)
 		if patterns == nil {
+			s.scanErrors(text, checked, len(text), emit)
 			return
 		}
-		start, end := lineStart(text, anchorEnd, maxHeader), lineEnd(text, anchorEnd)
-		from = anchorEnd - anchorLength + 1
+		start := lineStart(text, anchorEnd, maxHeader)
+		s.scanErrors(text, checked, start, emit)
+		from, checked = anchorEnd-anchorLength+1, max(checked, start)
 		if anchorEnd-start >= maxHeader {
 			continue
 		}
-		entry, ok := s.readLine(text[:end], start, anchorEnd, patterns)
-		if entry.Kind == JobCrashed {
-			entry, ok = withCause(entry, text[end:])
-		}
-		if ok && (entry.Kind >= MinionTooOld) == s.ofMaster {
-			entry.Cut = entry.Cut && end == len(text)
-			s.salt, from = true, end
+		if entry, end := s.readAt(text, start, anchorEnd, patterns); entry.Kind != 0 {
+			s.salt, from, checked = true, end, end
 			emit(entry)
 		}
 	}
+}
+
+// readAt reads the message or the traceback that has an anchor in the line at start, and returns where it ends.
+func (s *scanner) readAt(text []byte, start, anchorEnd int, patterns []pattern) (Entry, int) {
+	if patterns[0].kind == traceback {
+		return s.readTraceback(text, start)
+	}
+	end := lineEnd(text, anchorEnd)
+	entry, ok := s.readLine(text[:end], start, anchorEnd, patterns)
+	if entry.Kind == JobCrashed {
+		entry, ok = withCause(entry, text[end:])
+		if ok {
+			return s.withSide(entry, text[start:end]), end + readFrames(text[end:]).length
+		}
+	}
+	if !ok {
+		return Entry{}, end
+	}
+	entry.Cut = entry.Cut && end == len(text)
+	return s.withSide(entry, text[start:end]), end
 }
 
 func hasSaltLine(text []byte) bool {
@@ -140,6 +163,9 @@ func hasSaltLine(text []byte) bool {
 // readLine tries the patterns on the line from start to the end of text.
 func (s *scanner) readLine(text []byte, start, anchorEnd int, patterns []pattern) (Entry, bool) {
 	for _, p := range patterns {
+		if p.saved && !s.pasted {
+			continue
+		}
 		at := anchorEnd - anchorLength
 		if len(p.parts[0]) < anchorLength {
 			// The anchor follows a word.

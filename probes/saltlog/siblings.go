@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -68,3 +70,10 @@ func IsRotated(path string) bool {
 		return time.Since(s.modified) < 7*24*time.Hour
 	})
 }
+
+var rotation = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\.\d{1,4}|[._-]\d{4}-?\d\d-?\d\d\d*)?(\.(gz|bz2|xz|zst))?$`)
+})
+
+// Unrotated gives the name that a part of a log had before it was rotated and packed.
+func Unrotated(path string) string { return rotation().ReplaceAllString(path, "") }

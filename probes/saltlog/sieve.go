@@ -33,12 +33,13 @@ type place struct {
 
 var theSieve = sync.OnceValue(func() *sieve {
 	anchors := map[string][]pattern{}
-	for kind, templates := range messages {
-		for _, template := range templates {
-			parts := strings.Split(template, "{}")
-			fixed, _ := list.Find(parts, func(part string) bool { return len(part) >= anchorLength })
-			anchor := fixed[:anchorLength]
-			anchors[anchor] = append(anchors[anchor], pattern{kind, bytes.Split([]byte(template), []byte("{}"))})
+	for saved, table := range map[bool]map[Kind][]string{false: messages, true: savedMessages} {
+		for kind, templates := range table {
+			for _, template := range templates {
+				anchor, p := compile(kind, template)
+				p.saved = saved
+				anchors[anchor] = append(anchors[anchor], p)
+			}
 		}
 	}
 	s := &sieve{grams: make(map[uint64][]place, len(anchors)*stride)}
@@ -51,6 +52,11 @@ var theSieve = sync.OnceValue(func() *sieve {
 	}
 	return s
 })
+
+func compile(kind Kind, template string) (anchor string, p pattern) {
+	fixed, _ := list.Find(strings.Split(template, "{}"), func(part string) bool { return len(part) >= anchorLength })
+	return fixed[:min(len(fixed), anchorLength)], pattern{kind: kind, parts: bytes.Split([]byte(template), []byte("{}"))}
+}
 
 func slot(gram uint64) uint64 { return gram * 0x9E3779B97F4A7C15 >> (64 - tableBits) }
 

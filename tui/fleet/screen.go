@@ -99,6 +99,10 @@ func (s *Screen) press(pressed tea.KeyMsg) widget.Effect {
 	case keys.Back.Is(pressed):
 		s.faults = false
 		clear(s.roster.ticked)
+	case keys.Timeline.Is(pressed) && len(s.roster.ticked) > 0:
+		return openTimeline(s.ctx, s.subjects())
+	case keys.Timeline.Is(pressed):
+		return openTimeline(s.ctx, list.Map(s.roster.shown, func(each *row) *feed.Entry { return each.Entry }))
 	case acts:
 		return s.act(s.subjects(), request)
 	case keys.Cure.Is(pressed):
@@ -147,8 +151,8 @@ func (s *Screen) Hints() []widget.Hint {
 		return widget.Offer(keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Tick.As("select"),
 			keys.Back.As("select none"), keys.Restart)
 	}
-	return widget.Offer(keys.Open.As("open"), keys.Tick.As("select"), keys.All, keys.Filter, keys.Faults, keys.Sort,
-		keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Freeze)
+	return widget.Offer(keys.Open.As("open"), keys.Tick.As("select"), keys.All, keys.Filter, keys.Faults,
+		keys.Timeline, keys.Sort, keys.Failover, keys.Failback, keys.Reconnect, keys.Cure, keys.Freeze)
 }
 
 // subjects are the selected minions, also those that a filter hides, or else the one under the cursor.

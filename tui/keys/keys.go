@@ -65,11 +65,12 @@ var (
 	ZoomIn  = bind("zoom in", "Show less time in the history's lanes", "+", "=")
 	ZoomOut = bind("zoom out", "Show more time in the history's lanes", "-")
 
-	Tick   = bind("tick", "Tick a risk, or select a minion of the fleet", " ")
-	Button = bind("button", "Go to another step of the job path, or button", "left", "right", "h", "l")
-	All    = bind("all", "Select every minion shown, or none", "a")
-	Sort   = bind("sort", "Sort the fleet by the next column", "o")
-	Faults = bind("faults", "Show only minions with faults", "!")
+	Tick     = bind("tick", "Tick a risk, or select a minion of the fleet", " ")
+	Button   = bind("button", "Go to another step of the job path, or button", "left", "right", "h", "l")
+	All      = bind("all", "Select every minion shown, or none", "a")
+	Sort     = bind("sort", "Sort the fleet by the next column", "o")
+	Faults   = bind("faults", "Show only minions with faults", "!")
+	Timeline = bind("history", "Show one history of the selected minions, or of all that are shown", "H")
 
 	Master    = bind("master", "Change between the minion and the master of a host that has both", "m")
 	Freeze    = bind("freeze", "Freeze the screen, or let it go on", "p")
@@ -96,7 +97,7 @@ func Groups() []Group {
 		{"Move", []Binding{
 			View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Button, Open, Back, Filter, ZoomIn, ZoomOut,
 		}},
-		{"Dialogs and the fleet", []Binding{Tick, All, Sort, Faults}},
+		{"Dialogs and the fleet", []Binding{Tick, All, Sort, Faults, Timeline}},
 	}
 }
 

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"slices"
+	"time"
 
 	"saltlink/backend/history/internal/source"
 	"saltlink/backend/link"
@@ -9,9 +10,14 @@ import (
 	"saltlink/internal/list"
 )
 
-// Append adds what an entry comes to in a timeline: a switch is a loss and an arrival, but a failback is no loss.
+// watchTime is more than it takes a run that watches a finding to store that it still holds.
+const watchTime = 90 * time.Second
+
+// Append adds what an entry comes to in a timeline: a switch is a loss and an arrival, but a failback is no loss,
+// and neither is an operator's move that arrived.
 func Append(events []link.Event, e *source.Entry) []link.Event {
-	if e.IsMove() && e.Kind != link.EventFailback {
+	meant := e.Kind == link.EventFailback || e.Kind.IsSwitch() && e.Cause == link.CauseOperator
+	if e.IsMove() && !meant {
 		events = append(events, link.Event{
 			At: e.Left, Kind: link.EventLost, From: e.From, Inferred: e.Inferred, Cause: e.Cause, Sources: e.LossLines,
 		})
@@ -27,11 +33,14 @@ func Append(events []link.Event, e *source.Entry) []link.Event {
 	if e.HasGap() {
 		event.Gap = link.Millis(max(0, e.At.Sub(e.Left)))
 	}
-	if e.Kind == link.EventFailback {
+	if meant {
 		event.Sources = source.Union(e.LossLines, e.Lines)
 		if e.Cause == "" || e.Cause == link.CauseAliveCheck {
 			event.Cause = link.CauseFailback
 		}
+	}
+	if e.Kind == link.EventFinding && (e.Ended || time.Since(e.Last()) > watchTime) {
+		event.Until, event.Inferred = new(e.Last()), !e.Ended
 	}
 	if details.Record != nil {
 		event.Detail = words.Action(*details.Record)

@@ -113,7 +113,13 @@ func sameFinding(m *Event, e *source.Entry) *Event {
 
 // agree sums the members up. The log has the best times; the live sources know what really came about.
 func (m *Event) agree(masters source.Masters) {
-	if len(m.Members) == 1 || m.Kind == link.EventFinding {
+	if len(m.Members) == 1 {
+		return
+	}
+	if m.Kind == link.EventFinding {
+		last := slices.MaxFunc(m.Members, func(a, b *source.Entry) int { return a.Held.Compare(b.Held) })
+		m.Entry = new(*m.Entry)
+		m.Held, m.Ended = last.Held, last.Ended
 		return
 	}
 	members := slices.Clone(m.Members)

@@ -13,6 +13,7 @@ const (
 	// FromLog is the Source of the entries that the minion's log gives.
 	FromLog = "log"
 	// Stay is no event: the socket table showed the minion on To, or on no master, from At to Held.
+	// From is then the master to which it held a dead link.
 	Stay link.EventKind = "stay"
 	// Slack covers a log that has whole seconds, and a socket that opens before Salt says so.
 	Slack = 1500 * time.Millisecond

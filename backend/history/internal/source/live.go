@@ -26,6 +26,7 @@ type Link struct {
 	Master string
 	Local  netip.AddrPort
 	Dead   bool
+	Silent time.Time
 }
 
 // Watcher turns what this run of saltlink sees into entries.
@@ -152,16 +153,18 @@ func (w *Watcher) arrive(l Link, at time.Time, several bool) {
 	w.Changes++
 }
 
-// extendStays records where the minion is: on each live link, or on none.
+// extendStays records where the minion is: on each live link, or on none. A dead link is a stay away from its master.
 func (w *Watcher) extendStays(links []Link, at time.Time) {
-	places := map[string]string{}
+	places := map[string]Entry{}
 	for _, l := range links {
-		if !l.Dead {
-			places[fmt.Sprintf("%d %s", w.Last.PID, l.Local)] = l.Master
+		if socket := fmt.Sprintf("%d %s", w.Last.PID, l.Local); l.Dead {
+			places["dead "+socket] = Entry{At: Earlier(at, l.Silent), From: l.Master}
+		} else {
+			places[socket] = Entry{At: at, To: l.Master}
 		}
 	}
 	if len(places) == 0 {
-		places[""] = ""
+		places[""] = Entry{At: at}
 	}
 	watching := !at.Before(w.LinksAt) && Within(at, w.LinksAt, BlindAfter)
 	for socket, stay := range w.stays {
@@ -175,11 +178,10 @@ func (w *Watcher) extendStays(links []Link, at time.Time) {
 			delete(w.stays, socket)
 		}
 	}
-	for socket, master := range places {
+	for socket, stay := range places {
 		if w.stays[socket] == nil {
-			w.stays[socket] = w.Note(Entry{
-				Kind: Stay, At: at, Held: at, To: master, Particulars: &Particulars{Socket: socket},
-			})
+			stay.Kind, stay.Held, stay.Particulars = Stay, at, &Particulars{Socket: socket}
+			w.stays[socket] = w.Note(stay)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 // A finding is remembered while it holds, and for a moment after.
 type finding struct {
 	since, seen time.Time
+	// began is earlier than since where the master was silent before that could be told.
+	began time.Time
 	// inherited means that it was there at the first look.
 	inherited bool
 	// entry is nil until it has held for SettleTime: a look in the middle of a switch finds things that mean nothing.
@@ -40,13 +43,13 @@ func (w *Watcher) Found(findings []link.Finding, at time.Time) {
 		}
 		id := string(f.Code) + " " + f.Master
 		if w.findings[id] == nil {
-			w.findings[id] = &finding{since: at, inherited: first}
+			w.findings[id] = &finding{since: at, began: Earlier(at, w.silentSince(f)), inherited: first}
 		}
 		known := w.findings[id]
 		known.seen, standing[id] = at, true
 		if known.entry == nil && !Within(at, known.since, SettleTime) {
 			known.entry = w.Note(Entry{
-				Kind: link.EventFinding, At: known.since, From: f.Master, Lines: f.Evidence, Guessed: known.inherited,
+				Kind: link.EventFinding, At: known.began, From: f.Master, Lines: f.Evidence, Guessed: known.inherited,
 				Particulars: &Particulars{Code: f.Code, Detail: f.Summary},
 			})
 		}
@@ -60,4 +63,9 @@ func (w *Watcher) Found(findings []link.Finding, at time.Time) {
 		}
 		return !standing[id] && (known.entry == nil || !Within(at, known.seen, relapseTime))
 	})
+}
+
+func (w *Watcher) silentSince(f link.Finding) time.Time {
+	l, _ := list.Find(w.links, func(l Link) bool { return l.Master == f.Master && f.Step != "" })
+	return l.Silent
 }

@@ -52,12 +52,18 @@ func WholeLog(ctx context.Context, c config.Config, zone *time.Location) (*Log, 
 	return l, ctx.Err()
 }
 
+// SavedLog reads what the parts say of a minion's links, and passes every entry on to also.
+// With saltlog.ErrSomeUnread, the log is still good.
 func SavedLog(
-	ctx context.Context, parts []saltlog.Input, c config.Config, zone *time.Location, until time.Time,
+	ctx context.Context, parts []saltlog.Input, o saltlog.Options, until time.Time, also func(saltlog.Entry),
 ) (l *Log, err error) {
-	l = newLog(c, saltlog.Whole, zone)
+	l = newLog(config.Config{}, saltlog.Whole, nil)
 	l.until = until
-	l.notes, err = saltlog.Read(ctx, parts, l.options, l.nextPart, l.Read)
+	l.notes, err = saltlog.Read(ctx, parts, o, l.nextPart, func(e saltlog.Entry) {
+		if also(e); !e.OfMaster && e.Kind < saltlog.SignInTimedOut {
+			l.Read(e)
+		}
+	})
 	l.settle(never)
 	return l, err
 }
