@@ -47,7 +47,7 @@ func asRelease(o link.Observation, version string) link.Observation {
 
 func windowsPaths(o link.Observation) bool {
 	for _, value := range o.Config.Values {
-		if strings.HasPrefix(strings.ToLower(value.Text), "c:") || strings.HasPrefix(value.Text, `\`) {
+		if containsAny(strings.ToLower(value.Text), "c:/", `\`) {
 			return true
 		}
 	}

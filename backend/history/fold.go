@@ -23,13 +23,31 @@ type Run struct {
 }
 
 // Fold turns each flap or restart loop into one run. It copies no event.
+// An operator's move is one run: the end of its old link is left out.
 func Fold(events []link.Event) []Run {
 	var runs []Run
 	for len(events) > 0 {
+		if beginsMove(events) {
+			events = events[1:]
+			continue
+		}
 		run := firstRun(events)
 		runs, events = append(runs, run), events[len(run.Events):]
 	}
 	return runs
+}
+
+// beginsMove tells that the first event is the end of a link that an operator left for another.
+func beginsMove(events []link.Event) bool {
+	if events[0].Kind != link.EventLost || events[0].Cause != link.CauseOperator {
+		return false
+	}
+	for i := 1; i < len(events); i++ {
+		if e := &events[i]; e.Kind != link.EventFinding && e.Kind != link.EventAction {
+			return e.Kind.IsSwitch() && e.Cause == link.CauseOperator
+		}
+	}
+	return false
 }
 
 func firstRun(events []link.Event) Run {

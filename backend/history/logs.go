@@ -109,10 +109,13 @@ func (w *writers) read(e saltlog.Entry) {
 func minionHistory(log *source.Log, faults *ticket.Log, c config.Link, query link.Query) link.History {
 	// The log is not used after this, so that its keys can be freed.
 	entries, complaints, end := log.Entries, log.LastComplaints(), log.LastLine
-	masters := source.Masters{Config: c}
+	masters, arrived := source.Masters{Config: c}, time.Time{}
 	for _, e := range entries {
-		end = source.Later(end, masters.Rename(e).Last())
+		if end = source.Later(end, masters.Rename(e).Last()); e.IsArrival() {
+			arrived = e.At
+		}
 	}
+	faults.Connected(arrived)
 	forgetKeys(entries)
 	history := sumUp(entries, nil, end) // The log's own order is right even where its clock went back.
 	if events := faults.FaultEvents(diagnose.MinionFault); len(events) > 0 {

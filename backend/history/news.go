@@ -9,7 +9,7 @@ import (
 	"saltlink/backend/link"
 )
 
-// failbackTime is how long a failback, or an operator's move, may take before it is told as a loss.
+// failbackTime is how long a failback may take before it is told as a loss.
 const failbackTime = 10 * time.Second
 
 // News returns the events since the timeline was opened that it has not returned before, oldest first.
@@ -56,7 +56,7 @@ func (t *Timeline) rewind(now time.Time) {
 }
 
 func unsettled(m *merge.Event, event link.Event, now time.Time) bool {
-	if m.Kind == link.EventLost && (m.Cause == link.CauseFailback || m.Cause == link.CauseOperator) {
+	if m.Kind == link.EventLost && m.Cause == link.CauseFailback {
 		return source.Within(now, event.At, failbackTime)
 	}
 	return (m.Kind == link.EventLost || m.Inferred) && source.Within(now, m.At, source.SettleTime)

@@ -242,7 +242,7 @@ func atWarningLevel(text string) string {
 
 func TestInfoLogsCutDownToWarnings(t *testing.T) {
 	for name, wanted := range map[string]string{
-		"failover-failback-3008.4-info":   "lost m1; failover m1>m2; failback m2>m1",
+		"failover-failback-3008.4-info":   "lost m1; failover m1>m2; finding; failback m2>m1",
 		"tcp-failover-3006.29-info":       "lost m1; failover m1>m2",
 		"master-key-changed-3006.29-info": "lost m1",
 		"laddr-two-masters-3006.9-info": strings.TrimSuffix(

@@ -70,7 +70,8 @@ func answer(history link.History, complaints []link.Complaint, query link.Query)
 type Totals struct {
 	// Switches counts failovers, failbacks and reconnects.
 	Switches int `json:"switches"`
-	Losses   int `json:"losses"`
+	// Losses leaves out the links that an operator ended for a move that then arrived.
+	Losses int `json:"losses"`
 	// On lists the masters in the order of their first period.
 	On      []Share     `json:"on"`
 	None    link.Millis `json:"none_ms"`
@@ -89,7 +90,7 @@ func Total(history link.History) Totals {
 	for i := range history.Events {
 		if kind := history.Events[i].Kind; kind.IsSwitch() {
 			totals.Switches++
-		} else if kind == link.EventLost {
+		} else if kind == link.EventLost && !beginsMove(history.Events[i:]) {
 			totals.Losses++
 		}
 	}

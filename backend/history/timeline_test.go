@@ -197,6 +197,40 @@ func TestUnwatchedTimeIsUnknownAndADeadLinkIsNone(t *testing.T) {
 		"1 switch, 1 loss; 110 s on m1; 10 s on no master; 6 min unknown")
 }
 
+func TestADeadLinkAndItsFindingBeginAtTheLastSignOfLife(t *testing.T) {
+	s := newScene(t)
+	timeline := s.open()
+	timeline.followers = 1
+	timeline.Saw(s.sighting(0, "m1:100"))
+	timeline.Saw(s.sighting(10, "m1:100"))
+	frozen := []link.Finding{
+		{Code: link.CodeMasterUnresponsive, Severity: link.Critical, Master: "m1", Step: link.StepAuthentication},
+	}
+	for _, seconds := range []float64{15, 20} {
+		dead := s.sighting(seconds, "m1:100")
+		dead.Links[0].Dead, dead.Links[0].Silent = true, s.zero.Add(4*time.Second)
+		timeline.Saw(dead)
+		timeline.Found(frozen)
+	}
+	timeline.Saw(s.sighting(21, "m1:100"))
+	timeline.Found(nil)
+	timeline.Saw(s.sighting(30, "m1:100"))
+	h := s.history(timeline)
+	want(t, "totals", Total(h).String(), "0 switches, 0 losses; 13 s on m1; 17 s on no master; 60 s unknown")
+	finding := only(h.Events, link.EventFinding)[0]
+	want(t, "start and end", fmt.Sprint(finding.At.Sub(s.zero), finding.Until.Sub(s.zero), finding.Inferred), "4s 20s false")
+}
+
+func TestAnOperatorsMoveIsNoLoss(t *testing.T) {
+	events := []link.Event{
+		{Kind: link.EventLost, From: "m1", Cause: link.CauseOperator},
+		{Kind: link.EventFailover, From: "m1", To: "m2", Cause: link.CauseOperator},
+	}
+	want(t, "a move", Total(link.History{Events: events}).String(), "1 switch, 0 losses")
+	want(t, "its lines", len(Fold(events)), 1)
+	want(t, "a move that stranded", Total(link.History{Events: events[:1]}).String(), "0 switches, 1 loss")
+}
+
 func TestActiveActive(t *testing.T) {
 	s := newScene(t)
 	s.options.Config.Link.MasterType = "str"

@@ -32,8 +32,7 @@ type Event struct {
 // EventKind is what happened.
 type EventKind string
 
-// The kinds of event. A loss is followed by a failover or a reconnect once a link is up again.
-// A failback is no loss, and neither is an operator's move.
+// The kinds of event. A loss is followed by a failover or a reconnect once a link is up again. A failback is no loss.
 const (
 	EventStarted   EventKind = "started"
 	EventStopped   EventKind = "stopped"

@@ -43,7 +43,9 @@ func (m *Minion) Update(update link.Update) {
 	}
 	m.snapshot = s
 	for _, event := range update.Events {
-		m.events[event.Kind]++
+		if event.Kind != link.EventLost || event.Cause != link.CauseOperator {
+			m.events[event.Kind]++
+		}
 	}
 }
 
@@ -100,7 +102,7 @@ var (
 		"master", "step", "state")
 	findings      = gauge("findings", "The number of standing findings.", "code", "severity")
 	switches      = counter("switches_total", "New links in place of old ones, whoever caused them.", "kind")
-	losses        = counter("losses_total", "Links that were lost.")
+	losses        = counter("losses_total", "Links that were lost. An operator's move is none.")
 	unattachedNow = gauge("unattached_seconds",
 		"How long the minion has been without a working link; 0 while it has one.")
 	unattachedTotal = counter("unattached_seconds_total",

@@ -225,3 +225,18 @@ func TestSplitCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatSaltKeyPrintsIsAListOfHosts(t *testing.T) {
+	for _, text := range []string{
+		"Accepted Keys:\nweb01\n007\n",
+		"\x1b[0;1;32mAccepted Keys:\x1b[0;0m\r\n\x1b[0;32mweb01\x1b[0;0m\r\n\x1b[0;32m007\x1b[0;0m\r\n",
+		"Accepted Keys:\nweb01\n007\nDenied Keys:\nclone\nUnaccepted Keys:\nnew\nRejected Keys:\n",
+		"minions:\n- web01\n- '007'\n",
+		`{"minions": ["web01", "007"], "minions_pre": ["new"], "minions_rejected": []}`,
+	} {
+		file, err := ReadHosts(strings.NewReader(text))
+		if got := describe(file.Targets); err != nil || got != "web01: -- web01\n007: -- 007" {
+			t.Errorf("%q gives %q, %v", text, got, err)
+		}
+	}
+}

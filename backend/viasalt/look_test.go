@@ -81,7 +81,7 @@ func TestWhatComesBackIsJudgedScrubbedAndBounded(t *testing.T) {
 		`[1]`:                             "something else",
 		string(output("saltlink.2.AAAA")): "protocol",
 		string(output(prefix + "AAAA")):   "damaged",
-		packed(reply{ID: "other"}):        "proxy minion",
+		packed(reply{ID: "other"}):        "found the minion other there instead",
 		packed(reply{}):                   "sent no answer",
 	} {
 		inSite(t, 1, func(t *testing.T, s *site, minions []link.Minion) {

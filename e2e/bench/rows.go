@@ -72,6 +72,12 @@ var rows = []row{
 	{"history", "`history` over a 1 GB debug log, a switch an hour", benchmark{"./e2e/history", "BenchmarkHistory"},
 		overLog},
 	{"flapping", "The same with a switch every 30 s", benchmark{"./e2e/history", "BenchmarkHistoryFlapping"}, overLog},
+	{"merge", "`history` over a day's logs of 2,000 minions, a switch an hour on each",
+		benchmark{"./e2e/history", "BenchmarkMerge"},
+		func(get func(string) float64) result {
+			took := get("merge-ms")
+			return result{ms(took) + ", " + mb(get("merge-MB")), "", 0, []target{{"within 2 s", took <= 2000}}}
+		}},
 	{"large-log", "`check` with a 1 GB log in place", benchmark{"./e2e/history", "BenchmarkCheckWithLargeLog"},
 		func(get func(string) float64) result {
 			ours, peer := get("large-ms"), get("small-ms")

@@ -115,6 +115,33 @@ func benchmarkHistory(b *testing.B, stretchesPerSwitch int) {
 		own.medianMillis(), own.peakMB)
 }
 
+// BenchmarkMerge makes one timeline of a day's logs of 2,000 minions, which all fail over once an hour.
+func BenchmarkMerge(b *testing.B) {
+	const minions, hours = 2000, 24
+	dir, args := b.TempDir(), []string{must(lab.Build()), "history"}
+	for i := range minions {
+		var log strings.Builder
+		for hour := range hours {
+			at := time.Date(2026, 3, 4, hour, 12, i%30, 0, time.UTC).Format(time.DateTime)
+			for _, message := range []string{
+				fmt.Sprintf("Connection to master m%d lost", 1+hour%2),
+				fmt.Sprintf("Moving possibly failed master m%d to the end of the list of masters", 1+hour%2),
+				fmt.Sprintf("Re-initialising subsystems for new master m%d", 2-hour%2),
+				"Minion is ready to receive requests!",
+			} {
+				fmt.Fprintf(&log, "%s,000 [salt.minion      :284 ][INFO    ][4120] %s\n", at, message)
+			}
+		}
+		path := filepath.Join(dir, fmt.Sprint(i))
+		must(0, os.WriteFile(path, []byte(log.String()), 0o600))
+		args = append(args, "--log", fmt.Sprintf("web%d=%s", i, path))
+	}
+	merge := &contender{args: args, wanted: "23:12:00 to 23:12:29, 2000 minions left m2 for m1"}
+	race(b, 5*b.N, merge)
+	b.ReportMetric(merge.medianMillis(), "merge-ms")
+	b.ReportMetric(merge.peakMB, "merge-MB")
+}
+
 // BenchmarkCheckWithLargeLog checks a minion that is down. That is the shortest check, so the log weighs most in it.
 func BenchmarkCheckWithLargeLog(b *testing.B) {
 	var contenders []*contender

@@ -99,6 +99,7 @@ var savedMessages = map[Kind][]string{
 		"Authentication attempt from {} failed, the public keys in pending did not match",
 	},
 	Authenticated: {"Authentication accepted from {}"},
+	PortTaken:     {"Unable to bind socket", "The ports are not available to bind"},
 	MasterStarted: {"Setting up the Salt Master", "Starting up the Salt Master"},
 	MasterStopped: {"Master received a SIGTERM", "Master received a SIGINT", "The Salt Master is shutdown"},
 }

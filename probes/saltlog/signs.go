@@ -59,7 +59,6 @@ var signs = []sign{
 		"Minion unable to successfully connect", "No connection to master found", "on any masters",
 		"Master Ping failed",
 	}},
-	{kind: PortTaken, texts: []string{"Unable to bind socket", "ports are not available to bind"}},
 }
 
 // What a job's command prints, and what its own code raises, is that job's affair.

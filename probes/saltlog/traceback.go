@@ -38,7 +38,7 @@ func readFrames(text []byte) (f frames) {
 	open := true
 	for start, between := 0, 0; start < len(text) && between < maxBetween; {
 		end := lineEnd(text, start)
-		line := strings.TrimSpace(string(colours().ReplaceAll(text[start:end], nil)))
+		line := strings.TrimSpace(strings.ToValidUTF8(string(colours().ReplaceAll(text[start:end], nil)), ""))
 		first := start == 0
 		start = end + 1
 		switch {

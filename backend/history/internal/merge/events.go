@@ -13,11 +13,9 @@ import (
 // watchTime is more than it takes a run that watches a finding to store that it still holds.
 const watchTime = 90 * time.Second
 
-// Append adds what an entry comes to in a timeline: a switch is a loss and an arrival, but a failback is no loss,
-// and neither is an operator's move that arrived.
+// Append adds what an entry comes to in a timeline: a switch is a loss and an arrival, but a failback is no loss.
 func Append(events []link.Event, e *source.Entry) []link.Event {
-	meant := e.Kind == link.EventFailback || e.Kind.IsSwitch() && e.Cause == link.CauseOperator
-	if e.IsMove() && !meant {
+	if e.IsMove() && e.Kind != link.EventFailback {
 		events = append(events, link.Event{
 			At: e.Left, Kind: link.EventLost, From: e.From, Inferred: e.Inferred, Cause: e.Cause, Sources: e.LossLines,
 		})
@@ -33,7 +31,7 @@ func Append(events []link.Event, e *source.Entry) []link.Event {
 	if e.HasGap() {
 		event.Gap = link.Millis(max(0, e.At.Sub(e.Left)))
 	}
-	if meant {
+	if e.Kind == link.EventFailback {
 		event.Sources = source.Union(e.LossLines, e.Lines)
 		if e.Cause == "" || e.Cause == link.CauseAliveCheck {
 			event.Cause = link.CauseFailback

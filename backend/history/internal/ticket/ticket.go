@@ -112,6 +112,15 @@ func (l *Log) Read(e saltlog.Entry) {
 	}
 }
 
+// Connected takes a new link that was inferred from other lines. It ends the faults before it.
+func (l *Log) Connected(at time.Time) {
+	for _, f := range l.latest {
+		if f.Latest.At.Before(at) {
+			f.cure(saltlog.Entry{At: at})
+		}
+	}
+}
+
 // ofJobs tells a fault that a minion can have while it is connected.
 func (f *Fault) ofJobs() bool {
 	return slices.Contains([]link.Code{
