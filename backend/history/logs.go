@@ -121,9 +121,12 @@ func minionHistory(log *source.Log, faults *ticket.Log, c config.Link, query lin
 	if events := faults.FaultEvents(diagnose.MinionFault); len(events) > 0 {
 		history.Events = merge.InOrder(append(history.Events, events...))
 	}
+	// Salt asks whether the master responds after any failed attempt, whatever the cause that it has just named.
+	explained := len(complaints) > 0
 	for _, f := range faults.Standing() {
-		complaints = append(complaints,
-			link.Complaint{Code: f.Code, At: f.Latest.At, Master: f.Latest.Master, Line: f.Latest.Line()})
+		if e := f.Latest; !explained || e.Kind != saltlog.SignInTimedOut {
+			complaints = append(complaints, link.Complaint{Code: f.Code, At: e.At, Master: e.Master, Line: e.Line()})
+		}
 	}
 	history = answer(history, complaints, query)
 	if faults.BrokeOff {

@@ -94,6 +94,7 @@ func TestWhatALogEndsWith(t *testing.T) {
 		returned = " INFO utils.job Got return from web01 for job 20260304030000000000"
 		timedOut = " ERROR minion Request timed out while waiting for a response. reconnecting."
 		noReturn = " WARNING minion The minion failed to return the job information for job 1."
+		bringUp  = " ERROR minion Error while bringing up minion for multi-master. Is master at m1 responding?"
 		full     = "OSError: [Errno 28] No space left on device: "
 	)
 	for name, c := range map[string]struct {
@@ -127,6 +128,26 @@ func TestWhatALogEndsWith(t *testing.T) {
 		"a traceback in debug": {
 			logOf("03:00:00 DEBUG loader Failed to import", raised("loader.py", "OSError: Too many open files")), "",
 		},
+		"a reason after the question": {logOf("03:00:00" + bringUp + " The error message was Invalid master key"),
+			"master-key-mismatch"},
+		"a reason that is not known": {logOf("03:00:00" + bringUp + " The error message was odd"), "not-connected"},
+		"a reason before the question": {
+			logOf("03:00:00 ERROR pillar Pillar payload signature failed to validate.", "03:00:00"+bringUp),
+			"signing-mismatch",
+		},
+		"events that time out": {
+			logOf("03:00:00 INFO minion fire_master failed: master could not be contacted. Request timed out."),
+			"requests-failing",
+		},
+		"an exception alone": {"`h[1]: salt.exceptions.SaltReqTimeoutError: Message timed out`\n", "requests-failing"},
+		"what salt-call prints": {
+			"Unable to sign_in to master: Attempt to authenticate with the salt master failed with timeout error\n",
+			"master-unreachable",
+		},
+		"a traceback that is cut": {
+			logOf("03:00:00 ERROR crypt bad RSA private key", raised("crypt.py", "    val")), "minion-key-invalid",
+		},
+		"the end of a traceback": {"ValueError: Unable to load PEM file.\n", "minion-key-invalid"},
 		"a broken config": {
 			"[ERROR ] Error parsing configuration file: /etc/salt/minion - mapping values are not allowed here\n",
 			"config-invalid",

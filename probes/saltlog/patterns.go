@@ -75,12 +75,18 @@ var messages = map[Kind][]string{
 // savedMessages are read in saved logs only: on a live host, better evidence is at hand.
 // Errors that name no minion are in signs.
 var savedMessages = map[Kind][]string{
-	traceback: {tracebackLine, "site-packages/salt/", "dist-packages/salt/", `site-packages\salt\`},
-	NoLink:    {"Minion not connected, cannot return", "Unable to call {} on {}, that syndic is not connected"},
+	traceback: {
+		tracebackLine, "site-packages/salt/", "dist-packages/salt/", `site-packages\salt\`,
+		"salt.exceptions.Salt", "salt.exceptions.Auth", "Could not deserialize key", "Unable to load PEM file",
+	},
+	NoLink: {"Minion not connected, cannot return", "Unable to call {} on {}, that syndic is not connected"},
 	RequestFailed: {
 		"The minion failed to return the job information", "Unable to send mine data to master",
-		"Pillar data could not be refreshed",
+		"Pillar data could not be refreshed", "fire_master failed: master could not be contacted",
 	},
+	// salt-call prints these with no header.
+	SignInTimedOut: {"Unable to sign_in to master: Attempt to authenticate with the salt master failed"},
+	KeyPending:     {"Minion failed to authenticate with the master, has the minion key been accepted"},
 	OutOfFiles: {
 		"Insufficient FD headroom", "FD limit reached (Open: {}, Limit: {}",
 		"The number of accepted minion keys({}) should be lower than 1/4 of the max open files soft setting",

@@ -42,23 +42,23 @@ var signs = []sign{
 	{kind: ProtocolRefused, texts: []string{"Sign-in attempt failed: {'"}},
 	{kind: SigningMismatch, texts: []string{
 		"algorithm that is not supported by", "Verification public key ", "The payload signature did not validate",
+		"payload signature failed to validate", "while verifying the masters public-key signature",
 	}},
-	{kind: KeyPending, texts: []string{"Minion failed to authenticate with the master, has the minion key been"}},
+	{kind: MasterKeyChanged, texts: []string{"Invalid master key", "failed to decrypt the random minion token"}},
 	{kind: DNSFailure, texts: []string{
 		"' could not be resolved", "No master could be resolved", "Attempt to resolve address",
 	}},
-	{kind: SignInTimedOut, texts: []string{
-		"Attempt to authenticate with the salt master failed", "Error while bringing up minion",
-		"Error while bringing up syndic",
-	}},
+	{kind: SignInTimedOut, texts: []string{"Attempt to authenticate with the salt master failed"}},
 	{kind: RequestFailed, texts: slices.Concat(errorTexts, []string{
 		"once verification", "The payload nonce did not validate", "Timeout encountered while sending",
-		"Bad load from minion", "Message timed out",
+		"Bad load from minion", "Message timed out", ", trying another...",
 	})},
 	{kind: NoLink, texts: []string{
 		"Minion unable to successfully connect", "No connection to master found", "on any masters",
-		"Master Ping failed",
+		"Master Ping failed", "responding? The error message was",
 	}},
+	// Older releases give no reason, and most often it is a timeout.
+	{kind: SignInTimedOut, texts: []string{"Error while bringing up minion", "Error while bringing up syndic"}},
 }
 
 // What a job's command prints, and what its own code raises, is that job's affair.

@@ -22,7 +22,7 @@ type frames struct {
 	calls string
 	// exceptions has the line of each exception, and exception is the last.
 	exceptions, exception string
-	// length reaches to the end of the last exception.
+	// length reaches to the end of the last exception, or frame where the paste is cut.
 	length int
 }
 
@@ -47,12 +47,13 @@ func readFrames(text []byte) (f frames) {
 			if !open {
 				return f
 			}
-			f.calls, between = f.calls+strings.ReplaceAll(line, `\`, "/")+"\n", 0
+			f.calls, f.length, between = f.calls+strings.ReplaceAll(line, `\`, "/")+"\n", end, 0
 		case strings.Contains(line, "he above exception"):
 			open, between = true, 0
 		default:
 			between++
-			if match := exceptionLine().FindStringSubmatch(line); open && match != nil && f.calls != "" {
+			if match := exceptionLine().FindStringSubmatch(line); open && match != nil &&
+				(f.calls != "" || first && isSalts(match[1])) {
 				f.exception, f.exceptions, f.length, open = match[1], f.exceptions+match[1]+"\n", end, false
 			} else if !first && fields().MatchString(line) {
 				return f
@@ -73,14 +74,14 @@ func (s *scanner) readTraceback(text []byte, start int) (Entry, int) {
 	}
 	line := text[first:lineEnd(text, first)]
 	h, message := splitRecord(line)
-	if h.levels == 0 {
+	if h.levels == 0 || first < start && !startsTraceback(text, lineEnd(text, first)) && !h.isVerbose() {
 		line, message, h = nil, "", readHeader(text[start:lineEnd(text, start)])
 	}
 	f := readFrames(text[start:])
 	switch {
-	case f.exception == "" || h.levels == 0 && !strings.Contains(f.calls, "salt/"):
+	case f.length == 0 || h.levels == 0 && f.calls != "" && !strings.Contains(f.calls, "salt/"):
 		return Entry{}, start
-	case h.level == "INFO" || h.isVerbose():
+	case h.level == "INFO" || h.isVerbose() || f.exception == "" && message == "":
 		return Entry{Kind: Harmless, OfMaster: s.onMaster}, start + f.length
 	}
 	end := start + f.length
@@ -90,4 +91,9 @@ func (s *scanner) readTraceback(text []byte, start int) (Entry, int) {
 func startsTraceback(text []byte, end int) bool {
 	next := bytes.TrimLeft(text[end:], "\r\n")
 	return bytes.Contains(next[:lineEnd(next, 0)], []byte(tracebackLine))
+}
+
+// isSalts tells an exception that needs no frame to show whose it is. A paste often begins with one.
+func isSalts(exception string) bool {
+	return strings.HasPrefix(exception, "salt.exceptions.") || containsAny(exception, badKeyTexts)
 }
