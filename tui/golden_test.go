@@ -82,25 +82,34 @@ var refusedPlan = link.Plan{From: m1, To: m2, Refusal: &link.Refusal{
 }}
 
 var screens = map[string]func(testing.TB) *desk{
-	"healthy":          func(t testing.TB) *desk { return watch(t, newStandIn(healthy(), flaps(0, m1))) },
-	"link":             after(link.Plan{}),
-	"finding":          after(link.Plan{}, "enter"),
-	"master":           after(link.Plan{}, "jjj enter"),
-	"sockets":          after(link.Plan{}, "2"),
-	"history":          after(link.Plan{}, "3 j"),
-	"event":            after(link.Plan{}, "3 enter"),
-	"config":           after(link.Plan{}, "4"),
-	"help":             after(link.Plan{}, "?"),
-	"deep":             after(link.Plan{}, "d", "Sign-in"),
-	"failover":         after(riskyPlan(), "f", "[ Fail over ]", "tab"),
-	"fix":              after(fixPlan(), "x", "[ Fix ]"),
-	"refused":          after(refusedPlan, "f", "REFUSED"),
-	"succeeded":        after(failoverPlan(), "f", "[ Fail over ]", "tab enter", "SUCCEEDED"),
-	"hostile-link":     hostileAfter(),
-	"hostile-sockets":  hostileAfter("2"),
-	"hostile-history":  hostileAfter("3"),
-	"hostile-dialog":   hostileAfter("f", "[ Fail over ]"),
-	"fleet":            fleetAfter("space"),
+	"healthy":         func(t testing.TB) *desk { return watch(t, newStandIn(healthy(), flaps(0, m1))) },
+	"link":            after(link.Plan{}),
+	"finding":         after(link.Plan{}, "enter"),
+	"master":          after(link.Plan{}, "jjj enter"),
+	"sockets":         after(link.Plan{}, "2"),
+	"history":         after(link.Plan{}, "3 j"),
+	"event":           after(link.Plan{}, "3 enter"),
+	"config":          after(link.Plan{}, "4"),
+	"help":            after(link.Plan{}, "?"),
+	"deep":            after(link.Plan{}, "d", "Sign-in"),
+	"failover":        after(riskyPlan(), "f", "[ Fail over ]", "tab"),
+	"fix":             after(fixPlan(), "x", "[ Fix ]"),
+	"refused":         after(refusedPlan, "f", "REFUSED"),
+	"succeeded":       after(failoverPlan(), "f", "[ Fail over ]", "tab enter", "SUCCEEDED"),
+	"hostile-link":    hostileAfter(),
+	"hostile-sockets": hostileAfter("2"),
+	"hostile-history": hostileAfter("3"),
+	"hostile-dialog":  hostileAfter("f", "[ Fail over ]"),
+	"fleet":           fleetAfter("space"),
+	"fleet-history": func(t testing.TB) *desk {
+		hosts, minions := crowd(4)
+		for _, minion := range minions {
+			minion.history = eventful()
+		}
+		d := sit(t, Options{Hosts: hosts})
+		d.waitGone("waiting")
+		return d.play("H", "[web1")
+	},
 	"fleet-plan":       fleetPlan(),
 	"fleet-results":    fleetPlan("+ right enter failover space 2 enter", "[ Close ]"),
 	"from-master":      fromMaster(),

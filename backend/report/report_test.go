@@ -104,6 +104,33 @@ func TestOpensFormat1(t *testing.T) {
 	want(t, "events afterwards", len(must(minion.History(t.Context(), link.Query{})).Events), 10)
 }
 
+// frozen is a minion that had no master for 40 s.
+type frozen struct{ live }
+
+func (frozen) History(context.Context, link.Query) (link.History, error) {
+	at := func(seconds int) time.Time { return time.Date(2026, 3, 4, 3, 12, seconds, 0, time.Local) }
+	return link.History{
+		Events: []link.Event{
+			{At: at(4), Kind: link.EventFinding, Code: link.CodeMasterUnresponsive, From: "m|1", Until: new(at(50))},
+			{At: at(43), Kind: link.EventAction, Detail: "failover by the guard: succeeded"},
+			{At: at(44), Kind: link.EventFailover, From: "m|1", To: "m2", Cause: link.CauseGuard},
+		},
+		Periods: []link.Period{
+			{Start: at(-60), End: at(4), Attached: link.Yes, Master: "m|1"},
+			{Start: at(4), End: at(44), Attached: link.No},
+			{Start: at(44), End: at(90), Attached: link.Yes, Master: "m2"},
+		},
+	}, nil
+}
+
+func TestTheSummaryOfManyOpensWithAPostmortem(t *testing.T) {
+	text := part(written(Options{}, frozen{liveWith()}, frozen{liveWith("web01", "web02")}), summaryName)
+	opening, _, _ := strings.Cut(text, "## web01 on local")
+	wantIn(t, opening, "- Began: 2026-03-04 03:12:04", "- Ended: 2026-03-04 03:12:44", "after 40 s",
+		"- Affected: 2 of 2 minions", `| master-unresponsive at m\|1 | 2 | web01 and web02 |`,
+		"2 minions: failover by the guard: succeeded", `| Time | m2 | m\|1 | no master |`, "| 0 | 0 | ████████████ 2 |")
+}
+
 func TestSummary(t *testing.T) {
 	wantIn(t, part(written(Options{Version: "1.2.3"}, liveWith()), summaryName), "by saltlink 1.2.3",
 		"## web01 on local\n\n**OK**: Attached to m1.example.com",
