@@ -130,7 +130,9 @@ func minionHistory(log *source.Log, faults *ticket.Log, c config.Link, query lin
 	}
 	history = answer(history, complaints, query)
 	if faults.BrokeOff {
-		history.Findings = list.Where(history.Findings, func(f link.Finding) bool { return f.Code == link.CodeFlapping })
+		history.Findings = list.Where(history.Findings, func(f link.Finding) bool {
+			return f.Code == link.CodeFlapping
+		})
 	}
 	if faults.Windows {
 		history.Findings = append(diagnose.PastWrongEnd(history.Events, c.AliveInterval), history.Findings...)

@@ -181,7 +181,8 @@ func TestUnknownErrorsAreCountedWithoutWhatVaries(t *testing.T) {
 		"03:00:04 ERROR loaded.int.module.cmdmod stderr: secret", "[ERROR] secret",
 	))
 	got := list.Map(h.Errors, func(e link.LoggedError) string { return fmt.Sprint(e.Count, " ", e.Text) })
-	want(t, "errors", strings.Join(got, "; "), "2 The beacon ... failed after ... tries; 1 TypeError: cannot use ... here")
+	want(t, "errors", strings.Join(got, "; "), "2 The beacon ... failed after ... tries; 1 TypeError: cannot use ... "+
+		"here")
 	want(t, "findings", codes(h.Findings), "")
 }
 

@@ -218,7 +218,8 @@ func TestADeadLinkAndItsFindingBeginAtTheLastSignOfLife(t *testing.T) {
 	h := s.history(timeline)
 	want(t, "totals", Total(h).String(), "0 switches, 0 losses; 13 s on m1; 17 s on no master; 60 s unknown")
 	finding := only(h.Events, link.EventFinding)[0]
-	want(t, "start and end", fmt.Sprint(finding.At.Sub(s.zero), finding.Until.Sub(s.zero), finding.Inferred), "4s 20s false")
+	want(t, "start and end", fmt.Sprint(finding.At.Sub(s.zero), finding.Until.Sub(s.zero), finding.Inferred),
+		"4s 20s false")
 }
 
 func TestAnOperatorsMoveIsNoLoss(t *testing.T) {

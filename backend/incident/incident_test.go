@@ -43,7 +43,9 @@ func rescued(name string, left int) Source {
 }
 
 func texts(lines []Line) []string {
-	return list.Map(lines, func(l Line) string { return l.First().Format(time.TimeOnly) + l.Text() + " [" + l.Source() + "]" })
+	return list.Map(lines, func(l Line) string {
+		return l.First().Format(time.TimeOnly) + l.Text() + " [" + l.Source() + "]"
+	})
 }
 
 func want[T any](t *testing.T, what string, got, wanted T) {
@@ -55,7 +57,8 @@ func want[T any](t *testing.T, what string, got, wanted T) {
 
 func TestWhatHappenedToManyIsOneLine(t *testing.T) {
 	master := Source{Name: "m2.log", OfMaster: true, History: link.History{Events: []link.Event{
-		{At: at(5), Kind: link.EventAuthenticated, Minion: "a"}, {At: at(32), Kind: link.EventAuthenticated, Minion: "b"},
+		{At: at(5), Kind: link.EventAuthenticated, Minion: "a"}, {At: at(32), Kind: link.EventAuthenticated,
+			Minion: "b"},
 	}}}
 	sources := []Source{rescued("a", 4), rescued("b", 31), rescued("late", 120), master}
 	want(t, "lines", texts(Timeline(sources, false)), []string{

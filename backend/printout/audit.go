@@ -35,7 +35,9 @@ func writeAudit(out io.Writer, snapshots []link.Snapshot) {
 		writeGroups(out, loss.Stranded)
 	}
 	if slices.ContainsFunc(snapshots, func(s link.Snapshot) bool {
-		return slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.State == link.Standby && m.Key == "" })
+		return slices.ContainsFunc(s.Masters, func(m link.Master) bool {
+			return m.State == link.Standby && m.Key == ""
+		})
 	}) {
 		fmt.Fprintln(out, "It is not tested whether the standby masters accept the minions' keys. Add --deep for that.")
 	}
@@ -43,7 +45,8 @@ func writeAudit(out io.Writer, snapshots []link.Snapshot) {
 
 func writeGroups(out io.Writer, groups []fleet.Share) {
 	for _, g := range groups {
-		fmt.Fprintf(out, "  %s: %s (%s)\n", link.Count(len(g.Minions), "minion", "minions"), g.Value, link.Some(g.Minions))
+		fmt.Fprintf(out, "  %s: %s (%s)\n", link.Count(len(g.Minions), "minion", "minions"), g.Value,
+			link.Some(g.Minions))
 	}
 }
 

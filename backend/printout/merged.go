@@ -31,7 +31,8 @@ func writeLines(out io.Writer, from []incident.Source, layout string, sources bo
 		fmt.Fprintln(out, "No events.")
 	}
 	for _, line := range lines {
-		fmt.Fprintf(out, "%s%s  [%s]\n", stamp(line.First(), layout), strings.TrimRight(line.Text(), " "), line.Source())
+		fmt.Fprintf(out, "%s%s  [%s]\n", stamp(line.First(), layout), strings.TrimRight(line.Text(), " "),
+			line.Source())
 		if sources {
 			for _, source := range words.Evidence(line.Run.Events[0]) {
 				fmt.Fprintf(out, "    %s\n", source)
@@ -49,14 +50,12 @@ func writeTotals(out io.Writer, timelines []Timeline) {
 	}
 	totals := list.Map(timelines, func(t Timeline) total { return total{t.Source, history.Total(t.History)} })
 	slices.SortStableFunc(totals, func(a, b total) int { return cmp.Compare(b.None, a.None) })
-	for i, t := range totals {
-		if i == 0 {
-			fmt.Fprintln(out)
-		} else if i == shown {
-			fmt.Fprintf(out, "%d more were at most %s on no master. --json lists each.\n", len(totals)-shown, t.None)
-			return
-		}
+	fmt.Fprintln(out)
+	for _, t := range totals[:min(shown, len(totals))] {
 		fmt.Fprintf(out, "%s: %s\n", t.name, t.Totals)
+	}
+	if rest := len(totals) - shown; rest > 0 {
+		fmt.Fprintf(out, "%d more were at most %s on no master. --json lists each.\n", rest, totals[shown].None)
 	}
 }
 

@@ -52,7 +52,8 @@ func (p *page) incident(summary incident.Postmortem, minions int, stamp func(tim
 		fmt.Sprint(len(affected)), link.Count(minions, "minion", "minions"), link.Span(affected[0].Time),
 		link.Span(affected[len(affected)/2].Time))
 	if summary.Others > 0 {
-		p.line("- This is the largest of %s incidents. Use --since and --until for another.", fmt.Sprint(summary.Others+1))
+		p.line("- This is the largest of %s incidents. Use --since and --until for another.",
+			fmt.Sprint(summary.Others+1))
 	}
 	causes := words.Table{{"Cause", "Minions", "Which"}}
 	for _, c := range summary.Causes {

@@ -17,7 +17,8 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Look once: which master, whether the link works, and what is wrong",
 		Long: "Look once at each minion. The exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, " +
-			"3 unknown.\nA check changes nothing and writes nothing.\nFor several minions it begins with the findings by " +
+			"3 unknown.\nA check changes nothing and writes nothing.\nFor several minions it begins with the " +
+			"findings by " +
 			"cause, the settings that differ,\nand the minions that would not survive the loss of each master.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,7 +37,8 @@ func (a *app) checkCommand() *cobra.Command {
 	addDeepFlag(command, &depth)
 	command.Flags().StringVar(&format, "format", "",
 		"write in this `FORMAT`: text, json, or csv with a row for each minion")
-	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats,
+		cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 

@@ -74,7 +74,6 @@ func TriedAs(version string) string {
 	return ""
 }
 
-// transports holds each value that Salt takes for its option transport, with what that adds on every release.
 // Where names the releases for which the test holds. It is asked once for each stretch of releases that are alike.
 func Where(holds func(version string) bool) (stretches []string) {
 	first := ""
@@ -102,6 +101,7 @@ func stretch(first, last string) string {
 	return first + " to " + last
 }
 
+// transports holds each value that Salt takes for its option transport, with what that adds on every release.
 var transports = map[string]Traits{
 	"zeromq": RedialsOldAddress,
 	"tcp":    RunsNoAliveJob | NoticesClose | KeepsOldSockets,

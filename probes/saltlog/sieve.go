@@ -55,7 +55,8 @@ var theSieve = sync.OnceValue(func() *sieve {
 
 func compile(kind Kind, template string) (anchor string, p pattern) {
 	fixed, _ := list.Find(strings.Split(template, "{}"), func(part string) bool { return len(part) >= anchorLength })
-	return fixed[:min(len(fixed), anchorLength)], pattern{kind: kind, parts: bytes.Split([]byte(template), []byte("{}"))}
+	return fixed[:min(len(fixed), anchorLength)], pattern{kind: kind, parts: bytes.Split([]byte(template),
+		[]byte("{}"))}
 }
 
 func slot(gram uint64) uint64 { return gram * 0x9E3779B97F4A7C15 >> (64 - tableBits) }

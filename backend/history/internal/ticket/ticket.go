@@ -170,7 +170,9 @@ func (l *Log) Errors() (all []link.LoggedError) {
 	for _, e := range l.errors {
 		all = append(all, *e)
 	}
-	slices.SortFunc(all, func(a, b link.LoggedError) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Text, b.Text)) })
+	slices.SortFunc(all, func(a, b link.LoggedError) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Text, b.Text))
+	})
 	return all
 }
 
