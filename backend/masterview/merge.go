@@ -94,7 +94,7 @@ func merge(views []View) View {
 		all.Notes = append(all.Notes, list.Map(v.Notes, func(note string) string { return name + ": " + note })...)
 		for _, m := range v.Minions {
 			if m.Why = name + ": " + m.Why; m.Connected == link.Yes {
-				m.On = []string{name}
+				m.On = &[]string{name}
 			}
 			rows[m.ID] = append(rows[m.ID], m)
 		}
@@ -119,7 +119,9 @@ func mergeMinion(rows []Minion, unseen []View) Minion {
 	})
 	m.On = nil
 	for _, row := range rows {
-		m.On, m.LastAddress = append(m.On, row.On...), cmp.Or(m.LastAddress, row.LastAddress)
+		if m.LastAddress = cmp.Or(m.LastAddress, row.LastAddress); row.On != nil {
+			m.On = new(append(m.Masters(), *row.On...))
+		}
 		if row.Flapping == link.Yes {
 			m.Flapping, m.Starts, m.PerMinute = link.Yes, row.Starts, row.PerMinute
 		}

@@ -52,7 +52,7 @@ func TestSeveralMastersAsOne(t *testing.T) {
 		view, err := Several{{"m1", c.first}, {"m2", c.second}}.Ask(t.Context(), Question{})
 		minions := strings.Join(list.Map(view.Minions, func(m Minion) string {
 			state, _ := m.State()
-			return fmt.Sprint(m.ID, " ", state, m.On)
+			return fmt.Sprint(m.ID, " ", state, m.Masters())
 		}), " ")
 		minions = strings.ReplaceAll(minions, " [", "[")
 		found := strings.Join(list.Map(view.Masters, codesOf), "|")

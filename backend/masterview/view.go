@@ -55,11 +55,19 @@ type Minion struct {
 	Starts    *int        `json:"starts"`
 	PerMinute *float64    `json:"starts_per_minute"`
 	Flapping  link.Answer `json:"flapping"`
-	// On names the masters that have it, in a view from several.
-	On []string `json:"on,omitempty"`
+	// On names the masters that have it, in a view from several. As a pointer it keeps the type comparable.
+	On *[]string `json:"on,omitempty"`
 	// LastAddress is where its host is looked for.
 	LastAddress *netip.Addr `json:"last_address"`
 	Drained     *Drained    `json:"drained,omitempty"`
+}
+
+// Masters lists what On names.
+func (m Minion) Masters() []string {
+	if m.On == nil {
+		return nil
+	}
+	return *m.On
 }
 
 // Socket is one of the master's connections.

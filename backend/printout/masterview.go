@@ -16,8 +16,8 @@ func Accepted(minions []masterview.Minion) words.Table {
 	table := words.Table{{"MINION", "LINK", "ADDRESS", "HEARD", "STARTS/MIN", "EVIDENCE"}}
 	for _, m := range minions {
 		state, _ := m.State()
-		if state == "connected" && len(m.On) > 0 {
-			state = "on " + strings.Join(m.On, ", ")
+		if state == "connected" && len(m.Masters()) > 0 {
+			state = "on " + strings.Join(m.Masters(), ", ")
 		}
 		table = append(table, []string{m.ID, state, m.Place(), m.Heard.String(), m.Rate(), m.Why})
 	}

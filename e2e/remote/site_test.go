@@ -82,7 +82,8 @@ func (s site) drainOne(t *testing.T) {
 	var view masterview.View
 	s.must(json.Unmarshal([]byte(s.saltlink(0, both("master", "--for", "0", "--json")...).Stdout), &view))
 	for _, m := range view.Minions {
-		if want := map[bool]string{true: "m2", false: "m1"}[m.ID == moved.ID]; !slices.Equal(m.On, []string{want}) {
+		if want := map[bool]string{true: "m2", false: "m1"}[m.ID == moved.ID]; !slices.Equal(m.Masters(),
+			[]string{want}) {
 			t.Errorf("want it on %s: %+v", want, m)
 		}
 	}

@@ -128,8 +128,9 @@ func (m merged) wantAsJobs(t *testing.T, id string, gaps []gap) {
 		}
 	}
 	for what, off := range map[string]time.Duration{
-		"the time without a master": said - none, "the beginning": began.Sub(outage.from), "the " +
-			"end": ended.Sub(outage.to),
+		"the time without a master": said - none,
+		"the beginning":             began.Sub(outage.from),
+		"the end":                   ended.Sub(outage.to),
 	} {
 		if t.Logf("%s, %s without jobs: %s is off by %s", id, link.Span(none), what, off); off.Abs() > agreement {
 			t.Errorf("that is more than %v", agreement)

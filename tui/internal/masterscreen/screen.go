@@ -145,7 +145,7 @@ func (s *Screen) sift() {
 	s.shown = slices.DeleteFunc(append(s.shown[:0], s.view.Minions...), func(m masterview.Minion) bool {
 		state, status := m.State()
 		return s.faults && status == link.StatusOK ||
-			filter != "" && !widget.Matches(filter, strings.ToLower(strings.Join(slices.Concat(m.On,
+			filter != "" && !widget.Matches(filter, strings.ToLower(strings.Join(slices.Concat(m.Masters(),
 				[]string{m.ID, state, m.Place(), string(triage.CauseOf(s.causes[m.ID].Snapshot))}), " ")))
 	})
 	if at := slices.IndexFunc(s.shown, func(m masterview.Minion) bool { return m.ID == s.current }); at >= 0 {
