@@ -24,7 +24,7 @@ RELEASES := 3002.2 3006.9 3008.6
 ALL_RELEASES := $(RELEASES) 3003 3005.5 3006.29 3006.30 3007.1 3007.16 3007.17 3008.7 onedir
 
 .DELETE_ON_ERROR:
-.PHONY: build run install uninstall dist docs clean test test-short test-matrix test-windows soak test-busy test-fleet bench fuzz lint api cross
+.PHONY: build run install uninstall dist docs picture clean test test-short test-matrix test-windows soak test-busy test-fleet bench fuzz lint api cross
 
 # install asks for the file, so that `make && sudo make install` needs no Go under sudo.
 build $(PROGRAM): $(SOURCES)
@@ -58,6 +58,10 @@ dist: $(PROGRAM)
 docs:
 	$(GO) run ./cmd/gendocs
 	$(GO) test ./tui/keys -update
+
+# The README's animation, from the running demo.
+picture:
+	$(GO) run ./e2e/picture
 
 clean:
 	rm -rf bin dist

@@ -205,7 +205,7 @@ func (d *Demo) startAttached(ctx context.Context, m *Minion) error {
 	for !slices.ContainsFunc(d.Masters, func(master *Master) bool { return master.Starts(m.ID) > 0 }) {
 		time.Sleep(2 * time.Millisecond)
 		if ctx.Err() != nil {
-			return fmt.Errorf("%s attached to no master: %w", m.ID, ctx.Err())
+			return fmt.Errorf("%s not connected to a master: %w", m.ID, ctx.Err())
 		}
 	}
 	return nil

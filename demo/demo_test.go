@@ -78,7 +78,7 @@ func TestFleetHasTheFaultOnSomeMinions(t *testing.T) {
 	})
 	starts := d.Masters[0].Starts("web02") + d.Masters[1].Starts("web02")
 	if starts != 1 || !d.Masters[0].Ping("web02", patience) {
-		t.Errorf("web02 attached %d times", starts)
+		t.Errorf("web02 connected %d times", starts)
 	}
 }
 

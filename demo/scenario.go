@@ -25,21 +25,21 @@ type Scenario struct {
 func Scenarios() []Scenario {
 	return []Scenario{
 		{
-			Name: "flap", Summary: "the alive check reads the wrong end of the socket; the fix cures it",
-			Try: "Watch it flap. enter says why, x fixes it; then try f and b.", wrongEnd: true,
+			Name: "flap", Summary: "the alive check reads the wrong end of the socket; x fixes it",
+			Try: "The minion flaps. Press enter to see why, and x to fix it.", wrongEnd: true,
 		},
 		{
 			Name: "healthy", Summary: "nothing is wrong; try a failover and a failback",
-			Try: "Nothing is wrong. f fails over, and b fails back.",
+			Try: "Nothing is wrong. Press f to fail over, and b to fail back.",
 		},
 		{
-			Name: "wrong-port", Summary: "the minion was not told the masters' publish port; the fix cures it",
-			Try:     "x fixes the config. The demo then restarts the minion for you.",
+			Name: "wrong-port", Summary: "the minion was not told the masters' publish port; x fixes it",
+			Try:     "Press x to fix the config. The demo then restarts the minion.",
 			options: Options{"publish_port": nil}, play: restartOnChange,
 		},
 		{
 			Name: "master-dies", Summary: "the first master dies and returns; the minion fails over and back",
-			Try:     "The first master dies in 4 s, and returns 15 s later. 3 shows the story.",
+			Try:     "The first master stops in 4 s, for 15 s. Press 3 for the history.",
 			options: Options{"master_failback": true}, play: dieAndReturn,
 		},
 		{
@@ -48,17 +48,17 @@ func Scenarios() []Scenario {
 		},
 		{
 			Name: "dropped-link", Summary: "a firewall forgets the connection and Salt does not notice; reconnect",
-			Try: "The connection is dropped in 3 s. enter says why, and x reconnects.", play: dropLinks,
+			Try: "The connection is dropped in 3 s. Then press x to reconnect.", play: dropLinks,
 			needsLinux: true,
 		},
 		{
 			Name: "pending-key", Summary: "the second master has not accepted the key; a failover is refused",
-			Try:     "All looks well, but a failover would strand this minion. Try f, or d.",
+			Try:     "After a failover this minion would have no master. Press d to see why.",
 			prepare: func(d *Demo, m *Minion) { d.Masters[1].SetKey(m.ID, Pending) },
 		},
 		{
 			Name: "fleet", Summary: "some minions do not answer their master; find out why, and fix a whole group",
-			Try:  "d says why some do not answer. x fixes a group, and enter opens one.",
+			Try:  "Press d to find out why some do not answer. Then x fixes a group.",
 			play: breakSome, FromMaster: true, needsLinux: true,
 		},
 	}

@@ -16,7 +16,7 @@ func TestKilledMasterHangsAMinionOnWS(t *testing.T) {
 		first.Kill()
 		// In its first minute a silent daemon may only be starting, so no check calls it hung.
 		lab.Throughout(t, time.Minute, "it does not fail over", func() bool { return l.Masters[1].Starts(minion) == 0 })
-		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "over ws", "restart")
+		deepCheck(t, minion).wantCause(t, "minion-unresponsive", "critical").wantWords(t, "Over ws", "restart")
 
 		first.Start()
 		wantDeaf(t, first, minion)

@@ -28,7 +28,7 @@ func openConsole(t *testing.T, minion *lab.Minion) *terminal.Terminal {
 }
 
 func waitShownOn(term *terminal.Terminal, master *lab.Master) {
-	row := regexp.MustCompile(regexp.QuoteMeta(master.Address) + ` +attached`)
+	row := regexp.MustCompile(regexp.QuoteMeta(master.Address) + ` +connected`)
 	term.Until("it showed the minion on "+master.ID, row.MatchString)
 }
 
@@ -87,7 +87,7 @@ func TestConsoleCuresOnOneKey(t *testing.T) {
 	l := startWith(t, lab.Spec{}, lab.MinionSpec{Mode: lab.Single}, lab.MasterSpec{})
 	term := openConsole(t, l.Minion)
 	l.Minion.Host.ChangeAddress()
-	term.Wait("CRITICAL", "no longer has", "x reconnect")
+	term.Wait("CRITICAL", "no longer has", "x fix (reconnect)")
 	confirmInConsole(term, "x", "[ Reconnect ]")
 	l.Masters[0].WaitPing(l.Minion)
 	term.WaitGone("CRITICAL")

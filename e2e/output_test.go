@@ -178,7 +178,7 @@ func (v verdict) wantAttached(t *testing.T, masters ...*lab.Master) verdict {
 		want = append(want, master.Entry)
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(v.AttachedTo)), want) {
-		t.Errorf("want it attached to %v: %v", want, v.run)
+		t.Errorf("want it connected to %v: %v", want, v.run)
 	}
 	return v
 }

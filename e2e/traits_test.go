@@ -159,7 +159,7 @@ func (l traitLab) bus(t *testing.T) {
 		return heard("__master_req_channel_return/traits")
 	})
 	happens(t, !l.Has(release.RunsNoAliveJob), "it has an alive job", l.aliveJob(t))
-	happens(t, !l.Has(release.IgnoresKeepalive), "its link has a keepalive timer", func() bool {
+	happens(t, !l.Has(release.IgnoresKeepalive), "its connection has a keepalive timer", func() bool {
 		return strings.Contains(l.Minion.Host.Run("ss", "-Htno", "dport", "=", ":4505"), "keepalive")
 	})
 }
@@ -209,7 +209,7 @@ func (l traitLab) killedMaster(t *testing.T) {
 	happens(t, l.Has(release.NoticesClose) && !l.Has(release.SpinsOnClose), "it moves", func() bool {
 		return l.Masters[2].Starts(l.Minion) > starts
 	})
-	lab.Eventually(t, fmt.Sprint("its loop spins: ", l.Has(release.SpinsOnClose)), func() bool {
+	lab.Eventually(t, fmt.Sprint("its event loop spins: ", l.Has(release.SpinsOnClose)), func() bool {
 		return client.Schedule(probeContext(t, 3*time.Second)).Answered != l.Has(release.SpinsOnClose)
 	})
 }

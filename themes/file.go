@@ -25,7 +25,7 @@ var (
 		"text": Text, "strong": Strong, "muted": Muted, "border": Border, "accent": Accent,
 		"selected": Selected, "good": Good, "warning": Warning, "critical": Critical, "unknown": Unknown,
 	}
-	colorNames = []string{"black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"}
+	colorNames = []string{"black", "red", "green", "yellow", "blue", "magenta", "cyan", "white", "gray"}
 	hexColor   = regexp.MustCompile(`^#([0-9a-f]{3}){1,2}$`)
 	comment    = regexp.MustCompile(`^\s*#.*|\s#(\s.*|$)`)
 )
@@ -84,7 +84,7 @@ func (d *draft) add(line string) (err error) {
 	name = strings.TrimSpace(name)
 	role, known := roleNames[name]
 	switch {
-	case line == "":
+	case line == "" || line == "---" || line == "...":
 	case !paired:
 		err = errors.New(`expected "role: colour"`)
 	case name == "base":
@@ -101,7 +101,7 @@ func (d *draft) add(line string) (err error) {
 
 func parseInk(words string) (Ink, error) {
 	var ink Ink
-	for word := range strings.FieldsSeq(words) {
+	for word := range strings.FieldsSeq(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(words)) {
 		switch word {
 		case "bold":
 			ink.Bold = true
@@ -119,7 +119,7 @@ func parseInk(words string) (Ink, error) {
 }
 
 func parseColor(word string) string {
-	if at := slices.Index(colorNames, word); at >= 0 {
+	if at := slices.Index(colorNames, strings.Replace(word, "grey", "gray", 1)); at >= 0 {
 		return strconv.Itoa(at)
 	}
 	if _, err := strconv.ParseUint(word, 10, 8); err == nil || hexColor.MatchString(word) {

@@ -141,6 +141,14 @@ func TestAFileIsReadHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestAFileMayLookLikeYAML(t *testing.T) {
+	got, err := parse(strings.NewReader("---\nmuted: gray\nborder: grey\ngood: green, bold\n"))
+	wanted, _ := parse(strings.NewReader("muted: 8\nborder: 8\ngood: 2 bold\n"))
+	if err != nil || !reflect.DeepEqual(got, wanted) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestABadThemeIsNamed(t *testing.T) {
 	for content, want := range map[string]string{
 		"good: green\ncritcal: red":         `line 2: "critcal" is not a role`,

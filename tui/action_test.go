@@ -44,7 +44,7 @@ func TestKeysPlanTheRightRequest(t *testing.T) {
 		"jj x esc f": {Action: link.Failover}, // The second finding has no cure.
 	} {
 		minion := newStandIn(flapping(), eventful())
-		watch(t, minion).play(typed, "Rehearsed")
+		watch(t, minion).play(typed, "Tested")
 		if got, _ := minion.asked(); !slices.Equal(got, []link.Request{want}) {
 			t.Errorf("%q planned %+v, want %+v", typed, got, want)
 		}
@@ -55,7 +55,7 @@ func TestReconnectPicksOneOfSeveralLinks(t *testing.T) {
 	snapshot := healthy()
 	snapshot.AttachedTo = []string{m1, m2, m3}
 	minion := newStandIn(snapshot, link.History{})
-	watch(t, minion).play("G r", "Rehearsed")
+	watch(t, minion).play("G r", "Tested")
 	if got, _ := minion.asked(); got[0].To != m3 {
 		t.Errorf("planned %+v", got)
 	}
@@ -69,8 +69,8 @@ func TestTheSelectionStaysOnItsMaster(t *testing.T) {
 	d.want("failover to m2")
 }
 
-func TestNothingIsAppliedWithoutMovingOffCancel(t *testing.T) {
-	for _, typed := range []string{"enter", "esc", "q", "space y enter", "tab tab enter", "right left enter"} {
+func TestNothingIsAppliedWithoutAYes(t *testing.T) {
+	for _, typed := range []string{"enter", "esc", "q", "n", "space enter", "tab tab enter", "right left enter"} {
 		d, minion := planned(t, failoverPlan())
 		d.keys(typed)
 		d.wantNo("Fail over web01")
@@ -81,7 +81,7 @@ func TestNothingIsAppliedWithoutMovingOffCancel(t *testing.T) {
 func TestKeysTypedAheadOfThePlanConfirmNothing(t *testing.T) {
 	minion := newStandIn(flapping(), eventful())
 	d := watch(t, minion)
-	d.keys("f tab right enter")
+	d.keys("f y tab right enter")
 	d.wantNo("Fail over web01")
 	wantConsents(t, minion)
 }
@@ -95,8 +95,17 @@ func TestPastedTextIsNoCommand(t *testing.T) {
 func TestARiskMustBeTickedAndAnOfferNeedNot(t *testing.T) {
 	d, minion := planned(t, riskyPlan())
 	d.keys("right enter")
-	d.want("▸[ ] will-fail-back", "1 risk to tick first")
-	d.play("space right enter", "Waiting for it to attach")
+	d.want("▸[ ] will-fail-back", "1 risk to accept first")
+	d.play("space right enter", "Waiting for it to connect")
+	wantConsents(t, minion, link.Consent{Confirmed: true, Accept: []link.RiskName{link.RiskWillFailBack}})
+}
+
+func TestYConfirmsOnceEachRiskIsAccepted(t *testing.T) {
+	d, minion := planned(t, riskyPlan())
+	d.keys("y")
+	d.want("▸[ ] will-fail-back")
+	wantConsents(t, minion)
+	d.play("space", "Press y to confirm", "y", "Waiting for it to connect")
 	wantConsents(t, minion, link.Consent{Confirmed: true, Accept: []link.RiskName{link.RiskWillFailBack}})
 }
 
@@ -107,7 +116,7 @@ func TestASmallDialogScrollsToEachRisk(t *testing.T) {
 	d.keys("tab tab")
 	d.want("running jobs may end", "[ Cancel ]", m1, m2)
 	d.keys("g")
-	d.want("Rehearsed")
+	d.want("Tested")
 }
 
 func TestADialogThatCannotBeReadCannotBeConfirmed(t *testing.T) {
@@ -132,7 +141,7 @@ func TestEachOutcomeIsShownAsItIs(t *testing.T) {
 	for _, outcome := range []link.Outcome{link.Succeeded, link.Refused, link.Failed, link.Unverified, link.Elsewhere} {
 		d, minion := planned(t, failoverPlan())
 		minion.outcome = outcome
-		d.play("tab enter", "Waiting for it to attach", "esc enter", "Fail over web01")
+		d.play("tab enter", "Waiting for it to connect", "esc enter", "Fail over web01")
 		close(minion.hold)
 		d.wait(strings.ToUpper(string(outcome)))
 		if ticked := strings.Contains(d.text(), "✓"); ticked != (outcome == link.Succeeded) {
@@ -146,8 +155,8 @@ func TestEachOutcomeIsShownAsItIs(t *testing.T) {
 func TestQuittingInTheMiddleOfAnActionAsksFirst(t *testing.T) {
 	d, _ := planned(t, failoverPlan())
 	d.suspends = true
-	d.play("tab enter", "Waiting for it to attach", "ctrl+z", "Not while", "q", "Quit now?", "enter",
-		"Waiting for it to attach")
+	d.play("tab enter", "Waiting for it to connect", "ctrl+z", "Not while", "q", "Quit now?", "enter",
+		"Waiting for it to connect")
 	d.keys("ctrl+c tab enter")
 	d.until("the quit", func() bool { return d.quit })
 	var printed strings.Builder
@@ -162,7 +171,7 @@ func quitDuringARestart(t *testing.T, check func(*testing.T, *desk)) {
 	synctest.Test(t, func(t *testing.T) {
 		minion := newStandIn(flapping(), eventful())
 		minion.takes = 200 * time.Second
-		d := watch(t, minion).play("R", "[ Restart ]", "tab enter", "Waiting for it to attach", "ctrl+c tab enter")
+		d := watch(t, minion).play("R", "[ Restart ]", "tab enter", "Waiting for it to connect", "ctrl+c tab enter")
 		d.until("the quit", func() bool { return d.quit })
 		check(t, d)
 		time.Sleep(minion.takes) // The action and the console's timers must end within the test.
@@ -247,7 +256,7 @@ func TestARefusalIsRecordedThoughTheConsoleQuitsAtOnce(t *testing.T) {
 func TestAStepOfThePathIsExplainedAndFixed(t *testing.T) {
 	minion := newStandIn(dropped(), link.History{})
 	watch(t, minion).play("j enter", "no answer to 4 packets", "esc h enter", "Seen for publisher",
-		"esc l x", "Rehearsed")
+		"esc l x", "Tested")
 	if got, _ := minion.asked(); !slices.Equal(got, []link.Request{{Action: link.Reconnect, To: m1}}) {
 		t.Errorf("planned %+v", got)
 	}

@@ -22,7 +22,7 @@ func TestTheLastDataOutlivesTheDaemonAndTheHost(t *testing.T) {
 			gone.Summary = "Gone for " + age
 			minion.send(gone)
 			d.wait(gone.Summary)
-			d.want("web01", "192.0.2.11  was attached", "stale: as seen "+age+" ago")
+			d.want("web01", "192.0.2.11  was connected", "stale: as seen "+age+" ago")
 			d.wantNo("● live")
 		}
 		d.keys("2")

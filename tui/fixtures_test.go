@@ -30,7 +30,7 @@ func healthy() link.Snapshot {
 	return link.Snapshot{
 		Host: link.LocalHost, ID: "web01", SaltVersion: "3006.9", Transport: "zeromq", Mode: link.ModeFailover,
 		OS: "linux", At: noon,
-		Status: link.StatusOK, Summary: "Attached to " + m1 + ", which answers.", AttachedTo: []string{m1},
+		Status: link.StatusOK, Summary: "Connected to " + m1 + ", which answers.", AttachedTo: []string{m1},
 		ConfigDir: "/etc/salt", Path: provenPath(m1),
 		Daemon: &link.Daemon{PID: 4120, Started: noon.Add(-50 * time.Hour), Answers: link.Yes, Reply: 6 * millis},
 		Check:  link.CheckRemoteEnd, AliveInterval: 30000 * millis,
@@ -51,15 +51,16 @@ func healthy() link.Snapshot {
 		Findings: []link.Finding{
 			{
 				Code: link.CodeKeepaliveDefault, Severity: link.Info,
-				Summary: "Keepalive is at its default, so a dead link is noticed only after 5 min.",
+				Summary: "Salt needs over 5 min to detect a dropped connection.",
 			},
 		},
 		Sockets: []link.Socket{
 			socket("192.0.2.50:51234", "192.0.2.11:4505", "daemon", true,
-				"The daemon's own connection to the publish port: this is the link."),
+				"The daemon's own connection to the publish port: this is the connection."),
 			socket("192.0.2.50:51230", "192.0.2.11:4506", "daemon", false,
 				"It goes to the request port, which carries no jobs."),
-			socket("192.0.2.50:40112", "192.0.2.12:4505", "job", false, "A job inherited it from an earlier link."),
+			socket("192.0.2.50:40112", "192.0.2.12:4505", "job", false,
+				"A job inherited it from an earlier connection."),
 		},
 		Jobs: []link.Job{
 			{Name: "__master_alive_" + m1, Every: 30000 * millis},
@@ -89,7 +90,7 @@ func socket(local, remote, owner string, counts bool, why string) link.Socket {
 func flapping() link.Snapshot {
 	s := healthy()
 	s.OS, s.Check, s.Status, s.Switches = "windows", link.CheckLocalEnd, link.StatusCritical, 20
-	s.Summary = "Salt drops a healthy link every 30 s: its alive check reads the wrong end of the socket."
+	s.Summary = "Salt drops a healthy connection every 30 s: its alive check reads the wrong end of the socket."
 	s.Masters[0].AliveCheck.Salt = link.No
 	s.Masters[2].State, s.Masters[2].Answers, s.Masters[2].Ping = link.Silent, link.No, 0
 	s.Masters[2].Pings = pings(0, 0, 0, 0, 0)
@@ -150,8 +151,8 @@ func eventful() link.History {
 
 func failoverPlan() link.Plan {
 	return link.Plan{From: m1, To: m2, Route: []string{m2}, Steps: []string{
-		"Rehearsed the sign-in on " + m2 + ": it accepts this minion, and the minion accepts its key.",
-		"The minion drops its link to " + m1 + " and attaches to " + m2 + ".",
+		"Tested authentication with " + m2 + ": it accepts this minion, and the minion accepts its key.",
+		"The minion drops its connection to " + m1 + " and connects to " + m2 + ".",
 		"It sends a start event, on which a reactor may run a highstate.",
 	}}
 }

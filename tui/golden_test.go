@@ -1,11 +1,11 @@
 package tui
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +18,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden screens")
 
-var goldenSizes = []draw.Size{{Width: 80, Height: 24}, {Width: 60, Height: 15}, {Width: 140, Height: 36}}
+var goldenSizes = []draw.Size{{Width: 80, Height: 24}, {Width: 60, Height: 15}, {Width: 160, Height: 45}}
 
 // after opens the flapping minion with a plan at hand, and takes turns to type keys and wait for a text.
 func after(plan link.Plan, turns ...string) func(testing.TB) *desk {
@@ -77,7 +77,7 @@ func fromMaster(turns ...string) func(testing.TB) *desk {
 }
 
 var refusedPlan = link.Plan{From: m1, To: m2, Refusal: &link.Refusal{
-	Reason:  "The minion's key is pending on " + m2 + ", where it would be stranded.",
+	Reason:  "The minion's key is pending on " + m2 + ", where it would have no master.",
 	Instead: "Run salt-key -a web01 there first.",
 }}
 
@@ -91,7 +91,7 @@ var screens = map[string]func(testing.TB) *desk{
 	"event":           after(link.Plan{}, "3 enter"),
 	"config":          after(link.Plan{}, "4"),
 	"help":            after(link.Plan{}, "?"),
-	"deep":            after(link.Plan{}, "d", "Sign-in"),
+	"deep":            after(link.Plan{}, "d", "Authentication"),
 	"failover":        after(riskyPlan(), "f", "[ Fail over ]", "tab"),
 	"fix":             after(fixPlan(), "x", "[ Fix ]"),
 	"refused":         after(refusedPlan, "f", "REFUSED"),
@@ -114,11 +114,6 @@ var screens = map[string]func(testing.TB) *desk{
 	"fleet-results":    fleetPlan("+ right enter failover space 2 enter", "[ Close ]"),
 	"from-master":      fromMaster(),
 	"from-master-help": fromMaster("?"),
-	"ascii": func(t testing.TB) *desk {
-		d := after(link.Plan{})(t)
-		d.options.Themes = themes.Cycle(must(themes.Load("")), themes.Terminal{ASCII: true})
-		return d
-	},
 	"stale": func(t testing.TB) *desk {
 		minion := newStandIn(healthy(), flaps(0, m1))
 		d := watch(t, minion)
@@ -132,22 +127,35 @@ func TestGoldenScreens(t *testing.T) {
 	for name, open := range screens {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var got strings.Builder
+			got := map[string]string{}
 			for _, size := range goldenSizes {
 				d := open(t)
 				d.resize(size.Width, size.Height)
 				wantSound(t, d)
-				fmt.Fprintf(&got, "== %dx%d\n%s\n", size.Width, size.Height, d.text())
-			}
-			path := filepath.Join("testdata", name+".txt")
-			if *update {
-				if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
-					t.Fatal(err)
+				add := func(folder, screen string) {
+					got[folder] += fmt.Sprintf("== %dx%d\n%s\n", size.Width, size.Height, screen)
 				}
+				add(".", d.text())
+				add("colour", d.View())
+				d.options.Themes = themes.Cycle(must(themes.Load("")), themes.Terminal{ASCII: true})
+				add("ascii", d.text())
 			}
-			if diff := cmp.Diff(string(must(os.ReadFile(path))), got.String()); diff != "" {
-				t.Errorf("the screen changed; if that is meant, run go test ./tui -update\n%s", diff)
+			for folder, screens := range got {
+				wantGolden(t, filepath.Join("testdata", folder, name+".txt"), screens)
 			}
 		})
+	}
+}
+
+func wantGolden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(got),
+			0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if diff := cmp.Diff(string(must(os.ReadFile(path))), got); diff != "" {
+		t.Errorf("%s changed; if that is meant, run go test ./tui -update\n%s", path, diff)
 	}
 }

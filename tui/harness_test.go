@@ -108,7 +108,7 @@ func (m *standIn) Apply(
 	}
 	if progress != nil {
 		progress(link.Step{Text: "Telling the minion to leave " + plan.From})
-		progress(link.Step{Text: "Waiting for it to attach to " + plan.To})
+		progress(link.Step{Text: "Waiting for it to connect to " + plan.To})
 	}
 	time.Sleep(m.takes)
 	if m.hold != nil {

@@ -47,11 +47,10 @@ var masterKeys = []keys.Group{
 }
 
 var legend = [][2]string{
-	{"ANSWERS", "Whether the master answers a Salt ping now"},
-	{"PINGS", "Taller is slower, and " + themes.Missed + " was not answered"},
-	{"SALT", "What this installation's alive check says of the link"},
-	{"CORRECT", "The test on the remote end of the daemon's own sockets"},
-	{"FAULTY", "The test on the local end; in brackets where Salt does not use it"},
-	{"none", "Time on no master; " + themes.LaneUnknown + " where there is no evidence"},
+	{"PING", "How fast the master answers a Salt ping now"},
+	{"LAST PINGS", "Taller is slower, and " + themes.Missed + " was not answered"},
+	{"SALT'S CHECK", "What Salt's own alive check says. It is often wrong"},
+	{"REALLY", "Whether the minion has a connection that works, by a corrected check"},
+	{"no master", "Time with no master; " + themes.LaneUnknown + " where that is not known"},
 	{"gap", "How long the minion was on no master"},
 }

@@ -29,8 +29,8 @@ func (q *question) Update(msg tea.Msg) widget.Effect {
 
 func (q *question) View(area draw.Size) []draw.Line {
 	width := widget.Inner(area)
-	text := "An action is under way. Quitting takes back nothing that was sent, and may leave the minion short of " +
-		"its target. What is known of the outcome is printed on exit."
+	text := "An action is under way. If you quit, nothing is undone, and the minion may not reach its target. " +
+		"saltlink then prints what it knows of the outcome."
 	if !q.running() {
 		text = "The action has ended meanwhile. Cancel shows its outcome."
 	}

@@ -75,6 +75,7 @@ func (e *Engine) Plan(ctx context.Context, request link.Request) link.Plan {
 
 func (e *Engine) draft(ctx context.Context, seen link.Observation, request link.Request) draft {
 	s := newSituation(seen)
+	request = s.resolve(request)
 	d := draft{
 		Plan: link.Plan{
 			Request: request, Host: seen.Host, ID: s.snapshot.ID, From: strings.Join(s.snapshot.AttachedTo, ", "),
@@ -144,7 +145,7 @@ func (e *Engine) admit(
 	now := e.Daemon.Look(ctx, link.Links)
 	release, err := lock(now.Config)
 	if err != nil {
-		return fresh, unlock, refuse(fmt.Sprintf("Cannot act now: %v.", err), "Look again when it has ended.")
+		return fresh, unlock, refuse(fmt.Sprintf("Cannot act now: %v.", err), "Try again when it has ended.")
 	}
 	waitUntil := time.Now().Add(waitOf(plan.Request))
 	for {
@@ -205,13 +206,13 @@ func overtaken(agreed, now link.Plan) *link.Refusal {
 	case now.Refusal != nil:
 		return now.Refusal
 	case moves && (agreed.To != now.To || !slices.Equal(agreed.Route, now.Route)):
-		change = "the way now leads to " + link.Join(now.Route)
+		change = "the move would now go to " + link.Join(now.Route)
 	case !sameChange(agreed.Change, now.Change):
 		change = "the file has changed"
 	default:
 		return nil
 	}
-	return refuse("The plan is out of date: "+change+".", "Look again, and make a new one.")
+	return refuse("The plan is out of date: "+change+".", "Run the command again.")
 }
 
 func sameChange(a, b *link.Change) bool {

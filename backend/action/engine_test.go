@@ -45,7 +45,7 @@ func TestRefusalsHoldWhateverIsAccepted(t *testing.T) {
 		request link.Request
 		want    string
 	}{
-		{linktest.Failover, trouble("pending", 2), failover, "stranded"},
+		{linktest.Failover, trouble("pending", 2), failover, "with no master"},
 		{linktest.Failover, trouble("rejected", 2), to("m3"), "would exit"},
 		{linktest.Failover, trouble("foreign", 2), failover, "would not accept the key"},
 		{linktest.Failover, trouble("frozen", 2), to("m2"), "does not answer"},
@@ -62,12 +62,12 @@ func TestRefusalsHoldWhateverIsAccepted(t *testing.T) {
 		{linktest.Failover, nil, failback, "already on"},
 		{linktest.Failover, nil, to("m9"), "not one of"},
 		{linktest.Failover, nil, link.Request{Action: link.Failover, From: linktest.Name(2)}, "not on"},
-		{linktest.Failover, func(s *simulation) { s.Attach() }, failover, "attached to no master"},
+		{linktest.Failover, func(s *simulation) { s.Attach() }, failover, "not connected to a master"},
 		{linktest.Failover, func(s *simulation) { s.Stop() }, failover, "not running"},
 		{linktest.Failover, func(s *simulation) { s.Process.Daemon.Stopped = true }, failover, "does not answer"},
 		{linktest.Failover, func(s *simulation) { s.Sockets.Denied = true }, failover, "sudo"},
 		{linktest.Single, nil, failover, "not in failover mode"},
-		{linktest.Single, trouble("dead", 1), reconnect, "not get it back"},
+		{linktest.Single, trouble("dead", 1), reconnect, "could not reconnect"},
 		{linktest.ActiveActive, nil, failback, "not in failover mode"},
 		{byPort, nil, failover, "host:port"},
 	} {
@@ -119,12 +119,12 @@ func TestRisksAreNamed(t *testing.T) {
 
 func TestAPlanIsRefusedWhenItNoLongerHolds(t *testing.T) {
 	for want, meanwhile := range map[string]func(*simulation, *Engine){
-		"now on m3":      func(s *simulation, _ *Engine) { s.Attach(3) },
-		"restarted":      func(s *simulation, _ *Engine) { s.Stop() },
-		"pending":        func(s *simulation, _ *Engine) { s.Attach(1); trouble("pending", 2)(s) },
-		"now leads to":   func(s *simulation, _ *Engine) { s.Attach(1); trouble("dead", 2)(s) },
-		"read-only":      func(_ *simulation, e *Engine) { e.ReadOnly = true },
-		"another action": func(s *simulation, _ *Engine) { release, _ := lock(s.Config); t.Cleanup(release) },
+		"now on m3":       func(s *simulation, _ *Engine) { s.Attach(3) },
+		"restarted":       func(s *simulation, _ *Engine) { s.Stop() },
+		"pending":         func(s *simulation, _ *Engine) { s.Attach(1); trouble("pending", 2)(s) },
+		"would now go to": func(s *simulation, _ *Engine) { s.Attach(1); trouble("dead", 2)(s) },
+		"read-only":       func(_ *simulation, e *Engine) { e.ReadOnly = true },
+		"another action":  func(s *simulation, _ *Engine) { release, _ := lock(s.Config); t.Cleanup(release) },
 	} {
 		s := simulate(linktest.Failover)
 		engine := s.engine(t.TempDir())

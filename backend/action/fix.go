@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"saltlink/backend/fix"
 	"saltlink/backend/link"
@@ -12,7 +13,22 @@ import (
 	"saltlink/probes/service"
 )
 
+// resolve turns the fix of a finding into the action that fixes it, where that is no change of a file.
+func (s situation) resolve(request link.Request) link.Request {
+	finding, _ := s.snapshot.Finding(request.Code)
+	if request.Action != link.Fix || request.Undo || finding.Cure == nil || finding.Cure.Action == link.Fix {
+		return request
+	}
+	return *finding.Cure
+}
+
 func (e *Engine) planFix(ctx context.Context, s situation, d *draft) *link.Refusal {
+	if code := d.Request.Code; !slices.Contains(fix.Codes(), code) && !d.Request.Undo {
+		if finding, found := s.snapshot.Finding(code); found {
+			return refuse(fmt.Sprintf("saltlink has no fix for %s here.", code), finding.Remedy)
+		}
+		return refuse(fmt.Sprintf("The minion does not have the finding %s now.", code), "See `saltlink check`.")
+	}
 	edit, refusal := fix.Prepare(s.fixTarget(), d.Request.Code, d.Request.Undo)
 	if refusal != nil {
 		return refusal
@@ -69,5 +85,5 @@ func (s situation) offerRestart(ctx context.Context, d *draft) (*service.Service
 		offer.Why += " " + doubt.Why
 	}
 	d.Risks = append(d.Risks, offer)
-	return &managed, " The minion was not restarted: run `saltlink restart` when it suits."
+	return &managed, " The minion was not restarted: run `saltlink restart` when you can."
 }

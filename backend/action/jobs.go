@@ -133,8 +133,8 @@ func (j *journey) planJobs(ctx context.Context, d *draft) {
 	step := "Running now: " + describeJobs(d.Jobs) + ". The move waits up to " + link.Span(waitOf(d.Request)) +
 		". A job that still runs then may lose its return."
 	if !j.working() {
-		step = "Running now: " + describeJobs(d.Jobs) + ". The link is broken, so the move does not wait. " +
-			"These jobs may lose their returns."
+		step = "Running now: " + describeJobs(d.Jobs) +
+			". The connection is broken, so the move does not wait. These jobs may lose their returns."
 	}
 	d.Steps = append(d.Steps, step)
 }

@@ -102,7 +102,7 @@ func (j *journey) travel(ctx context.Context, say func(string)) *ending {
 		if stop != nil {
 			return stop
 		}
-		say("Attached to " + landed.Name)
+		say("Connected to " + landed.Name)
 		if landed.Master == j.target || (j.target == anyOther && landed.Name != from.Name) {
 			return verified(ctx, j.daemon, landed.Name, arrival(from.Name, landed.Name), landed.Name)
 		}
@@ -115,16 +115,16 @@ func (j *journey) travel(ctx context.Context, say func(string)) *ending {
 
 func arrival(from, to string) string {
 	if from == to {
-		return "The minion has a new link to " + to + "."
+		return "The minion has a new connection to " + to + "."
 	}
-	return fmt.Sprintf("The minion moved from %s and is attached to %s.", from, to)
+	return fmt.Sprintf("The minion moved from %s and is connected to %s.", from, to)
 }
 
 // goOn prepares the next hop, or says why there is none.
 func (j *journey) goOn(left, landed attach.Link, tries int) string {
 	switch {
 	case landed.Master == attach.Unlisted:
-		return "no configured name leads there"
+		return "no name in the config resolves to it"
 	case j.byChance && tries >= randomTries:
 		return fmt.Sprintf("random_master did not pick the target in %d tries", tries)
 	case j.byChance:
@@ -155,6 +155,6 @@ func (j *journey) shortOf(from, landed attach.Link, why string) *ending {
 		goal = j.Masters[j.target].Entry
 	}
 	return &ending{
-		link.Elsewhere, landed.Name, fmt.Sprintf("The minion is attached to %s, not %s: %s.", landed.Name, goal, why),
+		link.Elsewhere, landed.Name, fmt.Sprintf("The minion is connected to %s, not %s: %s.", landed.Name, goal, why),
 	}
 }

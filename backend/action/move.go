@@ -14,8 +14,8 @@ const (
 	anyOther = -1
 	// randomTries bounds the start events that random_master can cost.
 	randomTries = 12
-	startEvent  = "Each new link sends that master a start event, on which a reactor may run a highstate. " +
-		"The minion is not restarted."
+	startEvent  = "Each new connection sends that master a start event, on which a reactor may run a highstate. The " +
+		"minion is not restarted."
 )
 
 func (e *Engine) planMove(ctx context.Context, s situation, d *draft) *link.Refusal {
@@ -66,11 +66,11 @@ func (s situation) targetOf(request link.Request, on int) (int, *link.Refusal) {
 	}
 	switch {
 	case request.Action == link.Reconnect && target != on:
-		return target, refuse("The minion has no link to "+request.To+".",
+		return target, refuse("The minion has no connection to "+request.To+".",
 			"`saltlink failover --to "+link.ShellWord(request.To)+"` moves it there.")
 	case request.Action == link.Failover && target == on:
 		return target, refuse("The minion is already on "+s.Masters[on].Entry+".",
-			"`saltlink reconnect` makes that link anew.")
+			"`saltlink reconnect` reconnects to it.")
 	case target == anyOther:
 		return target, s.nowhereElse(on)
 	}
@@ -90,7 +90,7 @@ func (s situation) nowhereElse(on int) *link.Refusal {
 			reasons = append(reasons, p.why)
 		}
 	}
-	return refuse("No other master answers: "+strings.Join(reasons, "; ")+".", "Bring one back first.")
+	return refuse("No other master answers: "+strings.Join(reasons, "; ")+".", "Start one of them first.")
 }
 
 func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
@@ -117,7 +117,8 @@ func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
 	}
 	if via := d.Route[:len(d.Route)-1]; len(via) > 0 {
 		d.risk(link.RiskViaOtherMasters,
-			fmt.Sprintf("The way to %s leads through %s, where each sees a start event.", d.To, link.Join(via)))
+			fmt.Sprintf("To reach %s, the minion first connects to %s. Each of them sees a start event.", d.To,
+				link.Join(via)))
 	}
 	d.doubt(doubts...)
 	return nil
@@ -134,8 +135,8 @@ func (s situation) noRoute(r rotation, h hop) *link.Refusal {
 		r = h.after
 		h, _ = s.next(r, false)
 	}
-	return refuse(fmt.Sprintf("With host:port entries Salt starts again at the top of its list after every loss, "+
-		"so the minion would only land on %s.", s.Masters[h.after.on].Entry),
+	return refuse(fmt.Sprintf("With host:port entries Salt starts again at the top of its list after every loss, so "+
+		"the minion would only connect to %s.", s.Masters[h.after.on].Entry),
 		"Give the masters one request port, set as master_port, and list them without it; "+
 			"or stop the master that it should leave.")
 }
@@ -144,9 +145,9 @@ func (s situation) describeHop(from int, h hop) []string {
 	to := s.Masters[h.after.on].Entry
 	var steps []string
 	if s.prospectOf(h.after.on).fate == connects {
-		steps = append(steps, "Rehearsed: "+to+" answers and accepts this minion, and the minion accepts its key.")
+		steps = append(steps, "Tested: "+to+" answers and accepts this minion, and the minion accepts its key.")
 	}
-	step := fmt.Sprintf("The minion drops its link to %s and signs in at %s", s.Masters[from].Entry, to)
+	step := fmt.Sprintf("The minion drops its connection to %s and authenticates with %s", s.Masters[from].Entry, to)
 	for _, index := range h.passed {
 		step += fmt.Sprintf(", after about %s on %s, which does not answer",
 			link.Span(s.Config.Link.AuthTimeout), s.Masters[index].Entry)
@@ -179,7 +180,7 @@ func (s situation) planByChance(d *draft, j *journey) *link.Refusal {
 		case index == s.attachment.Links[0].Master && s.isStalled(m.Entry):
 			// The minion takes no jobs there now, and can be moved on from there.
 		case p.fate == strands:
-			return p.refusal("With random_master the minion may land on any master. ")
+			return p.refusal("With random_master the minion may connect to any master. ")
 		case p.doubtful() && (p.fate == mayConnect || index != s.attachment.Links[0].Master):
 			d.doubt(p.why)
 		case p.fate == connects:
@@ -192,13 +193,13 @@ func (s situation) planByChance(d *draft, j *journey) *link.Refusal {
 		goal, d.Route = d.To, []string{d.To}
 	}
 	if len(safe) > 0 {
-		d.Steps = append(d.Steps, "Rehearsed: the minion can sign in at "+link.Join(safe)+".")
+		d.Steps = append(d.Steps, "Tested: the minion can authenticate with "+link.Join(safe)+".")
 	}
 	d.Steps = append(d.Steps,
-		fmt.Sprintf("The minion drops its link and picks a master by chance, up to %d times, until it is on %s.",
+		fmt.Sprintf("The minion drops its connection and picks a master at random, up to %d times, until it is on %s.",
 			randomTries, goal))
 	d.risk(link.RiskRandomOrder,
-		"random_master leaves the destination to chance, and each master that it lands on sees a start event.")
+		"With random_master the minion picks a master at random. Each one that it picks sees a start event.")
 	return nil
 }
 
@@ -208,10 +209,10 @@ func (s situation) addConfigRisk(d *draft) {
 		"master_finger", "verify_master_pubkey_sign")
 	switch {
 	case s.Config.Problem != nil || s.Config.Limit != nil:
-		d.doubt("the config does not load in full, so the daemon may use other masters than those rehearsed")
+		d.doubt("the config does not load in full, so the daemon may use other masters than those tested")
 	case len(edited) > 0:
 		d.doubt(
-			edited[0].Path + " has changed since the daemon read it, so it may use other masters than those rehearsed")
+			edited[0].Path + " has changed since the daemon read it, so it may use other masters than those tested")
 	}
 }
 

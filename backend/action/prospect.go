@@ -64,7 +64,7 @@ func (s situation) prospectOf(index int) prospect {
 		return s.passing(passes, silent)
 	case master.NoSuchName, master.LookupTimeout:
 		if s.Config.Link.MasterType == "distributed" {
-			return stranding("Mend the name.", "%s, and a distributed minion waits for a name for ever", silent)
+			return stranding("Correct the name.", "%s, and a distributed minion waits for a name for ever", silent)
 		}
 		return prospect{fate: passes, why: silent}
 	case master.TLS, master.NotProbed:
@@ -96,21 +96,21 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 	}
 	switch r, options := m.Rehearsal, s.Config.Link; {
 	case r == nil:
-		return unproven("the sign-in at %s could not be rehearsed", m.Entry)
+		return unproven("authentication with %s could not be tested", m.Entry)
 	case r.Key == master.KeyRejected:
 		return stranding(see, "%s has rejected this minion's key, and the minion would exit there", m.Entry)
 	case !slices.Contains([]master.Trust{master.Trusted, master.TrustFirstUse, master.TrustUnknown, ""}, r.Trust):
-		return stranding(see, "the minion would not accept the key of %s (%s), and would be left on no master",
+		return stranding(see, "the minion would not accept the key of %s (%s), and would have no master",
 			m.Entry, r.Trust)
 	case r.Key == master.KeyPending && options.AutosignGrains:
 		return unproven("%s calls this minion's key pending, though it may accept it by its grains", m.Entry)
 	case r.Key == master.KeyPending:
 		return stranding("Accept it on that master with salt-key first.",
-			"this minion's key is pending on %s, and the minion would be stranded there", m.Entry)
+			"this minion's key is pending on %s, and the minion would wait there with no master", m.Entry)
 	case r.Key == master.KeyFull || r.Key == master.KeyBadAlgorithm || r.Key == master.KeyBadProtocol:
-		return stranding(see, "%s would not let the minion sign in (%s)", m.Entry, r.Detail)
+		return stranding(see, "%s would not authenticate the minion (%s)", m.Entry, r.Detail)
 	case !r.WouldConnect():
-		return unproven("the sign-in at %s could not be rehearsed (%s)", m.Entry, cmp.Or(r.Detail, "no verdict"))
+		return unproven("authentication with %s could not be tested (%s)", m.Entry, cmp.Or(r.Detail, "no verdict"))
 	case r.OnlyProtocol != 0 && !s.speaks(r.OnlyProtocol):
 		return unproven("%s takes only protocol %d, and the daemon's release is not known", m.Entry, r.OnlyProtocol)
 	case attach.SubscribesAt(s.Observation, m) != r.PublishPort:
@@ -118,9 +118,9 @@ func (s situation) rehearsedProspect(m link.MasterFacts) prospect {
 			"%s publishes on port %d, and the minion would subscribe to its own publish_port, %d",
 			m.Entry, r.PublishPort, options.PublishPort)
 	case faulty:
-		return unproven("the minion's requests to %s fail, and may fail on a new link too", m.Entry)
+		return unproven("the minion's requests to %s fail, and may fail on a new connection too", m.Entry)
 	case r.PublishPort != options.PublishPort && s.startsAliveJob() && !attached && options.AliveInterval > 0:
-		return unproven("%s publishes on port %d and Salt's alive check looks for %d, so it will drop that link",
+		return unproven("%s publishes on port %d and Salt's alive check looks for %d, so it will drop that connection",
 			m.Entry, r.PublishPort, options.PublishPort)
 	}
 	return prospect{fate: connects}

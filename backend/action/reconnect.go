@@ -24,10 +24,11 @@ func (e *Engine) planReconnect(ctx context.Context, s situation, d *draft) *link
 		if !p.safe() {
 			refusal = p.refusal("")
 			if p.instead == "" {
-				refusal.Instead = "The minion would give up its link and not get it back. Bring the master back first."
+				refusal.Instead = "The minion would lose its connection and could not reconnect. Start the master " +
+					"first."
 			}
 			if len(targets) > 1 {
-				refusal.Instead += " `saltlink reconnect --to MASTER` reconnects one link."
+				refusal.Instead += " `saltlink reconnect --to MASTER` reconnects one connection."
 			}
 			return refusal
 		}
@@ -64,7 +65,7 @@ func (s situation) linksToRenew(request link.Request) ([]int, *link.Refusal) {
 		return (!attached && !moved) || (named != anyOther && m.SaltName() != s.Masters[named].SaltName())
 	})
 	if len(targets) == 0 {
-		return nil, refuse("The minion has no link to "+request.To+
+		return nil, refuse("The minion has no connection to "+request.To+
 			", and ignores the event while it tries to make one.", "`saltlink check --deep` tells why.")
 	}
 	return targets, nil
@@ -85,6 +86,6 @@ func (j *journey) renew(ctx context.Context, say func(string)) *ending {
 			return stop
 		}
 	}
-	message := "The minion has a new link to " + link.Join(j.leaves) + "."
+	message := "The minion has a new connection to " + link.Join(j.leaves) + "."
 	return verified(ctx, j.daemon, strings.Join(j.leaves, ", "), message, j.leaves...)
 }

@@ -30,7 +30,7 @@ func (e *Engine) planRestart(ctx context.Context, s situation, d *draft) *link.R
 	}
 	d.Steps = append(d.Steps, "A report of the present state is saved first.",
 		"Then `"+managed.Command+
-			"` is run, and the minion is watched until it is attached. Its master sees a start event.")
+			"` is run, and the minion is watched until it is connected. Its master sees a start event.")
 	d.run = func(ctx context.Context, _ link.Consent, say func(string)) link.Result {
 		return e.restart(ctx, s, managed, say).result(d.Plan)
 	}
@@ -40,7 +40,8 @@ func (e *Engine) planRestart(ctx context.Context, s situation, d *draft) *link.R
 // restartable finds the service, and refuses a restart that the minion would not come back from.
 func (s situation) restartable(ctx context.Context, d *draft) (service.Service, *link.Refusal) {
 	if problem := s.Config.Problem; problem != nil {
-		return service.Service{}, refuse("The minion would not start: "+problem.Error()+".", "Mend the config first.")
+		return service.Service{}, refuse("The minion would not start: "+problem.Error()+".",
+			"Correct the config first.")
 	}
 	if index := slices.IndexFunc(s.Masters, func(m link.MasterFacts) bool { return m.Invalid != "" }); index >= 0 {
 		return service.Service{}, s.prospectOf(index).refusal("")
@@ -117,7 +118,7 @@ func (e *Engine) restart(ctx context.Context, s situation, managed service.Servi
 
 func (e *Engine) verifyRestart(ctx context.Context, s situation) *ending {
 	returned := func(on string) *ending {
-		message := "The minion has restarted, and is attached to " + orNone(on) + "."
+		message := "The minion has restarted, and is connected to " + orNone(on) + "."
 		return verified(ctx, e.Daemon, on, message, strings.Split(on, ", ")...)
 	}
 	if on, back := e.awaitReturn(ctx, s); back {

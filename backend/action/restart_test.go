@@ -26,7 +26,7 @@ func TestARestartIsJudgedByTheConfigThatItWouldLoad(t *testing.T) {
 		"one among shuffled standbys": {
 			shuffled, func(s *simulation) { s.Attach(2); trouble("dead", 1)(s); trouble("pending", 3)(s) }, "pending",
 		},
-		"no link to lose": {
+		"no connection to lose": {
 			linktest.Single, func(s *simulation) { s.Attach(); trouble("pending", 1)(s) }, "",
 		},
 		"a wrong publish_port since": {
@@ -69,9 +69,9 @@ func TestTheOutcomeOfARestartIsWhatHappened(t *testing.T) {
 		want      link.Outcome
 		words     string
 	}{
-		"back":                   {anew(4505, 4506), link.Succeeded, "attached to m1"},
-		"with no request socket": {anew(4505), link.Succeeded, "attached to m1"},
-		"attached to nothing":    {anew(), link.Failed, "has not come back"},
+		"back":                   {anew(4505, 4506), link.Succeeded, "connected to m1"},
+		"with no request socket": {anew(4505), link.Succeeded, "connected to m1"},
+		"connected to nothing":   {anew(), link.Failed, "has not come back"},
 		"gone":                   {(*simulation).Stop, link.Failed, "not running"},
 		"never stopped":          {func(*simulation) {}, link.Failed, "old daemon still runs"},
 		"out of sight": {

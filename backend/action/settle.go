@@ -34,7 +34,8 @@ func (s situation) warnOfRace(d *draft) {
 	if on := s.attachment.Links[0]; s.Salt.SignInRace && s.isDead(on) {
 		d.Steps = append(d.Steps,
 			"If a request still waits for "+on.Name+
-				", this release of Salt may fail to sign in at the next master, and then needs `saltlink restart`.")
+				", this release of Salt may fail to authenticate with the next master, and then needs `saltlink "+
+				"restart`.")
 	}
 }
 

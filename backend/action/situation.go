@@ -55,7 +55,7 @@ func (s situation) obstacle(action link.Action, isReadOnly bool) *link.Refusal {
 		}
 	}
 	if s.IsSyndic() {
-		return refuse("This is a syndic. It is connected to each of its masters, and has no event bus to move it by.",
+		return refuse("This is a syndic. It is connected to each of its masters, and saltlink cannot move it.",
 			"Restart salt-syndic with its service manager.")
 	}
 	if action == link.Restart || action == link.Fix {
@@ -74,7 +74,8 @@ func (s situation) daemonObstacle() *link.Refusal {
 	case !s.attachment.Known || s.Loop == nil:
 		return refuse("It is not known which master the minion is on.", "See `saltlink check --deep`.")
 	case daemon.Stopped || s.Loop.Failure == bus.Timeout:
-		return refuse("The minion's loop does not answer, so it would act on the event at some later time.", seeCheck)
+		return refuse("The minion's event loop does not answer, so it would act on the event at some later time.",
+			seeCheck)
 	case len(s.Process.Twins) > 0:
 		return refuse("More than one daemon runs with this config, and the event could reach either.", seeCheck)
 	case !s.Loop.Answered:
@@ -92,10 +93,10 @@ func (s situation) modeObstacle(action link.Action) *link.Refusal {
 		return nil
 	case mode == link.ModeSingle:
 		return refuse("The minion is not in failover mode: it has one master.",
-			"`saltlink reconnect` makes that link anew. If the name is a load balancer's, only that picks the master.")
+			"`saltlink reconnect` reconnects to it. If the name is a load balancer's, only that picks the master.")
 	default:
 		return refuse("The minion is not in failover mode: it is active-active, on all its masters at once.",
-			"`saltlink reconnect` makes its links anew.")
+			"`saltlink reconnect` reconnects to them.")
 	}
 }
 
@@ -106,15 +107,15 @@ func (s situation) linkObstacle(action link.Action) *link.Refusal {
 	case len(links) == 0 && action == link.Reconnect && moved:
 		return nil // Salt still believes that it is connected, so it heeds the event
 	case len(links) == 0:
-		return refuse("The minion is attached to no master, and ignores these events while it tries to connect.",
+		return refuse("The minion is not connected to a master, and ignores these events while it tries to connect.",
 			"`saltlink check --deep` tells why.")
 	case slices.ContainsFunc(links, func(l attach.Link) bool { return l.Master == attach.Unlisted }):
-		return refuse("The minion is attached to an address that no configured name leads to, "+
-			"and heeds only its own name for that master.",
+		return refuse("No name in the config resolves to the address that the minion is connected to, so saltlink "+
+			"cannot move it.",
 			"`saltlink restart` makes it read its config and look the names up again.")
 	case action == link.Failback && links[0].Master == 0:
 		return refuse("The minion is already on its first master, "+links[0].Name+".",
-			"`saltlink reconnect` makes that link anew.")
+			"`saltlink reconnect` reconnects to it.")
 	default:
 		return nil
 	}

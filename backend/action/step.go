@@ -73,7 +73,7 @@ func (j *journey) reasonToStay(ctx context.Context, before attach.Attachment, mo
 	case j.moved:
 		return ""
 	case !attach.Of(j.daemon.Look(ctx, link.Links)).Same(before):
-		return "The minion's link has changed while the move waited. Look again."
+		return "The minion's connection has changed while the move waited. Run the command again."
 	case !j.consent.Guard:
 		return ""
 	case j.request.Action == link.Failback && j.working() && !moment.calm():
@@ -144,13 +144,15 @@ func (j *journey) explain(seen link.Observation, before attach.Attachment, sendE
 	case len(now.Links) < max(len(before.Links), 1):
 		return &ending{
 			link.Failed, on,
-			fmt.Sprintf("The minion dropped its link and has not made a new one in %s. See `saltlink check --deep`.",
+			fmt.Sprintf("The minion dropped its connection and has not made a new one in %s. See `saltlink check "+
+				"--deep`.",
 				link.Span(j.patience())),
 		}
 	default:
 		return &ending{
 			link.Unverified, on,
-			fmt.Sprintf("The daemon holds a socket to %s, and was not seen to take jobs there. See `saltlink check`.",
+			fmt.Sprintf("The daemon holds a socket to %s, and was not seen to receive jobs there. See `saltlink "+
+				"check`.",
 				on),
 		}
 	}

@@ -22,7 +22,7 @@ func (s situation) pathFault(master string) (link.Finding, bool) {
 func (s situation) hostFault() *link.Refusal {
 	for _, f := range s.snapshot.Findings {
 		if f.Code == link.CodeMinionKeyInvalid || f.Step == link.StepDaemon && f.Severity == link.Critical {
-			return refuse(f.Summary+" A new link would not help.", f.Remedy)
+			return refuse(f.Summary+" A new connection would not help.", f.Remedy)
 		}
 	}
 	return nil

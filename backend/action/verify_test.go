@@ -31,7 +31,7 @@ func TestAMoveNeedsAWholePath(t *testing.T) {
 		"where large packets are lost": {
 			"", loseLarge, failover, link.Refused, "mtu-blackhole",
 		},
-		"a dropped link": {"", func(s *simulation) { s.Drop(1) }, reconnect, link.Succeeded, "new link"},
+		"a dropped link": {"", func(s *simulation) { s.Drop(1) }, reconnect, link.Succeeded, "new connection"},
 		"a full disk": {
 			"", func(s *simulation) { s.Resources.Cache.Fault = "full" }, reconnect, link.Refused, "would not help",
 		},

@@ -28,7 +28,7 @@ func TestWhichMaster(t *testing.T) {
 		want         string
 	}{
 		{"the daemon's socket", linktest.Failover, func(s *linktest.Scene) { s.Attach(2) }, "m2.example.com"},
-		{"every link", linktest.ActiveActive, func(s *linktest.Scene) { s.Attach(1, 2) },
+		{"every connection", linktest.ActiveActive, func(s *linktest.Scene) { s.Attach(1, 2) },
 			"m1.example.com m2.example.com"},
 		{"not another process's", linktest.Failover, func(s *linktest.Scene) { s.Hold(99, m1, 4505) }, ""},
 		{"not a request socket", linktest.Failover, func(s *linktest.Scene) { s.Hold(daemon, m1, 4506) }, ""},

@@ -17,8 +17,8 @@ import (
 var staleAddress = rule{
 	Code: link.CodeStaleAddress,
 	step: link.StepSubscription,
-	Meaning: "This host's address has changed, and the link still uses the old one. " +
-		"The socket stays ESTABLISHED and passes Salt's check, while no job can arrive.",
+	Meaning: "This host's address has changed, and the connection still uses the old one. The minion receives no " +
+		"jobs, but the socket stays ESTABLISHED and passes Salt's check.",
 	Seen:  "The local address of the daemon's socket is on none of the host's interfaces. This is conclusive.",
 	Cure:  "Run `saltlink reconnect`. It needs no restart.",
 	Hides: []link.Code{link.CodeMasterUnresponsive, link.CodeRequestsFailing},
@@ -30,7 +30,8 @@ var staleAddress = rule{
 		current := list.Where(s.Sockets.Addresses, netip.Addr.IsGlobalUnicast)
 		return &link.Finding{
 			Severity: link.Critical,
-			Summary: fmt.Sprintf("The link to %s is dead: it comes from %s, which this host no longer has.",
+			Summary: fmt.Sprintf("The minion receives no jobs: this host's address has changed. The connection to %s "+
+				"comes from %s, which this host no longer has.",
 				m.name, old),
 			Evidence: lines(describe(m.link), "This host's addresses: "+addressList(current)+".", s.saltsOpinion(m)),
 			Cure:     &link.Request{Action: link.Reconnect},
@@ -41,11 +42,11 @@ var staleAddress = rule{
 var dnsFailure = rule{
 	Code: link.CodeDNSFailure,
 	step: link.StepAuthentication,
-	Meaning: "A master's name does not resolve. A link that is up stays up, but Salt's alive check then decides " +
-		"nothing, and the next connection fails.",
+	Meaning: "A master's name does not resolve. An open connection still works, but Salt's alive check has no " +
+		"effect, and the next connection fails.",
 	Seen: "Looking the name up fails or times out. saltlink reads the hosts file and asks DNS; " +
 		"on Linux it does not see names that only another name service knows.",
-	Cure:  "Mend the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
+	Cure:  "Correct the name in DNS or the hosts file, or its spelling in the config. Salt tries again by itself.",
 	Hides: []link.Code{link.CodeNotConnected},
 	fault: unresolved,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
@@ -56,7 +57,8 @@ var dnsFailure = rule{
 		finding := s.faultOf(m, fmt.Sprintf(unresolved, m.Host), evidence)
 		if m.link != nil {
 			finding.Severity = link.Warning
-			finding.Summary = "The name " + m.Host + " no longer resolves: the link holds, but could not be made again."
+			finding.Summary = "The name " + m.Host +
+				" no longer resolves. Jobs still arrive, but the minion cannot reconnect."
 		}
 		return finding
 	}),
@@ -67,12 +69,11 @@ const unresolved = "The name %s does not resolve"
 var masterMoved = rule{
 	Code: link.CodeMasterMoved,
 	step: link.StepAuthentication,
-	Meaning: "A master's name now leads to another address than the one that the minion uses. " +
-		"It is critical when the old address is dead.",
-	Seen: "The daemon holds, or dials, an address that the name does not lead to. " +
-		"Where the old address refuses connections there is no socket to see: " +
-		"a daemon that once connected and now leaves an answering master alone has either kept an old address or is " +
-		"between two attempts, and the finding says both.",
+	Meaning: "A master's name now resolves to a new address, and the minion still uses the old one. It is critical " +
+		"when the old address is dead.",
+	Seen: "The daemon is connected, or tries to connect, to an address that the name does not resolve to. If the old " +
+		"address refuses connections, there is no socket to see. The daemon may then only be between two attempts, " +
+		"and the finding says so.",
 	Cure:  "Run `saltlink reconnect`, which makes the minion look the name up again.",
 	Hides: append([]link.Code{link.CodeMasterUnreachable, link.CodeMasterUnresponsive}, ofSilence...),
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
@@ -96,7 +97,7 @@ func (s *scene) movedUnderLink(m masterScene, finding *link.Finding) *link.Findi
 		return nil
 	}
 	finding.Severity = link.Warning
-	finding.Summary = fmt.Sprintf("%s now leads to %s, while the minion is attached to %s.",
+	finding.Summary = fmt.Sprintf("%s now resolves to %s. The minion still uses %s.",
 		m.name, m.Addresses[0], old)
 	finding.Evidence = append(finding.Evidence, lines(describe(m.link), s.saltsOpinion(m))...)
 	if m.answers() == link.No {
@@ -119,7 +120,7 @@ func (s *scene) movedAndLost(m masterScene, finding *link.Finding) *link.Finding
 		}
 	}
 	if old, seen := s.oldAddress(m); seen {
-		finding.Summary = fmt.Sprintf("%s now leads to %s, while the minion keeps trying %s.",
+		finding.Summary = fmt.Sprintf("%s now resolves to %s. The minion keeps trying %s, and receives no jobs.",
 			m.name, m.Addresses[0], old)
 		return finding
 	}
@@ -127,13 +128,12 @@ func (s *scene) movedAndLost(m masterScene, finding *link.Finding) *link.Finding
 	if !stuck || slices.ContainsFunc(s.found, isCritical) {
 		return nil
 	}
-	finding.Summary = m.name + " answers and the minion is not dialling it: its address has changed, " +
-		"or it has only just come back."
+	finding.Summary = m.name + " answers, but the minion does not try to connect. Its address has changed, or it has " +
+		"only just come back."
 	finding.Evidence = append(finding.Evidence,
 		"The daemon has been connected before, and now holds no socket to that address.",
 		"It runs no alive check, so it never looks the name up again.")
-	finding.Remedy = "Check again in 15 s, by which time it redials a master that has come back. " +
-		"If it has not, run `saltlink reconnect`."
+	finding.Remedy = "Check again in 15 s. If the minion is still not connected, run `saltlink reconnect`."
 	return finding
 }
 

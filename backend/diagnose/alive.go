@@ -18,8 +18,8 @@ const fixedReleases = "Salt 3006.10 and 3007.2 have the fix."
 var wrongEnd = rule{
 	Code: link.CodeWrongEnd,
 	Meaning: "On Windows, Salt 3006.8, 3006.9 and 3007.1 look for the publish port at the local end of the socket. " +
-		"Their alive check always fails, so the minion drops a healthy link every `master_alive_interval`, " +
-		"and each reconnect sends a start event. It is only advice while no alive check runs.",
+		"Their alive check always fails, so the minion drops a healthy connection every `master_alive_interval`, and " +
+		"each reconnect sends a start event. It is only advice while no alive check runs.",
 	Seen: "From the `win_status.py` in use, not from the release, since people patch it. Or from behaviour: " +
 		"losses in step with the alive job while the master answers.",
 	remedy: func(s *scene) string {
@@ -38,7 +38,7 @@ var wrongEnd = rule{
 func (s *scene) wrongEndInFile() link.Finding {
 	finding := link.Finding{
 		Severity: link.Info,
-		Summary:  "Salt's alive check reads the wrong end of the socket; it does no harm here for now.",
+		Summary:  "Salt's alive check has a bug. It does no harm here for now.",
 		Evidence: []string{fmt.Sprintf("%s:%d tests the local end: %s", s.Check.File, s.Check.Line, s.Check.Text)},
 		Cure:     &link.Request{Action: link.Fix, Code: link.CodeWrongEnd},
 	}
@@ -51,12 +51,11 @@ func (s *scene) wrongEndInFile() link.Finding {
 	case s.down() || !slices.ContainsFunc(s.masters, func(m masterScene) bool { return m.answers() != link.No }) ||
 		(s.adrift() && s.neverConnected()):
 		finding.Severity = link.Warning
-		finding.Summary = "Salt's alive check reads the wrong end of the socket, and will drop every link that the " +
-			"minion makes."
+		finding.Summary = "Salt's alive check will drop every connection: it reads the wrong end of the socket."
 	default:
 		finding.Severity = link.Critical
-		finding.Summary = fmt.Sprintf("Salt drops a healthy link every %s: "+
-			"its alive check reads the wrong end of the socket.", link.Span(s.beat()))
+		finding.Summary = fmt.Sprintf("Salt drops a healthy connection every %s, so jobs are lost. Its alive check "+
+			"reads the wrong end of the socket.", link.Span(s.beat()))
 		finding.Evidence = append(finding.Evidence, s.dropEvidence()...)
 	}
 	return finding
@@ -82,8 +81,8 @@ func (s *scene) wrongEndInBehaviour() []link.Finding {
 	}
 	return one(link.Finding{
 		Severity: link.Critical, Evidence: s.dropEvidence(), Remedy: remedy,
-		Summary: fmt.Sprintf("Salt drops a healthy link every %s, in step with its alive check, "+
-			"as one that reads the wrong end of the socket does.", link.Span(s.beat())),
+		Summary: fmt.Sprintf("Salt drops a healthy connection every %s, so jobs are lost. Its alive check probably "+
+			"reads the wrong end of the socket.", link.Span(s.beat())),
 	})
 }
 
@@ -120,8 +119,8 @@ var wrongPort = rule{
 		"looks. The check always fails there, so the minion leaves a healthy master, tries the others (a firewalled " +
 		"one costs jobs), and comes back although failback is off. A `publish_port` other than 4505 also overrides " +
 		"the master's, and if it is wrong the minion subscribes where nothing is published.",
-	Seen: "The remote port of the daemon's link, or the port that a master names in a deep check, " +
-		"is not `publish_port`.",
+	Seen: "The remote port of the daemon's connection, or the port that a master names in a deep check, is not " +
+		"`publish_port`.",
 	fix:   "sets publish_port",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeFlapping, link.CodeMasterMoved},
 	find:  eachMaster((*scene).wrongPortOf),
@@ -146,20 +145,21 @@ func (s *scene) wrongPortOf(m masterScene) *link.Finding {
 	switch {
 	case m.link == nil && checked != attach.DefaultPublishPort:
 		finding.Severity = s.weigh(m)
-		finding.Summary = fmt.Sprintf("%s publishes on port %d while the minion would subscribe to %d%s",
+		finding.Summary = fmt.Sprintf("%s publishes on port %d, but the minion uses %d%s",
 			m.name, port, checked, s.consequence(m))
 	case !s.aliveCheckRuns():
 		finding.Severity = link.Info
-		finding.Summary = fmt.Sprintf("%s publishes on port %d, where an alive check would not look; none runs now.",
+		finding.Summary = fmt.Sprintf("%s publishes on port %d, not on publish_port. An alive check would fail, but "+
+			"none runs now.",
 			m.name, port)
 	case m.link != nil || (s.adrift() && !s.neverConnected()):
 		finding.Severity = link.Critical
-		finding.Summary = fmt.Sprintf("Salt drops a healthy link every %s: %s publishes on port %d, "+
-			"and the alive check looks for %d.", link.Span(s.beat()), m.name, port, checked)
+		finding.Summary = fmt.Sprintf("Salt drops a healthy connection every %s, so jobs are lost. %s publishes on "+
+			"port %d, and the alive check looks for %d.", link.Span(s.beat()), m.name, port, checked)
 		finding.Evidence = append(finding.Evidence, s.dropEvidence()...)
 	default:
-		finding.Summary = fmt.Sprintf("%s publishes on port %d and the alive check looks for %d, "+
-			"so a link to it would be dropped.", m.name, port, checked)
+		finding.Summary = fmt.Sprintf("%s publishes on port %d, and the alive check looks for %d. Salt would drop a "+
+			"connection to it.", m.name, port, checked)
 	}
 	return finding
 }
@@ -168,15 +168,15 @@ var leftoverAliveJobs = rule{
 	Code: link.CodeLeftoverAliveJobs,
 	Meaning: "The schedule still has the alive jobs of earlier masters. They are harmless: " +
 		"the daemon ignores the loss of any master but its current one.",
-	Seen: "The daemon's live schedule has a `__master_alive_` job for a master that it is not attached to.",
-	Cure: "Nothing needs doing. If scheduled jobs fail, `saltlink history` shows whether the link was lost then.",
+	Seen: "The daemon's live schedule has a `__master_alive_` job for a master that it is not connected to.",
+	Cure: "No action is needed. If scheduled jobs fail, `saltlink history` shows whether the connection was lost then.",
 	find: func(s *scene) []link.Finding {
 		jobs := s.jobs()
 		if !slices.ContainsFunc(jobs, func(job link.Job) bool { return job.Leftover }) {
 			return nil
 		}
 		finding := link.Finding{
-			Severity: link.Info, Summary: "Alive jobs of earlier masters are still scheduled; they are harmless.",
+			Severity: link.Info, Summary: "Alive jobs of earlier masters remain. They are harmless.",
 		}
 		for _, job := range jobs {
 			use := "in use"

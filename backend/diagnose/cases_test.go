@@ -119,14 +119,14 @@ var linkCases = []verdictCase{
 		s.Attach().Hold(99, Address(1), 4505)
 		s.Hold(PID, Address(1), 4506)
 	}, critical, texts("critical not-connected"), nil},
-	{"one link of two", ActiveActive, func(s *Scene) { s.Attach(1) }, warning, texts("warning not-connected"),
+	{"one connection of two", ActiveActive, func(s *Scene) { s.Attach(1) }, warning, texts("warning not-connected"),
 		texts(Name(2))},
 	{"a typo hides no missing link", ActiveActive + "master_falilback: true\n", func(s *Scene) { s.Attach(1) }, warning,
 		texts("warning config-suspect", "warning not-connected"), nil},
 	{"address changed", Failover, func(s *Scene) { s.Sockets.Addresses = []netip.Addr{elsewhere} }, critical,
 		texts("critical stale-address"), texts("192.0.2.100", "says connected")},
 	{"current master dropped", Failover, func(s *Scene) { s.Fail(1, master.ConnectTimeout) }, critical,
-		texts("critical master-unreachable"), texts("saltlink failover", "cannot tell apart")},
+		texts("critical master-unreachable"), texts("saltlink failover", "from another host")},
 	{"current master frozen", Failover, func(s *Scene) { s.Fail(1, master.NoGreeting) }, critical,
 		texts("critical master-unresponsive"), nil},
 	{"an edit excuses no dead master", Single + "master_port: 4506\ntransport: zeromq\n",
@@ -167,7 +167,7 @@ var aliveCases = []verdictCase{
 	{"wrong end, from behaviour", Failover, func(s *Scene) { s.Flap(4, 31*time.Second, 0, "") }, critical,
 		texts("critical alive-check-wrong-end"), nil},
 	{"wrong end, at once on 3008", Failover, func(s *Scene) { s.Flap(4, time.Second, 0, "") }, critical,
-		texts("critical alive-check-wrong-end"), texts("link every 1 s")},
+		texts("critical alive-check-wrong-end"), texts("connection every 1 s")},
 	{"out of step before 3008", Failover, func(s *Scene) { s.Flap(4, time.Second, 0, ""); s.Salt.Version = "3006.29" },
 		critical, texts("critical flapping"), nil},
 	{"closed streams in step are no wrong end", Failover, func(s *Scene) {
@@ -188,7 +188,7 @@ var aliveCases = []verdictCase{
 
 var keyCases = []verdictCase{
 	{"pending on a standby", Failover, func(s *Scene) { s.Master(2).Rehearsal.Key = master.KeyPending }, warning,
-		texts("warning key-pending"), texts("strand", "salt-key -a web01")},
+		texts("warning key-pending"), texts("would have no master", "salt-key -a web01")},
 	{"deleted under a live link", Single, func(s *Scene) {
 		s.Master(1).Rehearsal.Key, s.RoundTrip = master.KeyPending, &bus.Answer{Failure: bus.Timeout}
 	}, critical, texts("critical key-pending"), nil},
@@ -214,7 +214,7 @@ var keyCases = []verdictCase{
 		func(s *Scene) { s.Config.Link.ID, s.Master(2).Rehearsal.Key = "web*,[db]", master.KeyPending }, warning,
 		texts("warning key-pending"), texts("`salt-key -a 'web[*]?[[]db]'`")},
 	{"a newer standby", Failover, func(s *Scene) { s.Master(2).Rehearsal.Key = master.KeyBadProtocol }, warning,
-		texts("warning version-mismatch"), texts("releases", "strand")},
+		texts("warning version-mismatch"), texts("releases", "would have no master")},
 	{"an older master", Single, func(s *Scene) { s.Attach().Master(1).Rehearsal.Key = master.KeyBadProtocol },
 		critical, texts("critical version-mismatch"), texts("master's release")},
 }
@@ -230,7 +230,7 @@ var configCases = []verdictCase{
 	{"names joined by a comma", "master: a,b\n", func(s *Scene) { s.Attach() }, critical,
 		texts("critical config-suspect"), texts("write a list")},
 	{"quoted False", Single + "random_master: 'False'\n", nil, warning, texts("warning config-suspect"),
-		texts("takes for true", "minion:3")},
+		texts("treats as True", "minion:3")},
 	{"quoted number", Single + "auth_timeout: '30'\n", nil, warning, texts("warning config-suspect"), texts(`"30"`)},
 	{"number with a unit", Single + "auth_timeout: 30s\n", nil, warning, texts("warning config-suspect"),
 		texts("no unit")},

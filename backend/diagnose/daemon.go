@@ -35,30 +35,31 @@ var minionDown = rule{
 }
 
 var minionUnresponsive = rule{
-	Code:    link.CodeMinionUnresponsive,
-	step:    link.StepDaemon,
-	Meaning: "The daemon exists, and its loop does not run: it takes no job, though its sockets look healthy.",
-	Seen: "The process is stopped, or it is attached and does not answer a request for its schedule on its own event " +
-		"bus. A daemon that is trying to connect may block its loop, so silence alone does not count while it is " +
-		"attached to nothing, unless it speaks ws, is over a minute old, and its masters' names resolve. " +
-		"It is also the code for a job that crashed lately with an error of the system that has no code of its own.",
-	Cure: "Continue a stopped process with `kill -CONT`. Otherwise `saltlink restart`, which saves the evidence " +
+	Code: link.CodeMinionUnresponsive,
+	step: link.StepDaemon,
+	Meaning: "The daemon's process exists, but its event loop does not run. It runs no jobs, although its sockets " +
+		"look healthy.",
+	Seen: "The process is stopped, or it is connected and does not answer a request for its schedule on its own " +
+		"event bus. A daemon may block its event loop while it tries to connect. So silence counts for a daemon with " +
+		"no master only if it uses ws, is over a minute old, and its masters' names resolve. It is also the code for " +
+		"a job that crashed lately with a system error that has no code of its own.",
+	Cure: "Continue a stopped process with `kill -CONT`. Otherwise run `saltlink restart`, which saves the evidence " +
 		"first.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeCannotTell},
-	fault: "The minion's jobs crash with an error of the system",
+	fault: "The minion's jobs crash with a system error",
 	find: func(s *scene) []link.Finding {
 		daemon := s.daemon()
 		switch {
 		case s.start.code == link.CodeMinionUnresponsive:
 			return fromStart(s.start.code, link.Finding{
-				Summary: "The minion cannot start jobs: the last one crashed with an error of the system.",
+				Summary: "The minion cannot start jobs: the last one crashed with a system error.",
 				Remedy:  "Read the traceback in " + s.Config.Link.LogFile + ", and remove its cause.",
 			})(s)
 		case daemon == nil || daemon.Answers != link.No:
 			return nil
 		case s.Process.Daemon.Stopped:
 			return one(link.Finding{
-				Severity: link.Critical, Summary: "The minion's process is stopped, so it takes no jobs.",
+				Severity: link.Critical, Summary: "The minion's process is stopped, so it runs no jobs.",
 				Evidence: s.daemonEvidence(),
 				Remedy: fmt.Sprintf("Continue it with %s, or detach the debugger that holds it.",
 					s.asAdministrator(fmt.Sprint("kill -CONT ", daemon.PID))),
@@ -66,19 +67,19 @@ var minionUnresponsive = rule{
 		case len(s.attachment.Links) == 0 && s.spinsOnClosedStream():
 			return one(link.Finding{
 				Severity: link.Critical,
-				Summary: "The minion has no link and its loop does not answer: " +
-					"over ws it hangs when its master closes the connection.", Evidence: s.daemonEvidence(),
-				Remedy: "Run `saltlink restart` once the first master in its list answers, or put another first: " +
-					"over ws it gets past none that is down.",
+				Summary: "The minion hangs, so it runs no jobs. Over ws that happens when its master closes the " +
+					"connection.", Evidence: s.daemonEvidence(),
+				Remedy: "Run `saltlink restart` once the first master in its list answers, or put another first. " +
+					"Over ws the minion hangs on a master that is down.",
 			})
 		case len(s.attachment.Links) == 0:
 			return nil
 		}
 		return one(link.Finding{
-			Severity: link.Critical, Summary: "The minion's loop does not answer, so it takes no jobs.",
+			Severity: link.Critical, Summary: "The minion's event loop does not answer, so it runs no jobs.",
 			Evidence: s.daemonEvidence(), Cure: &link.Request{Action: link.Restart},
-			Remedy: "It is hung, or blocked for a while by a slow grain or a starved host. Check again; " +
-				"if it is still silent, run `saltlink restart`.",
+			Remedy: "It hangs, or is blocked for a while by a slow grain or an overloaded host. Check again. If it " +
+				"still does not answer, run `saltlink restart`.",
 		})
 	},
 }
@@ -116,12 +117,12 @@ var minionDuplicate = rule{
 var notConnected = rule{
 	Code: link.CodeNotConnected,
 	step: link.StepAuthentication,
-	Meaning: "The daemon runs and is attached to no master, for no cause that could be named. " +
-		"With active-active it is a warning for each master that answers and has no link. " +
-		"If a deep check finds no cause and the minion stays away, `saltlink restart` helps.",
+	Meaning: "The daemon runs and has no master, so it receives no jobs. saltlink found no cause. With active-active " +
+		"it is a warning for each master that answers and has no connection. If a deep check finds no cause and the " +
+		"minion stays away, `saltlink restart` helps.",
 	Seen: "The daemon holds no established socket to a publish port. A check first waits a moment for a switch that " +
 		"is under way.",
-	Cure:  "Run `saltlink check --deep`, which tells whether a key stands in the way.",
+	Cure:  "Run `saltlink check --deep`, which tests the keys.",
 	fault: onNoMaster,
 	find: func(s *scene) []link.Finding {
 		if s.adrift() {
@@ -132,13 +133,13 @@ var notConnected = rule{
 				return nil
 			}
 			finding := s.unconnected(link.Warning,
-				m.name+" answers, and the minion has no link to it: jobs from there are lost.")
+				m.name+" answers, but the minion is not connected to it. Its jobs are lost.")
 			return &finding
 		})(s)
 	},
 }
 
-const onNoMaster = "The minion is running, and attached to no master"
+const onNoMaster = "The minion is not connected to a master, so it receives no jobs"
 
 func (s *scene) unconnected(severity link.Severity, summary string) link.Finding {
 	finding := link.Finding{Severity: severity, Summary: summary, Evidence: s.daemonEvidence()}
@@ -156,7 +157,8 @@ func (s *scene) unconnected(severity link.Severity, summary string) link.Finding
 	})
 	switch {
 	case len(dialling) > 0:
-		finding.Remedy = fmt.Sprintf("Open the way to %s: the daemon's connection to it gets no answer.",
+		finding.Remedy = fmt.Sprintf("Check the firewalls between this host and %s: the daemon's connection to it "+
+			"gets no answer.",
 			dialling[0].Remote)
 	case slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool { return m.Rehearsal != nil }):
 		finding.Remedy = "It may be between two attempts, or waiting for its next alive check. Check again; " +
@@ -187,7 +189,8 @@ func (s *scene) daemonEvidence() []string {
 	}
 	evidence := lines(
 		fmt.Sprintf("The daemon is pid %d, started %s ago.", daemon.PID, link.Span(s.At.Sub(daemon.Started))),
-		daemon.Answers.Word("Its loop answers on its event bus.", "Its loop does not answer on its event bus.", ""),
+		daemon.Answers.Word("Its event loop answers on its event bus.",
+			"Its event loop does not answer on its event bus.", ""),
 	)
 	for _, socket := range s.sockets() {
 		if socket.Owner != ownerDaemon {

@@ -17,6 +17,7 @@ func Diagnose(o link.Observation) link.Snapshot {
 	snapshot := s.view()
 	snapshot.Findings = s.apply(rules())
 	snapshot.Path = s.path()
+	s.ignore(&snapshot)
 	snapshot.Status, snapshot.Summary = s.verdict(snapshot.Findings, snapshot.Path)
 	if s.IsSyndic() {
 		snapshot.Summary = "Syndic: " + snapshot.Summary
@@ -91,7 +92,7 @@ func (s *scene) verdict(findings []link.Finding, path []link.PathStep) (link.Sta
 	if len(live) == 0 || s.Loop == nil || proving {
 		return link.StatusUnknown, "Waiting for the first answers."
 	}
-	summary := "Attached to " + link.Join(names(live)) + ", which answer"
+	summary := "Connected to " + link.Join(names(live)) + ", which answer"
 	if len(live) == 1 {
 		summary += "s"
 	}

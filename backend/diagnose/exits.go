@@ -52,11 +52,11 @@ var exitsOnMasterLoss = rule{
 			return nil
 		case s.mode == link.ModeActiveActive:
 			finding.Severity = link.Warning
-			finding.Summary = fmt.Sprintf("If one master stops, this minion %s exit, and answer none of the others.",
+			finding.Summary = fmt.Sprintf("If one master stops, the minion %s exit and run no more jobs.",
 				surely)
 		case s.mode == link.ModeSingle:
 			finding.Severity = link.Info
-			finding.Summary = fmt.Sprintf("If its master stays away for long, this minion %s exit.", surely)
+			finding.Summary = fmt.Sprintf("If its master is down for long, the minion %s exit.", surely)
 		default:
 			return nil
 		}
@@ -64,7 +64,7 @@ var exitsOnMasterLoss = rule{
 	},
 }
 
-const exited = "The minion is not running: it exits when it cannot get %s back"
+const exited = "The minion is not running. It exits when it cannot reconnect to %s"
 
 // lostBeforeExit names what a daemon that is gone seems to have lost, with the sign of it.
 func (s *scene) lostBeforeExit() (lost, evidence string) {

@@ -44,7 +44,7 @@ func (f *liveFlap) evidence() string {
 }
 
 func startsAnHour(period time.Duration) string {
-	return fmt.Sprintf("That makes about %.0f start events an hour, and each may set off a highstate.",
+	return fmt.Sprintf("That makes about %.0f start events an hour, and each may start a highstate.",
 		float64(time.Hour)/float64(max(period, time.Second)))
 }
 
@@ -66,11 +66,11 @@ func (s *scene) currentFlap() *liveFlap {
 
 var flapping = rule{
 	Code: link.CodeFlapping,
-	Meaning: "The link is lost again and again, for no cause that could be named. " +
-		"It is critical when that happens every two minutes or faster.",
-	Seen: "Three or more losses in 15 minutes that no operator or guard caused, in the log or the history. " +
-		"It is over when two beats are missed. With one master and the default log level, only a running console or " +
-		"service sees the losses.",
+	Meaning: "The connection is lost again and again, and saltlink found no cause. It is critical when that happens " +
+		"every two minutes or faster.",
+	Seen: "Three or more losses in 15 minutes that no operator or guard caused, in the log or the history. It clears " +
+		"when two expected disconnects do not happen. With one master and the default log level, only a running " +
+		"console or service sees the losses.",
 	Cure: "See each loss in `saltlink history`. " + flapCauses,
 	find: func(s *scene) []link.Finding {
 		f := s.flap
@@ -82,7 +82,8 @@ var flapping = rule{
 			severity = link.Critical
 		}
 		return one(link.Finding{
-			Severity: severity, Summary: fmt.Sprintf("The minion loses its link about every %s.", link.Span(f.period)),
+			Severity: severity, Summary: fmt.Sprintf("The minion loses its connection about every %s, and may lose "+
+				"jobs each time.", link.Span(f.period)),
 			Evidence: []string{f.evidence(), startsAnHour(f.period)},
 		})
 	},
@@ -100,8 +101,8 @@ func PastWrongEnd(events []link.Event, interval time.Duration) []link.Finding {
 	}
 	return one(link.Finding{
 		Code: link.CodeWrongEnd, Severity: link.Warning, Remedy: wrongEnd.advice(unknownMinion()),
-		Summary: fmt.Sprintf("This Windows minion drops its link every %s, as Salt 3006.8, 3006.9 and 3007.1 do: "+
-			"their alive check reads the wrong end of the socket.", link.Span(f.period)),
+		Summary: fmt.Sprintf("This Windows minion drops its connection every %s, as Salt 3006.8, 3006.9 and 3007.1 "+
+			"do. Their alive check reads the wrong end of the socket.", link.Span(f.period)),
 		Evidence: []string{f.evidence(), "A log cannot prove it. `saltlink check` on the minion can."},
 	})
 }
@@ -113,12 +114,12 @@ func pastFlapping(events []link.Event) []link.Finding {
 	}
 	f := link.Finding{
 		Code: link.CodeFlapping, Severity: link.Warning,
-		Summary: fmt.Sprintf("The minion lost its link %d times.", len(losses)),
+		Summary: fmt.Sprintf("The minion lost its connection %d times.", len(losses)),
 		Remedy:  "Run `saltlink check`, which finds a faulty alive check. " + flapCauses,
 	}
 	if first, last := losses[0].At, losses.Last().At; !first.IsZero() {
 		every := link.Span(losses.Period())
-		f.Summary = fmt.Sprintf("The minion lost its link %d times, about every %s.", len(losses), every)
+		f.Summary = fmt.Sprintf("The minion lost its connection %d times, about every %s.", len(losses), every)
 		f.Evidence = append(f.Evidence, "from "+first.Format(time.DateTime)+" to "+last.Format(time.DateTime))
 	}
 	byCheck := len(list.Where(losses, func(e *link.Event) bool { return e.Cause == link.CauseAliveCheck }))

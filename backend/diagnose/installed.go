@@ -12,20 +12,20 @@ var restartPending = rule{
 	Code: link.CodeRestartPending,
 	Meaning: "Salt's files were replaced after the daemon started. It still runs the old code, and loads new modules " +
 		"into it, so jobs may fail in odd ways. Its release is then not known, and saltlink assumes what is safest.",
-	Seen: "The package's folder of metadata is newer than the daemon, or the daemon's event bus does not speak as " +
-		"the installed release does.",
-	remedy: func(s *scene) string { return "Run " + s.asAdministrator("saltlink restart") + " when it suits." },
+	Seen: "The package's folder of metadata is newer than the daemon, or the daemon's event bus does not behave like " +
+		"that of the installed release.",
+	remedy: func(s *scene) string { return "Run " + s.asAdministrator("saltlink restart") + " when you can." },
 	find: func(s *scene) []link.Finding {
 		if !s.Salt.Replaced || s.Process.Daemon == nil {
 			return nil
 		}
-		evidence := "The daemon's event bus speaks as another release does."
+		evidence := "The daemon's event bus behaves like that of another release."
 		if after := s.Salt.Installed.Sub(s.Process.Daemon.Started); after > 0 {
 			evidence = fmt.Sprintf("%s was installed %s after the daemon started.", s.Salt.Dir, link.Span(after))
 		}
 		return one(link.Finding{
 			Severity: link.Warning, Evidence: []string{evidence}, Cure: &link.Request{Action: link.Restart},
-			Summary: fmt.Sprintf("Salt %s is installed, and the daemon still runs the code from before.",
+			Summary: fmt.Sprintf("Salt %s is installed, but the minion still runs the old code. Jobs may fail.",
 				cmp.Or(s.Salt.OnDisk, "of another release")),
 		})
 	},
@@ -36,7 +36,7 @@ var masterless = rule{
 	Meaning: "This minion is meant to have no master. With `file_client: local`, its daemon need not run. " +
 		"This is advice.",
 	Seen:   "`file_client` is `local` without `use_master_when_local`, or `master_type` is `disable`.",
-	Cure:   "Nothing needs doing. To use a master, change that option and restart the minion.",
+	Cure:   "No action is needed. To use a master, change that option and restart the minion.",
 	config: true,
 	find: func(s *scene) []link.Finding {
 		if s.mode != link.ModeDisabled {

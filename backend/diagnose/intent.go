@@ -10,12 +10,12 @@ import (
 
 var aliveCheckOff = rule{
 	Code: link.CodeAliveCheckOff,
-	Meaning: "The minion is in failover mode and nothing checks its link: it has no `master_alive_interval`, " +
-		"or the job is switched off or gone. On 3006 it stays on a master that has stopped; " +
-		"3007.16 and 3008 move when the connection closes, and never fail back. " +
-		"Over tcp the closing stream moves it on every release, and the interval has no effect.",
+	Meaning: "The minion is in failover mode and nothing checks its connection: it has no `master_alive_interval`, " +
+		"or the job is switched off or gone. On 3006 it stays on a master that has stopped; 3007.16 and 3008 move " +
+		"when the connection closes, and never fail back. Over tcp the closing stream moves it on every release, and " +
+		"the interval has no effect.",
 	Seen: "From the config and the daemon's live schedule. " + wipedByPillar +
-		" For the alive job, that is only advice: it returns with the next link.",
+		" For the alive job, that is only advice: it returns with the next connection.",
 	fix:    "sets master_alive_interval: 30",
 	Hides:  []link.Code{link.CodeFailbackInactive},
 	config: true,
@@ -25,7 +25,7 @@ var aliveCheckOff = rule{
 		}
 		finding := link.Finding{
 			Severity: link.Warning,
-			Summary:  "The minion is meant to fail over, and runs no alive check: it may stay on a lost master.",
+			Summary:  "The minion runs no alive check, so it may not fail over when its master stops.",
 			Evidence: []string{s.setting("master_type"), s.setting("master_alive_interval")},
 		}
 		switch name := s.currentAliveJob(); {
@@ -34,10 +34,10 @@ var aliveCheckOff = rule{
 			finding.Evidence, finding.Remedy = append(finding.Evidence, switchedOffEvidence(name)), s.switchOn(name)
 		case s.scheduleWiped():
 			finding.Severity = link.Info
-			finding.Summary = "Salt has dropped its alive job; this release still leaves a master whose connection " +
-				"closes."
+			finding.Summary = "Salt has dropped its alive job. The minion still fails over if its master closes the " +
+				"connection."
 			finding.Evidence = append(finding.Evidence, wipedEvidence)
-			finding.Remedy = "Nothing needs doing: the job returns with the next link."
+			finding.Remedy = "No action is needed: the job returns with the next connection."
 		default:
 			return nil
 		}
@@ -52,8 +52,8 @@ var failbackInactive = rule{
 	Meaning: "`master_failback` is on and can do nothing: the minion is not in failover mode; " +
 		"or uses tcp, where Salt never schedules the failback job; or that job is switched off or gone.",
 	Seen: "From the config and the daemon's live schedule. " + wipedByPillar + " With one master it is only advice.",
-	Cure: "Set `master_type: failover` if one link at a time is meant. Over tcp, or once the job is gone, " +
-		"use `saltlink failback`, or let `saltlink serve --guard` do it.",
+	Cure: "Set `master_type: failover` if one connection at a time is meant. Over tcp, or once the job is gone, use " +
+		"`saltlink failback`, or let `saltlink serve --guard` do it.",
 	config: true,
 	find: func(s *scene) []link.Finding {
 		if !s.configRead() || !s.Config.Link.Failback || s.hold() != nil {
@@ -66,13 +66,13 @@ var failbackInactive = rule{
 			finding.Evidence = append(finding.Evidence, s.setting("master"))
 			finding.Remedy = "List the other masters, or remove the option."
 		case s.mode == link.ModeActiveActive:
-			finding.Summary = "master_failback does nothing: without master_type: " +
-				"failover the minion is on all its masters at once."
+			finding.Summary = "master_failback does nothing without master_type: failover. The minion is on all its " +
+				"masters at once."
 			finding.Evidence = append(finding.Evidence, s.setting("master_type"))
-			finding.Remedy = "Set master_type: failover and a master_alive_interval for one link at a time, " +
-				"or remove master_failback."
+			finding.Remedy = "Set master_type: failover and a master_alive_interval for one connection at a time, or " +
+				"remove master_failback."
 		case s.mode == link.ModeFailover && s.SaltHas(release.RunsNoAliveJob):
-			finding.Summary = "The minion will never fail back by itself: Salt runs no failback job over tcp."
+			finding.Summary = "The minion will never fail back: Salt runs no failback job over tcp."
 			finding.Evidence, finding.Remedy = append(finding.Evidence, s.setting("transport")), failBackByHand
 		case s.awayFromFirst() && s.switchedOff(failbackJob):
 			finding.Summary = "The minion will not fail back by itself: its failback job is switched off."
@@ -92,10 +92,10 @@ const saltsKeepaliveIdle = 300 * time.Second
 
 var keepaliveDefault = rule{
 	Code: link.CodeKeepaliveDefault,
-	Meaning: "Salt's alive check sends nothing, so only TCP keepalive ends a link whose packets are dropped. " +
+	Meaning: "Salt's alive check sends nothing, so only TCP keepalive ends a connection whose packets are dropped. " +
 		"By default it starts after five minutes. This is advice.",
 	Seen:   "`tcp_keepalive` is off, or `tcp_keepalive_idle` is 300 or more.",
-	fix:    "cuts that to a minute",
+	fix:    "lowers tcp_keepalive_idle to 30",
 	config: true,
 	find: func(s *scene) []link.Finding {
 		keepalive := s.Config.Link.Keepalive
@@ -103,9 +103,9 @@ var keepaliveDefault = rule{
 			(keepalive.On && keepalive.Idle > 0 && keepalive.Idle < saltsKeepaliveIdle) {
 			return nil
 		}
-		summary := "With keepalive off, Salt never notices a link that dies in silence."
+		summary := "Keepalive is off, so Salt never detects a dropped connection."
 		if keepalive.On {
-			summary = fmt.Sprintf("Salt would need over %s to notice a link that dies in silence.",
+			summary = fmt.Sprintf("Salt needs over %s to detect a dropped connection.",
 				link.Span(max(keepalive.Idle, saltsKeepaliveIdle)))
 		}
 		return one(link.Finding{
@@ -128,7 +128,7 @@ var logHidesFailovers = rule{
 		}
 		return one(link.Finding{
 			Severity: link.Info,
-			Summary:  fmt.Sprintf("At the level %s, Salt logs no loss and no connection.", s.Config.Link.LogLevel),
+			Summary:  fmt.Sprintf("At log level %s, Salt does not log lost connections.", s.Config.Link.LogLevel),
 			Evidence: []string{s.setting("log_level"), s.setting("log_level_logfile")},
 		})
 	},

@@ -38,7 +38,7 @@ type keyFault struct {
 }
 
 func (k keyFault) rule(r rule) rule {
-	k.code, r.Seen = r.Code, "A deep check rehearses the sign-in with the minion's public key."+r.Seen
+	k.code, r.Seen = r.Code, "A deep check tests authentication with the minion's public key."+r.Seen
 	r.find, r.step = k.find, link.StepAuthentication
 	r.Hides = append(r.Hides, link.CodeRequestsFailing, link.CodeNotConnected)
 	r.fault, _ = k.words(unknownMinion(), master.Rehearsal{})
@@ -90,7 +90,8 @@ func (k keyFault) fromLog(s *scene) []link.Finding {
 	finding := k.finding(s, suspects[0], strings.Join(names(suspects), " or "), master.Rehearsal{},
 		[]string{"The log says: " + complaint.Line})
 	if suspects[0].link != nil {
-		finding.Summary = suspects[0].name + " has not accepted this minion's key, and the minion waits for that."
+		finding.Summary = suspects[0].name +
+			" has not accepted this minion's key. The minion waits for that, and receives no jobs."
 	}
 	if len(suspects) == 1 {
 		finding.Master = suspects[0].name
@@ -113,14 +114,15 @@ func (k keyFault) finding(s *scene, m masterScene, name string, r master.Rehears
 	finding.Remedy = remedy
 	switch {
 	case s.down() && k.code == link.CodeKeyRejected:
-		finding.Severity, finding.Summary = link.Critical, fault+", and the minion is not running: a rejection ends it."
+		finding.Severity, finding.Summary = link.Critical,
+			fault+". The minion exits when that happens, and is not running."
 	case m.link != nil:
-		finding.Summary = fault + ", so the link ends at its next sign-in."
+		finding.Summary = fault + ". The minion loses it when it next authenticates."
 		if k.code == link.CodeMasterKeyMismatch || k.code == link.CodeSigningMismatch {
 			finding.Severity = link.Warning // its session still works
 		}
 	case s.mode == link.ModeFailover && len(s.attachment.Links) > 0:
-		finding.Summary = fault + ": a failover to it would strand the minion."
+		finding.Summary = fault + ". After a failover to it, the minion would have no master."
 	}
 	return finding
 }
@@ -131,7 +133,7 @@ func fingerprints(r master.Rehearsal) []string {
 	if r.OfferedFinger != "" {
 		key, on3008 = "The master's key, as offered: "+r.OfferedFinger, r.OfferedFileFingers
 	}
-	return lines(sentence("A rehearsal of the sign-in: "+cmp.Or(r.Detail, string(r.Key))), key,
+	return lines(sentence("The test of authentication: "+cmp.Or(r.Detail, string(r.Key))), key,
 		words.Labelled("On a 3008 master, salt-key shows it as: ", strings.Join(on3008, " or ")),
 		words.Labelled("The master's key, as cached here: ", r.CachedFinger))
 }

@@ -12,7 +12,7 @@ var configInvalid = rule{
 	Meaning: "Salt would refuse to start with this config. It is a warning while a daemon that read an earlier one " +
 		"still runs.",
 	Seen:   "saltlink reads the files as Salt's loader does, and names the file, the line and the cause.",
-	Cure:   "Mend the file. Do not restart the minion until `saltlink config` exits 0.",
+	Cure:   "Correct the file. Do not restart the minion until `saltlink config` exits 0.",
 	Hides:  []link.Code{link.CodeMinionDown},
 	fault:  "The minion cannot start: Salt cannot read its config",
 	config: true,
@@ -24,7 +24,7 @@ var configInvalid = rule{
 		finding := link.Finding{
 			Severity: link.Warning, Summary: sentence("The minion would not start again: " + problem.Error()),
 			Evidence: []string{problem.Error()},
-			Remedy:   "Mend " + problem.File + ", and run `saltlink config` before any restart.",
+			Remedy:   "Correct " + problem.File + ", and run `saltlink config` before any restart.",
 		}
 		if s.down() {
 			finding.Severity, finding.Summary = link.Critical, sentence("The minion cannot start: "+problem.Error())
@@ -36,11 +36,12 @@ var configInvalid = rule{
 var configNotLoaded = rule{
 	Code:    link.CodeConfigNotLoaded,
 	Meaning: "The config has changed since the daemon read it, so the options shown may not be those in use.",
-	Seen: "A file that sets a link option is newer than the daemon, or the live alive job has another interval than " +
-		"the config. Salt does not tell what it read, so an edit of another line in such a file counts too. " +
+	Seen: "A file that sets a connection option is newer than the daemon, or the live alive job has another interval " +
+		"than the config. Salt does not tell what it read, so an edit of another line in such a file counts too. " +
 		"`_schedule.conf` does not.",
 	remedy: func(s *scene) string {
-		return "Run " + s.asAdministrator("saltlink restart") + " when it suits: only a restart makes Salt read them."
+		return "Run " + s.asAdministrator("saltlink restart") +
+			" when you can. Salt reads its config only at the start."
 	},
 	config: true,
 	find: func(s *scene) []link.Finding {
@@ -48,13 +49,12 @@ var configNotLoaded = rule{
 			return nil
 		}
 		finding := link.Finding{
-			Severity: link.Warning, Summary: "The daemon runs with other link options than the config now has.",
+			Severity: link.Warning, Summary: "The config has changed, and the minion still uses the old options.",
 			Cure: &link.Request{Action: link.Restart},
 		}
 		for i, file := range s.EditedFiles() {
 			if i == 0 {
-				finding.Summary = file.Path + " has changed since the daemon read it, so its link options may not be " +
-					"in use."
+				finding.Summary = file.Path + " has changed since the minion started. Its options may not be in use."
 			}
 			finding.Evidence = append(finding.Evidence,
 				fmt.Sprintf("%s sets %s, and was saved %s after the daemon started.",

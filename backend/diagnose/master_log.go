@@ -25,9 +25,9 @@ var masterFaults = map[link.Code]struct{ fault, remedy string }{
 	},
 	link.CodeKeyRejected: {
 		"The master refuses a minion's key",
-		"Find it in `salt-key -L`. If it is denied, the minion was installed anew and no other host has its id, " +
-			"run `salt-key -d ID`, and accept its new key. If it was rejected by mistake, run " +
-			"`salt-key --include-rejected -a ID`.",
+		"Find it in `salt-key -L`. If it is denied, the minion was reinstalled and no other host has its id, run " +
+			"`salt-key -d ID`, and accept its new key. If it was rejected by mistake, run `salt-key " +
+			"--include-rejected -a ID`.",
 	},
 	link.CodeKeyPending: {"A minion's key waits to be accepted", AcceptKey},
 	link.CodeVersionMismatch: {

@@ -19,7 +19,7 @@ func Past(events []link.Event, complaints []link.Complaint) []link.Finding {
 	}
 	if loss := openLoss(events); loss != nil {
 		finding := logged(link.CodeNotConnected, loss.From, loss.Sources)
-		finding.Summary = "The timeline ends with the loss of " + loss.From + ", and shows no new link."
+		finding.Summary = "The timeline ends with the loss of " + loss.From + ", and shows no new connection."
 		findings = slices.DeleteFunc(findings, func(f link.Finding) bool { return f.Code == link.CodeNotConnected })
 		findings = append(findings, finding)
 	}

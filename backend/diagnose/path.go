@@ -101,7 +101,8 @@ func (s *scene) authentication(m masterScene) proof {
 	case m.Rehearsal != nil && m.Rehearsal.Detail != "":
 		return unproven("The daemon was authenticated earlier. A test now says: %s", m.Rehearsal.Detail)
 	}
-	return proven(s.linkAge(), "The daemon was authenticated when it made this link. A deep check tests that again")
+	return proven(s.linkAge(),
+		"The daemon was authenticated when it made this connection. A deep check tests that again")
 }
 
 // linkAge is how long ago the latest link was made, at most.

@@ -75,7 +75,7 @@ var publisherStalled = rule{
 		"A deep check also asks the masters that the minion is not on.",
 	Cure: restartMaster,
 	find: fromStep(link.CodePublisherStalled, publisherOf, func(s *scene, m masterScene, f *link.Finding) {
-		f.Summary = m.name + " answers requests and publishes no jobs" + s.consequence(m)
+		f.Summary = m.name + " answers requests, but publishes no jobs" + s.consequence(m)
 		s.offerFailover(m, f, restartMaster)
 	}),
 }
@@ -98,7 +98,7 @@ var closedPublishPort = fromStep(link.CodeMasterUnreachable, publisherOf,
 var linkDropped = rule{
 	Code: link.CodeLinkDropped,
 	step: link.StepSubscription,
-	Meaning: "The daemon's connection looks established, and the master's end no longer hears it. Most often a " +
+	Meaning: "The daemon's connection looks established, and its packets no longer reach the master. Most often a " +
 		"firewall or NAT has forgotten the idle connection. Salt's alive check passes.",
 	Seen: "On Linux, four keepalive probes or retransmits in a row get no answer, while new connections to the " +
 		"master do. It is a warning where `tcp_keepalive_cnt` allows fewer probes. Through a proxy, only the " +
@@ -108,7 +108,7 @@ var linkDropped = rule{
 	Hides: []link.Code{link.CodeRequestsFailing},
 	find: fromStep(link.CodeLinkDropped, func(m masterScene) proof { return m.subscription },
 		func(_ *scene, m masterScene, f *link.Finding) {
-			f.Summary = "The minion receives no jobs from " + m.name + ": its connection was dropped on the network."
+			f.Summary = "The minion receives no jobs from " + m.name + ". Its connection was dropped on the network."
 			if !m.subscription.broken() {
 				f.Summary = "The connection to " + m.name + " may have been dropped on the network."
 			}

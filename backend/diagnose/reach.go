@@ -21,9 +21,9 @@ func Trouble(probe master.Result) string {
 		master.Refused:        "it refuses connections",
 		master.ConnectTimeout: "connecting times out",
 		master.NoRoute:        "there is no route to it",
-		master.NoGreeting:     "it accepts connections and says nothing",
-		master.NoAnswer:       "it accepts connections and answers no request",
-		master.OtherTransport: "it speaks another transport",
+		master.NoGreeting:     "it accepts connections but sends nothing",
+		master.NoAnswer:       "it accepts connections but answers no request",
+		master.OtherTransport: "it uses another transport",
 		master.NotSalt:        "what answers there is not a Salt master",
 		master.TLS:            "asking it needs the minion's private TLS key",
 	}[probe.Failure], probe.Detail, "it could not be probed")
@@ -32,7 +32,7 @@ func Trouble(probe master.Result) string {
 var transportMismatch = rule{
 	Code:    link.CodeTransportMismatch,
 	step:    link.StepAuthentication,
-	Meaning: "The master speaks another transport than the minion's `transport`, so they never connect.",
+	Meaning: "The master uses another transport than the minion's `transport`, so they never connect.",
 	Seen:    "The request port answers in another transport's protocol.",
 	Cure:    "Give this minion the master's `transport`, and restart it." + spareTheMaster,
 	Hides:   []link.Code{link.CodeNotConnected},
@@ -41,9 +41,9 @@ var transportMismatch = rule{
 			return nil
 		}
 		theirs := cmp.Or(string(m.reached.Probe.Speaks), "another transport")
-		fault := fmt.Sprintf("%s speaks %s while the minion speaks %s", m.name, theirs, s.Config.Link.Transport)
+		fault := fmt.Sprintf("%s uses %s, but the minion uses %s", m.name, theirs, s.Config.Link.Transport)
 		if s.Config.Link.TLS && m.reached.Probe.Speaks == "" {
-			fault = m.name + " does not speak TLS while the minion does"
+			fault = m.name + " does not use TLS, but the minion does"
 		}
 		finding := s.faultOf(m, fault, s.probeEvidence(m))
 		if m.reached.Probe.Speaks != "" {
@@ -57,7 +57,7 @@ var masterUnreachable = rule{
 	Code: link.CodeMasterUnreachable,
 	step: link.StepAuthentication,
 	Meaning: "No connection can be made to a master's request port. It is critical when the minion has no other " +
-		"working link, and a warning for a standby. `saltlink failover` moves a minion that is stuck on it.",
+		"working connection, and a warning for a standby. `saltlink failover` moves a minion that is stuck on it.",
 	Seen: "Connecting is refused, times out, or has no route. The daemon's old socket may still be ESTABLISHED, " +
 		"and pass Salt's check. It is also a warning when the publish port takes no new connection.",
 	Cure:  downOrDropped,
@@ -86,8 +86,7 @@ func unreachableMaster(s *scene, m masterScene) *link.Finding {
 
 const (
 	unreachable   = "%s cannot be reached"
-	downOrDropped = "Either the master's host is down or packets to it are dropped, which one host cannot tell " +
-		"apart: try it from another."
+	downOrDropped = "The master's host is down, or a firewall drops the packets. Try it from another host."
 )
 
 var masterUnresponsive = rule{
@@ -95,14 +94,14 @@ var masterUnresponsive = rule{
 	step:    link.StepAuthentication,
 	Meaning: "A master accepts connections and does not answer.",
 	Seen:    "A Salt ping gets no answer in time.",
-	Cure:    "The master is frozen or overloaded: look at it, and meanwhile run `saltlink failover`.",
+	Cure:    "The master is frozen or overloaded. Run `saltlink failover`, then look at the master.",
 	Hides:   ofSilence,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
 		if !m.failed(master.NoGreeting, master.NoAnswer, master.NotSalt) {
 			return nil
 		}
 		return s.silentMaster(m, "%s does not answer",
-			"It is frozen or overloaded, or something else holds its port: look at salt-master on that host.")
+			"The master is frozen or overloaded, or another program has its port. Look at salt-master on that host.")
 	}),
 }
 
@@ -123,7 +122,7 @@ func (s *scene) offerFailover(m masterScene, finding *link.Finding, remedy strin
 		if hold {
 			command = "`saltlink failover --hold`"
 		}
-		finding.Remedy = "Move the minion with " + command + ". " + remedy
+		finding.Remedy = remedy + " To receive jobs again now, run " + command + "."
 		finding.Cure = &link.Request{Action: link.Failover, Hold: hold}
 	}
 }

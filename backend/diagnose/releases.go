@@ -60,7 +60,7 @@ func mayHaveWrongEnd(s *scene) []link.Finding {
 	}
 	finding := link.Finding{
 		Code: link.CodeWrongEnd, Severity: link.Info, Evidence: []string{s.setting("master_alive_interval")},
-		Summary: "On Windows with Salt 3006.8, 3006.9 or 3007.1: the alive check drops a healthy link every " +
+		Summary: "On Windows with Salt 3006.8, 3006.9 or 3007.1: the alive check drops a healthy connection every " +
 			link.Span(s.Config.Link.AliveInterval) + ".",
 		Remedy: "Upgrade Salt, or run `saltlink fix alive-check-wrong-end` on the minion. " + fixedReleases,
 	}

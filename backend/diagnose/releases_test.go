@@ -15,11 +15,11 @@ func TestAConfigWithNoSaltNamesTheReleasesThatItHurts(t *testing.T) {
 	const two = "master: [m1, m2]\nmaster_alive_interval: 30\n"
 	for text, want := range map[string]string{
 		"master: m1\nmaster_tries: -1\n": "",
-		two: "warning On Salt up to 3007.14 and 3008.0 to 3008.2: If one master stops, this minion may exit, and " +
-			"answer none of the others.\n" +
-			"info On Windows with Salt 3006.8, 3006.9 or 3007.1: the alive check drops a healthy link every 30 s.",
-		two + `pki_dir: 'C:\salt\pki'`: "warning On Windows with Salt 3006.8, 3006.9 or 3007.1: " +
-			"the alive check drops a healthy link every 30 s.",
+		two: "warning On Salt up to 3007.14 and 3008.0 to 3008.2: If one master stops, the minion may exit and " +
+			"run no more jobs.\ninfo On Windows with Salt 3006.8, 3006.9 or 3007.1: the alive check drops a " +
+			"healthy connection every 30 s.",
+		two + `pki_dir: 'C:\salt\pki'`: "warning On Windows with Salt 3006.8, 3006.9 or 3007.1: the alive check " +
+			"drops a healthy connection every 30 s.",
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, "minion"), []byte(text), 0o600); err != nil {

@@ -23,7 +23,7 @@ func (s *scene) canStart() proof {
 		return broken(link.CodeOutOfDescriptors, 0, "The daemon has %d files open, and its limit is %d",
 			has.OpenFiles, has.FileLimit)
 	case daemon.Answers == link.No && (len(s.attachment.Links) > 0 || s.Process.Daemon.Stopped):
-		return broken("", s.since(s.LoopAt), "The daemon's loop does not answer on its event bus")
+		return broken("", s.since(s.LoopAt), "The daemon's event loop does not answer on its event bus")
 	case has.Cache.Fault != "":
 		return broken(link.CodeDiskFull, 0, "Salt cannot write to %s: %s", has.Cache.Dir, has.Cache.Fault)
 	}
@@ -34,17 +34,17 @@ func (s *scene) canStart() proof {
 	}
 	switch {
 	case s.IsSyndic():
-		return unproven("The syndic runs. It has no event bus on which to ask its loop")
+		return unproven("The syndic runs. It has no event bus on which to ask its event loop")
 	case daemon.Answers != link.Yes:
-		return unproven("The daemon's loop has not answered on its event bus")
+		return unproven("The daemon's event loop has not answered on its event bus")
 	case has.Cache.Dir == "" || has.Cache.Problem != "":
-		return unproven("The daemon's loop answers. Its cache cannot be examined: %s",
+		return unproven("The daemon's event loop answers. Its cache cannot be examined: %s",
 			cmp.Or(has.Cache.Problem, "it is not known where that is"))
 	case has.FileLimit == 0:
-		return proven(s.since(s.LoopAt), "The daemon's loop answers, and its cache has room")
+		return proven(s.since(s.LoopAt), "The daemon's event loop answers, and its cache has room")
 	}
 	return proven(s.since(s.LoopAt),
-		"The daemon's loop answers, its cache can be written, and it has %d of %d files open",
+		"The daemon's event loop answers, its cache can be written, and it has %d of %d files open",
 		has.OpenFiles, has.FileLimit)
 }
 

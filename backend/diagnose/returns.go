@@ -130,7 +130,7 @@ var mtuBlackhole = rule{
 		"needed\" through the firewalls between them.",
 	Hides: []link.Code{link.CodeNotConnected, link.CodeLinkDropped},
 	find: fromStep(link.CodeMTUBlackhole, returnsOf, func(_ *scene, m masterScene, f *link.Finding) {
-		f.Summary = "Large packets between the minion and " + m.name + " are lost, so large jobs and returns fail."
+		f.Summary = "Large packets to or from " + m.name + " are lost. Large jobs and returns fail."
 	}),
 }
 
@@ -144,7 +144,7 @@ var clockSkew = rule{
 	Cure:  "Compare both clocks with a time server, and set the one that is wrong.",
 	Hides: []link.Code{link.CodeNotConnected},
 	find: fromStep(link.CodeClockSkew, returnsOf, func(_ *scene, m masterScene, f *link.Finding) {
-		f.Summary = fmt.Sprintf("%s refuses the minion's requests: its clock is %s ahead of this host's.",
+		f.Summary = fmt.Sprintf("%s refuses requests, so jobs do not come back. Its clock is %s ahead of this host's.",
 			m.name, link.Span(m.reached.Probe.ClockAhead))
 	}),
 }
@@ -161,9 +161,9 @@ var requestsFailing = rule{
 	Hides: []link.Code{link.CodeNotConnected},
 	fault: "The minion's requests to %s fail, so jobs do not come back",
 	find: fromStep(link.CodeRequestsFailing, returnsOf, func(s *scene, m masterScene, f *link.Finding) {
-		f.Summary = m.name + " answers pings, and the minion's requests to it fail: jobs do not come back."
+		f.Summary = m.name + " answers pings, but jobs do not come back. The minion's requests to it fail."
 		if !m.returns.broken() {
-			f.Summary = m.name + " answers pings, and not every request."
+			f.Summary = m.name + " answers pings, but not every request. Some jobs may fail."
 		}
 		if socket, held := s.requestSocket(m); held && m.link != nil && socket.Health != nil &&
 			socket.Health.Unanswered > 0 {

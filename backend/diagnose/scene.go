@@ -168,15 +168,15 @@ func (s *scene) faultOf(m masterScene, fault string, evidence []string) *link.Fi
 func (s *scene) consequence(m masterScene) string {
 	switch {
 	case s.adrift():
-		return ", and the minion is attached to no master."
+		return ". The minion has no master, and receives no jobs."
 	case s.down() || !s.attachment.Known:
 		return "."
 	case s.weigh(m) == link.Critical:
-		return ", yet the minion stays on it."
+		return ". The minion stays on it, and receives no jobs."
 	case s.mode == link.ModeActiveActive:
-		return "; the minion still has another link."
+		return ". The minion still receives jobs from another master."
 	default:
-		return ", so the minion cannot fail over to it."
+		return ". The minion cannot fail over to it."
 	}
 }
 

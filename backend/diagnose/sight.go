@@ -11,9 +11,9 @@ import (
 
 var hostUnreachable = rule{
 	Code: link.CodeHostUnreachable,
-	Meaning: "saltlink could not look at a remote host, so nothing is known of its minion, which may be well. " +
-		"The status is unknown.",
-	Seen:   "The connection failed, or saltlink could not be started on the far side. The evidence has the cause.",
+	Meaning: "saltlink could not look at a remote host, so nothing is known of its minion, which may be healthy. The " +
+		"status is unknown.",
+	Seen:   "The connection failed, or saltlink could not be started on that host. The evidence has the cause.",
 	Cure:   "Make `ssh HOST true` work without a question, or ask about that one host alone.",
 	blinds: true,
 	find: func(s *scene) []link.Finding {
@@ -22,7 +22,8 @@ var hostUnreachable = rule{
 		}
 		return one(link.Finding{
 			Severity: link.Info, Summary: sentence("Cannot look at " + s.Host + ": " + s.Unreachable),
-			Evidence: []string{s.Unreachable}, Remedy: "Mend the way to the host. Its minion may be well.",
+			Evidence: []string{s.Unreachable}, Remedy: "Correct what keeps ssh or Salt from reaching the host. Its " +
+				"minion may be healthy.",
 		})
 	},
 }
@@ -63,8 +64,8 @@ var needsPrivilege = rule{
 		}{
 			{s.Config.Denied, "the minion's config"},
 			{s.Process.Denied, "whether the daemon runs"},
-			{s.Sockets.Denied, "which master the daemon is attached to"},
-			{s.Loop != nil && s.Loop.Failure == bus.Denied, "whether its loop answers"},
+			{s.Sockets.Denied, "which master the daemon is connected to"},
+			{s.Loop != nil && s.Loop.Failure == bus.Denied, "whether its event loop answers"},
 			{slices.ContainsFunc(s.Masters, func(m link.MasterFacts) bool {
 				return m.Rehearsal != nil && m.Rehearsal.Key == master.KeyNoRights
 			}), "its keys"},
@@ -97,13 +98,13 @@ var needsPrivilege = rule{
 
 var cannotTell = rule{
 	Code: link.CodeCannotTell,
-	Meaning: "A probe failed for another reason than rights, so the link can be called neither healthy nor down. " +
-		"The status is unknown.",
+	Meaning: "A probe failed for another reason than rights, so the connection can be called neither healthy nor " +
+		"down. The status is unknown.",
 	Seen: "The process or socket table could not be read; the pid file names a process that is not known as Salt's; " +
 		"the daemon is in a container that cannot be entered; " +
 		"its event bus is not where the config puts it; its sockets fit two masters equally; " +
 		"or its master cannot be pinged, because the config's transport or port is no longer the daemon's.",
-	Cure:   "The finding says what would settle it.",
+	Cure:   "The finding says what to do.",
 	blinds: true,
 	find: func(s *scene) []link.Finding {
 		what, remedy := s.blindSpot()
@@ -117,7 +118,7 @@ var cannotTell = rule{
 }
 
 func (s *scene) blindSpot() (what, remedy string) {
-	const again = "Check again. `salt ID test.ping` on a master tells whether the link works."
+	const again = "Check again. `salt ID test.ping` on a master tells whether the connection works."
 	daemon := s.Process.Daemon
 	unprobed := s.mastersWhere(func(m masterScene) bool {
 		return m.link != nil && m.failed(master.TLS, master.NotProbed)
@@ -125,13 +126,13 @@ func (s *scene) blindSpot() (what, remedy string) {
 	switch {
 	case s.Config.Limit != nil:
 		return "what the config says: " + s.Config.Limit.Error(),
-			"Salt itself may well load it. Remove that cause, and check again."
+			"Salt itself may load it. Remove that cause, and check again."
 	case daemon == nil && s.Process.Problem != "":
 		return "whether the daemon runs: " + s.Process.Problem, again
 	case daemon == nil:
 		return "", ""
 	case daemon.Foreign:
-		return "the link from here: the daemon runs in another network namespace",
+		return "the connection from here: the daemon runs in another network namespace",
 			"Run " + s.asAdministrator("saltlink check") + " on its host. " +
 				"If the container has a user namespace of its own, run saltlink in it."
 	case !s.Sockets.Read:
@@ -139,12 +140,12 @@ func (s *scene) blindSpot() (what, remedy string) {
 	case !s.attachment.Known && len(s.attachment.Rivals) > 1:
 		return fmt.Sprintf("whether it is on %s or %s: its sockets fit both",
 				s.attachment.Rivals[0].Name, s.attachment.Rivals[1].Name),
-			"Run `saltlink check --deep`, which asks each master for its publish port. " +
-				"`salt ID test.ping` on each master settles it."
+			"Run `saltlink check --deep`, which asks each master for its publish port. `salt ID test.ping` on each " +
+				"master also shows it."
 	case len(unprobed) > 0:
 		return fmt.Sprintf("whether %s answers: %s", unprobed[0].name, Trouble(*unprobed[0].reached.Probe)), again
 	case s.Loop != nil && answerOf(&s.Loop.Answer) == link.Unsure && !s.adrift() && !s.IsSyndic():
-		return "whether the daemon's loop answers: " + s.Loop.Detail,
+		return "whether the daemon's event loop answers: " + s.Loop.Detail,
 			"Compare id, sock_dir and ipc_mode in `saltlink config` with those that the daemon started with."
 	default:
 		return "", ""

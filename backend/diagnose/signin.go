@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	orByLog     = " Without one, the log's error counts while the minion is not attached."
+	orByLog     = " Without one, the log's error counts while the minion is not connected."
 	compareKeys = "Compare the offered key with `salt-key -f '*.pub'` on that master. If they match, "
 	// spareTheMaster ends a remedy that could also be applied at the other end.
 	spareTheMaster = " Do not change the master: that can lock out its other minions."
@@ -18,7 +18,7 @@ const (
 var versionMismatch = keyFault{
 	rehearsed: keyIs(master.KeyBadProtocol),
 	words: func(*scene, master.Rehearsal) (string, string) {
-		return "%s and this minion run releases of Salt that do not work together",
+		return "The Salt releases of %s and this minion do not work together",
 			"Install the master's release of Salt on this minion." + spareTheMaster
 	},
 }.rule(rule{
@@ -58,7 +58,7 @@ var keyPending = keyFault{
 	Code: link.CodeKeyPending,
 	Meaning: "The master has not accepted this minion's key. The minion waits there for ever, " +
 		"and never tries the next master.",
-	Seen: orByLog + " With `autosign_grains` a rehearsal cannot tell.",
+	Seen: orByLog + " With `autosign_grains` the test cannot tell.",
 })
 
 var masterKeyMismatch = keyFault{
@@ -98,10 +98,10 @@ var signingMismatch = keyFault{
 			return "%s does not take the minion's signing or encryption algorithm",
 				"Set `encryption_algorithm: OAEP-SHA224` and `signing_algorithm: PKCS1v15-SHA224`" + restart
 		case r.Trust == master.OnlyMasterSigns:
-			return "%s signs its key while the minion does not verify signatures",
+			return "%s signs its key, but the minion does not verify signatures",
 				copyKey + ", set `verify_master_pubkey_sign: True`" + restart
 		case r.Trust == master.OnlyMinionChecks:
-			return "%s does not sign its key while the minion demands a signature", compareKeys +
+			return "%s does not sign its key, but the minion needs a signature", compareKeys +
 				"set `verify_master_pubkey_sign: False` and `always_verify_signature: False`" + restart
 		case r.Trust == master.BadSignature:
 			return "The signature of %s does not verify", likewise

@@ -127,17 +127,18 @@ func (s *scene) whyItCounts(view link.Socket, rival bool) string {
 	const fools = " Salt's check counts it."
 	switch {
 	case view.Counts && s.Sockets.Gone(view.Local.Addr()):
-		return "The link, but dead: its local address is gone from this host."
+		return "Jobs came here, but this host no longer has its local address."
 	case view.Counts && int(view.Remote.Port()) != s.Config.Link.PublishPort:
-		return fmt.Sprintf("The link. Salt's check misses it, as it looks for port %d.", s.Config.Link.PublishPort)
+		return fmt.Sprintf("Jobs arrive here. Salt's check misses it, since it looks for port %d.",
+			s.Config.Link.PublishPort)
 	case view.Counts:
-		return "The link: the daemon's own, with the publish port at the remote end."
+		return "Jobs arrive here: the daemon's own socket to the publish port."
 	case view.State != sockets.Established:
 		return "Not established."
 	case view.Role == "" && int(view.Local.Port()) == s.Config.Link.PublishPort:
 		return "The publish port is at the local end: a master on this host. Only the faulty test counts it."
 	case view.Role == roleRequest:
-		return "Carries sign-ins and job returns, and receives no jobs."
+		return "Carries authentication and job returns. No jobs arrive here."
 	case view.Role == "":
 		return "Not to a master's port."
 	case rival && s.attachment.Known:
@@ -145,9 +146,9 @@ func (s *scene) whyItCounts(view link.Socket, rival bool) string {
 	case view.Owner == ownerJob:
 		return "Held by a job, which inherited it, and not by the daemon." + fools
 	case view.Owner == ownerDaemon && s.attachment.Known:
-		return "Left open from an earlier link." + fools
+		return "Left open from an earlier connection." + fools
 	case view.Owner == ownerDaemon || s.Sockets.Denied:
-		return "May be the link: it cannot be told from here."
+		return "Jobs may arrive here. This user cannot tell."
 	default:
 		return "Another process's, not the daemon's." + fools
 	}

@@ -13,11 +13,11 @@ import (
 
 var configSuspect = rule{
 	Code: link.CodeConfigSuspect,
-	Meaning: "The config loads, and does not say what it seems to. Salt ignores unknown keys in silence, " +
-		"and takes any quoted word for true.",
-	Seen: "A `master` entry that is no name, such as `a,b`; a quoted truth value or number; " +
-		"a near miss of a link option, or one indented under another key; master lists that merge across files; " +
-		"a file that Salt passes over; or `master_type: distributed` or `transport: detect` with a list of masters.",
+	Meaning: "The config loads, and does not say what it seems to. Salt ignores unknown keys with no warning, and " +
+		"treats a quoted 'False' as True.",
+	Seen: "A `master` entry that is no name, such as `a,b`; a quoted truth value or number; a near miss of a " +
+		"connection option, or one indented under another key; master lists that merge across files; a file that " +
+		"Salt skips; or `master_type: distributed` or `transport: detect` with a list of masters.",
 	Cure:              "Correct the line that the finding names, and restart the minion.",
 	Hides:             []link.Code{link.CodeNotConnected},
 	hidesOnlyCritical: true,
@@ -85,9 +85,10 @@ func misread(name string, value config.Value) (fault, remedy string) {
 	switch {
 	case want == config.Bool && value.Kind == config.String && value.Truthy() &&
 		!slices.Contains([]string{"true", "yes", "on", "1"}, word):
-		return fmt.Sprintf("is the text %s, which Salt takes for true", value), "Write True or False, with no quotes."
+		return fmt.Sprintf("is the text %s, which Salt treats as True", value), "Write True or False, with no quotes."
 	case (want == config.Int || want == config.Float) && !isNumber && !takesAsNumber(name, value):
-		return fmt.Sprintf("is %s, which is no number to Salt", value), "Write a number, with no quotes and no unit."
+		return fmt.Sprintf("is %s, which Salt does not read as a number", value),
+			"Write a number, with no quotes and no unit."
 	case want != config.Null && want != config.List && (value.Kind == config.List || value.Kind == config.Map):
 		return "takes one value, and has several",
 			"Write the value on the key's line, and check the indentation of the lines below."
@@ -147,7 +148,7 @@ func (s *scene) mergedMasters() []link.Finding {
 
 func skippedFile(problem config.Problem) link.Finding {
 	return link.Finding{
-		Severity: link.Info, Summary: "Salt passes over " + problem.File + ", and uses none of its options.",
-		Evidence: []string{problem.Error()}, Remedy: "Mend the file, or remove it.",
+		Severity: link.Info, Summary: "Salt skips " + problem.File + ", and uses none of its options.",
+		Evidence: []string{problem.Error()}, Remedy: "Correct the file, or remove it.",
 	}
 }

@@ -72,12 +72,12 @@ func aliveInterval(target Target, now config.Link) ([]setting, *link.Refusal) {
 		return nil, refuse("", "The alive check is on already, every %s.", link.Span(now.AliveInterval))
 	case target.Check == link.CheckLocalEnd:
 		return nil, refuse("Run `saltlink fix alive-check-wrong-end` first.",
-			"The installed alive check reads the wrong end of the socket, and would drop a healthy link at every "+
-				"interval.")
+			"The installed alive check reads the wrong end of the socket, and would drop a healthy connection at "+
+				"every interval.")
 	case differs:
 		return nil, refuse("Run `saltlink fix alive-check-wrong-port` first.",
-			"%s publishes on port %d, so the alive check, which looks for %d, would drop a healthy link at every "+
-				"interval.",
+			"%s publishes on port %d, so the alive check, which looks for %d, would drop a healthy connection at "+
+				"every interval.",
 			other.Name, other.PublishPort, now.PublishPort)
 	}
 	return []setting{{"master_alive_interval", "30"}}, nil

@@ -97,7 +97,7 @@ func unreadable(cfg config.Config) *link.Refusal {
 	case cfg.Denied:
 		return refuse(needsRights, "The config in %s cannot be read in full.", cfg.Dir)
 	case cfg.Problem != nil:
-		return refuse("Mend that first.", "The config does not load: %s.", cfg.Problem)
+		return refuse("Correct that first.", "The config does not load: %s.", cfg.Problem)
 	case cfg.Limit != nil:
 		return refuse("", "The config cannot be read in full: %s.", cfg.Limit)
 	case !cfg.Found:

@@ -148,7 +148,7 @@ func TestConfigCuresRefuse(t *testing.T) {
 		{"== minion.d/zz-saltlink.conf\nroles: [web]\n", link.CodeExitsOnMasterLoss, nil, "did not write"},
 		{"", link.CodeWrongPort, []int{4505, 0, 14505}, "m1 on 4505 and m3 on 14505"},
 		{"", link.CodeWrongPort, []int{0, 0}, "No master's publish port"},
-		{"", link.CodeAliveCheckOff, []int{4505, 14505}, "would drop a healthy link"},
+		{"", link.CodeAliveCheckOff, []int{4505, 14505}, "would drop a healthy connection"},
 		{"transport: tcp\n", link.CodeAliveCheckOff, nil, "no alive check over tcp"},
 		{"master_alive_interval: 5\n", link.CodeAliveCheckOff, nil, "on already"},
 		{"log_level: debug\n", link.CodeLogHidesFailovers, nil, "already"},

@@ -36,7 +36,7 @@ func TestLatest(t *testing.T) {
 		"a lone loss long after":     {lost(1, 0, 5, 10, 15, 2000), 4, 5 * time.Second},
 		"links that fall together":   {lost(5, 0, 0.2, 0.4, 0.6, 0.8), 0, 0},
 		"that do so again and again": {lost(2, 0, 0.01, 30, 30.01, 60, 60.01), 3, 30 * time.Second},
-		"one link, very fast":        {lost(1, 0, 0.25, 0.5), 3, 250 * time.Millisecond},
+		"one connection, very fast":  {lost(1, 0, 0.25, 0.5), 3, 250 * time.Millisecond},
 		"a clock that goes back":     {lost(1, 60, 90, 0, 30), 4, 30 * time.Second},
 		"no times":                   {append(untimed, untimed...), 4, 0},
 	} {

@@ -110,7 +110,9 @@ func groups(snapshots []link.Snapshot, values func(*link.Snapshot) []string) []S
 // It is empty if it would, and if it does not depend on that master now.
 func WhyStranded(s *link.Snapshot, master string) string {
 	is := func(name string) bool { return strings.EqualFold(name, master) }
-	has := func(code link.Code) bool { return slices.Contains(Faults(s), string(code)) }
+	has := func(code link.Code) bool {
+		return slices.Contains(Faults(s), string(code)) || slices.Contains(s.Ignored, code)
+	}
 	others := list.Where(s.Masters, func(m link.Master) bool { return !is(m.Name) })
 	switch {
 	case len(others) == len(s.Masters):
@@ -118,7 +120,7 @@ func WhyStranded(s *link.Snapshot, master string) string {
 	case len(others) == 0:
 		return "no other master is listed"
 	case s.AttachedTo == nil:
-		return "not known: the minion's link cannot be seen"
+		return "not known: the minion's connection cannot be seen"
 	case !slices.ContainsFunc(s.AttachedTo, is):
 		return ""
 	case s.Mode == link.ModeActiveActive && has(link.CodeExitsOnMasterLoss):

@@ -41,8 +41,8 @@ func TestWhoWouldNotSurviveTheLossOfAMaster(t *testing.T) {
 		"another key":      {finds(link.CodeMasterKeyMismatch, "m2"), "no other master can be used"},
 		"a pending key":    {func(s *link.Snapshot) { s.Masters[1].Key = link.KeyPending }, "the key is pending on m2"},
 		"no alive check":   {finds(link.CodeAliveCheckOff, ""), "no alive check runs"},
-		"unseen": {func(s *link.Snapshot) { s.AttachedTo = nil }, "not known: the minion's link cannot be " +
-			"seen"},
+		"unseen": {func(s *link.Snapshot) { s.AttachedTo = nil },
+			"not known: the minion's connection cannot be seen"},
 		"exits": {
 			func(s *link.Snapshot) { both(s); finds(link.CodeExitsOnMasterLoss, "")(s) },
 			"the minion exits when it loses a master",

@@ -88,7 +88,7 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		"a frozen master":    {on(linktest.Failover, 1).freeze(1), failover, rest},
 		"a dropped link":     {on(linktest.Failover, 1).with(func(s scene) { s.Prove().Drop(1) }), reconnect, 0},
 		"one of two dropped": {on(linktest.ActiveActive, 1, 2).with(func(s scene) { s.Prove().Drop(1) }), reconnect, 0},
-		"a link that may be dropped": {on(linktest.Failover, 1).with(func(s scene) {
+		"a connection that may be dropped": {on(linktest.Failover, 1).with(func(s scene) {
 			s.Prove().Drop(1)
 			s.Sockets.Sockets[0].Health.Unanswered = 2
 		}), nothing, 0},
@@ -146,7 +146,7 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		},
 		"a frozen only master":          {on(linktest.Single, 1).freeze(1), nothing, 0},
 		"a frozen active-active master": {on(linktest.ActiveActive, 1, 2).freeze(1), nothing, 0},
-		"attached to none":              {on(linktest.Failover).freeze(1), nothing, 0},
+		"connected to none":             {on(linktest.Failover).freeze(1), nothing, 0},
 		"a stopped minion": {
 			on(linktest.Failover, 1).freeze(1).with(func(s scene) { s.Stop() }), nothing, 0,
 		},
@@ -170,7 +170,8 @@ func TestWhatIsDoneAndWhen(t *testing.T) {
 		"moved, and the old address works":   {on(linktest.Single, 1).moveFirst(""), nothing, 0},
 		"moved, and the old address is dead": {on(linktest.Single, 1).moveFirst(master.ConnectTimeout), reconnect, 0},
 		"the same with a standby":            {on(linktest.Failover, 1).moveFirst(master.ConnectTimeout), reconnect, 0},
-		"moved, and the link is gone":        {on(linktest.Single).moveFirst(master.Refused), reconnect, redialTime},
+		"moved, and the connection is gone": {on(linktest.Single).moveFirst(master.Refused), reconnect,
+			redialTime},
 
 		"tcp, away from a well first master": {on(failbackOverTCP, 2), failback, defaults.FailbackAfter},
 		"tcp, on the first master":           {on(failbackOverTCP, 1), nothing, 0},

@@ -207,7 +207,7 @@ func silence(s link.Snapshot, m link.Master) string {
 	text := fmt.Sprintf("%s, at %s, has left %s in a row unanswered: %s.",
 		m.Name, m.Address, link.Count(m.Streak, "probe", "probes"), m.Problem)
 	if quiet, known := quietFor(s, m); known {
-		text += " The link has carried nothing for " + link.Span(quiet) + "."
+		text += " The connection has carried nothing for " + link.Span(quiet) + "."
 	}
 	return text
 }

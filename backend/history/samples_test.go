@@ -223,7 +223,7 @@ func TestSampleFindings(t *testing.T) {
 		want(t, name, codes(readLog(sample(name)).Findings), wanted)
 	}
 	flapping := readLog(sample("laddr-two-masters-3006.9-info")).Findings[0]
-	want(t, "period", flapping.Summary, "The minion lost its link 10 times, about every 6 s.")
+	want(t, "period", flapping.Summary, "The minion lost its connection 10 times, about every 6 s.")
 }
 
 func TestCausesAndGaps(t *testing.T) {

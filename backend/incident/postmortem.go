@@ -164,8 +164,8 @@ func causeOf(e *link.Event) string {
 	case e.Kind != link.EventLost || e.Cause == link.CauseGuard:
 		return ""
 	case e.Cause == "":
-		return "the link to " + e.From + " was lost"
+		return "the connection to " + e.From + " was lost"
 	default:
-		return "the link to " + e.From + " was lost (" + string(e.Cause) + ")"
+		return "the connection to " + e.From + " was lost (" + string(e.Cause) + ")"
 	}
 }

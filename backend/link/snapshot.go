@@ -29,6 +29,8 @@ type Snapshot struct {
 	Path []PathStep `json:"path"`
 	// Findings come worst first, and causes before their symptoms.
 	Findings []Finding `json:"findings"`
+	// Ignored are the codes of the findings that saltlink_ignore has left out.
+	Ignored []Code `json:"ignored,omitempty"`
 
 	At        time.Time `json:"at"`
 	OS        string    `json:"os"`

@@ -78,7 +78,7 @@ func (s signs) stalledPublisher() []link.Finding {
 	if !silent(s.publisher) || s.running() == link.Unsure {
 		return nil
 	}
-	return found(link.Critical, "The master answers requests and publishes no jobs.", restartIt,
+	return found(link.Critical, "The master answers requests, but publishes no jobs.", restartIt,
 		fmt.Sprintf("On the publish port, %d: %s.", s.config.PublishPort, diagnose.Trouble(s.publisher)))
 }
 

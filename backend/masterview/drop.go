@@ -82,8 +82,8 @@ func (f facts) droppings(waiting []sockets.Served, since time.Time) []Dropping {
 			plan.Steps = append(plan.Steps, "Drop the "+f.describe(s, claims).String()+".")
 		}
 		if why := f.possibleOwners(claims[address], vanished); why != "" {
-			why += " If it is only cut off for now, it will not learn of the drop, " +
-				"and be deaf until its keepalive fails."
+			why += " If it is only cut off for now, it will not learn of the drop, and receives no jobs until its " +
+				"keepalive fails."
 			plan.Risks = []link.Risk{{Name: RiskCutOff, Why: why}}
 		}
 		plans = append(plans, Dropping{link.Scrub(plan), doomed, since})

@@ -250,7 +250,7 @@ func Unreachable(host string, why error) View {
 	cause := link.Clean(why.Error())
 	health := Health{Host: host, At: time.Now(), Findings: []link.Finding{{
 		Code: link.CodeHostUnreachable, Severity: link.Info, Summary: "Cannot look at " + host + ": " + cause + ".",
-		Evidence: []string{cause}, Remedy: "Remove that cause. The master may be well.",
+		Evidence: []string{cause}, Remedy: "Remove that cause. The master may be healthy.",
 	}}}.judged()
 	return View{At: health.At, Masters: []Health{health}, Notes: []string{}}
 }

@@ -69,9 +69,9 @@ func TestWhoIsConnected(t *testing.T) {
 		// want has a sign for each minion: + connected, - not, ? unknown.
 		want string
 	}{
-		"by address":                  {scene([]int{1, 2, 0}, socket(1, 1)), "+--"},
-		"a request socket is no link": {scene([]int{1}, socket(1, 1, request)), "-"},
-		"a closing socket is no link": {
+		"by address":                        {scene([]int{1, 2, 0}, socket(1, 1)), "+--"},
+		"a request socket is no connection": {scene([]int{1}, socket(1, 1, request)), "-"},
+		"a closing socket is no connection": {
 			scene([]int{1}, socket(1, 1, func(s *sockets.Served) { s.State = "CLOSE_WAIT" })), "-",
 		},
 		"NAT":                               {scene([]int{1, 2, 3}, socket(1, 1), socket(9, 1)), "+??"},

@@ -93,20 +93,20 @@ var (
 		"mode")
 	status         = gauge("status", "1 for the verdict that check would give, and 0 for the others.", "status")
 	running        = gauge("minion_running", "Whether the minion's daemon runs.")
-	attached       = gauge("attached", "The number of masters that the minion has a working link to.")
-	masterAttached = gauge("master_attached", "Whether the minion has a working link to the master.", "master")
+	attached       = gauge("attached", "The number of masters that the minion has a working connection to.")
+	masterAttached = gauge("master_attached", "Whether the minion has a working connection to the master.", "master")
 	masterAnswers  = gauge("master_answers", "Whether the master answers.", "master")
 	masterPing     = gauge("master_ping_seconds", "The time of the last Salt ping, while the master answers.",
 		"master")
 	pathStep = gauge("path_step", "1 for the state of a step of the job path, and 0 for its other states.",
 		"master", "step", "state")
 	findings      = gauge("findings", "The number of standing findings.", "code", "severity")
-	switches      = counter("switches_total", "New links in place of old ones, whoever caused them.", "kind")
-	losses        = counter("losses_total", "Links that were lost. An operator's move is none.")
+	switches      = counter("switches_total", "New connections in place of old ones, whoever caused them.", "kind")
+	losses        = counter("losses_total", "Connections that were lost. An operator's move is none.")
 	unattachedNow = gauge("unattached_seconds",
-		"How long the minion has been without a working link; 0 while it has one.")
+		"How long the minion has been without a working connection; 0 while it has one.")
 	unattachedTotal = counter("unattached_seconds_total",
-		"All the time that the minion was seen without a working link.")
+		"All the time that the minion was seen without a working connection.")
 	guardActions   = counter("guard_actions_total", "The guard's recorded decisions.", "action", "outcome")
 	guardAllowance = gauge("guard_actions_left", "How many more actions the guard's hourly limit allows.")
 	guardPaused    = gauge("guard_paused", "Whether an operator has paused the guard.")

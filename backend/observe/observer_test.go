@@ -188,7 +188,7 @@ func TestTheLossOfAMasterThatIsNotInUseStirsNoWatch(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	s.watch(brisk)
-	seen := s.await("the link is seen", func(seen link.Observation) bool { return on(seen) == 0 })
+	seen := s.await("the connection is seen", func(seen link.Observation) bool { return on(seen) == 0 })
 	for event, want := range map[bus.Event]bool{
 		{Kind: bus.Disconnected, Master: s.masters[1].Name}: false,
 		{Kind: bus.Subscribed}:                              false,
@@ -212,13 +212,13 @@ func TestAWatchRestsOnlyWhileTheBusWouldTellOfASwitch(t *testing.T) {
 		quiet      time.Duration
 		want       time.Duration
 	}{
-		"all is well":          {attached, answering, time.Hour, pace.Rest},
-		"a switch has begun":   {attached, answering, time.Second, alertTick},
-		"a slow switch":        {attached, answering, 30 * time.Second, pace.Sockets},
-		"on no master":         {attach.Attachment{Known: true}, answering, time.Hour, pace.Sockets},
-		"the link is not seen": {attach.Attachment{}, answering, time.Hour, pace.Sockets},
-		"the bus is not heard": {attached, &bus.Schedule{}, time.Hour, pace.Sockets},
-		"the bus is not asked": {attached, nil, time.Hour, pace.Sockets},
+		"all is well":                {attached, answering, time.Hour, pace.Rest},
+		"a switch has begun":         {attached, answering, time.Second, alertTick},
+		"a slow switch":              {attached, answering, 30 * time.Second, pace.Sockets},
+		"on no master":               {attach.Attachment{Known: true}, answering, time.Hour, pace.Sockets},
+		"the connection is not seen": {attach.Attachment{}, answering, time.Hour, pace.Sockets},
+		"the bus is not heard":       {attached, &bus.Schedule{}, time.Hour, pace.Sockets},
+		"the bus is not asked":       {attached, nil, time.Hour, pace.Sockets},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			w := &watcher{

@@ -11,18 +11,19 @@ import (
 	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
+	"saltlink/internal/list"
 )
 
 // Check writes a first line in the form of a monitoring plugin's, and then each minion in full.
 func Check(out io.Writer, snapshots []link.Snapshot) {
 	var text strings.Builder
-	several := len(snapshots) > 1
+	several, first := len(snapshots) > 1, pluginLine(snapshots)
 	if several {
 		writeAudit(&text, snapshots)
 	}
 	for _, s := range snapshots {
 		fmt.Fprintf(&text, "\n%s\n", heading(s))
-		if several {
+		if several || s.Status == link.StatusOK && !strings.Contains(first, s.Summary) {
 			fmt.Fprintf(&text, "%s  %s\n", words.Capitals(s.Status), s.Summary)
 		}
 		if len(s.Masters) > 0 {
@@ -34,11 +35,15 @@ func Check(out io.Writer, snapshots []link.Snapshot) {
 			words.Path(s).Print(&text, nil)
 		}
 		writeFindings(&text, s.Findings)
+		if len(s.Ignored) > 0 {
+			codes := list.Map(s.Ignored, func(code link.Code) string { return string(code) })
+			fmt.Fprintf(&text, "\nIgnored by saltlink_ignore: %s.\n", link.Join(codes))
+		}
 		for _, note := range s.Notes {
 			fmt.Fprintf(&text, "\nNote: %s\n", note)
 		}
 	}
-	fmt.Fprint(out, pluginLine(snapshots), "\n", withoutBars(text.String()))
+	fmt.Fprint(out, first, "\n", withoutBars(text.String()))
 }
 
 func writeSharedMasters(out io.Writer, snapshots []link.Snapshot) {
@@ -50,7 +55,7 @@ func writeSharedMasters(out io.Writer, snapshots []link.Snapshot) {
 		if i == 0 {
 			fmt.Fprintln(out)
 		}
-		fmt.Fprintf(out, "%s (%d attached) %s.\n", master.Name, master.Attached, master.Verdict())
+		fmt.Fprintf(out, "%s (%d connected) %s.\n", master.Name, master.Attached, master.Verdict())
 	}
 }
 
@@ -83,7 +88,7 @@ func pluginLine(snapshots []link.Snapshot) string {
 	top := Worst(snapshots)
 	line := "SALTLINK " + words.Capitals(top.Status) + " - "
 	if len(snapshots) == 1 {
-		return line + withoutBars(top.Summary) + performanceData(top)
+		return alert(line+top.Summary) + performanceData(top)
 	}
 	counts := map[link.Status]int{}
 	for _, s := range snapshots {
@@ -91,10 +96,30 @@ func pluginLine(snapshots []link.Snapshot) string {
 	}
 	line += fmt.Sprintf("%d of %d minions ok", counts[link.StatusOK], len(snapshots))
 	if top.Status != link.StatusOK {
-		line += withoutBars("; " + words.Minion(top.Host, top.ID) + ": " + top.Summary)
+		line = alert(line + "; " + words.Minion(top.Host, top.ID) + ": " + top.Summary)
 	}
 	return line + fmt.Sprintf(" | ok=%d warning=%d critical=%d unknown=%d",
 		counts[link.StatusOK], counts[link.StatusWarning], counts[link.StatusCritical], counts[link.StatusUnknown])
+}
+
+// alertLength is about as much of a first line as a pager or a subject shows.
+const alertLength = 100
+
+// alert keeps the sentences that fit, or else the first clause or the words that do. The rest follows below it.
+func alert(line string) string {
+	runes := []rune(withoutBars(line))
+	if len(runes) <= alertLength {
+		return string(runes)
+	}
+	head := string(runes[:alertLength+1])
+	for _, end := range []string{". ", " (", ": ", "; ", ", "} {
+		// What is much shorter holds only the status and a name.
+		if i := strings.LastIndex(head, end); i > alertLength*2/5 {
+			return head[:i] + "."
+		}
+	}
+	head = string(runes[:alertLength-2])
+	return head[:strings.LastIndexByte(head, ' ')] + "..."
 }
 
 // withoutBars keeps a monitoring system from reading outside text as performance data.

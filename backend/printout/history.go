@@ -76,7 +76,7 @@ func writeErrors(out io.Writer, errors []link.LoggedError, source string) {
 func writeEvents(out io.Writer, events []link.Event, layout string, sources bool) {
 	switch {
 	case len(events) == 0:
-		fmt.Fprintln(out, "No events. That is no proof of a steady link:",
+		fmt.Fprintln(out, "No events. That is no proof of a steady connection:",
 			"at its default log level, Salt logs only a move to another master.")
 	case sources:
 		for _, event := range events {

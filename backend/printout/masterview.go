@@ -57,7 +57,7 @@ func MasterView(view masterview.View) string {
 // Cause is a finding's code as words. Without a code, the minion is well.
 func Cause(code link.Code) string {
 	if code == "" {
-		return "well, on another master"
+		return "healthy, on another master"
 	}
 	return strings.ReplaceAll(string(code), "-", " ")
 }

@@ -32,9 +32,9 @@ func TestCheckSaysOfEachMasterWhatTheConsoleDoes(t *testing.T) {
 	want := `
 web01  Salt 3007.1, tcp, pid 7
 
-  MASTER  ADDRESS  LINK      PING  SALT  CORRECT  FAULTY  KEY
-> m1      -        attached  -     up    up       (lost)  accepted
-  m2      -        standby   -     ?     ?        ?       unknown, master not trusted
+  MASTER  ADDRESS  STATE      PING  SALT'S CHECK  REALLY     KEY
+> m1      -        connected  -     connected     connected  accepted
+  m2      -        standby    -     ?             ?          unknown, master not trusted
 `
 	if !strings.HasSuffix(out.String(), want) {
 		t.Errorf("got\n%s\nwant%s", &out, want)

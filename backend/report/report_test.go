@@ -133,9 +133,9 @@ func TestTheSummaryOfManyOpensWithAPostmortem(t *testing.T) {
 
 func TestSummary(t *testing.T) {
 	wantIn(t, part(written(Options{Version: "1.2.3"}, liveWith()), summaryName), "by saltlink 1.2.3",
-		"## web01 on local\n\n**OK**: Attached to m1.example.com",
+		"## web01 on local\n\n**OK**: Connected to m1.example.com",
 		"| 3008.4 | linux | zeromq | failover |", "- Evidence: tcp_keepalive_idle is 300",
-		"| m2.example.com | 192.0.2.12 | standby | 1 ms | - | - | - | accepted |",
+		"| m2.example.com | 192.0.2.12 | standby | 1 ms | - | - | accepted |",
 		"| failover | m1.example.com -> m2.example.com (operator, gap 1.5 s) |",
 		"| master_alive_interval | 30 | minion:10 |")
 }

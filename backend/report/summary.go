@@ -33,7 +33,7 @@ func summary(d document) []byte {
 		p.section("Masters", words.Masters(e.Snapshot))
 		p.section("Job path", words.Path(e.Snapshot))
 		p.timeline(e.History)
-		p.section("Link options",
+		p.section("Connection options",
 			words.Tabulate(e.Snapshot.Options, words.OptionName, words.OptionValue, words.OptionSource))
 	}
 	return p.Bytes()

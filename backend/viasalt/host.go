@@ -76,7 +76,12 @@ func Open(options Options) (*Host, error) {
 }
 
 // Name is the target.
-func (h *Host) Name() string { return link.Clean(h.target.String()) }
+func (h *Host) Name() string {
+	if h.target.String() == "*" {
+		return "all minions"
+	}
+	return link.Clean(h.target.String())
+}
 
 // Matched lists the minions that the target selects, as they were on the first call that found any.
 func (h *Host) Matched(ctx context.Context) ([]*Minion, error) {
@@ -90,7 +95,7 @@ func (h *Host) Matched(ctx context.Context) ([]*Minion, error) {
 		return nil, err
 	}
 	if len(ids) == 0 {
-		return nil, fmt.Errorf("no accepted minion matches %s", h.Name())
+		return nil, fmt.Errorf("no accepted minion matches %s", link.Clean(h.target.String()))
 	}
 	for _, id := range ids {
 		h.minions = append(h.minions, &Minion{host: h, id: id, turn: make(chan struct{}, 1)})

@@ -13,7 +13,7 @@ type masterColumn = Column[link.Master]
 var (
 	MasterName    = masterColumn{"Master", func(m link.Master) Cell { return Cell{m.Name, Plain} }}
 	MasterAddress = masterColumn{"Address", func(m link.Master) Cell { return Cell{cmp.Or(m.Address, "-"), Muted} }}
-	MasterLink    = masterColumn{"Link", func(m link.Master) Cell { return Cell{string(m.State), Plain} }}
+	MasterLink    = masterColumn{"State", func(m link.Master) Cell { return Cell{State(m.State), Plain} }}
 	masterPing    = masterColumn{"Ping", func(m link.Master) Cell { return Cell{m.Ping.String(), Plain} }}
 	masterKeys    = masterColumn{"Key", func(m link.Master) Cell {
 		return Cell{cmp.Or(string(m.Key), "unknown") + m.Trusted.Word("", ", master not trusted", ""), Plain}
@@ -22,43 +22,49 @@ var (
 
 // Masters is the table of a minion's masters, with the keys after a deep look.
 func Masters(s link.Snapshot) Table {
-	columns := append([]masterColumn{MasterName, MasterAddress, MasterLink, masterPing}, AliveChecks(s.Check)...)
+	columns := append([]masterColumn{MasterName, MasterAddress, MasterLink, masterPing}, AliveChecks...)
 	if slices.ContainsFunc(s.Masters, func(m link.Master) bool { return m.Key != "" }) {
 		columns = append(columns, masterKeys)
 	}
 	return Tabulate(s.Masters, columns...)
 }
 
-// AliveChecks are the columns of the three tests of a link, where Salt runs the installed one.
-func AliveChecks(installed link.CheckKind) []Column[link.Master] {
-	return []masterColumn{
-		{"Salt", func(m link.Master) Cell { return alive(m.AliveCheck.Salt, m) }},
-		{"Correct", func(m link.Master) Cell { return alive(m.AliveCheck.RemoteEnd, m) }},
-		{"Faulty", func(m link.Master) Cell {
-			// The faulty test calls every sound link lost. That must alarm nobody whose Salt does not run it.
-			if installed != link.CheckLocalEnd && Linked(m) && m.AliveCheck.LocalEnd == link.No {
-				return Cell{"(lost)", Muted}
-			}
-			return alive(m.AliveCheck.LocalEnd, m)
-		}},
+// AliveChecks sets what Salt's own alive check says beside the truth: the corrected check, and the job path.
+// Both are quiet unless they differ.
+var AliveChecks = []Column[link.Master]{
+	{"Salt's check", func(m link.Master) Cell { return alive(m.AliveCheck.Salt, m) }},
+	{"Really", func(m link.Master) Cell { return alive(really(m), m) }},
+}
+
+func really(m link.Master) link.Answer {
+	if m.State == link.DeadLink {
+		return link.No
 	}
+	return m.AliveCheck.RemoteEnd
+}
+
+// State words a status, an outcome or a master's state. JSON keeps its own word for a master that is connected.
+func State[T ~string](state T) string {
+	if string(state) == string(link.Attached) {
+		return "connected"
+	}
+	return string(state)
 }
 
 // Linked tells that the daemon holds a link to the master, sound or dead.
 func Linked(m link.Master) bool { return m.State == link.Attached || m.State == link.DeadLink }
 
-// alive writes what one test says. That it finds no link to a standby is no news.
+// alive writes what one check says. That neither finds a connection to a standby is no news.
 func alive(says link.Answer, m link.Master) Cell {
-	switch {
-	case says == link.Unsure:
-		return Cell{"?", Muted}
-	case says == link.Yes && Linked(m):
-		return Cell{"up", Good}
-	case says == link.Yes:
-		return Cell{"up", Warning}
-	case Linked(m):
-		return Cell{"lost", Critical}
+	word := says.Word("connected", "not connected", "?")
+	switch differ := m.AliveCheck.Salt != really(m) && m.AliveCheck.Salt != link.Unsure && really(m) != link.Unsure; {
+	case differ && says == link.No:
+		return Cell{word, Critical}
+	case differ:
+		return Cell{word, Plain}
+	case says == link.No && !Linked(m):
+		return Cell{"", Muted}
 	default:
-		return Cell{"-", Muted}
+		return Cell{word, Muted}
 	}
 }

@@ -9,10 +9,10 @@ import (
 // Question is what a step of the job path asks.
 func Question(step link.StepName) string {
 	return map[link.StepName]string{
-		link.StepDaemon:         "Does the daemon's loop answer, and can it start a job?",
+		link.StepDaemon:         "Does the daemon's event loop answer, and can it start a job?",
 		link.StepAuthentication: "Does the master accept this minion, and the minion the master?",
 		link.StepPublisher:      "Is the master's publishing process alive?",
-		link.StepSubscription:   "Does the master's end still hear the daemon's own socket?",
+		link.StepSubscription:   "Do packets on the daemon's own socket still reach the master?",
 		link.StepReturn:         "Do the daemon's requests get answers, large ones too?",
 	}[step]
 }

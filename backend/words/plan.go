@@ -45,7 +45,7 @@ func groupPlan(group fleet.Group) string {
 	plan, names := group.Plan, group.Names
 	text := Minion(plan.Host, plan.ID) + ": " + plan.Title() + "\n"
 	if len(names) > 1 {
-		text = fmt.Sprintf("%s\n  %s\n  As rehearsed on %s:\n", Group(group), strings.Join(names, " "), names[0])
+		text = fmt.Sprintf("%s\n  %s\n  As tested on %s:\n", Group(group), strings.Join(names, " "), names[0])
 	}
 	text += steps(plan)
 	if len(names) > 1 && len(group.Busy) > 0 {

@@ -35,7 +35,7 @@ func TestAPlanSaysOnceWhatMinionsShare(t *testing.T) {
 	consent, pace := link.Consent{Accept: []link.RiskName{link.RiskRestart}}, fleet.Pace{Batch: 3, Pause: time.Second}
 	wantText(t, Plan(mixedFleet(), consent, pace), `2 minions: failover from m1 to m2
   web1 web2
-  As rehearsed on web1:
+  As tested on web1:
   - It moves.
 web3 on db: failover from m1 to m3
   - It moves.

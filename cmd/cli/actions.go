@@ -41,7 +41,7 @@ func (f *consentFlags) add(command *cobra.Command) {
 	flags, risks := command.Flags(), texts(link.RiskNames())
 	f.addAnswers(flags, "show the plan, and change nothing", "accept the named `RISK`; repeatable: "+link.Join(risks))
 	flags.IntVar(&f.pace.Batch, "batch", 0, "act on `N` minions at a time (default: a tenth of them, and at most 10)")
-	flags.DurationVar(&f.pace.Pause, "pause", fleet.DefaultPace(0).Pause, "the `TIME` to rest between batches")
+	flags.DurationVar(&f.pace.Pause, "pause", fleet.DefaultPace(0).Pause, "the `TIME` to wait between batches")
 	_ = command.RegisterFlagCompletionFunc("accept", cobra.FixedCompletions(risks, cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -68,18 +68,19 @@ func texts[T ~string](values []T) []string {
 
 func (a *app) actionCommands() []*cobra.Command {
 	failover := a.actionCommand(link.Failover, "Move the minion to its next master, or to a named one",
-		"Rehearse the sign-in at each master that the minion may land on, move it without a restart, "+
-			"and see it attached.")
-	a.masterFlag(failover, "the `MASTER` to move to, hop by hop (default: the next that answers)")
+		"Test authentication with each possible master, move the minion without a restart, and verify that it is "+
+			"connected.")
+	a.masterFlag(failover, "the `MASTER` to move to (default: the next that answers)")
 	failback := a.actionCommand(link.Failback, "Move the minion back to its first master",
-		"Rehearse the sign-in at the first master, move the minion there without a restart, and see it attached.")
-	reconnect := a.actionCommand(link.Reconnect, "Make the minion's link anew, to the same master",
-		"Drop the link and sign in again, which cures a changed address at either end. "+
-			"A failover minion that is not on its first master has to go round through others.")
+		"Test authentication with the first master, move the minion there without a restart, and verify that it is "+
+			"connected.")
+	reconnect := a.actionCommand(link.Reconnect, "Disconnect the minion, and connect it to the same master again",
+		"Disconnect and authenticate again. That fixes a dropped connection, or a changed address at either end. A "+
+			"failover minion that is not on its first master connects to the others on the way.")
 	a.masterFlag(reconnect, "the one `MASTER` of an active-active minion to reconnect (default: all)")
-	restart := a.actionCommand(link.Restart, "Restart the minion's service, and see it come back",
-		"Save a report, restart the minion through the service manager, and see it attached. "+
-			"It is refused if the config would not load.")
+	restart := a.actionCommand(link.Restart, "Restart the minion's service, and verify that it connects",
+		"Save a report, restart the minion through the service manager, and verify that it is connected. It is "+
+			"refused if the config would not load.")
 	for _, move := range []*cobra.Command{failover, failback, reconnect} {
 		a.move.addWait(move)
 	}
@@ -111,19 +112,19 @@ func (a *app) actionCommand(action link.Action, short, long string) *cobra.Comma
 }
 
 func (a *app) fixCommand() *cobra.Command {
-	command := a.actionCommand(link.Fix, "Apply the remedy of a finding",
-		"Show the change that cures a finding, make it, and offer the restart if it needs one. "+
-			"Config is changed only through one drop-in of saltlink's own.\n"+
-			"The findings with such a cure: "+link.Join(texts(fix.Codes()))+".")
-	command.Use, command.ValidArgs = "fix CODE", texts(fix.Codes())
+	command := a.actionCommand(link.Fix, "Fix a finding, by its code",
+		"Show the fix of a finding and apply it. The fix is an action, such as a reconnect, or a change of a "+
+			"file.\nConfig is changed only through one drop-in of saltlink's own, and saltlink then offers the "+
+			"restart.\nA file is changed for "+link.Join(texts(fix.Codes()))+".")
+	command.Use, command.ValidArgs = "fix CODE", texts(diagnose.Codes())
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 || !slices.Contains(diagnose.Codes(), link.Code(args[0])) {
-			return fmt.Errorf("fix needs the code of a finding, such as %s", link.Join(command.ValidArgs))
+			return fmt.Errorf("fix needs the code of a finding, such as %s", link.Join(texts(fix.Codes())))
 		}
 		a.request.Code = link.Code(args[0])
 		return nil
 	}
-	command.Flags().BoolVar(&a.request.Undo, "undo", false, "take the change back")
+	command.Flags().BoolVar(&a.request.Undo, "undo", false, "undo the change of a file")
 	return command
 }
 

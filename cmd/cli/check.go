@@ -15,11 +15,12 @@ func (a *app) checkCommand() *cobra.Command {
 	depth, format := link.Quick, ""
 	command := &cobra.Command{
 		Use:   "check",
-		Short: "Look once: which master, whether the link works, and what is wrong",
-		Long: "Look once at each minion. The exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, " +
-			"3 unknown.\nA check changes nothing and writes nothing.\nFor several minions it begins with the " +
-			"findings by " +
-			"cause, the settings that differ,\nand the minions that would not survive the loss of each master.",
+		Short: "Check which master the minion is on, and whether jobs come back",
+		Long: "Check each minion once. The exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, " +
+			"3 unknown.\nA check changes nothing and writes nothing.\n" +
+			"For several minions it begins with the findings by cause, the settings that differ, " +
+			"and the minions that would not survive the loss of each master.\n" +
+			"To silence advice, list its code in the minion's config: `saltlink_ignore: [keepalive-default]`.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
@@ -45,7 +46,7 @@ func (a *app) checkCommand() *cobra.Command {
 var formats = []string{"text", "json", "csv"}
 
 func addDeepFlag(command *cobra.Command, depth *link.Depth) {
-	deep := command.Flags().Bool("deep", false, "also rehearse the sign-in at each master, which sees an auth event")
+	deep := command.Flags().Bool("deep", false, "also test authentication with each master, which sees an auth event")
 	command.PreRun = func(*cobra.Command, []string) {
 		if *deep {
 			*depth = link.Deep

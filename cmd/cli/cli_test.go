@@ -76,8 +76,8 @@ func TestBadUsageExits64AndNamesTheCause(t *testing.T) {
 func TestCheckIsAMonitoringPlugin(t *testing.T) {
 	d, run := onStandIn(t, "healthy")
 	first, rest, _ := strings.Cut(run("check").want(t, 0).stdout, "\n")
-	pluginLine := regexp.MustCompile(`^SALTLINK OK - Attached to [^|]+ \| ` +
-		`attached=1;;;0 answering=\d;;;0;\d switches=0;;;0( 'ping_[^']+'=[0-9.]+s;;;0)+$`)
+	pluginLine := regexp.MustCompile(`^SALTLINK OK - Connected to [^|]+ \| attached=1;;;0 ` +
+		`answering=\d;;;0;\d switches=0;;;0( 'ping_[^']+'=[0-9.]+s;;;0)+$`)
 	if !pluginLine.MatchString(first) || strings.Contains(rest, "|") {
 		t.Errorf("got %s\n%s", first, rest)
 	}
@@ -102,8 +102,30 @@ func TestAnActionNeedsConsentAndKeepsJSONClean(t *testing.T) {
 	if err != nil || len(document.Results) != 1 || document.Results[0].Outcome != link.Succeeded {
 		t.Fatalf("%v: %s", err, moved.stdout)
 	}
-	run("check").want(t, 0, "Attached to "+document.Results[0].To)
+	run("check").want(t, 0, "Connected to "+document.Results[0].To)
 	run("failback", "--yes").want(t, 0, "SUCCEEDED")
+}
+
+func TestFixRunsTheActionThatFixesAFinding(t *testing.T) {
+	d, run := onStandIn(t, "healthy")
+	run("fix", "master-unresponsive", "--yes").want(t, 1, "does not have the finding master-unresponsive now")
+	d.Masters[0].Freeze()
+	run("fix", "master-unresponsive", "--yes", "--json").want(t, 0, `"action": "failover"`, `"outcome": "succeeded"`)
+	run("fix", "master-unresponsive", "--yes").want(t, 1, "has no fix for master-unresponsive here", "frozen")
+}
+
+func TestTheConfigSilencesAdvice(t *testing.T) {
+	d, run := onStandIn(t, "healthy")
+	run("check").want(t, 0, "INFO  keepalive-default")
+	path := filepath.Join(d.Minions[0].ConfigDir, "minion.d", "saltlink.conf")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700),
+		os.WriteFile(path, []byte("saltlink_ignore: [keepalive-default, typo]\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	after := run("check").want(t, 0, "Ignored by saltlink_ignore: keepalive-default.", "has typo, which is not")
+	if strings.Contains(after.stdout, "INFO  keepalive-default") {
+		t.Error(after.stdout)
+	}
 }
 
 func TestAmongSeveralHostsAnUnreadConfigNamesItsOwn(t *testing.T) {

@@ -14,7 +14,7 @@ func (a *app) configCommand() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
 		Use:   "config",
-		Short: "Show the link options in effect, and where each is set",
+		Short: "Show the connection options in effect, and where each is set",
 		Long: "Read the config as Salt's loader does, and send nothing. It exits 2 when the daemon would refuse to " +
 			"start, or the config cannot be read.",
 		Args: cobra.NoArgs,

@@ -21,8 +21,8 @@ const targetForms = "\nTARGET is a glob, a list with commas, or a compound expre
 
 func (a *app) drainCommand() *cobra.Command {
 	command := a.batchCommand("drain", "Move the minions that match TARGET off this master, in batches",
-		"Have the saltlink on each matching minion rehearse a failover, move them in batches, "+
-			"and see that each no longer answers this master.", a.drain)
+		"Test a failover on each matching minion, move them in batches, and verify that each has left this master. "+
+			"The minions need saltlink.", a.drain)
 	a.move.addHold(command, 1)
 	command.Flags().StringVar(&a.request.To, "to", "",
 		"the `MASTER` to move to, as the minions name it (default: the next that answers)")

@@ -19,7 +19,7 @@ func TestLogsAndReportsMakeOneTimeline(t *testing.T) {
 	}
 	text := runLine(t, line...).want(t, 0, "2026-03-16 06:10:27, 2 minions started  [a and b]",
 		"key-pending of db02: A minion's key waits to be accepted.  ["+pending+"]", "[web01]",
-		"attached to no master.  [a and b]", "`salt-key -a db02`").stdout
+		"receives no jobs.  [a and b]", "`salt-key -a db02`").stdout
 	if strings.Index(text, "key-pending of db02") > strings.Index(text, "2 minions started") {
 		t.Errorf("not in order of time:\n%s", text)
 	}

@@ -23,7 +23,7 @@ func (a *app) masterCommand() *cobra.Command {
 	var listen time.Duration
 	command := &cobra.Command{
 		Use:   "master",
-		Short: "The view from a master: who is connected, who flaps, pending keys and dead sockets",
+		Short: "Show a master's minions: which are connected, which flap, and which keys wait",
 		Long: "Show the master on this host, or those that -H names as one table; -c is its config directory.\n" +
 			"On a terminal the view is live, and leads to each missing minion's own screen, over ssh. " +
 			"With --for, --json or other output it listens for a while and prints once.",
@@ -43,7 +43,7 @@ func (a *app) masterCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&ping, "ping", false,
-		"publish test.ping to every minion, which settles who is connected and shows up dead sockets")
+		"publish test.ping to every minion, which shows who is connected and which sockets are dead")
 	command.Flags().DurationVar(&listen, "for", 10*time.Second, "the `TIME` to count start events for")
 	a.reach.add(command)
 	command.AddCommand(a.masterCheckCommand(), a.triageCommand(), a.dropCommand(), a.drainCommand(), a.undrainCommand())

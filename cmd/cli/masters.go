@@ -150,9 +150,9 @@ func (l *lateMaster) Close() {
 func (a *app) masterCheckCommand() *cobra.Command {
 	q := masterview.Question{Check: true}
 	command := &cobra.Command{
-		Use: "check", Short: "Look once: is this master well?", Args: cobra.NoArgs,
-		Long: "Look once at the master on this host, or at those that -H names, and at what would break a failover " +
-			"between them.\nThe exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, 3 unknown.",
+		Use: "check", Short: "Check whether this master is healthy", Args: cobra.NoArgs,
+		Long: "Check the master on this host, or those that -H names, and what would break a failover between " +
+			"them.\nThe exit code is that of a monitoring plugin: 0 ok, 1 warning, 2 critical, 3 unknown.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			view, err := a.askMasters(cmd.Context(), q)
 			if err != nil {
@@ -196,7 +196,7 @@ func (a *app) exitAsCheck(ctx context.Context, status link.Status) error {
 
 func (a *app) triageCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "triage [TARGET]", Short: "For each minion that does not answer, why", Args: cobra.MaximumNArgs(1),
+		Use: "triage [TARGET]", Short: "Find out why minions do not answer", Args: cobra.MaximumNArgs(1),
 		Long: "Ping the minions that match TARGET, or all. Check each that does not answer on its own host, " +
 			"over ssh, and print them by cause.\nThe exit code is that of check.",
 		RunE: func(cmd *cobra.Command, args []string) error {

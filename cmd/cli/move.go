@@ -27,7 +27,7 @@ func (f *moveFlags) addWait(command *cobra.Command) {
 // addHold lets TIME follow as an argument of its own, which the flag library does not take for an optional value.
 func (f *moveFlags) addHold(command *cobra.Command, ownArgs int) {
 	command.Flags().StringVar(&f.hold, "hold", "",
-		"keep the minion where it lands until a failback, or for `TIME`; a restart of the minion ends that")
+		"keep the minion on the new master until a failback, or for `TIME`; a restart of the minion ends that")
 	command.Flags().Lookup("hold").NoOptDefVal = untilFailback
 	others := command.Args
 	command.Args = func(cmd *cobra.Command, args []string) error {

@@ -77,10 +77,10 @@ func Root() *cobra.Command { return new(app).rootCommand() }
 func (a *app) rootCommand() *cobra.Command {
 	a.root = &cobra.Command{
 		Use:   "saltlink",
-		Short: "See, diagnose and move the link between a Salt minion and its masters",
-		Long: "saltlink shows which master a Salt minion is on and whether that link really works, " +
-			"and moves it safely.\nWith no command it opens the console or, when its output is not a terminal, " +
-			"prints what check prints.",
+		Short: "Check and fix the connection between a Salt minion and its masters",
+		Long: "saltlink shows which master a Salt minion is on and whether jobs come back, and moves it " +
+			"safely.\nWith no command it opens the console or, when its output is not a terminal, prints what check " +
+			"prints.",
 		Version: Version, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -22,11 +22,11 @@ func (a *app) serveCommand() *cobra.Command {
 	flags := new(serveFlags)
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Run unattended: keep the history, serve metrics and, if asked, heal dead links",
+		Short: "Run unattended: keep the history, serve metrics and, if asked, fix dead connections",
 		Long: "Watch this host's minions until stopped, and keep their history. It only looks, and opens no port, " +
-			"unless a flag says otherwise.\nWith --guard it also reconnects, fails over and fails back where Salt " +
-			"would stay deaf. It never restarts or edits anything.\nThe log goes to standard error as key=value " +
-			"lines or, with --json, to standard output as JSON lines.",
+			"unless a flag says otherwise.\nWith --guard it also reconnects, fails over and fails back where the " +
+			"minion would receive no jobs. It never restarts or edits anything.\nThe log goes to standard error as " +
+			"key=value lines or, with --json, to standard output as JSON lines.",
 		Example: "  saltlink serve --listen 9845\n  saltlink serve --guard --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -71,7 +71,8 @@ func (f *serveFlags) add(command *cobra.Command) {
 		"serve Prometheus metrics at `ADDR`: HOST:PORT, or a bare port on loopback")
 	flags.StringVar(&f.Textfile, "textfile", "",
 		"keep the metrics in `FILE`.prom, for node_exporter's textfile collector")
-	flags.DurationVar(&f.pace.Probe, "probe-every", f.pace.Probe, "the `TIME` between greetings to the master in use")
+	flags.DurationVar(&f.pace.Probe, "probe-every", f.pace.Probe,
+		"the `TIME` between connection tests to the master in use")
 	flags.DurationVar(&f.pace.Ping, "ping-every", f.pace.Ping,
 		"the `TIME` between Salt pings to the master in use, which occupy a worker")
 	flags.DurationVar(&f.pace.Timeout, "probe-timeout", f.pace.Timeout, "the `TIME` that a master may take to answer")
@@ -87,13 +88,13 @@ func (f *serveFlags) add(command *cobra.Command) {
 	only.DurationVar(&f.Guard.CoolDown, "cool-down", f.Guard.CoolDown,
 		"the `TIME` before the guard repeats an action, or follows one that failed")
 	only.DurationVar(&f.Guard.Spread, "spread", f.Guard.Spread,
-		"the longest random `TIME` that the guard waits before a rescue")
+		"the longest random `TIME` that the guard waits before it acts")
 	only.DurationVar(&f.Guard.Patience, "silent-for", f.Guard.Patience,
 		"the `TIME` that a master must be silent before the guard leaves it")
 	only.DurationVar(&f.Guard.Stall, "stalled-after", f.Guard.Stall,
-		"the `TIME` that the guard bears with a master that shows life and answers no ping")
+		"the `TIME` to wait when a connected master ignores pings")
 	only.DurationVar(&f.Guard.FailbackAfter, "failback-after", f.Guard.FailbackAfter,
-		"the `TIME` that the first master must be well; up to as much again is added at random")
+		"the `TIME` that the first master must be healthy before a failback; at random, up to twice that")
 	flags.AddFlagSet(only)
 	f.guardOnly = only
 }

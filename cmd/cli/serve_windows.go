@@ -156,7 +156,7 @@ func installService(cmd *cobra.Command, manager *mgr.Mgr) error {
 		return err
 	}
 	config := mgr.Config{
-		DisplayName: serviceName, Description: "Records the Salt minion's link to its masters.",
+		DisplayName: serviceName, Description: "Records the Salt minion's connection to its masters.",
 		StartType: mgr.StartAutomatic,
 	}
 	service, err := manager.CreateService(serviceName, program, config, serviceArguments(cmd.Flags())...)

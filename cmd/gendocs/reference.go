@@ -39,10 +39,9 @@ type paragraph struct {
 type term struct{ Name, Meaning string }
 
 var riskMeanings = map[link.RiskName]string{
-	link.RiskViaOtherMasters: "The way to the target leads through other masters, and each of them sees a start " +
-		"event.",
-	link.RiskUnverifiedTarget: "The minion may land on a master that could not be shown to be safe.",
-	link.RiskRandomOrder:      "random_master leaves the destination to chance.",
+	link.RiskViaOtherMasters:  "The minion first connects to other masters, and each of them sees a start event.",
+	link.RiskUnverifiedTarget: "The minion may connect to a master that could not be tested.",
+	link.RiskRandomOrder:      "With random_master the minion picks a master at random.",
 	link.RiskWillFailBack:     "The minion will return to its first master by itself.",
 	link.RiskRestart:          "The service restarts, and running jobs may end.",
 }

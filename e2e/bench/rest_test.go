@@ -22,7 +22,7 @@ func BenchmarkConsoleAtRest(b *testing.B) {
 	args := saltlink(l, "-c", l.Minion.ConfigDir)
 	console := exec.Command(args[0], args[1:]...)
 	term := terminal.Start(b, console, 80, 24)
-	term.Wait("attached")
+	term.Wait("connected")
 	time.Sleep(settling)
 	main, err := process.NewProcess(int32(console.Process.Pid))
 	must(b, err)

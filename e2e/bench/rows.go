@@ -63,7 +63,7 @@ var rows = []row{
 				[]target{under(max(small, large)/1000, 1, " KB/s")}}
 		}},
 	{"serve", "`serve` at rest", benchmark{"./e2e/serve", "BenchmarkServeAtRest"}, atRest},
-	{"failover", "A forced failover, rehearsed and verified", benchmark{"./e2e/bench", "BenchmarkFailover"},
+	{"failover", "A forced failover, tested and verified", benchmark{"./e2e/bench", "BenchmarkFailover"},
 		func(get func(string) float64) result {
 			ours, peer := get("failover-ms"), get("restart-ms")
 			return result{ms(ours), "edit and restart: " + ms(peer), ours / peer,

@@ -38,9 +38,9 @@ func TestTheFlapIsShownAndCuredFromTheKeyboard(t *testing.T) {
 
 	// The flap may have left it on the last master, from where a failover leads to the first.
 	for next := map[string]string{m1: m2, m2: m3, m3: m1}; ; {
-		from := waitFor(term, `Attached to ([\d.]+),`)[1]
+		from := waitFor(term, `Connected to ([\d.]+),`)[1]
 		confirm(term, "f", "Fail over")
-		if term.Wait("Attached to " + next[from]); next[from] != m1 {
+		if term.Wait("Connected to " + next[from]); next[from] != m1 {
 			break
 		}
 	}
@@ -187,7 +187,7 @@ func TestWithNoTerminalTheDemoPrintsACheck(t *testing.T) {
 func TestADroppedLinkIsExplainedAndReconnected(t *testing.T) {
 	t.Parallel()
 	term := openDemo(t, "dropped-link")
-	term.Wait("CRITICAL", "publisher ✓  subscription ×", "x reconnect")
+	term.Wait("CRITICAL", "publisher ✓  subscription ×", "x fix (reconnect)")
 	term.Type("j" + terminal.Enter)
 	term.Wait("Job path: subscription", "4 packets", "link-dropped")
 	confirm(term, "x", "Reconnect")

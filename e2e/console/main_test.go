@@ -78,7 +78,7 @@ func waitFor(term *terminal.Terminal, pattern string) (match []string) {
 	return match
 }
 
-func waitOn(term *terminal.Terminal, master string) { waitFor(term, master+` +attached`) }
+func waitOn(term *terminal.Terminal, master string) { waitFor(term, master+` +connected`) }
 
 // confirm presses an action's key and its button, and closes the report of its success.
 func confirm(term *terminal.Terminal, key, button string) {

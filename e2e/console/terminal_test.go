@@ -30,7 +30,7 @@ func TestTheScreenFollowsAResize(t *testing.T) {
 		}
 		term.Until(fmt.Sprint("it filled ", size), func(screen string) bool {
 			rows := strings.Split(screen, "\n")
-			return strings.Contains(rows[0], "live") && strings.Contains(screen, "attached") &&
+			return strings.Contains(rows[0], "live") && strings.Contains(screen, "connected") &&
 				strings.Contains(rows[size[1]-1], "? help")
 		})
 	}
@@ -113,7 +113,7 @@ func TestATerminalGetsOnlyWhatItCanShow(t *testing.T) {
 			cmd := command(t, "demo", c.flag)
 			cmd.Env = append(cmd.Env, c.variable)
 			term := terminal.Start(t, cmd, 80, 24)
-			term.Wait("CRITICAL", "attached")
+			term.Wait("CRITICAL", "connected")
 			tour(term)
 			written := term.Written()
 			if !regexp.MustCompile(c.want).Match(written) {
@@ -128,7 +128,8 @@ func TestATerminalGetsOnlyWhatItCanShow(t *testing.T) {
 
 // tour shows every view, and the help.
 func tour(term *terminal.Terminal) {
-	for _, stop := range [][2]string{{"2", "REMOTE END"}, {"3", "Lanes"}, {"4", "Link options"}, {"?", "Check now"}} {
+	for _, stop := range [][2]string{{"2", "REMOTE END"}, {"3", "Lanes"}, {"4", "Connection options"}, {"?",
+		"Check now"}} {
 		term.Type(stop[0])
 		term.Wait(stop[1])
 	}
@@ -189,7 +190,7 @@ func TestAStalledTerminalHoldsUpNoProbe(t *testing.T) {
 	eventually(t, "the minion has moved", func() bool { return d.Masters[1].Starts("web01") > 0 })
 	before := d.Masters[2].Probes()
 	eventually(t, "three more probes have come", func() bool { return d.Masters[2].Probes() >= before+3 })
-	if !regexp.MustCompile(m1 + ` +attached`).MatchString(term.Screen()) {
+	if !regexp.MustCompile(m1 + ` +connected`).MatchString(term.Screen()) {
 		t.Fatalf("the terminal did not stall:\n%s", term.Screen())
 	}
 
@@ -219,5 +220,5 @@ func TestASuspendedConsoleGivesTheShellBackAndCatchesUp(t *testing.T) {
 	waitOn(term, m2)
 	term.Wait(m1 + " → " + m2)
 	term.Type("q")
-	term.WaitGone("attached")
+	term.WaitGone("connected")
 }

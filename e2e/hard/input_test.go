@@ -112,7 +112,7 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 		logFile := r.options().LogFile
 		watch, watchJSON := r.start("watch"), r.start("watch", "--json")
 		term := terminal.Start(t, r.command(), 120, 40)
-		term.Wait("attached", "END")
+		term.Wait("connected", "END")
 		watch.await("END")
 		watchJSON.await("END")
 		for _, message := range []string{"Connection to master m%s lost",

@@ -65,7 +65,8 @@ func (m busyMinion) growth(t *testing.T) float64 {
 			_, err := pull.Write(frame)
 			must(t, err)
 		}
-		lab.Eventually(t, "the minion's loop answers", func() bool { return m.client.Schedule(t.Context()).Listed })
+		lab.Eventually(t, "the minion's event loop answers",
+			func() bool { return m.client.Schedule(t.Context()).Listed })
 	}
 	grown := megabytes(t, m.Pid(), "VmRSS") - before
 	t.Logf("the minion grew by %.1f MB over %d MB of events", grown, trafficMB)
@@ -129,7 +130,7 @@ func (m busyMinion) suspendConsole(t *testing.T) {
 	job := exec.Command("sh", append([]string{"-mc", `"$@"; while read -r _; do fg; done`, "sh"}, command.Args...)...)
 	job.Env = command.Env
 	term := terminal.Start(t, job, 80, 24)
-	term.Wait("attached")
+	term.Wait("connected")
 	console := awaitWatchedConsole(t, job.Process.Pid)
 
 	t.Run("its terminal has stalled", func(t *testing.T) {

@@ -31,7 +31,7 @@ func TestPlantedLinksAreNotFollowed(t *testing.T) {
 		wantUntouched := func(what string) {
 			t.Helper()
 			if entries, _ := os.ReadDir(victim); len(entries) != 1 || !maps.Equal(saltFiles(victim), before) {
-				t.Fatalf("it wrote through a link at %s: %v", what, entries)
+				t.Fatalf("it wrote through a connection at %s: %v", what, entries)
 			}
 		}
 

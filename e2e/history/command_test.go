@@ -171,8 +171,9 @@ func TestSeveralMinionsInOneHistoryAndReport(t *testing.T) {
 		got != "[{east.invalid web01 lost} {west.invalid web01 lost}]" {
 		t.Errorf("the events are %v", document.Events)
 	}
-	wantRun(t, run(nil, saltlink(append(hosts, "history")...)...), 0, "== web01 on east.invalid",
-		"== web01 on west.invalid")
+	wantRun(t, run(nil, saltlink(append(hosts, "history")...)...), 0,
+		"[web01 on east.invalid and web01 on west.invalid]",
+		"\nweb01 on west.invalid: 2 switches")
 
 	path := strings.TrimSpace(succeed(t,
 		run(nil, saltlink(append(hosts, "report", "--mask", "-o", t.TempDir())...)...)).Stdout)

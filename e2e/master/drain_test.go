@@ -54,7 +54,7 @@ func TestDrainEmptiesAMasterOfFiveMinions(t *testing.T) {
 				report := filepath.Join(s.Dir, "report.zip")
 				s.run(t, m2, 0, s.via("report", "--via-salt", "web0[14]", "-o", report))
 				if saved := s.Finish(s.MasterHost.Command(s.Binary(), "open", report, "--json")); len(decode[checked](t,
-					saved).Minions) != 2 || !strings.Contains(saved.Stdout, "Attached to "+m2.Entry) {
+					saved).Minions) != 2 || !strings.Contains(saved.Stdout, "Connected to "+m2.Entry) {
 					t.Error(saved)
 				}
 				s.run(t, m2, 0, s.via("failback", "--via-salt", "web04", "--yes"), "SUCCEEDED")

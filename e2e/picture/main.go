@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command picture runs the demo on a terminal emulator, and saves its screen as the README's picture.
+// Command picture runs the demo on a terminal emulator, and saves its screens as the README's animation.
 package main
 
 import (
@@ -15,7 +15,7 @@ import (
 	"saltlink/e2e/terminal"
 )
 
-const columns, rows = 96, 26
+const columns, rows = 88, 24
 
 // run lets a terminal work outside a test.
 type run struct{ cleanups []func() }
@@ -49,12 +49,21 @@ func main() {
 func capture(binary string) string {
 	var r run
 	defer r.end()
-	cmd := exec.Command(binary, "demo", "--theme", "dark")
+	cmd := exec.Command(binary, "demo", "fleet", "--theme", "dark")
 	cmd.Env = []string{"COLORTERM=24bit"}
 	term := terminal.Start(&r, cmd, columns, rows)
-	term.Wait("CRITICAL")
-	term.Type("1") // Any key clears the greeting.
-	term.Wait("14 switches")
-	time.Sleep(time.Second) // Half way to the next, where nothing is in motion.
-	return svg(term.Emulator)
+	var frames []string
+	for _, step := range []struct{ keys, shows string }{
+		{"", "8 of 12 accepted minions connected"},
+		{"d", "3 minions: link dropped"},
+		{"x", "[ Reconnect ]"},
+		{"y", "[ Close ]"},
+		{terminal.Enter, "11 of 12 accepted minions connected"},
+	} {
+		term.Type(step.keys)
+		term.Wait(step.shows)
+		time.Sleep(time.Second / 2) // The rest of the frame is still being written.
+		frames = append(frames, frame(term.Emulator))
+	}
+	return animation(frames)
 }

@@ -37,16 +37,31 @@ func shapeOf(glyph rune) (shape, bool) {
 	return found, ok
 }
 
-func svg(screen vt10x.Terminal) string {
-	screen.Lock()
-	defer screen.Unlock()
+// frameSeconds is how long each screen stands.
+const frameSeconds = 4
+
+// animation shows the frames in turn, for ever. A viewer that runs no animation shows the first.
+func animation(frames []string) string {
 	var out strings.Builder
 	width, height := columns*cellWidth+2*margin, rows*cellHeight+2*margin
 	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" `+
 		`viewBox="0 0 %[1]d %[2]d" font-size="15" `+
 		`font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace">`+"\n", width, height)
-	fmt.Fprintf(&out, "<title>The saltlink console on a flapping minion</title>\n"+
-		`<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n", background)
+	fmt.Fprintf(&out, "<title>The saltlink console finds out why minions do not answer, and fixes them</title>\n"+
+		"<style>g { animation: show %ds step-end infinite } g + g { opacity: 0 }\n"+
+		"@keyframes show { 0%% { opacity: 1 } %d%%, 100%% { opacity: 0 } }</style>\n"+
+		`<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n",
+		frameSeconds*len(frames), 100/len(frames), background)
+	for i, shapes := range frames {
+		fmt.Fprintf(&out, `<g style="animation-delay: %ds">`+"\n%s</g>\n", i*frameSeconds, shapes)
+	}
+	return out.String() + "</svg>\n"
+}
+
+func frame(screen vt10x.Terminal) string {
+	screen.Lock()
+	defer screen.Unlock()
+	var out strings.Builder
 	for y := range rows {
 		for x := 0; x < columns; {
 			first := screen.Cell(x, y)
@@ -58,7 +73,7 @@ func svg(screen vt10x.Terminal) string {
 		}
 		out.WriteString("\n")
 	}
-	return out.String() + "</svg>\n"
+	return out.String()
 }
 
 // joins tells whether two cells belong to one word, one stretch of blanks or one shape.

@@ -78,7 +78,7 @@ func realSalt(t *testing.T, spec lab.Spec) {
 	step("killed mid-view", func(t *testing.T) {
 		cmd := r.command("-H", "ops@hidden", "--sudo")
 		screen := terminal.Start(t, cmd, 120, 30)
-		screen.Wait(minion.ID, "attached", "live")
+		screen.Wait(minion.ID, "connected", "live")
 		r.signalSSH(cmd, syscall.SIGKILL)
 		screen.Wait("stale", "Cannot look at ops@hidden", "m1")
 		screen.WaitGone("stale")

@@ -119,7 +119,8 @@ func (s site) triageFour(t *testing.T) {
 		// With no roster, the old address is all that the master knows.
 		text := s.saltlink(2, s.onFirst("master", "triage", "--ssh-timeout", "8s")...).Stdout
 		t.Log(text)
-		s.want(text, "5 of 6 minions did not answer", "1 minion: host unreachable", "1 minion: well, on another master")
+		s.want(text, "5 of 6 minions did not answer", "1 minion: host unreachable",
+			"1 minion: healthy, on another master")
 	}
 }
 

@@ -121,7 +121,7 @@ func TestQuestionsAreAskedForOneHostAndAreErrorsInAFleet(t *testing.T) {
 		}
 		screen.Until("the second try", func(text string) bool { return strings.Count(text, "[sudo] password") == 2 })
 		screen.Type(password + terminal.Enter)
-		screen.Wait("web01", "attached", "live")
+		screen.Wait("web01", "connected", "live")
 		s.signalSSH(cmd, syscall.SIGKILL)
 		screen.Wait("stale", "Permission denied")
 		screen.Type("q")
@@ -136,7 +136,7 @@ func TestQuestionsAreAskedForOneHostAndAreErrorsInAFleet(t *testing.T) {
 		screen := terminal.Start(t, cmd, 120, 40)
 		screen.Wait("[sudo] password")
 		screen.Type(password + terminal.Enter)
-		screen.Wait("attached", "live")
+		screen.Wait("connected", "live")
 		s.signalSSH(cmd, syscall.SIGKILL)
 		screen.Wait("stale")
 		screen.WaitGone("stale")
@@ -178,7 +178,7 @@ func TestAwkwardHosts(t *testing.T) {
 		})
 	}
 
-	s.step(t, "no place is left, and another user has planted a link", func(t *testing.T) {
+	s.step(t, "no place is left, and another user has planted a connection", func(t *testing.T) {
 		s.must(os.Mkdir(s.path("bait"), 0o700))
 		s.must(os.Chown(s.path("bait"), firstUID, firstUID))
 		// This /tmp hides the machine's, and has only the rig in it.
@@ -189,7 +189,7 @@ func TestAwkwardHosts(t *testing.T) {
 		s.want(s.saltlink(3, "check", "-H", "ops@planted").Stdout, "no place for it", ".cache/saltlink is noexec",
 			"/var/tmp/saltlink-61000 cannot be made private", " /tmp/saltlink-61000 is noexec")
 		if written, _ := os.ReadDir(s.path("bait")); len(written) > 0 {
-			t.Errorf("%v was written through the link", written)
+			t.Errorf("%v was written through the connection", written)
 		}
 	})
 
@@ -251,7 +251,7 @@ func TestFleetActsInBatches(t *testing.T) {
 		roster += fmt.Sprintf("%s:\r\n  host: %[1]s\r\n  user: ops\r\n  sudo: True\r\n", minion.ID)
 	}
 	s.write("roster", roster)
-	s.want(s.saltlink(3, "check").Stdout, "3 of 4 minions ok", "(3 attached) answers all 3")
+	s.want(s.saltlink(3, "check").Stdout, "3 of 4 minions ok", "(3 connected) answers all 3")
 
 	for _, typed := range []string{"y", "failover 3"} {
 		screen := terminal.Start(t, s.command("failover", "--batch", "2", "--pause", "10ms"), 160, 80)
@@ -265,7 +265,7 @@ func TestFleetActsInBatches(t *testing.T) {
 	s.wantAllOn(1)
 
 	screen := terminal.Start(t, s.command(), 100, 30)
-	screen.Wait("3 ok", "1 unknown", "3 attached")
+	screen.Wait("3 ok", "1 unknown", "3 connected")
 	screen.Type("ab")
 	screen.Wait("3 minions: failback", "1 minion left out", "[ Fail back ]")
 	screen.Type("++" + terminal.Right + terminal.Enter + "failback 3" + terminal.Enter)

@@ -98,7 +98,8 @@ func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master
 	pid, starts, startsAlone := l.guarded.Pid(), master.Starts(l.guarded), l.alone.Starts()
 	fault()
 	began := time.Now() // A fault first waits for a lull.
-	lab.Eventually(t, "the guarded minion makes a new link", func() bool { return master.Starts(l.guarded) > starts })
+	lab.Eventually(t, "the guarded minion makes a new connection",
+		func() bool { return master.Starts(l.guarded) > starts })
 	master.WaitPing(l.guarded)
 	took := time.Since(began)
 	t.Logf("a job came back after %.1f s", took.Seconds())
@@ -106,7 +107,7 @@ func (l twins) wantRescue(t *testing.T, fault func(), action link.Action, master
 		t.Errorf("that is more than %v", l.limit)
 	}
 
-	lab.Throughout(t, lab.Pick(0, l.limit-took), "Salt alone makes no new link", func() bool {
+	lab.Throughout(t, lab.Pick(0, l.limit-took), "Salt alone makes no new connection", func() bool {
 		return l.alone.Starts() == startsAlone
 	})
 	if master.Ping(l.alone, 2*time.Second) {
@@ -139,7 +140,7 @@ func (l twins) wantFailback(t *testing.T, meanwhile func()) {
 		t.Error("Salt failed back by itself")
 	}
 	s.stop()
-	wantOneAction(t, l.guarded, link.Failback, "never fail back by itself")
+	wantOneAction(t, l.guarded, link.Failback, "never fail back")
 	move(t, l.alone, "failback", l.first)
 }
 
@@ -170,7 +171,7 @@ func TestGuardFollowsANameWhoseOldAddressIsDead(t *testing.T) {
 		l.limit = 30 * time.Second // The claim does not cover this fault, and Go keeps the hosts file for 5 s.
 		l.Step(t, "silent", func(t *testing.T) {
 			fault := func() { l.SetName(l.first.Name, l.standby.Address); l.first.Drop() }
-			l.wantRescue(t, fault, link.Reconnect, l.standby, "now leads to "+l.standby.Address)
+			l.wantRescue(t, fault, link.Reconnect, l.standby, "now resolves to "+l.standby.Address)
 		})
 		l.Step(t, "refusing", func(t *testing.T) {
 			// After its first reconnect this release runs an alive check, and would follow the name by itself.
@@ -181,7 +182,7 @@ func TestGuardFollowsANameWhoseOldAddressIsDead(t *testing.T) {
 			s.await("a result", isResult)
 			l.Masters[2].WaitPing(l.guarded)
 			s.stop()
-			wantOneAction(t, l.guarded, link.Reconnect, "now leads to "+l.Masters[2].Address)
+			wantOneAction(t, l.guarded, link.Reconnect, "now resolves to "+l.Masters[2].Address)
 		})
 	})
 }

@@ -122,7 +122,7 @@ func (p *patient) judge(t *testing.T) {
 		t.Errorf("%s was not left alone: %d start events, and %+v", p.release, p.minion.Starts(), records)
 	}
 	if p.back < p.jobs*9/10 {
-		t.Errorf("%s: too few jobs came back for the link to count as alive", p.release)
+		t.Errorf("%s: too few jobs came back for the connection to count as alive", p.release)
 	}
 	if memoryTo > memoryFrom*1.1 || slices.Max(p.memory) > 40 || openTo > openFrom+1 {
 		t.Errorf("%s: memory or descriptors did not stay flat", p.release)

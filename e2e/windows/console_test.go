@@ -29,7 +29,7 @@ func waitWords(t *testing.T, screen *terminal.Terminal, words ...string) {
 
 func (m *machine) consoleTakesKeys() {
 	screen := terminal.Start(m.t, m.exe(), 80, 24)
-	waitWords(m.t, screen, m.Masters[0].Name, "attached")
+	waitWords(m.t, screen, m.Masters[0].Name, "connected")
 	screen.Type("2")
 	waitWords(m.t, screen, "ESTABLISHED", ":4505")
 	quit(m.t, screen)
@@ -50,7 +50,7 @@ func TestDemo(t *testing.T) {
 		prepared(t, "wine"), prefix, product)
 	demo.Env = append(environment(prefix), "TMPDIR="+home)
 	screen := terminal.Start(t, demo, 80, 24)
-	waitWords(t, screen, "attached", "CRITICAL")
+	waitWords(t, screen, "connected", "CRITICAL")
 	screen.Type("2")
 	waitWords(t, screen, "ESTABLISHED")
 	quit(t, screen)

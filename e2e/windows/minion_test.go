@@ -61,14 +61,14 @@ func (m *machine) sameDaemon(name string, scenario func(*machine)) {
 }
 
 func (m *machine) waitStarted() {
-	lab.Eventually(m.t, "the service's minion is attached", func() bool { return m.Minion.Starts() > 0 })
+	lab.Eventually(m.t, "the service's minion is connected", func() bool { return m.Minion.Starts() > 0 })
 }
 
 // waitFlapping shows real Salt failing: one start event after another, with nobody's help.
 func (m *machine) waitFlapping() {
 	for range 2 {
 		starts := m.Minion.Starts()
-		lab.Eventually(m.t, "the minion drops its link and makes another", func() bool {
+		lab.Eventually(m.t, "the minion drops its connection and makes another", func() bool {
 			return m.Minion.Starts() > starts
 		})
 	}
@@ -77,7 +77,7 @@ func (m *machine) waitFlapping() {
 func (m *machine) checkNamesTheFault() {
 	var v verdict
 	// Every check must name the fault. Only one that comes between two switches has a link to show.
-	lab.Eventually(m.t, "a check meets the minion attached", func() bool {
+	lab.Eventually(m.t, "a check meets the minion connected", func() bool {
 		if v = m.check(); v.run.Code != 2 || v.finding(wrongEnd).Severity != "critical" {
 			m.t.Fatal(v.run)
 		}

@@ -66,7 +66,7 @@ func (v verdict) aliveChecks() string {
 				string(c.RemoteEnd)
 		}
 	}
-	return "attached to none"
+	return "connected to none"
 }
 
 // complete is false between two links, and where a busy machine left a test unknown.

@@ -76,7 +76,7 @@ tests:
         alertname: SaltMinionFlapping
         exp_alerts:
           - exp_labels: {minion: web01, severity: warning}
-            exp_annotations: {summary: "web01 keeps losing its link; `saltlink history` there tells why."}
+            exp_annotations: {summary: "web01 keeps losing its connection; `saltlink history` there tells why."}
 
   - name: a lasting warning is a risk, and neither advice nor a failback that the guard does
     interval: 1m

@@ -36,7 +36,7 @@ groups:
         expr: increase(saltlink_losses_total[30m]) >= 5
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.minion }} keeps losing its link; `saltlink history` there tells why."
+          summary: "{{ $labels.minion }} keeps losing its connection; `saltlink history` there tells why."
 
       # A guard does the failback that Salt omits over tcp.
       - alert: SaltMinionAtRisk

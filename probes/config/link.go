@@ -12,6 +12,8 @@ type Link struct {
 	// ID is empty when only running Salt could tell it.
 	ID      string   `json:"id"`
 	Masters []Master `json:"masters"`
+	// Ignore holds the codes of saltlink_ignore, which is saltlink's own option. Salt passes over it.
+	Ignore []string `json:"saltlink_ignore,omitempty"`
 	// MasterType is str, failover, distributed, func or disable.
 	MasterType  string `json:"master_type"`
 	Transport   string `json:"transport"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"saltlink/internal/list"
 	"saltlink/probes/daemon"
@@ -121,6 +122,7 @@ func (r *resolver) link(in Installation) Link {
 		SourceAddress:   r.text("source_address"), User: r.text("user"), MineFunctions: r.truthy("mine_functions"),
 	}
 	l.SharedLog = r.sharesLog()
+	l.Ignore = strings.Fields(strings.ReplaceAll(strings.Join(r.values["saltlink_ignore"].texts(), " "), ",", " "))
 	if r.truthy("mine_enabled") {
 		l.MineInterval = 60 * r.seconds("mine_interval")
 	}

@@ -104,7 +104,7 @@ func (m minion) signIn(ctx context.Context, t Target, out *Rehearsal) {
 	case unsigned && m.Has(release.SpeaksProtocol2|release.SpeaksProtocol3):
 		out.Key, out.Detail = KeyBadProtocol, "the master is an older release, and does not sign its answer"
 	case !unsigned && (!ok || v.nonce != nonce):
-		out.Detail = "the answer is not a signed answer to this sign-in"
+		out.Detail = "the answer is not a signed answer to this request"
 	default:
 		m.judge(r, v, out)
 	}

@@ -1,6 +1,8 @@
 package action
 
 import (
+	"strings"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"saltlink/backend/link"
@@ -43,7 +45,8 @@ func (f *Form) confirmFocus() int { return len(f.risks) + 1 }
 func (f *Form) Update(pressed tea.KeyMsg) Verdict {
 	stops, onRisk := f.confirmFocus()+1, f.focus != cancelFocus && f.focus != f.confirmFocus()
 	switch {
-	case keys.Back.Is(pressed), keys.Quit.Is(pressed), keys.Open.Is(pressed) && f.focus == cancelFocus:
+	case keys.No.Is(pressed), keys.Back.Is(pressed), keys.Quit.Is(pressed), keys.Open.Is(pressed) &&
+		f.focus == cancelFocus:
 		return Cancelled
 	case keys.Next.Is(pressed):
 		f.moveTo((f.focus + 1) % stops)
@@ -55,9 +58,10 @@ func (f *Form) Update(pressed tea.KeyMsg) Verdict {
 		f.moveTo(f.confirmFocus())
 	case onRisk && (keys.Tick.Is(pressed) || keys.Open.Is(pressed)):
 		f.ticked[f.focus-1] = !f.ticked[f.focus-1]
-	case keys.Open.Is(pressed) && len(f.missing()) > 0:
+	case !keys.Open.Is(pressed) && !keys.Yes.Is(pressed):
+	case len(f.missing()) > 0:
 		f.moveTo(f.missing()[0] + 1)
-	case keys.Open.Is(pressed):
+	default:
 		return Confirmed
 	}
 	return Undecided
@@ -114,9 +118,9 @@ func (f *Form) risk(index int, risk link.Risk, width int) []draw.Line {
 
 // Foot draws the buttons.
 func (f *Form) Foot(width int) []draw.Line {
-	var note draw.Line
+	note := draw.Join(draw.Plain("Press "), draw.Accent("y"), draw.Plain(" to confirm"))
 	if missing := len(f.missing()); missing > 0 {
-		note = draw.Warning(link.Count(missing, "risk", "risks") + " to tick first")
+		note = draw.Warning(link.Count(missing, "risk", "risks") + " to accept first")
 	}
 	buttons := draw.Spaced(1, widget.Button("Cancel", f.focus == cancelFocus),
 		widget.Button(f.verb, f.focus == f.confirmFocus()))
@@ -125,8 +129,9 @@ func (f *Form) Foot(width int) []draw.Line {
 
 // Hints lists the form's keys.
 func (f *Form) Hints() []widget.Hint {
+	yes := keys.Yes.As(strings.ToLower(f.verb))
 	if len(f.risks) == 0 {
-		return widget.Offer(keys.Next, keys.Open.As("press"), keys.Back.As("cancel"))
+		return widget.Offer(yes, keys.No, keys.Next, keys.Open.As("press"))
 	}
-	return widget.Offer(keys.Next, keys.Tick, keys.Open.As("press"), keys.Back.As("cancel"))
+	return widget.Offer(yes, keys.No, keys.Next, keys.Tick.As("accept risk"), keys.Open.As("press"))
 }

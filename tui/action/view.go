@@ -40,7 +40,7 @@ func (d *Dialog) foot(width int) []draw.Line {
 	case confirming:
 		var complaint draw.Line
 		if d.mistyped {
-			complaint = draw.Warning("That is not it.")
+			complaint = draw.Warning("That does not match.")
 		}
 		question := draw.Join(draw.Plain("Type "), draw.Strong(d.plan.Phrase()), draw.Plain(" to go ahead: "))
 		return []draw.Line{complaint, draw.Join(question, d.phrase.Line())}

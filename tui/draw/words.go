@@ -32,7 +32,7 @@ func Tone[T link.Status | link.Severity | link.Outcome | link.MasterState](state
 
 // State writes a state as its word, in its tone.
 func State[T link.Status | link.Severity | link.Outcome | link.MasterState](state T) Line {
-	return Text(Tone(state), string(state))
+	return Text(Tone(state), words.State(state))
 }
 
 // Badge writes a state in capitals on its tone.

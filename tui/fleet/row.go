@@ -75,7 +75,7 @@ var columns = []draw.Column{
 	{Title: "STATUS", Least: 8},
 	{Title: "MASTER", Shrink: 12, Name: true},
 	{Title: "PING", Least: 6, Drop: 1},
-	{Title: "SW/H", Drop: 2},
+	{Title: "SWITCHES/HOUR", Drop: 2},
 	{Title: "SALT", Least: 7, Drop: 3},
 	{Title: "FINDING", Least: 18, Shrink: 18},
 }

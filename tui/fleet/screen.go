@@ -187,5 +187,5 @@ func (s *Screen) cure(entries []*feed.Entry) widget.Effect {
 			}), cure)
 		}
 	}
-	return widget.Say(themes.Warning, "There is no cure that saltlink can apply.")
+	return widget.Say(themes.Warning, "saltlink has no fix for this. Press enter to see what to do.")
 }

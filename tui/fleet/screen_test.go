@@ -30,8 +30,8 @@ func TestSummaryTellsADeadMasterFromOneCutOff(t *testing.T) {
 		With(link.Snapshot{Status: link.StatusUnknown, Findings: []link.Finding{{Code: link.CodeHostUnreachable}}},
 			news[0].Received)
 	d.screen.Update(news)
-	d.wait("m1 40 attached answers all 40", "m2 0 attached is down for all 40",
-		"m3 0 attached answers 39; only web7 is cut off", "web41 unknown ? stale")
+	d.wait("m1 40 connected answers all 40", "m2 0 connected is down for all 40",
+		"m3 0 connected answers 39; only web7 is cut off", "web41 unknown ? stale")
 }
 
 func TestWorstFirstWithSortFilterAndFaults(t *testing.T) {
@@ -71,7 +71,7 @@ func TestSelectionNeedsItsRisksAndTheTypedPhrase(t *testing.T) {
 	d.stubs[1].risks = []link.Risk{{Name: link.RiskWillFailBack, Why: "It returns."}}
 	d.keys("space space space f").wait("3 minions: failover from m1 to m2", "web1, web2 and web3", "For web2",
 		"3 batches of 1, 2 s apart")
-	d.keys("+ pppp right enter").wait("2 batches of 2, 0 s apart", "1 risk to tick first")
+	d.keys("+ pppp right enter").wait("2 batches of 2, 0 s apart", "1 risk to accept first")
 	d.keys("space tab enter y enter").wait("Type failover 3", "That is not it")
 	d.keys("esc").wantApplied("")
 

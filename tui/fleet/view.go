@@ -124,7 +124,7 @@ func (s summary) lines(area draw.Size) []draw.Line {
 			role = themes.Muted
 		}
 		name := draw.Strong(s.names.Of(master.Name)).CutMiddle(width).Fit(width)
-		attached := draw.Plain(fmt.Sprintf(" %4d attached  ", master.Attached))
+		attached := draw.Plain(fmt.Sprintf(" %4d connected  ", master.Attached))
 		line := draw.Join(draw.Space(draw.Gutter), name, attached, draw.Text(role, master.Verdict()))
 		lines = append(lines, line.Cut(area.Width))
 	}

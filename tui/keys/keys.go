@@ -37,13 +37,13 @@ func (b Binding) Names() []string { return list.Map(b.Keys(), spell) }
 // The keys.
 var (
 	Check     = bind("check", "Check now", "c")
-	Deep      = bind("deep", "Deep check: rehearse the sign-in on each master", "d")
+	Deep      = bind("deep check", "Deep check: test authentication with each master", "d")
 	Failover  = bind("failover", "Fail over to the selected master, or else the next", "f")
 	Hold      = bind("hold", "Fail over, and hold the minion there until a failback", "F")
 	Failback  = bind("failback", "Fail back to the first master", "b")
-	Reconnect = bind("reconnect", "Drop the link and make it again", "r")
+	Reconnect = bind("reconnect", "Disconnect, and connect again", "r")
 	Restart   = bind("restart", "Restart the minion's service", "R")
-	Cure      = bind("fix", "Apply the cure of the selected finding", "x")
+	Cure      = bind("fix", "Fix the selected finding", "x")
 	Undo      = bind("undo", "Undo the latest fix in the history", "u")
 	Copy      = bind("copy", "Copy the selected finding or row to the clipboard", "y")
 	Report    = bind("report", "Save an incident report", "s")
@@ -62,10 +62,12 @@ var (
 	Open    = bind("details", "Open the selected row, or press the button", "enter")
 	Back    = bind("back", "Close, clear the filter, or go back to the fleet", "esc")
 	Filter  = bind("filter", "Filter the history or the fleet", "/")
-	ZoomIn  = bind("zoom in", "Show less time in the history's lanes", "+", "=")
-	ZoomOut = bind("zoom out", "Show more time in the history's lanes", "-")
+	ZoomIn  = bind("zoom in", "Show less time in the chart", "+", "=")
+	ZoomOut = bind("zoom out", "Show more time in the chart", "-")
 
-	Tick     = bind("tick", "Tick a risk, or select a minion of the fleet", " ")
+	Yes      = bind("yes", "Confirm a dialog", "y")
+	No       = bind("cancel", "Cancel a dialog", "n")
+	Tick     = bind("tick", "Accept a risk, or select a minion of the fleet", " ")
 	Button   = bind("button", "Go to another step of the job path, or button", "left", "right", "h", "l")
 	All      = bind("all", "Select every minion shown, or none", "a")
 	Sort     = bind("sort", "Sort the fleet by the next column", "o")
@@ -97,7 +99,7 @@ func Groups() []Group {
 		{"Move", []Binding{
 			View, Next, Previous, Up, Down, PageUp, PageDown, Top, Bottom, Button, Open, Back, Filter, ZoomIn, ZoomOut,
 		}},
-		{"Dialogs and the fleet", []Binding{Tick, All, Sort, Faults, Timeline}},
+		{"Dialogs and the fleet", []Binding{Yes, No, Tick, All, Sort, Faults, Timeline}},
 	}
 }
 

@@ -15,7 +15,7 @@ func TestNoKeyHasTwoMeanings(t *testing.T) {
 	for _, group := range Groups() {
 		for _, binding := range group.Bindings {
 			for _, name := range binding.Names() {
-				if other, taken := meanings[name]; taken {
+				if other, taken := meanings[name]; taken && binding.Does != Yes.Does { // A question has no copy.
 					t.Errorf("%s means both %q and %q", name, other, binding.Does)
 				}
 				meanings[name] = binding.Does

@@ -34,7 +34,7 @@ func (s *Screen) command(pressed tea.KeyMsg, current scene) widget.Effect {
 	case keys.Report.Is(pressed):
 		return s.report(current.Minion)
 	case keys.Cure.Is(pressed):
-		return s.planOr(s.cure(), "The selected finding has no cure that saltlink can apply. Its remedy is on enter.")
+		return s.planOr(s.cure(), "saltlink has no fix for this. Press enter to see what to do.")
 	case keys.Undo.Is(pressed):
 		return s.planOr(current.timeline.Undo, "The history holds no fix to undo.")
 	}
@@ -128,7 +128,11 @@ func (s *Screen) planOr(request *link.Request, why string) widget.Effect {
 }
 
 func cureHint(cure *link.Request, blocked map[link.Action]string) widget.Hint {
-	return widget.Hint{Key: keys.Cure.As(string(cure.Action)), Blocked: blocked[cure.Action]}
+	does := "fix"
+	if cure.Action != link.Fix {
+		does = "fix (" + string(cure.Action) + ")"
+	}
+	return widget.Hint{Key: keys.Cure.As(does), Blocked: blocked[cure.Action]}
 }
 
 // Hints lists the keys of the view, then the actions, each with the reason if it is blocked.
@@ -150,11 +154,7 @@ func (s *Screen) Hints() []widget.Hint {
 		failover = failover.As("failover to " + name.String())
 	}
 	if cure := s.cure(); cure != nil {
-		hint := cureHint(cure, blocked)
-		if cure.Action != link.Fix && cure.Action != link.Restart { // The others have a key of their own on this line.
-			hint.Key = hint.Key.As("cure")
-		}
-		hints = append(hints, hint)
+		hints = append(hints, widget.Hint{Key: keys.Cure, Blocked: blocked[cure.Action]})
 	}
 	return slices.Concat(hints, []widget.Hint{
 		{Key: failover, Blocked: blocked[link.Failover]}, {Key: keys.Failback, Blocked: blocked[link.Failback]},

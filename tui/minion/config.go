@@ -54,7 +54,7 @@ func (v *configView) lines(s scene, area draw.Size) []draw.Line {
 	jobs, list := draw.Clip(jobLines(s, area.Width), area.Height/2), options(s.Snapshot)
 	height := area.Height - frame - len(jobs)
 	v.cursor.Window(len(list), height)
-	title := draw.Spaced(2, draw.Strong("Link options"), draw.Muted(s.Snapshot.ConfigDir).CutMiddle(area.Width/2))
+	title := draw.Spaced(2, draw.Strong("Connection options"), draw.Muted(s.Snapshot.ConfigDir).CutMiddle(area.Width/2))
 	if len(list) == 0 {
 		return slices.Concat([]draw.Line{draw.Rule(title, nil, area.Width)},
 			remark("No option could be read. "+s.Snapshot.Summary, area.Width), jobs)

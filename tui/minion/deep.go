@@ -17,7 +17,7 @@ import (
 
 var deepColumns = []draw.Column{
 	{Title: words.MasterName.Title, Shrink: 8, Name: true},
-	{Title: "ANSWERS"}, {Title: "MINION'S KEY"}, {Title: "MASTER'S KEY"},
+	{Title: "PING"}, {Title: "MINION'S KEY"}, {Title: "MASTER'S KEY"},
 }
 
 // deepDialog runs a deep check, and keeps its result in sight while the screen behind goes on.
@@ -33,7 +33,7 @@ func deepCheck(ctx context.Context, entry *feed.Entry, plan func(link.Request) w
 	})
 	dialog := &deepDialog{task: task, plan: plan}
 	dialog.Title = "Deep check of " + entry.Name()
-	dialog.Body = func(width int) []draw.Line { return task.Lines("Rehearsing the sign-in on each master.", width) }
+	dialog.Body = func(width int) []draw.Line { return task.Lines("Testing authentication with each master.", width) }
 	return widget.Effect{Open: dialog, Cmd: cmd}
 }
 
@@ -67,7 +67,7 @@ func deepLines(snapshot link.Snapshot, width int) []draw.Line {
 	}
 	lines := slices.Concat(
 		headline(draw.Badge(snapshot.Status), snapshot.Summary, width),
-		draw.Section("Sign-in", table.Lines(width, -1)), daemonSection(snapshot, width))
+		draw.Section("Authentication", table.Lines(width, -1)), daemonSection(snapshot, width))
 	for _, finding := range snapshot.Findings {
 		if finding.Severity != link.Info {
 			lines = slices.Concat(lines, []draw.Line{nil, draw.Rule(draw.Muted(string(finding.Code)), nil, width)},

@@ -45,9 +45,8 @@ func items(snapshot link.Snapshot) []item {
 // linkView is the first screen: verdict, job path, findings, masters, lanes and the latest events.
 type linkView struct {
 	// The selection is kept by name, so that a finding which comes or goes never moves it to another master.
-	id                string
-	cursor            widget.Cursor
-	findings, masters widget.Cursor
+	id              string
+	cursor, masters widget.Cursor
 	// step is the selected one of the job path.
 	step int
 }
@@ -115,14 +114,13 @@ func share(want linkRows, height int) (got linkRows) {
 	budget := draw.Budget(height)
 	got.verdict = budget.Take(min(want.verdict, 3))
 	got.masters = budget.Take(min(want.masters, 5))
-	got.findings = budget.Take(min(want.findings, 1))
+	got.verdict += budget.Take(want.verdict - got.verdict)
+	got.findings = budget.Take(min(want.findings, 4))
+	got.masters += budget.Take(want.masters - got.masters)
 	got.events = budget.TakeAll(2)
 	if got.events > 0 {
 		got.chart = budget.TakeAll(min(want.chart, timeline.ChartFrame+2))
 	}
-	got.findings += budget.Take(min(want.findings, 2) - got.findings)
-	got.masters += budget.Take(want.masters - got.masters)
-	got.verdict += budget.Take(want.verdict - got.verdict)
 	got.events += budget.Take(min(got.events, 1))
 	if got.chart > 0 {
 		got.chart += budget.Take(min(want.chart, timeline.ChartFrame+4) - got.chart)
@@ -138,6 +136,13 @@ func share(want linkRows, height int) (got linkRows) {
 }
 
 func (v *linkView) lines(s scene, area draw.Size) []draw.Line {
+	if area.Width >= wideWindow {
+		return v.withDetails(s, area)
+	}
+	return v.overview(s, area)
+}
+
+func (v *linkView) overview(s scene, area draw.Size) []draw.Line {
 	list := items(s.Snapshot)
 	at, firstMaster := v.index(list), len(list)-len(s.Snapshot.Masters)
 	verdict := verdictLines(s.Snapshot, at == 0, area.Width)
@@ -150,14 +155,15 @@ func (v *linkView) lines(s scene, area draw.Size) []draw.Line {
 		path = append(path, pathLine(s, step, area.Width))
 	}
 	chart, firstFinding := s.chart(s.timeline.Fit(s.Snapshot.At)), 1+len(path)
-	want := linkRows{verdict: len(verdict), findings: firstMaster - firstFinding, chart: chart.Height()}
+	findings := findingBlocks(list[firstFinding:firstMaster], at-firstFinding, area.Width)
+	want := linkRows{verdict: len(verdict), findings: len(slices.Concat(findings...)), chart: chart.Height()}
 	if len(s.Snapshot.Masters) > 0 {
 		want.masters = len(s.Snapshot.Masters) + mastersFrame
 	}
 	rows := share(want, area.Height-len(path))
 	air := func(rank int) []draw.Line { return make([]draw.Line, min(rows.air/rank, 1)) }
 	lines := slices.Concat(air(2), draw.Clip(verdict, rows.verdict), path,
-		v.findingLines(list[firstFinding:firstMaster], at-firstFinding, area.Rows(rows.findings)), air(1),
+		wholeBlocks(findings, at-firstFinding, rows.findings), air(1),
 		v.masterLines(s, at-firstMaster, area.Rows(rows.masters)))
 	if rows.events < 2 {
 		return lines

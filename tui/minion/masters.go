@@ -17,9 +17,8 @@ import (
 const mastersFrame = 2
 
 const (
-	addressColumn                = 1
-	shortestSpark, longestSpark  = 6, 40
-	checksTitle, checksTitleRoom = "alive check says", 23
+	addressColumn               = 1
+	shortestSpark, longestSpark = 6, 40
 )
 
 func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Line {
@@ -38,25 +37,23 @@ func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Lin
 		shown = draw.Muted(fmt.Sprintf("%d-%d of %d", from+1, to, len(all)))
 	}
 	title := draw.Spaced(2, draw.Strong("Masters"), shown, s.staleness())
-	// The note stands above the three columns that it names.
-	rule := draw.Join(draw.Rule(title, nil, lines[0].Width()-checksTitleRoom),
-		draw.Rule(draw.Muted(checksTitle), nil, area.Width-lines[0].Width()+checksTitleRoom))
+	rule := draw.Rule(title, nil, area.Width)
 	return slices.Concat([]draw.Line{rule, lines[0]}, lines[1+from:1+to])
 }
 
 // masterTable uses whole names where they fit, and gives the sparklines the room that is left.
 func masterTable(s scene, width int) draw.Table {
-	masters, checks := s.Snapshot.Masters, words.AliveChecks(s.Snapshot.Check)
+	masters, checks := s.Snapshot.Masters, words.AliveChecks
 	build := func(names draw.Names, spark int) draw.Table {
 		table := draw.Table{Columns: []draw.Column{
 			{Title: words.MasterName.Title, Shrink: len("192.168.100.100"), Name: true},
-			{Title: words.MasterAddress.Title, Drop: 2},
+			{Title: words.MasterAddress.Title, Drop: 1},
 			{Title: words.MasterLink.Title, Least: 9},
-			{Title: "ANSWERS", Least: 10},
-			{Title: "PINGS", Least: spark, Drop: 1},
+			{Title: "PING", Least: 6},
+			{Title: "LAST PINGS", Least: spark, Drop: 2},
 		}}
 		for _, check := range checks {
-			table.Columns = append(table.Columns, draw.Column{Title: check.Title})
+			table.Columns = append(table.Columns, draw.Column{Title: check.Title, Least: len("connected")})
 		}
 		for _, master := range masters {
 			cells := append(masterCells(master, names, s.Stale), draw.Sparkline(master.Pings, spark))
@@ -83,7 +80,7 @@ func masterCells(master link.Master, names draw.Names, stale bool) []draw.Line {
 		name = name.As(themes.Strong)
 	}
 	if stale && master.State == link.Attached {
-		state = draw.Plain("was attached")
+		state = draw.Plain("was connected")
 	}
 	return []draw.Line{name, draw.Cell(words.MasterAddress.Of(master)), state, answers(master)}
 }
@@ -91,9 +88,9 @@ func masterCells(master link.Master, names draw.Names, stale bool) []draw.Line {
 func answers(master link.Master) draw.Line {
 	switch master.Answers {
 	case link.Yes:
-		return draw.Join(draw.Text(themes.Good, "yes "), draw.Plain(master.Ping.String()))
+		return draw.Plain(master.Ping.String())
 	case link.No:
-		return draw.Text(themes.Critical, "no")
+		return draw.Text(themes.Critical, "fails")
 	default:
 		return draw.Muted("?")
 	}
@@ -104,11 +101,11 @@ func masterPage(master link.Master, s scene) *widget.Page {
 	if master.PublishPort != 0 {
 		port = strconv.Itoa(master.PublishPort)
 	}
-	word := func(says link.Answer) string { return says.Word("up", "no link", "unknown") }
+	word := func(says link.Answer) string { return says.Word("connected", "not connected", "unknown") }
 	return &widget.Page{Title: master.Name, Body: func(width int) []draw.Line {
 		const unknown = "unknown until a deep check"
 		return append(draw.Fields(width, fields{
-			{"Link", draw.Dotted(string(master.State), s.staleness().String())},
+			{"State", draw.Dotted(words.State(master.State), s.staleness().String())},
 			{"Address", master.Address},
 			{"Publish port", port},
 			{"Answers", draw.Dotted(master.Answers.Word("yes", "no", "unknown"), master.Problem)},
@@ -117,9 +114,8 @@ func masterPage(master link.Master, s scene) *widget.Page {
 			{"Minion's key", cmp.Or(string(master.Key), unknown)},
 			{"Master's key", master.Trusted.Word("the minion accepts it", "the minion would refuse it", unknown)},
 		}...), draw.Section("Alive check", draw.Fields(width, fields{
-			{"Salt", word(checks.Salt) + ": what this installation's check says (" + aliveCheck(s.Snapshot) + ")"},
-			{"Correct", word(checks.RemoteEnd) + ": the test on the remote end of the daemon's own sockets"},
-			{"Faulty", word(checks.LocalEnd) + ": the test of some Windows releases, on the local end"},
+			{"Salt's check", word(checks.Salt) + ". It " + aliveCheck(s.Snapshot) + "."},
+			{"Corrected check", word(checks.RemoteEnd) + ". It tests the remote end of the daemon's own sockets."},
 		}...))...)
 	}}
 }

@@ -76,7 +76,7 @@ func stepPage(name link.StepName, snapshot link.Snapshot) *widget.Page {
 				age = step.Age.String()
 			}
 			lines = slices.Concat(lines, []draw.Line{nil}, draw.Fields(width, fields{
-				{"Master", step.Master}, {"State", string(step.State)}, {"Evidence", step.Detail}, {"Its age", age},
+				{"Master", step.Master}, {"State", string(step.State)}, {"Evidence", step.Detail}, {"Age", age},
 			}...))
 		}
 		if finding := findingAt(name, snapshot); finding != nil {

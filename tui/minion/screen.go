@@ -120,7 +120,7 @@ func (s *Screen) Taken() time.Time { return s.entry.Snapshot.At }
 func (s *Screen) View(area draw.Size, now time.Time) []draw.Line {
 	lines := []draw.Line{s.tabs(area.Width)}
 	if s.entry.Waiting() {
-		return append(append(lines, nil), remark("Taking the first look"+themes.Ellipsis, area.Width)...)
+		return append(append(lines, nil), remark("Checking the minion"+themes.Ellipsis, area.Width)...)
 	}
 	area.Height--
 	return append(lines, s.view().lines(s.scene(now), area)...)

@@ -19,7 +19,7 @@ var socketColumns = []draw.Column{
 	{Title: "REMOTE END", Shrink: 18, Name: true},
 	{Title: "STATE", Drop: 1},
 	{Title: "OWNER", Shrink: 8},
-	{Title: "COUNTS"},
+	{Title: "RECEIVES JOBS"},
 	{Title: "RTT", Least: 6, Drop: 2},
 	{Title: "SEND/RECV", Drop: 3},
 	{Title: "RETRANS", Drop: 5},
@@ -111,9 +111,9 @@ func (v *socketsView) page(s scene) *widget.Page {
 	if v.cursor.Index >= len(s.Snapshot.Sockets) {
 		return nil
 	}
-	socket, why := s.Snapshot.Sockets[v.cursor.Index], "Why it does not count"
+	socket, why := s.Snapshot.Sockets[v.cursor.Index], "Why not"
 	if socket.Counts {
-		why = "Why it counts"
+		why = "Why"
 	}
 	ends := fields{{"Local", socket.Local.String()}, {"Remote", socket.Remote.String()}}
 	return &widget.Page{Title: "Socket", Body: func(width int) []draw.Line {

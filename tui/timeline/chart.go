@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	noMaster   = "none"
+	noMaster   = "no master"
 	widestName = 18
 	totalWidth = 8
 	// sliver is the share of a cell below which a stretch is drawn as a line.

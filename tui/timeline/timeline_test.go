@@ -51,11 +51,11 @@ func TestTheChartShowsNoLinkWhereThereIsNoEvidence(t *testing.T) {
 			{Start: at(13), End: at(14), Attached: link.Yes, Master: "m1"},
 		}})}
 	want := []string{
-		"   m1     ████       ████",
-		"   m2         ████",
-		"   none ░░····│···░░░····░░░",
+		"   m1          ████       ████",
+		"   m2              ████",
+		"   no master ░░····│···░░░····░░░",
 	}
-	for i, line := range chart.Lines(draw.Size{Width: 29, Height: 4})[:3] {
+	for i, line := range chart.Lines(draw.Size{Width: 34, Height: 4})[:3] {
 		if got := strings.TrimRight(line.String(), " "); got != want[i] {
 			t.Errorf("got\n%s\nwant\n%s", got, want[i])
 		}
