@@ -57,10 +57,14 @@ func capture(binary string) string {
 		{"", "8 of 12 accepted minions connected"},
 		{"d", "3 minions: link dropped"},
 		{"x", "[ Reconnect ]"},
-		{"y", "[ Close ]"},
+		{"yreconnect 3", "to go ahead: reconnect 3"},
+		{terminal.Enter, "[ Close ]"},
 		{terminal.Enter, "11 of 12 accepted minions connected"},
 	} {
-		term.Type(step.keys)
+		for _, key := range step.keys { // Keys that come at once are taken for a paste.
+			term.Type(string(key))
+			time.Sleep(time.Second / 10)
+		}
 		term.Wait(step.shows)
 		time.Sleep(time.Second / 2) // The rest of the frame is still being written.
 		frames = append(frames, frame(term.Emulator))

@@ -72,7 +72,7 @@ func TestSelectionNeedsItsRisksAndTheTypedPhrase(t *testing.T) {
 	d.keys("space space space f").wait("3 minions: failover from m1 to m2", "web1, web2 and web3", "For web2",
 		"3 batches of 1, 2 s apart")
 	d.keys("+ pppp right enter").wait("2 batches of 2, 0 s apart", "1 risk to accept first")
-	d.keys("space tab enter y enter").wait("Type failover 3", "That is not it")
+	d.keys("space tab enter y enter").wait("Type failover 3", "That does not match")
 	d.keys("esc").wantApplied("")
 
 	d.keys("f").wait("[ Fail over ]").keys("pppp tab space tab enter failover space 3 enter").
