@@ -267,3 +267,12 @@ func wantWords(t *testing.T, text string, words ...string) {
 		}
 	}
 }
+
+func call(t *testing.T, master *lab.Master, minion *lab.Minion, function string, args ...string) string {
+	t.Helper()
+	answer, err := master.Call(minion, lab.Patience, function, args...)
+	if err != nil {
+		t.Fatalf("%s: %v", function, err)
+	}
+	return answer
+}

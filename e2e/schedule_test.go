@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && matrix
 
 package e2e
 
@@ -8,15 +8,6 @@ import (
 
 	"saltlink/e2e/lab"
 )
-
-func call(t *testing.T, master *lab.Master, minion *lab.Minion, function string, args ...string) string {
-	t.Helper()
-	answer, err := master.Call(minion, lab.Patience, function, args...)
-	if err != nil {
-		t.Fatalf("%s: %v", function, err)
-	}
-	return answer
-}
 
 func TestAScheduleThatIsSwitchedOff(t *testing.T) {
 	setups := []lab.Setup{lab.OldZeroMQ, "3006.29-zeromq"}

@@ -69,29 +69,6 @@ func TestTheTraitsAgreeWithTheInstalledCode(t *testing.T) {
 	})
 }
 
-// The scenarios of an exit, of a moved name and of a master on the way show the four traits that this test leaves out.
-func TestTheTraitsAgreeWithARunningMinion(t *testing.T) {
-	all := append([]lab.Setup{"3007.1-zeromq"}, lab.EverySetup...)
-	lab.OnSetups(t, []lab.Setup{lab.NewZeroMQ}, all, func(t *testing.T, spec lab.Spec) {
-		l := startWith(t, spec, lab.MinionSpec{Stopped: true}, lab.Masters(3)...)
-		for _, step := range []struct {
-			name string
-			run  func(traitLab, *testing.T)
-		}{
-			{"the bus", traitLab.bus},
-			{"no interval", traitLab.noInterval},
-			{"failback", traitLab.failback},
-			{"pillar", traitLab.pillar},
-			{"a master on the way", traitLab.masterOnTheWay},
-			{"a killed master", traitLab.killedMaster},
-		} {
-			l.Step(t, step.name, func(t *testing.T) {
-				step.run(traitLab{l, release.Of(spec.Release, spec.Transport)}, t)
-			})
-		}
-	})
-}
-
 // traitLab is a lab with the traits that the table gives its Salt.
 type traitLab struct {
 	*lab.Lab

@@ -110,7 +110,7 @@ func TestBlockedActionsStayVisibleWithTheReason(t *testing.T) {
 	snapshot.Blocked = map[link.Action]string{
 		link.Failover: "Read-only.", link.Failback: "Read-only.", link.Reconnect: "Read-only.",
 	}
-	watch(t, newStandIn(snapshot, link.History{})).want("(f failover)", "(f, b, r) Read-only.")
+	watch(t, newStandIn(snapshot, link.History{})).want("(f failover)", "No failover, failback, reconnect: Read-only.")
 }
 
 func TestTheThemeKeyGoesRound(t *testing.T) {

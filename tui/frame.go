@@ -99,10 +99,10 @@ func reasons(hints []widget.Hint) []string {
 		if blocked[hint.Blocked] == nil {
 			order = append(order, hint.Blocked)
 		}
-		blocked[hint.Blocked] = append(blocked[hint.Blocked], hint.Key.Help().Key)
+		blocked[hint.Blocked] = append(blocked[hint.Blocked], hint.Key.Help().Desc)
 	}
 	for i, reason := range order {
-		order[i] = "(" + strings.Join(blocked[reason], ", ") + ") " + reason
+		order[i] = "No " + strings.Join(blocked[reason], ", ") + ": " + reason
 	}
 	return order
 }

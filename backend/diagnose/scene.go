@@ -176,7 +176,7 @@ func (s *scene) consequence(m masterScene) string {
 	case s.mode == link.ModeActiveActive:
 		return ". The minion still receives jobs from another master."
 	default:
-		return ". The minion cannot fail over to it."
+		return ". The minion is on another master, and cannot fail over to this one."
 	}
 }
 

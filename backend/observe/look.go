@@ -77,7 +77,7 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth, proofs *prover)
 	seen := o.facts()
 	var all, loop sync.WaitGroup
 	loop.Go(func() { o.askLoop(ctx) })
-	attachment := attach.Of(seen)
+	attachment, resolved := attach.Of(seen), make(chan struct{})
 	for _, m := range seen.Masters {
 		if _, attached := attachment.To(m.Entry); m.Invalid != "" || depth == link.Linked && !attached {
 			continue
@@ -89,6 +89,10 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth, proofs *prover)
 			if !probe.Answered || depth != link.Deep {
 				return
 			}
+			// The whole path is proven only for a master known as a standby, and that may need the others' addresses.
+			if !attach.Of(o.facts()).Known {
+				<-resolved
+			}
 			o.rehearse(ctx, seen, m, probe.Address)
 			loop.Wait()
 			if _, attached := attach.Of(o.facts()).To(m.Entry); attached && timeLeft(ctx) > answerTimeout/2 {
@@ -97,6 +101,7 @@ func (o *Observer) askAll(ctx context.Context, depth link.Depth, proofs *prover)
 		})
 	}
 	o.resolveAll(ctx, func() { proofs.proveNewLinks(ctx) })
+	close(resolved)
 	o.probeApart(ctx, &all, false)
 	all.Wait()
 	proofs.running.Wait()

@@ -65,9 +65,11 @@ func deepLines(snapshot link.Snapshot, width int) []draw.Line {
 			toned(master.Trusted, master.Trusted.Word("accepted", "refused", "unknown")),
 		})
 	}
-	lines := slices.Concat(
-		headline(draw.Badge(snapshot.Status), snapshot.Summary, width),
-		draw.Section("Authentication", table.Lines(width, -1)), daemonSection(snapshot, width))
+	lines := headline(draw.Badge(snapshot.Status), snapshot.Summary, width)
+	if top := items(snapshot)[0].finding; top != nil {
+		lines = append(lines, draw.Section(words.Remedy, draw.Wrap(themes.Text, top.Remedy, width))...)
+	}
+	lines = slices.Concat(lines, draw.Section("Authentication", table.Lines(width, -1)), daemonSection(snapshot, width))
 	for _, finding := range snapshot.Findings {
 		if finding.Severity != link.Info {
 			lines = slices.Concat(lines, []draw.Line{nil, draw.Rule(draw.Muted(string(finding.Code)), nil, width)},

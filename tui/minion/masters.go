@@ -37,7 +37,11 @@ func (v *linkView) masterLines(s scene, selected int, area draw.Size) []draw.Lin
 		shown = draw.Muted(fmt.Sprintf("%d-%d of %d", from+1, to, len(all)))
 	}
 	title := draw.Spaced(2, draw.Strong("Masters"), shown, s.staleness())
-	rule := draw.Rule(title, nil, area.Width)
+	var untested draw.Line
+	if slices.ContainsFunc(all, func(m link.Master) bool { return m.State == link.Standby && m.Key == "" }) {
+		untested = draw.Muted("keys not tested: press d")
+	}
+	rule := draw.Rule(title, untested, area.Width)
 	return slices.Concat([]draw.Line{rule, lines[0]}, lines[1+from:1+to])
 }
 

@@ -43,16 +43,24 @@ func worstSteps(path []link.PathStep) []link.PathStep {
 
 // pathLine shows the steps. selected is one of them, or -1.
 func pathLine(s scene, selected, width int) draw.Line {
+	steps, title := worstSteps(s.Snapshot.Path), " Job path  "
+	if s.Snapshot.Status == link.StatusCritical &&
+		!slices.ContainsFunc(steps, func(p link.PathStep) bool { return p.State == link.StepBroken }) {
+		title = " Just now  " // between two losses
+	}
 	build := func(title string, short bool) draw.Line {
 		line := draw.Join(draw.Pointer(selected >= 0), draw.Muted(title))
-		for i, step := range worstSteps(s.Snapshot.Path) {
+		reached := true
+		for i, step := range steps {
 			name, look := string(step.Step), stepLooks[rankOf(step)]
 			if short && step.Step == link.StepAuthentication {
 				name = "auth"
 			}
 			cell := draw.Join(draw.Plain(name+" "), draw.Text(look.role, look.glyph))
 			if step.State == link.StepBroken {
-				cell = cell.As(look.role)
+				cell, reached = cell.As(look.role), false
+			} else if !reached { // A tick here would read as if jobs got this far.
+				cell = draw.Muted(name + " -")
 			}
 			if cell = s.faded([]draw.Line{cell})[0]; i == selected {
 				cell = cell.As(themes.Selected)
@@ -61,7 +69,7 @@ func pathLine(s scene, selected, width int) draw.Line {
 		}
 		return line
 	}
-	if line := build(" Job path  ", false); line.Width() < width {
+	if line := build(title, false); line.Width() < width {
 		return line
 	}
 	return build("", true)

@@ -30,7 +30,7 @@ func (c Chart) axis(g grid) draw.Line {
 func (c Chart) legend(g grid) draw.Line {
 	for cell := range g.cells {
 		if c.blind(g, cell) {
-			return draw.Join(draw.Text(themes.Border, themes.LaneUnknown), draw.Muted(" no evidence"))
+			return draw.Join(draw.Text(themes.Border, themes.LaneUnknown), draw.Muted(" not known"))
 		}
 	}
 	return nil

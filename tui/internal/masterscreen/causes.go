@@ -9,6 +9,7 @@ import (
 	"saltlink/backend/link"
 	"saltlink/backend/masterview"
 	"saltlink/backend/triage"
+	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/action"
 	"saltlink/tui/feed"
@@ -86,22 +87,29 @@ func (s *Screen) groups() []triage.Group {
 	return triage.GroupByCause(snapshots)
 }
 
-// cure applies the selected minion's cure to all that have its cause and need the same.
+// alike lists the minions that have the selected one's cause, and need the same fix. It is empty if there is no fix.
+func (s *Screen) alike(selected masterview.Minion) (minions []masterview.Minion, cure link.Request) {
+	own := s.causes[selected.ID].Snapshot
+	if triage.CauseOf(own) == "" || own.Findings[0].Cure == nil {
+		return nil, cure
+	}
+	cure = *own.Findings[0].Cure
+	return list.Where(s.view.Minions, func(m masterview.Minion) bool {
+		other := s.causes[m.ID].Snapshot
+		return triage.CauseOf(other) == own.Findings[0].Code && other.Findings[0].Cure != nil &&
+			*other.Findings[0].Cure == cure
+	}), cure
+}
+
 func (s *Screen) cure(ctx context.Context, selected masterview.Minion) widget.Effect {
-	own, known := s.causes[selected.ID]
-	switch code := triage.CauseOf(own.Snapshot); {
+	minions, cure := s.alike(selected)
+	switch _, known := s.causes[selected.ID]; {
 	case !known:
 		return widget.Say(themes.Warning, "Press d first, to find out why minions do not answer.")
-	case code == "" || own.Findings[0].Cure == nil:
+	case len(minions) == 0:
 		return widget.Say(themes.Warning, "saltlink has no fix for this cause. Press enter to see what to do.")
 	}
-	var entries []*feed.Entry
-	for _, m := range s.view.Minions {
-		other := s.causes[m.ID].Snapshot
-		if triage.CauseOf(other) == own.Findings[0].Code && other.Findings[0].Cure != nil &&
-			*other.Findings[0].Cure == *own.Findings[0].Cure {
-			entries = append(entries, &feed.Entry{Minion: s.master.Minion(m), Snapshot: other})
-		}
-	}
-	return action.OpenAll(ctx, s.console.Runner, entries, *own.Findings[0].Cure)
+	return action.OpenAll(ctx, s.console.Runner, list.Map(minions, func(m masterview.Minion) *feed.Entry {
+		return &feed.Entry{Minion: s.master.Minion(m), Snapshot: s.causes[m.ID].Snapshot}
+	}), cure)
 }

@@ -3,6 +3,7 @@ package masterscreen
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -164,8 +165,8 @@ func (s *Screen) Hints() []widget.Hint {
 	if s.master.Triage != nil {
 		first = append(first, keys.Deep.As("why"))
 	}
-	if len(s.causes) > 0 {
-		first = append(first, keys.Cure.As("fix group"))
+	if alike, cure := s.alike(s.selected()); len(alike) > 0 {
+		first = append(first, keys.Cure.As(fmt.Sprintf("fix (%s %d)", cure.Action, len(alike))))
 	}
 	open := keys.Open
 	if s.leadsOn() {

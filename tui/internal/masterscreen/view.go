@@ -21,7 +21,7 @@ var layout = []draw.Column{
 	{Least: 6, Drop: 2}, {}, {Shrink: 16, Drop: 3},
 }
 
-const linkColumn, evidenceColumn = 1, 5
+const linkColumn, heardColumn, startsColumn, evidenceColumn = 1, 3, 4, 5
 
 func (s *Screen) Title() draw.Line {
 	if s.view.At.IsZero() {
@@ -95,6 +95,11 @@ func (s *Screen) table(width, height int) []draw.Line {
 			cells = append(cells, draw.Text(roles[column], text))
 		}
 		table.Rows = append(table.Rows, cells)
+	}
+	for _, column := range []int{startsColumn, heardColumn} {
+		if !slices.ContainsFunc(texts[1:], func(row []string) bool { return row[column] != "-" }) {
+			table.Hide(column)
+		}
 	}
 	return table.Lines(width, s.cursor.Index-from)
 }
