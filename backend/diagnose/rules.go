@@ -91,7 +91,7 @@ func Manual() string {
 		fmt.Fprintf(&text, "## %s\n\n%s\n\n**How it is told.** %s\n\n**What to do.** %s\n\n", r.Code, r.Meaning, r.Seen,
 			r.advice(unknownMinion()))
 		if r.step != "" {
-			fmt.Fprintf(&text, "Its step of the [job path](path.md) is `%s`. ", r.step)
+			fmt.Fprintf(&text, "Its step of the [job path](reference.md#the-job-path) is `%s`. ", r.step)
 		}
 		if len(r.Hides) > 0 {
 			symptoms := list.Map(r.Hides, func(code link.Code) string { return fmt.Sprintf("[%s](#%[1]s)", code) })

@@ -208,7 +208,7 @@ func Defaults(misses int, timeout time.Duration) Settings {
 }
 
 // movesPerSecond is how fast a fleet may move. Each move asks the master for two authentications: the test, and the
-// minion's own. docs/serve.md has how many a master can do.
+// minion's own. docs/performance.md has what a move costs a master.
 const movesPerSecond = 10
 
 // spread is Spread for a fault that a whole fleet may have at once.

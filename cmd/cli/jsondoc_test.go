@@ -31,7 +31,7 @@ func readSchema(t *testing.T) schema {
 			heading = strings.TrimSpace(strings.TrimLeft(line, "#"))
 			s[heading] = map[string]string{}
 		} else if strings.HasPrefix(line, "| `") {
-			cells := strings.Split(line, " | ")
+			cells := strings.Split(strings.TrimRight(line, " |\r\n"), " | ")
 			for name := range strings.SplitSeq(cells[0], ",") {
 				s[heading][strings.Trim(name, "|` ")] = regexp.MustCompile(`\[|\]\(.*?\)`).
 					ReplaceAllString(cells[1], "")

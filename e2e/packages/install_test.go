@@ -60,7 +60,7 @@ var packaged = []string{
 	"755 /usr/bin/saltlink\n", "644 /usr/share/man/man1/saltlink.1.gz\n",
 	"644 /usr/lib/systemd/system/saltlink.service\n", "644 /usr/share/saltlink/grafana/saltlink.json\n",
 	"644 /usr/share/saltlink/prometheus/saltlink.rules.yml\n", "644 /usr/share/saltlink/salt/saltlink/init.sls\n",
-	"644 /usr/share/doc/saltlink/docs/triage.md\n", "644 /usr/share/doc/saltlink/THIRD-PARTY-NOTICES\n",
+	"644 /usr/share/doc/saltlink/docs/runbooks.md\n", "644 /usr/share/doc/saltlink/THIRD-PARTY-NOTICES\n",
 }
 
 func wantDist(t *testing.T, dist string) {

@@ -3,7 +3,6 @@ package keys
 import (
 	"flag"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -25,19 +24,15 @@ func TestNoKeyHasTwoMeanings(t *testing.T) {
 }
 
 func TestTheManualListsTheKeys(t *testing.T) {
-	const path, begin, end = "../../docs/console.md", "<!-- keys: go test ./tui/keys -update -->\n", "<!-- /keys -->"
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	page, tables := strings.ReplaceAll(string(data), "\r\n", "\n"), begin+Markdown()+end
+	const path = "../../docs/keys.md"
+	page := "<!-- Made by `make docs` from tui/keys. -->\n# Keys\n\n" +
+		"In the console, `?` lists the keys of the current screen.\n\n" + Markdown()
 	if *update {
-		page = regexp.MustCompile("(?s)"+begin+".*"+end).ReplaceAllLiteralString(page, tables)
 		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if !strings.Contains(page, tables) {
-		t.Error("docs/console.md is stale; run go test ./tui/keys -update")
+	if data, err := os.ReadFile(path); err != nil || strings.ReplaceAll(string(data), "\r\n", "\n") != page {
+		t.Errorf("docs/keys.md is stale; run make docs (%v)", err)
 	}
 }
