@@ -43,7 +43,7 @@ func (s situation) planReturn(d *draft, target int) *link.Refusal {
 	first, hold := s.Masters[0], s.holdAfter(d.Request)
 	switch {
 	case target == 0 && s.snapshot.Hold != nil:
-		d.Steps = append(d.Steps, "This ends the hold that "+s.snapshot.Hold.Who+" set.")
+		d.Steps = append(d.Steps, "This ends the hold, which was set by "+s.snapshot.Hold.Who+".")
 	case target == 0 && hold != nil:
 		d.Steps = append(d.Steps, "No hold is set: nothing fails back from the first master.")
 	case hold != nil:

@@ -97,7 +97,7 @@ func (s *scene) beat() time.Duration {
 func (s *scene) dropEvidence() []string {
 	var evidence []string
 	for _, m := range s.mastersWhere(masterScene.live) {
-		evidence = append(evidence, describe(m.link), m.name+" answers, and the corrected test says connected.",
+		evidence = append(evidence, describe(m.link), m.name+" answers, and the minion really is connected to it.",
 			s.saltsOpinion(m))
 	}
 	period := s.beat()

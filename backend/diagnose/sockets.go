@@ -165,7 +165,8 @@ func (s *scene) saltsOpinion(m masterScene) string {
 	if m.link == nil {
 		return ""
 	}
-	opinion := s.aliveCheck(m).Salt.Word("Salt's alive check says connected", "Salt's alive check says lost", "")
+	opinion := s.aliveCheck(m).Salt.Word("Salt's alive check says connected", "Salt's alive check says not connected",
+		"")
 	if opinion != "" && !s.aliveCheckRuns() {
 		opinion += ", when asked: this minion does not run it"
 	}

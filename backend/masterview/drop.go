@@ -161,7 +161,7 @@ func (m *Master) ApplyDrop(ctx context.Context, d Dropping, consent link.Consent
 	case remaining > 0:
 		return d.Result(link.Failed, fmt.Sprintf("%d of %d sockets are still there.", remaining, len(d.doomed)))
 	default:
-		return d.Result(link.Succeeded, fmt.Sprintf("%s gone, and the master has %d left to that address.",
+		return d.Result(link.Succeeded, fmt.Sprintf("%s closed. Sockets that remain to that address: %d.",
 			link.Count(len(d.doomed), "socket is", "sockets are"), len(byPeer(service.Sockets)[address])))
 	}
 }

@@ -28,7 +28,7 @@ func writeAudit(out io.Writer, snapshots []link.Snapshot) {
 			fmt.Fprintln(out)
 		}
 		if len(loss.Stranded) == 0 {
-			fmt.Fprintf(out, "No minion is known to need %s.\n", loss.Master)
+			fmt.Fprintf(out, "If %s is lost, no minion is known to be left without a master.\n", loss.Master)
 			continue
 		}
 		fmt.Fprintf(out, "These would not survive the loss of %s:\n", loss.Master)

@@ -33,7 +33,7 @@ func MasterCheck(out io.Writer, masters []masterview.Health) {
 		data = fmt.Sprintf(" | ping=%.6fs;;;0 connected=%d;;;0;%d pending=%d;;;0",
 			top.Ping.Duration().Seconds(), top.Connected, top.Accepted, top.Pending)
 	}
-	fmt.Fprint(out, "SALTLINK ", words.Capitals(top.Status), " - ", withoutBars(top.Summary), data, "\n",
+	fmt.Fprint(out, alert("SALTLINK "+words.Capitals(top.Status)+" - "+top.Summary), data, "\n",
 		withoutBars(text.String()))
 }
 

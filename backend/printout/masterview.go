@@ -13,7 +13,7 @@ import (
 
 // Accepted is the table of a master's accepted minions.
 func Accepted(minions []masterview.Minion) words.Table {
-	table := words.Table{{"MINION", "LINK", "ADDRESS", "HEARD", "STARTS/MIN", "EVIDENCE"}}
+	table := words.Table{{"MINION", "STATE", "ADDRESS", "LAST DATA", "STARTS/MIN", "EVIDENCE"}}
 	for _, m := range minions {
 		state, _ := m.State()
 		if state == "connected" && len(m.Masters()) > 0 {

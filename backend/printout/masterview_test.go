@@ -15,8 +15,8 @@ func TestAMastersViewAsText(t *testing.T) {
 	})
 	want := `1 of 1 accepted minion connected, 1 key pending.
 
-  MINION  LINK       ADDRESS  HEARD  STARTS/MIN  EVIDENCE
-  web1    connected  -        -      -           a socket
+  MINION  STATE      ADDRESS  LAST DATA  STARTS/MIN  EVIDENCE
+  web1    connected  -        -          -           a socket
 
 Pending keys:
   web2

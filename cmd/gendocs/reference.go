@@ -61,7 +61,7 @@ func describe(root *cobra.Command) (reference, error) {
 // describeChildren leaves out what only one platform has, so that the manual is the same wherever it is made.
 func describeChildren(parent *cobra.Command) (commands []command) {
 	for _, child := range parent.Commands() {
-		if child.IsAvailableCommand() && parent.Name() != "serve" {
+		if child.IsAvailableCommand() && child.Name() != "install" && child.Name() != "remove" {
 			commands = append(append(commands, describeCommand(child)), describeChildren(child)...)
 		}
 	}

@@ -52,7 +52,8 @@ func (h Host) Plan(request link.Request, a Answer, err error) (link.Plan, error)
 	case err != nil:
 	case a.Plan == nil:
 		err = ErrNoAnswer
-	case a.Plan.Request != plan.Request:
+	// The fix of a finding may be another action.
+	case a.Plan.Request != plan.Request && (request.Action != link.Fix || a.Plan.Request.Action == link.Fix):
 		err = errors.New("it answered with the plan of another action, as an older saltlink does for --hold and --wait")
 	default:
 		plan = *a.Plan

@@ -138,7 +138,7 @@ func (s *Screen) details(width int) []draw.Line {
 			starts = fmt.Sprintf("%s in %s", link.Count(*m.Starts, "start event", "start events"), s.view.Listened)
 		}
 		fields := [][2]string{
-			{"Minion", m.ID}, {"Link", state + ": " + m.Why}, {"Address", m.Place()}, {"Starts", starts},
+			{"Minion", m.ID}, {"State", state + ": " + m.Why}, {"Address", m.Place()}, {"Starts", starts},
 		}
 		lines = append(draw.Fields(width, fields...), nil)
 	}
