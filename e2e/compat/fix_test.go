@@ -3,11 +3,11 @@
 package compat
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -66,11 +66,10 @@ func TestAReleasedDropInIsReadAndUndonePartByPart(t *testing.T) {
 			t.Fatalf("the release wrote nothing for %s", code)
 		}
 	}
-	// The release leaves -c out of the commands that it advises.
-	got := bytes.ReplaceAll(current.run(0, "config", "--json"), []byte(" -c "+dir+"`"), []byte("`"))
-	// It also tells root to use sudo.
-	plain := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("`sudo "), []byte("`")) }
-	wantAllOf(t, "the config", plain(released.run(0, "config", "--json")), plain(got))
+	// Sentences are for people, and may change.
+	sentences := regexp.MustCompile(`"(summary|remedy)": ".*"`)
+	config := func(text []byte) []byte { return sentences.ReplaceAll(text, []byte(`"$1": ""`)) }
+	wantAllOf(t, "the config", config(released.run(0, "config", "--json")), config(current.run(0, "config", "--json")))
 	for i := len(codes) - 1; i >= 0; i-- {
 		current.run(0, "fix", string(codes[i]), "--yes", "--undo")
 		wantTree(t, dir, before[i])

@@ -67,8 +67,8 @@ func TestTheWrongPortIsCured(t *testing.T) {
 func TestAFrozenMasterIsLeftOnOneKey(t *testing.T) {
 	t.Parallel()
 	term := openDemo(t, "frozen-master")
-	waitFor(term, m1+` +dead link +no .* up +up`)
-	term.Wait("x failover")
+	waitFor(term, m1+` +dead link +fails .* connected +not connected`)
+	term.Wait("x fix (failover)")
 	confirm(term, "x", "Fail over")
 	waitOn(term, m2)
 	term.Wait("WARNING")

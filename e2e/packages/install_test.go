@@ -96,7 +96,7 @@ func wantWorking(t *testing.T, l *lab.Lab, prefix string) {
 		return l.Finish(onMinion(t, l, prefix, "saltlink", "check", "--state-dir", l.Minion.StateDir)).Code == 0
 	})
 	want(t, output("saltlink", "check", "--state-dir", l.Minion.StateDir),
-		"SALTLINK OK - Attached to "+l.Masters[0].Name, l.Minion.ID, lab.Oldest)
+		"SALTLINK OK - Connected to "+l.Masters[0].Name, l.Minion.ID, lab.Oldest)
 	want(t, output("saltlink", "--version"), "1.2.3\n")
 	want(t, output("man", "--warnings", "-M", prefix+"/share/man", "saltlink"), "saltlink failover", "--to MASTER",
 		"via-other-masters")

@@ -122,7 +122,9 @@ func (r *resolver) link(in Installation) Link {
 		SourceAddress:   r.text("source_address"), User: r.text("user"), MineFunctions: r.truthy("mine_functions"),
 	}
 	l.SharedLog = r.sharesLog()
-	l.Ignore = strings.Fields(strings.ReplaceAll(strings.Join(r.values["saltlink_ignore"].texts(), " "), ",", " "))
+	for _, codes := range r.values["saltlink_ignore"].texts() {
+		l.Ignore = append(l.Ignore, strings.Fields(strings.ReplaceAll(codes, ",", " "))...)
+	}
 	if r.truthy("mine_enabled") {
 		l.MineInterval = 60 * r.seconds("mine_interval")
 	}
