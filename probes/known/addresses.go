@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
 const (
@@ -62,9 +63,10 @@ func readAddresses(path string, nested bool) (addresses []netip.Addr) {
 	if nested && !seek(d, "grains") {
 		return nil
 	}
-	for count, _ := d.DecodeMapLen(); count > 0; count-- {
-		if key := next[string](d); key == "ipv4" || key == "ipv6" {
-			addresses = append(addresses, addressList(next[[]string](d))...)
+	count, _ := d.DecodeMapLen()
+	for families := 2; count > 0 && families > 0; count-- {
+		if key := nextKey(d); key == "ipv4" || key == "ipv6" {
+			addresses, families = append(addresses, addressList(next[[]string](d))...), families-1
 		} else if d.Skip() != nil {
 			break
 		}
@@ -76,7 +78,7 @@ func readAddresses(path string, nested bool) (addresses []netip.Addr) {
 // seek goes to the value of a key in the next map.
 func seek(d *msgpack.Decoder, key string) bool {
 	for count, _ := d.DecodeMapLen(); count > 0; count-- {
-		if next[string](d) == key {
+		if nextKey(d) == key {
 			return true
 		}
 		if d.Skip() != nil {
@@ -84,6 +86,15 @@ func seek(d *msgpack.Decoder, key string) bool {
 		}
 	}
 	return false
+}
+
+// nextKey is next for the text that nearly every key is, at a fraction of its cost.
+func nextKey(d *msgpack.Decoder) string {
+	if code, _ := d.PeekCode(); !msgpcode.IsString(code) {
+		return next[string](d)
+	}
+	key, _ := d.DecodeString()
+	return key
 }
 
 // next consumes one value, and gives the zero value for one of another type.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"saltlink/backend/link"
-	"saltlink/themes"
 	"saltlink/tui/draw"
 )
 
@@ -15,17 +14,21 @@ const wideWindow, overviewWidth = 136, 84
 func (v *linkView) withDetails(s scene, area draw.Size) []draw.Line {
 	left := draw.Size{Width: max(overviewWidth, area.Width*11/20), Height: area.Height}
 	width := area.Width - left.Width - 3
-	page := v.page(s)
-	details := slices.Concat([]draw.Line{nil, heading(page.Title, nil, width)}, page.Body(width))
+	var details []draw.Line
+	// A verdict with no finding has only figures to add, which would have a slow terminal redraw every second.
+	if row := v.selected(s.Snapshot); row != (item{}) {
+		page := v.page(s)
+		details = slices.Concat([]draw.Line{nil, heading(page.Title, nil, width)}, page.Body(width))
+	}
 	if len(s.Snapshot.Path) > 0 {
 		details = slices.Concat(details, []draw.Line{nil, heading("Job path", s.staleness(), width)},
 			stepLines(worstSteps(s.Snapshot.Path), width))
 	}
-	details = draw.Fill(draw.Clip(details, area.Height), area.Height)
 	lines := draw.Fill(v.overview(s, left), area.Height)
-	for i := range lines {
-		lines[i] = draw.Join(lines[i].Fit(left.Width), draw.Text(themes.Border, themes.Vertical+" "),
-			details[i].Cut(width))
+	for i, line := range draw.Clip(details, area.Height) {
+		if line != nil {
+			lines[i] = draw.Join(lines[i].Fit(left.Width), draw.Space(2), line.Cut(width))
+		}
 	}
 	return lines
 }
