@@ -13,9 +13,11 @@ import (
 // ForSomeReleases gives the findings that a config has on some releases only, and names them.
 // It is for a config whose Salt is not at hand, and leaves out the codes that are already known.
 func ForSomeReleases(o link.Observation, known []link.Finding) (findings []link.Finding) {
-	if o.Salt.Version != "" || !newScene(o).usesMasters() {
+	s := newScene(o)
+	if o.Salt.Version != "" || !s.usesMasters() {
 		return nil
 	}
+	byRelease := map[string][]link.Finding{}
 	for _, code := range Codes() {
 		is := func(f link.Finding) bool { return f.Code == code }
 		if !ruleOf(code).config || slices.ContainsFunc(known, is) {
@@ -23,7 +25,10 @@ func ForSomeReleases(o link.Observation, known []link.Finding) (findings []link.
 		}
 		var example link.Finding
 		stretches := release.Where(func(version string) bool {
-			f, found := list.Find(Diagnose(asRelease(o, version)).Findings, is)
+			if _, done := byRelease[version]; !done {
+				byRelease[version] = Diagnose(asRelease(o, version)).Findings
+			}
+			f, found := list.Find(byRelease[version], is)
 			if found && example.Code == "" {
 				example = f
 			}
@@ -34,7 +39,7 @@ func ForSomeReleases(o link.Observation, known []link.Finding) (findings []link.
 			findings = append(findings, example)
 		}
 	}
-	return append(findings, mayHaveWrongEnd(newScene(o))...)
+	return append(findings, mayHaveWrongEnd(s)...)
 }
 
 func asRelease(o link.Observation, version string) link.Observation {

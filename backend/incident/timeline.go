@@ -21,6 +21,15 @@ type Source struct {
 	link.History
 }
 
+// In returns the source with a copy of its events in the zone.
+func (s Source) In(zone *time.Location) Source {
+	s.Events = slices.Clone(s.Events)
+	for i := range s.Events {
+		s.Events[i].At = s.Events[i].At.In(zone)
+	}
+	return s
+}
+
 // Line is one event, one flap, or the same thing on many minions.
 type Line struct {
 	// Run is that of the first minion, and Last when the last one followed.

@@ -100,7 +100,7 @@ func (s signs) fullCache() []link.Finding {
 		return nil
 	}
 	evidence := []string{fmt.Sprintf("Salt cannot write to %s: %s.", cache.Dir, cache.Fault)}
-	return found(link.Critical, "The master cannot write its cache, so it cannot publish jobs.",
+	return found(link.Critical, diagnose.MasterFault(link.CodeDiskFull),
 		"Free space for "+cache.Dir+", or let the master write there again.",
 		append(evidence, quoted(s.about(saltlog.JobNotStored))...)...)
 }
@@ -120,7 +120,7 @@ func (s signs) fewDescriptors() []link.Finding {
 	case held+spare >= limit:
 		return found(link.Critical, "The master is at its limit of open files.", remedy, evidence)
 	default:
-		return found(link.Warning, "The master may open too few files for its minions.", remedy, evidence)
+		return found(link.Warning, diagnose.MasterFault(link.CodeOutOfDescriptors), remedy, evidence)
 	}
 }
 

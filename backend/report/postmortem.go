@@ -15,11 +15,8 @@ import (
 // postmortem opens the summary of many minions. Its times are in the zone in which the report was made.
 func (p *page) postmortem(d document) {
 	sources := list.Map(d.Minions, func(e entry) incident.Source {
-		e.History.Events = list.Map(e.History.Events, func(event link.Event) link.Event {
-			event.At = event.At.In(d.Created.Location())
-			return event
-		})
-		return incident.Source{Name: fleet.Name(e.Snapshot.Host, e.Snapshot.ID), History: e.History}
+		source := incident.Source{Name: fleet.Name(e.Snapshot.Host, e.Snapshot.ID), History: e.History}
+		return source.In(d.Created.Location())
 	})
 	stamp := func(at time.Time) string { return stampOf(at.In(d.Created.Location())) }
 	p.line("\n## What happened")

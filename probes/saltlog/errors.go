@@ -32,9 +32,11 @@ func (s *scanner) scanErrors(text []byte, from, to int, emit func(Entry)) {
 	}
 }
 
-// scanReturns finds the one message that is too short to have an anchor.
+// gotReturn is the one message that is too short to have an anchor.
+var gotReturn = sync.OnceValue(func() pattern { return compile(Returned, "Got return from {} for job") })
+
 func (s *scanner) scanReturns(text []byte, from int, emit func(Entry)) {
-	_, p := compile(Returned, "Got return from {} for job")
+	p := gotReturn()
 	for {
 		found := bytes.Index(text[from:], p.parts[0])
 		if found < 0 {
@@ -82,9 +84,9 @@ func splitRecord(line []byte) (header, string) {
 }
 
 func (s *scanner) errorEntry(h header, r record, text []byte) Entry {
+	kind := r.kind()
 	entry := Entry{
-		Kind: r.kind(), At: s.clock.read(h.stamp), Stamp: h.stamp.text, PID: h.pid, Level: h.level,
-		Message: r.shape(),
+		Kind: kind, At: s.clock.read(h.stamp), Stamp: h.stamp.text, PID: h.pid, Level: h.level, Message: r.shape(kind),
 	}
 	if match := namedMaster().FindStringSubmatch(r.message); match != nil {
 		entry.Master = hostOf(match[1])

@@ -27,8 +27,8 @@ var systemError = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // withCause adds to a crashed job the error of the system that ended it. Any other is that one job's own affair.
-func withCause(crash Entry, after []byte) (Entry, bool) {
-	cause := systemError().FindString(readFrames(after).exception)
+func withCause(crash Entry, below frames) (Entry, bool) {
+	cause := systemError().FindString(below.exception)
 	crash.Message += ": " + cause
 	return crash, cause != ""
 }

@@ -139,9 +139,9 @@ func (s *scanner) readAt(text []byte, start, anchorEnd int, patterns []pattern) 
 	end := lineEnd(text, anchorEnd)
 	entry, ok := s.readLine(text[:end], start, anchorEnd, patterns)
 	if entry.Kind == JobCrashed {
-		entry, ok = withCause(entry, text[end:])
-		if ok {
-			return s.withSide(entry, text[start:end]), end + readFrames(text[end:]).length
+		below := readFrames(text[end:])
+		if entry, ok = withCause(entry, below); ok {
+			return s.withSide(entry, text[start:end]), end + below.length
 		}
 	}
 	if !ok {

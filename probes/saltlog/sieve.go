@@ -3,7 +3,6 @@ package saltlog
 import (
 	"bytes"
 	"encoding/binary"
-	"strings"
 	"sync"
 
 	"saltlink/internal/list"
@@ -36,8 +35,10 @@ var theSieve = sync.OnceValue(func() *sieve {
 	for saved, table := range map[bool]map[Kind][]string{false: messages, true: savedMessages} {
 		for kind, templates := range table {
 			for _, template := range templates {
-				anchor, p := compile(kind, template)
+				p := compile(kind, template)
 				p.saved = saved
+				fixed, _ := list.Find(p.parts, func(part []byte) bool { return len(part) >= anchorLength })
+				anchor := string(fixed[:anchorLength])
 				anchors[anchor] = append(anchors[anchor], p)
 			}
 		}
@@ -53,10 +54,8 @@ var theSieve = sync.OnceValue(func() *sieve {
 	return s
 })
 
-func compile(kind Kind, template string) (anchor string, p pattern) {
-	fixed, _ := list.Find(strings.Split(template, "{}"), func(part string) bool { return len(part) >= anchorLength })
-	return fixed[:min(len(fixed), anchorLength)], pattern{kind: kind, parts: bytes.Split([]byte(template),
-		[]byte("{}"))}
+func compile(kind Kind, template string) pattern {
+	return pattern{kind: kind, parts: bytes.Split([]byte(template), []byte("{}"))}
 }
 
 func slot(gram uint64) uint64 { return gram * 0x9E3779B97F4A7C15 >> (64 - tableBits) }

@@ -106,7 +106,7 @@ func isSign(word string) bool {
 }
 
 // shape gives the fixed words of the error.
-func (r record) shape() string {
+func (r record) shape(kind Kind) string {
 	const longest = 200
 	mask := func(text string, clauses int) string {
 		parts := strings.SplitAfterN(text, ": ", clauses+1)
@@ -123,7 +123,7 @@ func (r record) shape() string {
 	if r.exception != "" {
 		return mask(r.exception, 2)
 	}
-	if r.kind() == OtherError {
+	if kind == OtherError {
 		return mask(r.message, 1)
 	}
 	return mask(r.message, 3)

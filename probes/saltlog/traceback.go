@@ -68,14 +68,14 @@ func (s *scanner) readTraceback(text []byte, start int) (Entry, int) {
 	if !s.pasted {
 		return Entry{}, start
 	}
-	first := start
-	if readHeader(text[start:lineEnd(text, start)]).levels == 0 {
+	first, own := start, readHeader(text[start:lineEnd(text, start)])
+	if own.levels == 0 {
 		first, _ = lineBefore(text, start)
 	}
 	line := text[first:lineEnd(text, first)]
 	h, message := splitRecord(line)
 	if h.levels == 0 || first < start && !startsTraceback(text, lineEnd(text, first)) && !h.isVerbose() {
-		line, message, h = nil, "", readHeader(text[start:lineEnd(text, start)])
+		line, message, h = nil, "", own
 	}
 	f := readFrames(text[start:])
 	switch {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"saltlink/backend/incident"
 	"saltlink/backend/link"
 	"saltlink/internal/list"
@@ -19,23 +17,17 @@ const (
 	timelineLines = 500
 )
 
-// timelineDialog shows the histories of many minions as one list, newest first.
-type timelineDialog struct {
-	widget.Page
-	task *widget.Task[merged]
-}
-
 type merged struct {
 	lines  []incident.Line
 	unread []string
 }
 
+// openTimeline shows the histories of many minions as one list.
 func openTimeline(ctx context.Context, entries []*feed.Entry) widget.Effect {
-	task, cmd := widget.Start(ctx, func(ctx context.Context) merged { return readTimeline(ctx, entries) })
-	dialog := &timelineDialog{task: task}
-	dialog.Title = "History of " + link.Count(len(entries), "minion", "minions") + ", newest first"
-	dialog.Body = func(width int) []draw.Line { return task.Lines("Reading the history of each minion.", width) }
-	return widget.Effect{Open: dialog, Cmd: cmd}
+	title := "History of " + link.Count(len(entries), "minion", "minions") + ", newest first"
+	return widget.Await(ctx, title, "Reading the history of each minion.",
+		func(ctx context.Context) merged { return readTimeline(ctx, entries) },
+		func(page *widget.Page, read merged) { page.Body = read.view })
 }
 
 func readTimeline(ctx context.Context, entries []*feed.Entry) (m merged) {
@@ -47,11 +39,7 @@ func readTimeline(ctx context.Context, entries []*feed.Entry) (m merged) {
 		if err != nil {
 			return nil
 		}
-		history.Events = list.Map(history.Events, func(e link.Event) link.Event {
-			e.At = e.At.Local()
-			return e
-		})
-		return &incident.Source{Name: entry.Name(), History: history}
+		return new(incident.Source{Name: entry.Name(), History: history}.In(time.Local))
 	})
 	var read []incident.Source
 	for i, source := range sources {
@@ -79,16 +67,4 @@ func (m merged) view(width int) (lines []draw.Line) {
 			Before(width, first.Format(time.TimeOnly)+line.Text()+" ["+line.Source()+"]")...)
 	}
 	return lines
-}
-
-func (d *timelineDialog) Update(msg tea.Msg) widget.Effect {
-	read, tick := d.task.Update(msg)
-	if read != nil {
-		d.Body = read.view
-	}
-	effect := d.Page.Update(msg)
-	if effect.Cmd = tea.Batch(effect.Cmd, tick); effect.Close {
-		d.task.Cancel()
-	}
-	return effect
 }

@@ -6,6 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 	"saltlink/themes"
@@ -150,7 +151,7 @@ func (s *Screen) Hints() []widget.Hint {
 	}
 	blocked, failover := s.entry.Snapshot.Blocked, keys.Failover
 	if to := s.aimed(link.Request{Action: link.Failover}).To; to != "" {
-		name := draw.Plain(draw.Shorten(masterNames(s.entry.Snapshot)).Of(to)).CutMiddle(16)
+		name := draw.Plain(draw.Shorten(fleet.MasterNames(&s.entry.Snapshot)).Of(to)).CutMiddle(16)
 		failover = failover.As("failover to " + name.String())
 	}
 	if cure := s.cure(); cure != nil {

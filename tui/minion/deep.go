@@ -5,8 +5,7 @@ import (
 	"context"
 	"slices"
 
-	tea "github.com/charmbracelet/bubbletea"
-
+	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 	"saltlink/themes"
@@ -20,41 +19,21 @@ var deepColumns = []draw.Column{
 	{Title: "PING"}, {Title: "MINION'S KEY"}, {Title: "MASTER'S KEY"},
 }
 
-// deepDialog runs a deep check, and keeps its result in sight while the screen behind goes on.
-type deepDialog struct {
-	widget.Page
-	task *widget.Task[link.Snapshot]
-	plan func(link.Request) widget.Effect
-}
-
+// deepCheck runs one, and keeps its result in sight while the screen behind goes on.
 func deepCheck(ctx context.Context, entry *feed.Entry, plan func(link.Request) widget.Effect) widget.Effect {
-	task, cmd := widget.Start(ctx, func(ctx context.Context) link.Snapshot {
-		return entry.Minion.Check(ctx, link.Deep)
-	})
-	dialog := &deepDialog{task: task, plan: plan}
-	dialog.Title = "Deep check of " + entry.Name()
-	dialog.Body = func(width int) []draw.Line { return task.Lines("Testing authentication with each master.", width) }
-	return widget.Effect{Open: dialog, Cmd: cmd}
-}
-
-func (d *deepDialog) Update(msg tea.Msg) widget.Effect {
-	snapshot, tick := d.task.Update(msg)
-	if snapshot != nil {
-		d.Body = func(width int) []draw.Line { return deepLines(*snapshot, width) }
-		if finding := items(*snapshot)[0].finding; finding != nil && finding.Cure != nil {
-			d.Key = cureHint(finding.Cure, nil)
-			d.Act = func() widget.Effect { return d.plan(*finding.Cure) }
-		}
-	}
-	effect := d.Page.Update(msg)
-	if effect.Cmd = tea.Batch(effect.Cmd, tick); effect.Close {
-		d.task.Cancel()
-	}
-	return effect
+	return widget.Await(ctx, "Deep check of "+entry.Name(), "Testing authentication with each master.",
+		func(ctx context.Context) link.Snapshot { return entry.Minion.Check(ctx, link.Deep) },
+		func(page *widget.Page, snapshot link.Snapshot) {
+			page.Body = func(width int) []draw.Line { return deepLines(snapshot, width) }
+			if finding := items(snapshot)[0].finding; finding != nil && finding.Cure != nil {
+				page.Key = cureHint(finding.Cure, nil)
+				page.Act = func() widget.Effect { return plan(*finding.Cure) }
+			}
+		})
 }
 
 func deepLines(snapshot link.Snapshot, width int) []draw.Line {
-	table, names := draw.Table{Columns: deepColumns}, draw.Shorten(masterNames(snapshot))
+	table, names := draw.Table{Columns: deepColumns}, draw.Shorten(fleet.MasterNames(&snapshot))
 	for _, master := range snapshot.Masters {
 		key := link.Unsure
 		if master.Key != "" {

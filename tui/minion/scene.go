@@ -5,9 +5,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"saltlink/backend/link"
+	"saltlink/backend/fleet"
 	"saltlink/backend/words"
-	"saltlink/internal/list"
 	"saltlink/themes"
 	"saltlink/tui/draw"
 	"saltlink/tui/feed"
@@ -34,13 +33,9 @@ type scene struct {
 
 type fields [][2]string
 
-func masterNames(snapshot link.Snapshot) []string {
-	return list.Map(snapshot.Masters, func(master link.Master) string { return master.Name })
-}
-
 func (s scene) chart(zoom int) timeline.Chart {
 	return timeline.Chart{
-		Timeline: s.timeline, Masters: masterNames(s.Snapshot), Names: s.names,
+		Timeline: s.timeline, Masters: fleet.MasterNames(&s.Snapshot), Names: s.names,
 		Now: s.Snapshot.At, Through: s.Through, Span: timeline.Spans[zoom],
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"saltlink/backend/fleet"
 	"saltlink/backend/link"
 	"saltlink/backend/words"
 	"saltlink/internal/list"
@@ -54,7 +55,8 @@ func New(ctx context.Context, entry *feed.Entry, options Options) *Screen {
 func (s *Screen) view() view { return []view{&s.link, &s.sockets, &s.history, &s.config}[s.tab] }
 
 func (s *Screen) scene(now time.Time) scene {
-	return scene{Entry: s.entry, past: s.loader.past, names: draw.Shorten(masterNames(s.entry.Snapshot)), now: now}
+	return scene{Entry: s.entry, past: s.loader.past, names: draw.Shorten(fleet.MasterNames(&s.entry.Snapshot)),
+		now: now}
 }
 
 // Update follows a key or news of the minion, and keeps the history up to date.

@@ -30,15 +30,15 @@ func (l *Log) readMaster(code link.Code, e saltlog.Entry) {
 	case code != "":
 		l.note(code, e)
 	case e.Kind == saltlog.Returned:
-		about(link.CodeClockSkew).cure(e)
+		about(link.CodeClockSkew).cure(e.At)
 	case e.Kind == saltlog.Authenticated:
 		for _, code := range []link.Code{link.CodeKeyPending, link.CodeKeyRejected, link.CodeVersionMismatch} {
-			about(code).cure(e)
+			about(code).cure(e.At)
 		}
 		l.add(link.EventAuthenticated, e)
 	case e.Kind == saltlog.MasterStarted:
-		l.latest[subject{code: link.CodeMasterDown}].cure(e)
-		l.latest[subject{code: link.CodeConfigInvalid}].cure(e)
+		l.latest[subject{code: link.CodeMasterDown}].cure(e.At)
+		l.latest[subject{code: link.CodeConfigInvalid}].cure(e.At)
 		l.add(link.EventStarted, e)
 	case e.Kind == saltlog.MasterStopped:
 		l.add(link.EventStopped, e)

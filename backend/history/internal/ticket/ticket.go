@@ -106,7 +106,7 @@ func (l *Log) Read(e saltlog.Entry) {
 	case e.Kind == saltlog.Ready || e.Kind == saltlog.Reestablished || e.Kind == saltlog.JobReceived:
 		for _, f := range l.latest {
 			if !f.ofJobs() || e.Kind == saltlog.Ready || e.At.Sub(f.Latest.At) > jobTime {
-				f.cure(e)
+				f.cure(e.At)
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func (l *Log) Read(e saltlog.Entry) {
 func (l *Log) Connected(at time.Time) {
 	for _, f := range l.latest {
 		if f.Latest.At.Before(at) {
-			f.cure(saltlog.Entry{At: at})
+			f.cure(at)
 		}
 	}
 }
@@ -128,9 +128,9 @@ func (f *Fault) ofJobs() bool {
 	}, f.Code)
 }
 
-func (f *Fault) cure(e saltlog.Entry) {
+func (f *Fault) cure(at time.Time) {
 	if f != nil && !f.Over {
-		f.Over, f.Cured = true, e.At
+		f.Over, f.Cured = true, at
 	}
 }
 
