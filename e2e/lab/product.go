@@ -9,14 +9,20 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
 // Build builds saltlink, once a process, and returns its path. SALTLINK_BINARY names one to test instead.
 var Build = sync.OnceValues(func() (string, error) {
+	// Under nohup, saltlink would inherit an ignored SIGHUP, and no test could send it one. A handler is not inherited.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	if path := os.Getenv("SALTLINK_BINARY"); path != "" {
 		return filepath.Abs(path)
 	}
