@@ -30,14 +30,17 @@ func (s site) dropOldAddress(t *testing.T, master *lab.Master, roaming, stopped 
 		seen = decode[view](t, s.Finish(s.command(master, "master", "--json", "--for", "0s")))
 		return len(seen.Dead) > 0
 	})
-	if len(seen.Dead) != 1 || !strings.HasPrefix(seen.Dead[0].Remote, old+":") {
-		t.Errorf("%+v", seen)
+	// A 3008 master sends heartbeats, so the request socket may be dead already too.
+	for _, dead := range seen.Dead {
+		if !strings.HasPrefix(dead.Remote, old+":") {
+			t.Errorf("%s is not dead", dead.Remote)
+		}
 	}
 	drop := []string{"master", "drop", "--silence", "3s", "--yes"}
 	s.run(t, master, 1, append(drop, "--read-only"), "read-only")
 	if lab.Matrix() {
 		t.Log(s.run(t, master, 0, []string{"master", "--ping", "--for", "3s"}, "it answered a job",
-			"1 dead socket").Stdout)
+			"dead socket", "publish socket to "+old).Stdout)
 		t.Log(s.run(t, master, 0, append(drop, "--dry-run"), "Drop the publish socket to "+old).Stdout)
 	}
 	if s.sockets(master, "dst "+old) == "" {
