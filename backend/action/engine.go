@@ -14,6 +14,7 @@ import (
 
 	"saltlink/backend/history"
 	"saltlink/backend/link"
+	"saltlink/probes/resources"
 )
 
 // Daemon is the minion as an action meets it.
@@ -38,8 +39,9 @@ type Engine struct {
 	// StateDir keeps a hold. Empty means the platform's.
 	StateDir string
 
-	// listJobs, where set, replaces readJobs.
+	// listJobs and jobFiles, where set, replace readJobs and watchJobs.
 	listJobs func() []job
+	jobFiles func() []resources.JobFile
 
 	mu sync.Mutex
 	// rehearsed is the deep look behind the latest plan.

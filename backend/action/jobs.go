@@ -94,6 +94,13 @@ func (e *Engine) readJobs(ctx context.Context, seen link.Observation) ([]job, er
 	return jobs, err
 }
 
+func (e *Engine) watchJobs(ctx context.Context, seen link.Observation) (stop func() []resources.JobFile) {
+	if e.jobFiles != nil {
+		return e.jobFiles
+	}
+	return resources.WatchJobFiles(ctx, seen.PID(), seen.Config.Link.CacheDir)
+}
+
 // jobs lists them, each with what an earlier look knew of it: a job removes its file before it returns.
 func (j *journey) jobs(ctx context.Context) []job {
 	jobs, _ := j.engine.readJobs(ctx, j.Observation) // The plan has told of an error.
@@ -171,17 +178,26 @@ func (j *journey) awaitJobs(ctx context.Context, say func(string)) {
 
 // noteLosses lists the jobs whose return a switch may have cost. It began at since, and had a new link by linked.
 // The daemon drops a return that is meant for another master than now, and any while it has no link.
-func (j *journey) noteLosses(ctx context.Context, left bool, now string, since, linked time.Time) {
-	var jobs []job
-	ctx, cancel := context.WithTimeout(ctx, shortJob)
+// A job that begins while there is no link never hands its return over, and only its file tells of it.
+func (j *journey) noteLosses(
+	ctx context.Context, files func() []resources.JobFile, left bool, now string, since, linked time.Time,
+) {
+	exposed := func(b job) bool { return b.started.Before(linked) && (left || b.started.After(since)) }
+	patient, cancel := context.WithTimeout(ctx, shortJob)
 	defer cancel()
 	// A job that came just before the event has yet to write its file, or to return.
-	poll(ctx, func() bool {
-		jobs = list.Where(j.jobs(ctx), func(b job) bool { return b.started.Before(linked) && left })
-		return !slices.ContainsFunc(jobs, func(b job) bool { return b.ID == "" && b.short() })
+	poll(patient, func() bool {
+		return !slices.ContainsFunc(j.jobs(patient), func(b job) bool { return exposed(b) && b.ID == "" && b.short() })
 	})
-	lost := runningOf(list.Where(jobs, job.published))
-	for _, r := range j.returns(since) {
+	begun, jobs, returns := files(), j.jobs(ctx), j.returns(since)
+	lost := runningOf(list.Where(jobs, func(b job) bool { return exposed(b) && b.published() }))
+	for _, file := range begun {
+		if file.Schedule == "" && !slices.ContainsFunc(jobs, func(b job) bool { return b.ID == file.ID }) &&
+			!slices.ContainsFunc(returns, func(r bus.Return) bool { return r.ID == file.ID }) {
+			lost = append(lost, link.RunningJob{ID: file.ID, Function: file.Function})
+		}
+	}
+	for _, r := range returns {
 		if r.At.Before(linked.Add(returnTime)) || r.Master != "" && r.Master != now && j.Mode() == link.ModeFailover {
 			lost = append(lost, link.RunningJob{ID: r.ID, Function: r.Function})
 		}

@@ -75,6 +75,38 @@ func TestAMoveWaitsForJobsAndNamesThoseItLeaves(t *testing.T) {
 	}
 }
 
+func TestAJobThatBeginsWithNoLinkIsNamed(t *testing.T) {
+	for name, c := range map[string]struct {
+		request link.Request
+		file    resources.JobFile
+		// begins is the time from the event to the start of a job that still runs.
+		begins time.Duration
+		atRisk bool
+	}{
+		"it ends at once":                {request: failover, file: resources.JobFile{ID: highstate.ID}, atRisk: true},
+		"it is scheduled":                {request: failover, file: resources.JobFile{ID: "1", Schedule: "nightly"}},
+		"the new master sent it":         {request: failover, file: highstate, begins: time.Second},
+		"the master is the same as then": {request: reconnect, file: highstate, begins: -time.Millisecond, atRisk: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := simulate(linktest.Failover)
+			s.sending = func() error {
+				if s.begun = append(s.begun, c.file); c.begins != 0 {
+					running := []job{{JobFile: c.file, started: time.Now().Add(c.begins)}}
+					s.running = func() []job { return running }
+				}
+				s.Attach(map[link.Request]int{failover: 2, reconnect: 1}[c.request])
+				return nil
+			}
+			engine := s.engine(t.TempDir())
+			result := engine.Apply(t.Context(), engine.Plan(t.Context(), c.request), confirmed, nil)
+			if result.Outcome != link.Succeeded || (len(result.AtRisk) == 1) != c.atRisk {
+				t.Errorf("%s: %+v", name, result)
+			}
+		})
+	}
+}
+
 func TestWhatHappensDuringTheWaitCounts(t *testing.T) {
 	for want, meanwhile := range map[string]func(*simulation, context.CancelFunc){
 		"Cancelled": func(_ *simulation, cancel context.CancelFunc) { cancel() },

@@ -13,6 +13,7 @@ import (
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
 	"saltlink/probes/master"
+	"saltlink/probes/resources"
 )
 
 // simulation is a failover minion that picks its masters as Salt does.
@@ -27,6 +28,8 @@ type simulation struct {
 	// sending, where set, replaces its answer to an event.
 	sending func() error
 	running func() []job
+	// begun are the files that jobs write during a move.
+	begun []resources.JobFile
 }
 
 func simulate(config string) *simulation {
@@ -42,7 +45,7 @@ func (s *simulation) engine(dir string) *Engine {
 	_ = os.WriteFile(file, nil, 0o600)
 	return &Engine{
 		Daemon: s, Timeline: history.Open(history.Options{StateDir: file}), StateDir: filepath.Join(dir, "state"),
-		listJobs: func() []job { return s.running() },
+		listJobs: func() []job { return s.running() }, jobFiles: func() []resources.JobFile { return s.begun },
 	}
 }
 
@@ -80,6 +83,9 @@ func (s *simulation) Disconnect(_ context.Context, name string) error {
 }
 
 func (s *simulation) Failback(_ context.Context, name string) error {
+	if s.sending != nil {
+		return s.sending()
+	}
 	if s.on != 0 && name == s.Master(1).Entry {
 		s.try(s.configured())
 	}

@@ -35,6 +35,8 @@ func (j *journey) step(
 	if why := j.reasonToStay(ctx, before, moment); why != "" {
 		return attach.Link{}, &ending{link.Refused, namesOf(before), why}
 	}
+	files := j.engine.watchJobs(ctx, j.Observation)
+	defer files()
 	sending, cancel := context.WithTimeout(ctx, sendTimeout)
 	err := send(sending)
 	cancel()
@@ -50,12 +52,12 @@ func (j *journey) step(
 	defer cancel()
 	landed, linked, seen, arrived := j.await(patient, before, name)
 	if !arrived {
-		j.noteLosses(ctx, true, "", moment.since, time.Now())
+		j.noteLosses(ctx, files, true, "", moment.since, time.Now())
 		return attach.Link{}, j.explain(seen, before, err)
 	}
 	j.landed = &landed
 	_, same := before.To(landed.Name)
-	j.noteLosses(ctx, !same && j.Mode() == link.ModeFailover, j.saltName(landed), moment.since, linked)
+	j.noteLosses(ctx, files, !same && j.Mode() == link.ModeFailover, j.saltName(landed), moment.since, linked)
 	return landed, nil
 }
 

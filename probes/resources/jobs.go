@@ -2,13 +2,19 @@ package resources
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"syscall"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
 
 	"saltlink/probes/internal/wire"
 )
@@ -30,7 +36,7 @@ type JobFile struct {
 
 // JobFiles reads the files in the daemon's cache, oldest id first. It also tells when one last came or went.
 func JobFiles(ctx context.Context, pid int, cacheDir string) (jobs []JobFile, changed time.Time, err error) {
-	dir := daemonOf(ctx, pid).path(filepath.Join(cacheDir, "proc"))
+	dir := jobDir(ctx, pid, cacheDir)
 	if info, err := os.Stat(dir); err == nil {
 		changed = info.ModTime()
 	}
@@ -44,6 +50,38 @@ func JobFiles(ctx context.Context, pid int, cacheDir string) (jobs []JobFile, ch
 		}
 	}
 	return jobs, changed, err
+}
+
+// WatchJobFiles notes the files that jobs write from now on, however soon they remove them, until stop lists them.
+// Of one that went before it was read, only the id is known. A cache that cannot be watched gives none.
+func WatchJobFiles(ctx context.Context, pid int, cacheDir string) (stop func() []JobFile) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return func() []JobFile { return nil }
+	}
+	_ = watcher.Add(jobDir(ctx, pid, cacheDir))
+	seen := make(chan []JobFile)
+	go func() {
+		for range watcher.Errors { //nolint:revive // Events stop coming while an error waits here.
+		}
+	}()
+	go func() {
+		jobs := map[string]JobFile{}
+		for event := range watcher.Events {
+			if id := filepath.Base(event.Name); event.Has(fsnotify.Create|fsnotify.Write) && jobs[id].PID == 0 {
+				jobs[id] = cmp.Or(readJobFile(event.Name), JobFile{ID: id})
+			}
+		}
+		seen <- slices.SortedFunc(maps.Values(jobs), func(a, b JobFile) int { return cmp.Compare(a.ID, b.ID) })
+	}()
+	return sync.OnceValue(func() []JobFile {
+		_ = watcher.Close()
+		return <-seen
+	})
+}
+
+func jobDir(ctx context.Context, pid int, cacheDir string) string {
+	return daemonOf(ctx, pid).path(filepath.Join(cacheDir, "proc"))
 }
 
 // readJobFile gives no pid for a file that has just gone, or is not yet written.
