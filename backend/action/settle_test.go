@@ -13,6 +13,32 @@ import (
 	"saltlink/probes/sockets"
 )
 
+func TestAMoveThatCanStrandTheMinionFindsAGapBetweenJobs(t *testing.T) {
+	const every, lasts = 300 * time.Millisecond, 250 * time.Millisecond
+	synctest.Test(t, func(t *testing.T) {
+		s, start := simulate(linktest.Failover), time.Now()
+		s.Salt = install.Salt{Version: "3006.9", SignInRace: true}
+		s.running = func() []job {
+			if age := time.Since(start) % every; age < lasts || time.Since(start) < 2*gapTime {
+				return []job{{started: time.Now().Add(-age)}}
+			}
+			return nil
+		}
+		s.sending = func() error {
+			if len(s.running()) > 0 {
+				t.Errorf("the event came during a job, after %v", time.Since(start))
+			}
+			s.Attach(2)
+			return nil
+		}
+		engine := s.engine(t.TempDir())
+		plan := engine.Plan(t.Context(), link.Request{Action: link.Failover, Wait: link.Millis(time.Millisecond)})
+		if result := engine.Apply(t.Context(), plan, confirmed, nil); result.Outcome != link.Succeeded {
+			t.Errorf("%+v", result)
+		}
+	})
+}
+
 func TestAMoveWaitsForALullOnlyWhereItMust(t *testing.T) {
 	racing, sound := install.Salt{Version: "3007.16", SignInRace: true}, install.Salt{Version: "3006.29"}
 	unanswered := sockets.Health{LastSent: time.Millisecond, LastData: time.Minute}

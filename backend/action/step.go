@@ -31,7 +31,6 @@ func (j *journey) step(
 ) (attach.Link, *ending) {
 	j.blockFailback(ctx)
 	moment := j.settle(ctx, before.Links, say)
-	j.copySchedule(ctx)
 	if why := j.reasonToStay(ctx, before, moment); why != "" {
 		return attach.Link{}, &ending{link.Refused, namesOf(before), why}
 	}
@@ -68,13 +67,13 @@ func (s situation) saltName(l attach.Link) string {
 	return s.Masters[l.Master].SaltName()
 }
 
-// reasonToStay is the last look before the first event. The guard gives up no link that works for less than a
+// reasonToStay judges the last look before the first event. The guard gives up no link that works for less than a
 // calm moment, and tests a dead master once more.
 func (j *journey) reasonToStay(ctx context.Context, before attach.Attachment, moment lull) string {
 	switch {
 	case j.moved:
 		return ""
-	case !attach.Of(j.daemon.Look(ctx, link.Links)).Same(before):
+	case !moment.attachment.Same(before):
 		return "The minion's connection has changed while the move waited. Run the command again."
 	case !j.consent.Guard:
 		return ""
