@@ -17,9 +17,10 @@ import (
 // Drained is where a drain has sent a minion.
 type Drained struct {
 	// From and To are entries of the minion's own list.
-	From string    `json:"from"`
-	To   string    `json:"to"`
-	At   time.Time `json:"at"`
+	From string `json:"from"`
+	To   string `json:"to"`
+	// At is when the drain began.
+	At time.Time `json:"at"`
 }
 
 const (
@@ -46,9 +47,9 @@ func (m *Master) Drained() map[string]Drained {
 }
 
 // NoteDrain keeps where the minions went that a drain has moved.
-func (m *Master) NoteDrain(results []link.Result) error {
+func (m *Master) NoteDrain(results []link.Result, began time.Time) error {
 	return m.changeDrained(results, func(all map[string]Drained, r link.Result) {
-		all[r.ID] = Drained{From: r.From, To: r.To, At: time.Now()}
+		all[r.ID] = Drained{From: r.From, To: r.To, At: began}
 	})
 }
 

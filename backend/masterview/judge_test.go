@@ -64,6 +64,8 @@ func (f facts) pingedWith(ids ...string) facts {
 
 func TestWhoIsConnected(t *testing.T) {
 	loopback := func(s *sockets.Served) { s.Remote = netip.MustParseAddrPort("127.0.0.1:1") }
+	drained := func(f *facts) { f.drained = map[string]Drained{"a": {To: "m2", At: f.at.Add(-time.Minute)}} }
+	old := func(s *sockets.Served) { s.Health.LastData = time.Hour }
 	for name, c := range map[string]struct {
 		facts facts
 		// want has a sign for each minion: + connected, - not, ? unknown.
@@ -87,7 +89,10 @@ func TestWhoIsConnected(t *testing.T) {
 		"silent for longer than keepalive": {
 			scene([]int{1}, socket(1, 1, func(s *sockets.Served) { s.Heard = time.Hour })), "?",
 		},
-		"a stopped minion": {scene([]int{1}, socket(1, 1, unread)).pingedWith(), "?"},
+		"a stopped minion":                  {scene([]int{1}, socket(1, 1, unread)).pingedWith(), "?"},
+		"a socket that a drain left behind": {scene([]int{1}, socket(1, 1, old)).with(drained), "-"},
+		"back since the drain":              {scene([]int{1}, socket(1, 1, old), socket(1, 2)).with(drained), "+"},
+		"drained, and it answers":           {scene([]int{1}, socket(1, 1, old)).with(drained).pingedWith("a"), "+"},
 		"sockets cannot be read": {
 			scene([]int{1}).with(func(f *facts) { f.serviceErr = errors.New("no") }), "?",
 		},

@@ -81,6 +81,9 @@ func (p placing) matchOthers(address netip.Addr) int {
 		return 0
 	}
 	spare := max(0, len(free)-len(wanting))
+	if len(wanting) == 1 && p.leftBehind(wanting[0], free) {
+		return spare
+	}
 	for _, id := range wanting {
 		m := p.minions[id]
 		// Which socket is whose is not known, so each gets the worst of those that they need.
@@ -99,6 +102,15 @@ func (p placing) matchOthers(address netip.Addr) int {
 		}
 	}
 	return spare
+}
+
+// leftBehind tells that the sockets are older than a drain of the minion. A job that still runs there keeps the old
+// one open, and so does 3006.9 over tcp. A minion sends data when it subscribes.
+func (p placing) leftBehind(id string, all []sockets.Served) bool {
+	drained, was := p.drained[id]
+	return was && !slices.ContainsFunc(all, func(s sockets.Served) bool {
+		return s.Health == nil || s.Health.LastData < p.at.Sub(drained.At)
+	})
 }
 
 // conclude judges the minions that answered, and those with no socket at their own addresses.

@@ -80,7 +80,8 @@ func (a *app) drain(ctx context.Context, master *masterview.Master, minions []*v
 			"master_failback will bring %s back for as long as this master answers: "+
 				"add --hold, or stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
 	}
-	return a.moveAll(ctx, plan.Plan, master.NoteDrain)
+	began := time.Now()
+	return a.moveAll(ctx, plan.Plan, func(results []link.Result) error { return master.NoteDrain(results, began) })
 }
 
 func (a *app) undrain(ctx context.Context, master *masterview.Master, minions []*viasalt.Minion, target string) error {
