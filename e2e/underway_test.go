@@ -126,6 +126,29 @@ func TestAMoveWaitsForARequestUnderWay(t *testing.T) {
 	})
 }
 
+func TestARequestOverTheOldLinkIsNoFaultOfTheNewOne(t *testing.T) {
+	lab.OnSetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
+		minion, m1 := l.Minion, l.Masters[0]
+		for _, mode := range []lab.Mode{lab.Single, lab.ActiveActive} {
+			l.Step(t, string(mode), func(t *testing.T) {
+				minion.Reset(lab.MinionSpec{Mode: mode})
+				m1.AwaitLull()
+				release := holdAnswers(minion, requestPorts(minion, m1)...)
+				m1.WaitPing(minion)
+				minion.Host.ChangeAddress()
+				release()
+				lab.Eventually(t, "the return fails", func() bool {
+					return strings.Contains(minion.Log(), "Request timed out")
+				})
+				act(t, minion, "reconnect", "--yes").want(t, "succeeded")
+				check(t, minion).wantNo(t, "requests-failing")
+				m1.WaitPing(minion)
+			})
+		}
+	})
+}
+
 func TestTheAliveCheckGoesOnAfterAKilledMove(t *testing.T) {
 	// Later releases send the request again on a new socket, so the move would not wait long enough to be killed.
 	lab.OnSetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {

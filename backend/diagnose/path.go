@@ -105,11 +105,19 @@ func (s *scene) authentication(m masterScene) proof {
 		"The daemon was authenticated when it made this connection. A deep check tests that again")
 }
 
-// linkAge is how long ago the latest link was made, at most.
+// linkAge is how long ago each link was made, at most.
 func (s *scene) linkAge() time.Duration {
+	if s.mode == link.ModeActiveActive {
+		return s.since(s.Process.Daemon.Started)
+	}
+	return s.latestLinkAge()
+}
+
+// latestLinkAge is how long ago the latest link to any master was made, at most.
+func (s *scene) latestLinkAge() time.Duration {
 	for _, event := range slices.Backward(s.Recent.Events) {
 		made := event.Kind.IsSwitch() || event.Kind == link.EventConnected
-		if made && s.mode != link.ModeActiveActive && s.past(event.At).After(s.Process.Daemon.Started) {
+		if made && s.past(event.At).After(s.Process.Daemon.Started) {
 			return s.since(event.At)
 		}
 	}

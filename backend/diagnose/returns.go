@@ -93,10 +93,14 @@ func (s *scene) failedRequest(m masterScene) (link.Complaint, bool) {
 	if trip := answerOf(s.RoundTrip); trip == link.No || trip == link.Yes && s.RoundTripAt.After(after) {
 		return failure, trip == link.No
 	}
+	// The line names no master, so it may be of the link that has been replaced since.
+	if s.latestLinkAge() <= s.since(after) {
+		return failure, false
+	}
 	jobRan := s.Resources.Cache.Changed.After(after)
 	socket, held := s.requestSocket(m)
 	if !held || socket.Health == nil {
-		return failure, !jobRan && (m.link != nil || s.adrift()) && s.linkAge() > s.since(after)
+		return failure, !jobRan && (m.link != nil || s.adrift())
 	}
 	asked, answered := s.At.Add(-socket.Health.LastSent), s.At.Add(-socket.Health.LastData).After(after)
 	// These releases send heartbeats, which are data too.
