@@ -83,10 +83,10 @@ func TestAJobThatBeginsWithNoLinkIsNamed(t *testing.T) {
 		begins time.Duration
 		atRisk bool
 	}{
-		"it ends at once":                {request: failover, file: resources.JobFile{ID: highstate.ID}, atRisk: true},
-		"it is scheduled":                {request: failover, file: resources.JobFile{ID: "1", Schedule: "nightly"}},
-		"the new master sent it":         {request: failover, file: highstate, begins: time.Second},
-		"the master is the same as then": {request: reconnect, file: highstate, begins: -time.Millisecond, atRisk: true},
+		"it ends at once":        {request: failover, file: resources.JobFile{ID: highstate.ID}, atRisk: true},
+		"it is scheduled":        {request: failover, file: resources.JobFile{ID: "1", Schedule: "nightly"}},
+		"the new master sent it": {request: failover, file: highstate, begins: time.Second},
+		"the master stays":       {request: reconnect, file: highstate, begins: -time.Millisecond, atRisk: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := simulate(linktest.Failover)

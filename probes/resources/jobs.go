@@ -62,7 +62,7 @@ func WatchJobFiles(ctx context.Context, pid int, cacheDir string) (stop func() [
 	_ = watcher.Add(jobDir(ctx, pid, cacheDir))
 	seen := make(chan []JobFile)
 	go func() {
-		for range watcher.Errors { //nolint:revive // Events stop coming while an error waits here.
+		for range watcher.Errors { // Events stop coming while an error waits here.
 		}
 	}()
 	go func() {
