@@ -13,18 +13,24 @@ import (
 
 func TestMasterWhosePacketsAreDropped(t *testing.T) {
 	lab.OnEverySetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {
-		wantRescueFrom(t, spec, (*lab.Master).Drop, "master-unreachable")
+		wantRescueFrom(t, spec, (*lab.Master).Drop, "master-unreachable", "master-unreachable")
 	})
 }
 
 func TestFrozenMaster(t *testing.T) {
 	lab.OnEverySetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
-		wantRescueFrom(t, spec, (*lab.Master).Freeze, "master-unresponsive")
+		if spec.Transport != "tcp" {
+			wantRescueFrom(t, spec, (*lab.Master).Freeze, "master-unresponsive", "master-unresponsive")
+			return
+		}
+		// A few minions fill the queue of the request port. Only a master in use is asked at its publish port too.
+		wantRescueFrom(t, spec, func(m *lab.Master) { m.Freeze(); m.FillRequestPort() },
+			"master-unresponsive", "master-unreachable")
 	})
 }
 
 // wantRescueFrom silences the current master in a way that Salt's alive check misses, and fails over by hand.
-func wantRescueFrom(t *testing.T, spec lab.Spec, silence func(*lab.Master), code string) {
+func wantRescueFrom(t *testing.T, spec lab.Spec, silence func(*lab.Master), code, asStandby string) {
 	t.Helper()
 	l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"master_alive_interval": 2}})
 	minion, silent, standby := l.Minion, l.Masters[0], l.Masters[1]
@@ -40,7 +46,7 @@ func wantRescueFrom(t *testing.T, spec lab.Spec, silence func(*lab.Master), code
 	wantField(t, v, "remote_end", v.master(t, silent).AliveCheck.RemoteEnd, true)
 
 	wantMove(t, minion, silent, standby, "failover")
-	deepCheck(t, minion).wantCause(t, code, "warning").wantMaster(t, silent)
+	deepCheck(t, minion).wantCause(t, asStandby, "warning").wantMaster(t, silent)
 }
 
 func freezeMinion(t *testing.T, l *lab.Lab) {

@@ -56,6 +56,9 @@ var pathCases = []verdictCase{
 
 	{"stalled publisher", Failover, with(func(s *Scene) { s.Stall(1) }), critical, texts("critical publisher-stalled"),
 		texts("saltlink failover")},
+	{"a frozen master whose request port is full", Failover + tcp,
+		with(func(s *Scene) { s.Fail(1, master.ConnectTimeout); s.Stall(1) }), critical,
+		texts("critical master-unresponsive"), texts("frozen", "saltlink failover")},
 	{"stalled standby", Failover, with(func(s *Scene) { s.Stall(2) }), warning, texts("warning publisher-stalled"),
 		texts("cannot fail over")},
 	{name: "a slow publisher that sends jobs", config: Single, status: ok,

@@ -74,14 +74,25 @@ var ofSilence = []link.Code{
 }
 
 func unreachableMaster(s *scene, m masterScene) *link.Finding {
-	if m.reached.Probe == nil || !noConnection(m.reached.Probe) {
+	if m.reached.Probe == nil || !noConnection(m.reached.Probe) || s.stoppedAccepting(m) {
 		return nil
 	}
 	remedy := downOrDropped
+	if m.failed(master.ConnectTimeout) && s.Config.Link.Transport == string(master.TCP) {
+		remedy += " A frozen salt-master looks the same over tcp."
+	}
 	if m.failed(master.Refused) {
 		remedy = fmt.Sprintf("Start salt-master there, or see what rejects port %d.", m.RequestPort)
 	}
 	return s.silentMaster(m, unreachable, remedy)
+}
+
+// stoppedAccepting tells a frozen master from a host that is down. Over tcp only 5 connections can wait at the
+// request port, and 128 at the publish port.
+func (s *scene) stoppedAccepting(m masterScene) bool {
+	publisher := s.PathTo(m.name).Publisher
+	return m.failed(master.ConnectTimeout) && m.link != nil && sent(publisher.Probe) && !publisher.Probe.Answered &&
+		!noConnection(publisher.Probe) && s.since(publisher.At) < heardLately
 }
 
 const (
@@ -93,11 +104,11 @@ var masterUnresponsive = rule{
 	Code:    link.CodeMasterUnresponsive,
 	step:    link.StepAuthentication,
 	Meaning: "A master accepts connections and does not answer.",
-	Seen:    "A Salt ping gets no answer in time.",
+	Seen:    "A Salt ping gets no answer in time. Or connecting times out, while the publish port accepts and is silent.",
 	Cure:    "The master is frozen or overloaded. Run `saltlink failover`, then look at the master.",
 	Hides:   ofSilence,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
-		if !m.failed(master.NoGreeting, master.NoAnswer, master.NotSalt) {
+		if !m.failed(master.NoGreeting, master.NoAnswer, master.NotSalt) && !s.stoppedAccepting(m) {
 			return nil
 		}
 		return s.silentMaster(m, "%s does not answer",

@@ -37,6 +37,12 @@ func (m *Master) Drop() {
 	}`, m.ID, device, m.family(), m.Address, m.portMatch("dport"), m.portMatch("sport")))
 }
 
+// FillRequestPort connects to a frozen master until its kernel takes no more connections.
+func (m *Master) FillRequestPort() {
+	m.Host.Run("bash", "-c", fmt.Sprintf(
+		`for _ in {1..20}; do timeout 2 bash -c ': </dev/tcp/%s/%d' || exit 0; done; exit 1`, m.Address, m.RequestPort))
+}
+
 // Undrop lets the packets through again.
 func (m *Master) Undrop() {
 	m.Host.Run("nft", fmt.Sprintf("delete chain inet lab %[1]s_in; delete chain inet lab %[1]s_out", m.ID))
