@@ -149,6 +149,24 @@ func TestARequestOverTheOldLinkIsNoFaultOfTheNewOne(t *testing.T) {
 	})
 }
 
+func TestAFailbackToAMasterThatDiedDuringARequest(t *testing.T) {
+	lab.OnSetups(t, []lab.Setup{lab.OldTCP}, lab.EveryTCP[:3], func(t *testing.T, spec lab.Spec) {
+		l := startWith(t, spec, leavingTheDead(spec))
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		// The minion keeps the wrong session key only some of the time.
+		for range lab.Pick(2, 6) {
+			m1.AwaitLull()
+			release := holdAnswers(minion, requestPorts(minion, m1)...)
+			m1.WaitPing(minion)
+			m1.Kill()
+			release()
+			m2.WaitPing(minion)
+			m1.Start()
+			wantMove(t, minion, m2, m1, "failback")
+		}
+	})
+}
+
 func TestTheAliveCheckGoesOnAfterAKilledMove(t *testing.T) {
 	// Later releases send the request again on a new socket, so the move would not wait long enough to be killed.
 	lab.OnSetup(t, lab.OldZeroMQ, func(t *testing.T, spec lab.Spec) {

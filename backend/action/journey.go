@@ -27,6 +27,8 @@ type journey struct {
 	// hops is the route, unless the minion goes by chance.
 	hops     []hop
 	byChance bool
+	// again tells that the minion must connect to the target a second time.
+	again bool
 	// moved tells that an event has been sent, so that "refused" would no longer be true.
 	moved bool
 	// landed is the last new link, or nil after an event that made none.
@@ -103,11 +105,15 @@ func (j *journey) travel(ctx context.Context, say func(string)) *ending {
 			return stop
 		}
 		say("Connected to " + landed.Name)
-		if landed.Master == j.target || (j.target == anyOther && landed.Name != from.Name) {
+		switch {
+		case landed.Master == j.target && j.again:
+			j.again, j.hops = false, []hop{{failback: true, after: rotation{order: j.configuredOrder()}}}
+		case landed.Master == j.target || (j.target == anyOther && landed.Name != from.Name):
 			return verified(ctx, j.daemon, landed.Name, arrival(from.Name, landed.Name), landed.Name)
-		}
-		if why := j.goOn(on, landed, tries); why != "" {
-			return j.shortOf(from, landed, why)
+		default:
+			if why := j.goOn(on, landed, tries); why != "" {
+				return j.shortOf(from, landed, why)
+			}
 		}
 		now = attach.Attachment{Known: true, Links: []attach.Link{landed}}
 	}
