@@ -1,6 +1,7 @@
 package masterview
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -34,7 +35,10 @@ func (m *Master) drainsFile() string {
 	if dir == "" {
 		dir = store.DefaultDir()
 	}
-	return filepath.Join(dir, drainsFolder, fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(m.config.Dir))))
+	// One master has one file, by whichever link its config is reached.
+	config, _ := filepath.EvalSymlinks(m.config.Dir)
+	sum := sha256.Sum256([]byte(cmp.Or(config, m.config.Dir)))
+	return filepath.Join(dir, drainsFolder, fmt.Sprintf("%.8x.json", sum))
 }
 
 // Drained gives the minions that were drained from this master, and have not been brought back.
