@@ -116,7 +116,14 @@ func (o *Observer) roundTrip(ctx context.Context) {
 	if !sound || !seen.SaltHas(release.AnswersRoundTrip) || len(seen.EditedFiles("master")) > 0 {
 		return
 	}
-	answer := client.RoundTrip(ctx, m.SaltName())
+	tries := 1 // On one lasting connection a second request would only wait behind the first.
+	if seen.SaltHas(release.ConnectsForEachRequest) {
+		tries = hedges
+	}
+	answer := hedge(ctx, tries, func(ctx context.Context) (bus.Answer, bool) {
+		answer := client.RoundTrip(ctx, m.SaltName())
+		return answer, answer.Answered
+	})
 	if after := attach.Of(o.Look(ctx, link.Links)); after.Same(before) && !errors.Is(ctx.Err(), context.Canceled) {
 		o.update(func(seen *link.Observation) { seen.RoundTrip, seen.RoundTripAt = &answer, time.Now() })
 	}

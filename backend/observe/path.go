@@ -139,21 +139,31 @@ func (o *Observer) pingLarge(ctx context.Context, seen link.Observation, name st
 // hedges is how many probes a single look sends, at most, within one time-out.
 const hedges = 3
 
-// hedged sends further probes while the first is out, so that lost packets do not read as silence.
-// Any answer counts, and else the first probe's failure.
 func hedged(ctx context.Context, target master.Target, depth master.Depth) answer {
+	return answer{hedge(ctx, hedges, func(ctx context.Context) (master.Result, bool) {
+		result := master.Probe(ctx, target, depth)
+		return result, result.Answered
+	}), 1}
+}
+
+// hedge asks again while the first try is out, so that lost packets do not read as silence.
+// Any answer counts, and else the first try's failure.
+func hedge[T any](ctx context.Context, tries int, ask func(context.Context) (result T, answered bool)) T {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	results := make(chan master.Result, hedges)
-	go func() { results <- master.Probe(ctx, target, depth) }()
-	for n := 1; n < hedges; n++ {
-		defer time.AfterFunc(timeLeft(ctx)*time.Duration(n)/(hedges+1), func() {
-			if result := master.Probe(ctx, target, depth); result.Answered {
+	results := make(chan T, tries)
+	go func() {
+		result, _ := ask(ctx)
+		results <- result
+	}()
+	for n := 1; n < tries; n++ {
+		defer time.AfterFunc(timeLeft(ctx)*time.Duration(n)/time.Duration(tries+1), func() {
+			if result, answered := ask(ctx); answered {
 				results <- result
 			}
 		}).Stop()
 	}
-	return answer{<-results, 1}
+	return <-results
 }
 
 // keepPaths drops the facts of the masters whose link is new. Those of a master that was left age with the deep look.
