@@ -104,7 +104,7 @@ var masterUnresponsive = rule{
 	Code:    link.CodeMasterUnresponsive,
 	step:    link.StepAuthentication,
 	Meaning: "A master accepts connections and does not answer.",
-	Seen:    "A Salt ping gets no answer in time. Or connecting times out, while the publish port accepts and is silent.",
+	Seen:    "A Salt ping gets no answer in time. Or connecting times out, and the publish port stays silent.",
 	Cure:    "The master is frozen or overloaded. Run `saltlink failover`, then look at the master.",
 	Hides:   ofSilence,
 	find: eachMaster(func(s *scene, m masterScene) *link.Finding {
