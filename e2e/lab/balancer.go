@@ -17,7 +17,12 @@ func (l *Lab) Balance(masters ...*Master) string {
 	for _, port := range []int{masters[0].RequestPort - 1, masters[0].RequestPort} {
 		config += fmt.Sprintf("listen p%[1]d\n bind %[2]s:%[1]d\n", port, address)
 		for i, m := range masters {
-			config += fmt.Sprintf(" server %s %s:%d check inter 1s fall 1 rise 1", m.ID, m.Address, port)
+			// With a check for each port, a minion can subscribe at one master and authenticate with the other.
+			check := fmt.Sprintf("track p%d/%s", m.RequestPort, m.ID)
+			if port == m.RequestPort {
+				check = "check inter 1s fall 1 rise 1"
+			}
+			config += fmt.Sprintf(" server %s %s:%d %s", m.ID, m.Address, port, check)
 			if i > 0 {
 				config += " backup"
 			}

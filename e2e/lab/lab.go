@@ -83,6 +83,13 @@ func (l *Lab) startDaemons() {
 	for _, master := range masters {
 		master.client()
 		master.launch()
+		// Peers that start together each make a key for the cluster.
+		if dir, clustered := master.spec.Options["cluster_pki_dir"].(string); clustered {
+			Eventually(l.t, "the cluster has its key", func() bool {
+				_, err := os.Stat(filepath.Join(dir, "cluster.pub"))
+				return err == nil
+			})
+		}
 	}
 	for _, master := range masters {
 		master.waitServing()
