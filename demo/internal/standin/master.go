@@ -5,6 +5,7 @@ import (
 	"crypto"
 	"crypto/rsa"
 	"crypto/sha1"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/go-zeromq/zmq4"
@@ -67,6 +69,17 @@ func NewMaster(address netip.Addr, ports []uint16, key Key) *Master {
 	}
 }
 
+// listenSoon waits for a port that has just been closed: a child of this process holds a copy of each socket until it
+// runs its own program.
+func listenSoon(address string) (net.Listener, error) {
+	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		listener, err := net.Listen("tcp", address)
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
+}
+
 // Start opens the master's ports, at first or after Kill.
 func (m *Master) Start() error {
 	services := map[uint16]func(net.Conn){}
@@ -74,7 +87,7 @@ func (m *Master) Start() error {
 		services[port], services[port+1] = m.serveSubscriber, m.serveRequests
 	}
 	for port, serve := range services {
-		listener, err := net.Listen("tcp", net.JoinHostPort(m.Name, fmt.Sprint(port)))
+		listener, err := listenSoon(net.JoinHostPort(m.Name, fmt.Sprint(port)))
 		if err != nil {
 			return err
 		}
