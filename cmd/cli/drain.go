@@ -80,8 +80,7 @@ func (a *app) drain(ctx context.Context, master *masterview.Master, minions []*v
 			"master_failback will bring %s back for as long as this master answers: "+
 				"add --hold, or stop it as soon as the drain ends.\n", fleet.Some(plan.Returning))
 	}
-	began := time.Now()
-	return a.moveAll(ctx, plan.Plan, func(results []link.Result) error { return master.NoteDrain(results, began) })
+	return a.moveAll(ctx, plan.Plan, master.NoteDrain)
 }
 
 func (a *app) undrain(ctx context.Context, master *masterview.Master, minions []*viasalt.Minion, target string) error {
@@ -101,7 +100,7 @@ func (a *app) undrain(ctx context.Context, master *masterview.Master, minions []
 		fmt.Fprintf(a.messages(), "No minion that matches %s was drained from here, or is held here.\n",
 			link.Clean(target))
 	}
-	return a.moveAll(ctx, plan, func(results []link.Result) error {
+	return a.moveAll(ctx, plan, func(results []link.Result, _ time.Time) error {
 		return master.NoteUndrain(append(home, results...))
 	})
 }
@@ -128,7 +127,7 @@ type unclosed struct{ masterview.Source }
 func (unclosed) Close() {}
 
 // moveAll carries the plan out in a drain's batches, and ends by saying where the minions went.
-func (a *app) moveAll(ctx context.Context, plan fleet.Plan, note func([]link.Result) error) error {
+func (a *app) moveAll(ctx context.Context, plan fleet.Plan, note func([]link.Result, time.Time) error) error {
 	a.answers.pace = drain.Pace(a.answers.pace, len(plan.Ready()))
 	began := time.Now()
 	results, plans := a.perform(ctx, plan)
@@ -137,7 +136,7 @@ func (a *app) moveAll(ctx context.Context, plan fleet.Plan, note func([]link.Res
 		return outcome
 	}
 	fmt.Fprint(a.messages(), drain.Ending(results, time.Since(began)))
-	if err := note(results); err != nil {
+	if err := note(results, began); err != nil {
 		a.warn("where the minions went cannot be kept: %v", err)
 	}
 	return outcome
