@@ -149,21 +149,29 @@ func TestARequestOverTheOldLinkIsNoFaultOfTheNewOne(t *testing.T) {
 	})
 }
 
-func TestAFailbackToAMasterThatDiedDuringARequest(t *testing.T) {
+func TestAReturnToAMasterThatDiedDuringARequest(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldTCP}, lab.EveryTCP[:3], func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, leavingTheDead(spec))
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
-		// The minion keeps the wrong session key only some of the time.
-		for range lab.Pick(2, 6) {
-			m1.AwaitLull()
-			release := holdAnswers(minion, requestPorts(minion, m1)...)
-			m1.WaitPing(minion)
-			m1.Kill()
-			release()
-			m2.WaitPing(minion)
-			m1.Start()
-			wantMove(t, minion, m2, m1, "failback")
+		loseAndReturn := func(lost, other *lab.Master, action string) {
+			// The minion keeps the wrong session key only some of the time.
+			for range 6 {
+				lost.AwaitLull()
+				release := holdAnswers(minion, requestPorts(minion, lost)...)
+				lost.WaitPing(minion)
+				lost.Kill()
+				release()
+				// No job is waited for, since Salt's own switch can come there with an old key too.
+				lab.Eventually(t, "the minion is on "+other.ID, func() bool {
+					return slices.Equal(check(t, minion).AttachedTo, []string{other.Entry})
+				})
+				lost.Start()
+				wantMove(t, minion, other, lost, action)
+			}
 		}
+		loseAndReturn(m1, m2, "failback")
+		wantMove(t, minion, m1, m2, "failover")
+		loseAndReturn(m2, m1, "failover")
 	})
 }
 

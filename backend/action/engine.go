@@ -31,6 +31,24 @@ type Daemon interface {
 	SaveEvidence(ctx context.Context) (string, error)
 }
 
+// host is what a move reads of the daemon's processes and files.
+type host interface {
+	readJobs(ctx context.Context, seen link.Observation) ([]job, error)
+	watchJobs(ctx context.Context, seen link.Observation) (stop func() []resources.JobFile)
+	watchSignIn(ctx context.Context, seen link.Observation) signInWatch
+}
+
+// ownHost is the one on which this program runs.
+type ownHost struct{}
+
+// hostOf lets a simulated daemon bring a host of its own.
+func hostOf(daemon Daemon) host {
+	if simulated, is := daemon.(host); is {
+		return simulated
+	}
+	return ownHost{}
+}
+
 // Engine acts on one minion.
 type Engine struct {
 	Daemon   Daemon
@@ -38,10 +56,6 @@ type Engine struct {
 	ReadOnly bool
 	// StateDir keeps a hold. Empty means the platform's.
 	StateDir string
-
-	// listJobs and jobFiles, where set, replace readJobs and watchJobs.
-	listJobs func() []job
-	jobFiles func() []resources.JobFile
 
 	mu sync.Mutex
 	// rehearsed is the deep look behind the latest plan.

@@ -65,10 +65,7 @@ func (j job) running() link.RunningJob {
 }
 
 // readJobs lists what it can, also with an error.
-func (e *Engine) readJobs(ctx context.Context, seen link.Observation) ([]job, error) {
-	if e.listJobs != nil {
-		return e.listJobs(), nil
-	}
+func (ownHost) readJobs(ctx context.Context, seen link.Observation) ([]job, error) {
 	children, lineage := process.Children(ctx, seen.PID()), process.Lineage(ctx)
 	files, changed, err := resources.JobFiles(ctx, seen.PID(), seen.Config.Link.CacheDir)
 	var jobs []job
@@ -94,16 +91,13 @@ func (e *Engine) readJobs(ctx context.Context, seen link.Observation) ([]job, er
 	return jobs, err
 }
 
-func (e *Engine) watchJobs(ctx context.Context, seen link.Observation) (stop func() []resources.JobFile) {
-	if e.jobFiles != nil {
-		return e.jobFiles
-	}
+func (ownHost) watchJobs(ctx context.Context, seen link.Observation) (stop func() []resources.JobFile) {
 	return resources.WatchJobFiles(ctx, seen.PID(), seen.Config.Link.CacheDir)
 }
 
 // jobs lists them, each with what an earlier look knew of it: a job removes its file before it returns.
 func (j *journey) jobs(ctx context.Context) []job {
-	jobs, _ := j.engine.readJobs(ctx, j.Observation) // The plan has told of an error.
+	jobs, _ := j.host.readJobs(ctx, j.Observation) // The plan has told of an error.
 	returns := j.returns(time.Time{})
 	for i, now := range jobs {
 		known := j.known[now.PID]
@@ -130,7 +124,7 @@ func describeJobs(jobs []link.RunningJob) string {
 
 // planJobs tells of the jobs that run now.
 func (j *journey) planJobs(ctx context.Context, d *draft) {
-	jobs, err := j.engine.readJobs(ctx, j.Observation)
+	jobs, err := j.host.readJobs(ctx, j.Observation)
 	if err != nil {
 		d.Steps = append(d.Steps, fmt.Sprintf("Running jobs cannot be listed: %v. Their returns may be lost.", err))
 	}

@@ -16,6 +16,7 @@ import (
 type journey struct {
 	engine *Engine
 	daemon Daemon
+	host   host
 	// bus is nil for a daemon that offers none.
 	bus *bus.Client
 	situation
@@ -27,12 +28,14 @@ type journey struct {
 	// hops is the route, unless the minion goes by chance.
 	hops     []hop
 	byChance bool
-	// again tells that the minion must connect to the target a second time.
-	again bool
+	// arrivals counts the new links to the target.
+	arrivals int
 	// moved tells that an event has been sent, so that "refused" would no longer be true.
 	moved bool
 	// landed is the last new link, or nil after an event that made none.
 	landed *attach.Link
+	// newSession tells whether the minion authenticated for that link.
+	newSession link.Answer
 
 	// waitUntil ends the wait for running jobs, and known holds those seen, by pid.
 	waitUntil time.Time
@@ -47,7 +50,8 @@ type journey struct {
 // newJourney makes the move of a draft. way sends its events.
 func (e *Engine) newJourney(s situation, d *draft, way func(*journey, context.Context, func(string)) *ending) *journey {
 	j := &journey{
-		engine: e, daemon: e.Daemon, bus: busOf(e.Daemon), situation: s, request: d.Request, known: map[int]job{},
+		engine: e, daemon: e.Daemon, host: hostOf(e.Daemon), bus: busOf(e.Daemon), situation: s, request: d.Request,
+		known: map[int]job{},
 	}
 	d.journey = j
 	d.run = func(ctx context.Context, consent link.Consent, say func(string)) link.Result {
@@ -105,15 +109,13 @@ func (j *journey) travel(ctx context.Context, say func(string)) *ending {
 			return stop
 		}
 		say("Connected to " + landed.Name)
-		switch {
-		case landed.Master == j.target && j.again:
-			j.again, j.hops = false, []hop{{failback: true, after: rotation{order: j.configuredOrder()}}}
-		case landed.Master == j.target || (j.target == anyOther && landed.Name != from.Name):
-			return verified(ctx, j.daemon, landed.Name, arrival(from.Name, landed.Name), landed.Name)
-		default:
-			if why := j.goOn(on, landed, tries); why != "" {
-				return j.shortOf(from, landed, why)
+		if landed.Master == j.target || (j.target == anyOther && landed.Name != from.Name) {
+			if !j.comeAgain(landed) {
+				return j.arrive(ctx, from, landed)
 			}
+			say("The minion may have an old session key, so it connects again")
+		} else if why := j.goOn(on, landed, tries); why != "" {
+			return j.shortOf(from, landed, why)
 		}
 		now = attach.Attachment{Known: true, Links: []attach.Link{landed}}
 	}
@@ -143,13 +145,21 @@ func (j *journey) goOn(left, landed attach.Link, tries int) string {
 	unsafe := slices.ContainsFunc(j.configuredOrder(), func(index int) bool {
 		return j.prospectOf(index).fate == strands || j.prospectOf(index).doubtful()
 	})
-	order := without(j.hops[0].after.order, landed.Master)
-	j.hops = j.route(rotation{order: append([]int{landed.Master}, order...), on: landed.Master}, j.target)
+	j.hops = j.route(j.orderAfter(landed), j.target)
 	if unsafe || j.hops == nil || left.Master == landed.Master || tries > 2*len(j.Masters) ||
 		!j.consent.Accepts(link.RiskViaOtherMasters) {
 		return "Salt tried its masters in another order, or the target did not take it in time"
 	}
 	return ""
+}
+
+// orderAfter is the minion's order once the current hop has led to a listed master.
+func (j *journey) orderAfter(landed attach.Link) rotation {
+	expected := j.hops[0].after
+	if expected.on == landed.Master {
+		return expected
+	}
+	return rotation{order: append([]int{landed.Master}, without(expected.order, landed.Master)...), on: landed.Master}
 }
 
 func (j *journey) shortOf(from, landed attach.Link, why string) *ending {

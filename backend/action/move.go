@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"saltlink/backend/link"
-	"saltlink/probes/release"
 )
 
 const (
@@ -45,25 +44,11 @@ func (e *Engine) planMove(ctx context.Context, s situation, d *draft) *link.Refu
 		return refusal
 	}
 	s.warnOfRace(d)
-	s.planNewSession(d, j, on)
+	s.warnOfOldSession(d)
 	s.addConfigRisk(d)
 	j.planJobs(ctx, d)
 	d.Steps = append(d.Steps, startEvent)
 	return nil
-}
-
-// planNewSession covers a minion that comes back to a master with a wrong session key. Nothing on its host shows that,
-// and leaving that master once more ends it. Only the first master can be left for itself.
-func (s situation) planNewSession(d *draft, j *journey, on int) {
-	if !s.SaltHas(release.MixesUpSessions) || j.target == on || j.target == anyOther {
-		return
-	}
-	const fault = "Over tcp, this release of Salt can come back to a master with an old session key, and get no jobs. "
-	if j.again = j.target == 0 && s.heedsFailback(); j.again {
-		d.Steps = append(d.Steps, fault+"So the minion then connects to "+d.To+" a second time.")
-	} else {
-		d.Steps = append(d.Steps, fault+"If it does not answer "+d.To+" afterwards, run `saltlink reconnect`.")
-	}
 }
 
 func (s situation) targetOf(request link.Request, on int) (int, *link.Refusal) {

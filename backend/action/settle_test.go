@@ -1,7 +1,6 @@
 package action
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -38,25 +37,6 @@ func TestAMoveThatCanStrandTheMinionFindsAGapBetweenJobs(t *testing.T) {
 			t.Errorf("%+v", result)
 		}
 	})
-}
-
-func TestAFailbackConnectsTwiceWhereTheSessionKeyMayBeOld(t *testing.T) {
-	for version, want := range map[install.Version][]int{"3006.29": {2, 1, 1}, "3007.16": {2, 1, 1}, "3008.4": {2, 1}} {
-		synctest.Test(t, func(t *testing.T) {
-			s := simulate(linktest.Failover + "transport: tcp\n")
-			s.Salt = install.Salt{Version: version}
-			engine := s.engine(t.TempDir())
-			for _, request := range []link.Request{failover, failback} {
-				result := engine.Apply(t.Context(), engine.Plan(t.Context(), request), confirmed, nil)
-				if result.Outcome != link.Succeeded {
-					t.Fatalf("%s: %+v", version, result)
-				}
-			}
-			if !slices.Equal(s.starts, want) {
-				t.Errorf("%s connected to %v", version, s.starts)
-			}
-		})
-	}
 }
 
 func TestAMoveWaitsForALullOnlyWhereItMust(t *testing.T) {

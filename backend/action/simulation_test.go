@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"saltlink/backend/attach"
 	"saltlink/backend/history"
 	"saltlink/backend/link"
 	"saltlink/backend/link/linktest"
@@ -30,6 +31,8 @@ type simulation struct {
 	running func() []job
 	// begun are the files that jobs write during a move.
 	begun []resources.JobFile
+	// signIns tells, for each event in turn, whether it authenticates. After the last it does.
+	signIns []link.Answer
 }
 
 func simulate(config string) *simulation {
@@ -45,8 +48,23 @@ func (s *simulation) engine(dir string) *Engine {
 	_ = os.WriteFile(file, nil, 0o600)
 	return &Engine{
 		Daemon: s, Timeline: history.Open(history.Options{StateDir: file}), StateDir: filepath.Join(dir, "state"),
-		listJobs: func() []job { return s.running() }, jobFiles: func() []resources.JobFile { return s.begun },
 	}
+}
+
+func (s *simulation) readJobs(context.Context, link.Observation) ([]job, error) {
+	return s.running(), nil
+}
+
+func (s *simulation) watchJobs(context.Context, link.Observation) func() []resources.JobFile {
+	return func() []resources.JobFile { return s.begun }
+}
+
+func (s *simulation) watchSignIn(context.Context, link.Observation) signInWatch {
+	answer := link.Yes
+	if len(s.signIns) > 0 {
+		answer, s.signIns = s.signIns[0], s.signIns[1:]
+	}
+	return func(attach.Link) link.Answer { return answer }
 }
 
 func (s *simulation) configured() (order []int) {

@@ -34,7 +34,9 @@ func (j *journey) step(
 	if why := j.reasonToStay(ctx, before, moment); why != "" {
 		return attach.Link{}, &ending{link.Refused, namesOf(before), why}
 	}
-	files := j.engine.watchJobs(ctx, j.Observation)
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	files, session := j.host.watchJobs(ctx, j.Observation), j.watchSession(ctx)
 	defer files()
 	sending, cancel := context.WithTimeout(ctx, sendTimeout)
 	err := send(sending)
@@ -49,7 +51,7 @@ func (j *journey) step(
 	j.moved, j.landed = true, nil
 	patient, cancel := context.WithTimeout(ctx, j.patience())
 	defer cancel()
-	landed, linked, seen, arrived := j.await(patient, before, name)
+	landed, linked, seen, arrived := j.await(patient, before, name, session)
 	if !arrived {
 		j.noteLosses(ctx, files, true, "", moment.since, time.Now())
 		return attach.Link{}, j.explain(seen, before, err)
@@ -97,7 +99,7 @@ func (j *journey) patience() time.Duration {
 // await polls until the daemon holds a new link, has signed in there, takes jobs, and still holds that link.
 // since is when that link was first seen.
 func (j *journey) await(
-	ctx context.Context, before attach.Attachment, name string,
+	ctx context.Context, before attach.Attachment, name string, session signInWatch,
 ) (landed attach.Link, since time.Time, seen link.Observation, arrived bool) {
 	old := slices.Concat(before.Links, before.Rivals)
 	arrived = poll(ctx, func() bool {
@@ -116,7 +118,7 @@ func (j *journey) await(
 			return false
 		}
 		if !sameAs(landed)(fresh) {
-			since = time.Now()
+			since, j.newSession = time.Now(), session(fresh)
 		}
 		landed = fresh
 		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) &&
