@@ -5,6 +5,7 @@ package hard
 import (
 	byteorder "encoding/binary"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -73,15 +74,23 @@ func (m busyMinion) growth(t *testing.T) float64 {
 	return grown
 }
 
-// wantNoGrowth allows for a young minion that grows by itself for a while. A buffer would grow in every round.
-func (m busyMinion) wantNoGrowth(t *testing.T) {
+// growsBy sends traffic until the mean growth of the rounds lies between least and most. One round tells little: a
+// young minion grows by itself, and 3007.16 gathers tens of megabytes of garbage before it frees them.
+func (m busyMinion) growsBy(t *testing.T, least, most float64) bool {
 	t.Helper()
-	for range 3 {
-		if m.growth(t) <= trafficMB/3 {
-			return
+	for rounds, total := 1.0, 0.0; rounds <= 12; rounds++ {
+		if total += m.growth(t); least <= total/rounds && total/rounds <= most {
+			return true
 		}
 	}
-	t.Error("the minion buffers for the console")
+	return false
+}
+
+func (m busyMinion) wantNoGrowth(t *testing.T) {
+	t.Helper()
+	if !m.growsBy(t, math.Inf(-1), trafficMB/3) {
+		t.Error("the minion buffers for the console")
+	}
 }
 
 // subscriptions lists the connections to the bus that the minion's host has, other than the given ones.
@@ -113,7 +122,7 @@ func TestAConsoleThatDoesNotRunCostsTheMinionNothing(t *testing.T) {
 				deaf, err := net.Dial("unix", m.address.Pub)
 				must(t, err)
 				defer deaf.Close()
-				if m.growth(t) < trafficMB/2 {
+				if !m.growsBy(t, trafficMB/2, math.Inf(1)) {
 					t.Error("the minion does not buffer, so this test shows nothing")
 				}
 			})
