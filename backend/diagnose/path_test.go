@@ -29,6 +29,16 @@ func refusal(s *Scene) {
 	requests(s).LastData, requests(s).LastSent = 20*time.Second, 20*time.Second
 }
 
+// failedAfterALink is a request that failed 20 s ago, when the link was so old.
+func failedAfterALink(line string, age time.Duration) func(*Scene) {
+	return with(func(s *Scene) {
+		refusal(s)
+		failure := &s.Recent.Failures[0]
+		failure.Line = line
+		s.Recent.Events = []link.Event{{Kind: link.EventConnected, At: failure.At.Add(-age)}}
+	})
+}
+
 var pathCases = []verdictCase{
 	{name: "proven", config: Failover, status: ok, change: with(func(*Scene) {})},
 	{"dropped link", Failover, with(func(s *Scene) { s.Drop(1) }), critical, texts("critical link-dropped"),
@@ -94,6 +104,12 @@ var pathCases = []verdictCase{
 		change: with(func(s *Scene) { refusal(s); requests(s).LastData = time.Second })},
 	{name: "refused, and a round trip since", config: Single, status: ok,
 		change: with(func(s *Scene) { refusal(s); s.RoundTrip, s.RoundTripAt = &bus.Answer{Answered: true}, s.At })},
+	{name: "timed out as the link was replaced", config: ActiveActive, status: ok,
+		change: failedAfterALink("Request timed out while", time.Second)},
+	{"timed out on the new link", Single, failedAfterALink("Request timed out while", 6*time.Second), critical,
+		texts("critical requests-failing"), nil},
+	{"refused on the new link at once", Single, failedAfterALink("message authentication failed", time.Second),
+		critical, texts("critical requests-failing"), nil},
 	{name: "refused long ago", config: Single, status: ok,
 		change: with(func(s *Scene) { logs(s, link.CodeRequestsFailing, 6*time.Minute, "timed out") })},
 

@@ -18,6 +18,8 @@ const (
 	leastSkew = 5 * time.Second
 	// requestTime is how long before its failure is logged a request may have been sent.
 	requestTime = 90 * time.Second
+	// leastTimeout is the shortest time that Salt gives a request by default.
+	leastTimeout = 5 * time.Second
 )
 
 // returning proves that the daemon's requests get answers, large ones too.
@@ -94,7 +96,11 @@ func (s *scene) failedRequest(m masterScene) (link.Complaint, bool) {
 		return failure, trip == link.No
 	}
 	// The line names no master, so it may be of the link that has been replaced since.
-	if s.latestLinkAge() <= s.since(after) {
+	sentBy := after
+	if containsAny(failure.Line, "timed out", "Timeout") {
+		sentBy = after.Add(-leastTimeout)
+	}
+	if s.latestLinkAge() <= s.since(sentBy) {
 		return failure, false
 	}
 	jobRan := s.Resources.Cache.Changed.After(after)
