@@ -77,6 +77,9 @@ func TestPackagedLayoutsInAContainer(t *testing.T) {
 			if past := minion.Saltlink("history"); !strings.Contains(past.Stdout, "connected") {
 				t.Errorf("the log is not read: %v", past)
 			}
+			// Only the container's own host looks into it unasked.
+			beside := l.Outside().Command(l.Binary(), "check", "--json", "--state-dir", t.TempDir())
+			onlyVerdict(t, l.Finish(beside)).wantFinding(t, "no-minion")
 			name := minion.Host.Path(c.dir)
 			wantWords(t, fromHost(l, name)("check").Stdout, "keepalive-default -c "+minion.Host.Path("/"))
 			wantUsable(t, l, minion, fromHost(l, name))

@@ -69,22 +69,24 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 	sockets.WalkAhead(attach.DefaultPublishPort)
 	table := scan(ctx, false)
 	all, running := runningOf(table), table.ConfigDirs(defaultDir())
-	names, looked := running, config.DefaultDirs()
+	names, searched := running, all.searched(config.DefaultDirs())
 	switch {
 	case len(configDirs) > 0:
 		names = list.Map(configDirs, func(name string) string {
 			absolute, _ := filepath.Abs(name)
 			return cmp.Or(absolute, name)
 		})
-		looked = names
+		searched = all.searched(names)
 	case len(names) == 0:
 		dir, found := list.Find([]string{defaultDir(), daemon.BundleDir}, isConfigured)
-		if inside := containersOf(all.foreign); !found && len(inside) > 0 && container.OnHost() {
+		if !found && !container.OnHost() {
+			all.foreign = nil // They are the host's containers, even those whose directory has the default name.
+		}
+		if inside := containersOf(all.foreign); !found && len(inside) > 0 {
 			return inside
 		}
 		names = []string{cmp.Or(dir, defaultDir())}
 	}
-	searched := all.searched(looked)
 	var first, rest []Place
 	for _, name := range names {
 		places := all.at(name)
