@@ -34,8 +34,8 @@ type journey struct {
 	moved bool
 	// landed is the last new link, or nil after an event that made none.
 	landed *attach.Link
-	// newSession tells whether the minion authenticated for that link.
-	newSession link.Answer
+	// newSessionKey tells whether the minion authenticated for that link.
+	newSessionKey link.Answer
 
 	// waitUntil ends the wait for running jobs, and known holds those seen, by pid.
 	waitUntil time.Time

@@ -109,11 +109,10 @@ func (s situation) planRoute(d *draft, j *journey) *link.Refusal {
 	if j.hops == nil {
 		return s.noRoute(start, direct)
 	}
-	var doubts []string
+	doubts := s.doubtsAlong(start.on, j.hops)
 	for _, h := range j.hops {
 		d.Route = append(d.Route, s.Masters[h.after.on].Entry)
 		d.Steps = append(d.Steps, s.describeHop(start.on, h)...)
-		doubts = append(doubts, s.doubtsOf(start.on, h)...)
 		start = h.after
 	}
 	if via := d.Route[:len(d.Route)-1]; len(via) > 0 {
@@ -156,19 +155,22 @@ func (s situation) describeHop(from int, h hop) []string {
 	return append(steps, step+".")
 }
 
-// doubtsOf lists what could not be shown to be safe on the hop, and off it where the minion's order is only likely.
-func (s situation) doubtsOf(from int, h hop) []string {
+// doubtsAlong lists what could not be shown to be safe on the way, and off it where the minion's order is only likely.
+func (s situation) doubtsAlong(from int, hops []hop) []string {
 	var doubts []string
-	for index := range s.Masters {
-		p := s.prospectOf(index)
-		switch onTheWay := index == h.after.on || slices.Contains(h.passed, index); {
-		case onTheWay && p.doubtful():
-			doubts = append(doubts, p.why)
-		case !onTheWay && index != from && !h.after.certain && (p.fate == strands || p.fate == mayConnect):
-			doubts = append(doubts,
-				"the minion's order depends on switches that are not on record, so it may try another master "+
-					"first: "+p.why)
+	for _, h := range hops {
+		for index := range s.Masters {
+			p := s.prospectOf(index)
+			switch onTheWay := index == h.after.on || slices.Contains(h.passed, index); {
+			case onTheWay && p.doubtful():
+				doubts = append(doubts, p.why)
+			case !onTheWay && index != from && !h.after.certain && (p.fate == strands || p.fate == mayConnect):
+				doubts = append(doubts,
+					"the minion's order depends on switches that are not on record, so it may try another master "+
+						"first: "+p.why)
+			}
 		}
+		from = h.after.on
 	}
 	return doubts
 }

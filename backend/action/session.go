@@ -3,7 +3,6 @@ package action
 import (
 	"context"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"saltlink/backend/attach"
@@ -60,24 +59,22 @@ func (j *journey) watchSession(ctx context.Context) signInWatch {
 func (j *journey) comeAgain(landed attach.Link) bool {
 	j.arrivals++
 	switch {
-	case j.newSession == link.Yes, j.arrivals >= sessionTries:
+	case j.newSessionKey == link.Yes, j.arrivals >= sessionTries:
 		return false
-	case j.newSession == link.Unsure &&
+	case j.newSessionKey == link.Unsure &&
 		(j.arrivals > 1 || j.target != 0 || !j.heedsFailback() || j.request.Action == link.Reconnect):
 		return false
 	case j.byChance:
 		return true
 	}
 	j.hops = j.route(j.orderAfter(landed), j.target)
-	return j.hops != nil && !slices.ContainsFunc(j.hops, func(h hop) bool {
-		return len(j.doubtsOf(landed.Master, h)) > 0
-	})
+	return j.hops != nil && len(j.doubtsAlong(landed.Master, j.hops)) == 0
 }
 
 // arrive ends a move on its target.
 func (j *journey) arrive(ctx context.Context, from, landed attach.Link) *ending {
 	message := arrival(from.Name, landed.Name)
-	if j.newSession == link.No {
+	if j.newSessionKey == link.No {
 		return &ending{link.Unverified, landed.Name, message + " But it did not authenticate there, so it may have " +
 			"an old session key and get no jobs. If it does not answer, run `saltlink restart`."}
 	}

@@ -118,7 +118,7 @@ func (j *journey) await(
 			return false
 		}
 		if !sameAs(landed)(fresh) {
-			since, j.newSession = time.Now(), session(fresh)
+			since, j.newSessionKey = time.Now(), session(fresh)
 		}
 		landed = fresh
 		return (landed.SignedIn || time.Since(since) > signInTime) && j.daemon.AwaitReady(ctx) &&
