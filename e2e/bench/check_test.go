@@ -13,7 +13,7 @@ import (
 	"saltlink/probes/sockets"
 )
 
-const quickRuns, idleRuns = 41, 21
+const quickRuns, idleRuns = 301, 21
 
 func BenchmarkCheck(b *testing.B) {
 	l := startLab(b)

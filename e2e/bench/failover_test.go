@@ -13,13 +13,18 @@ import (
 func BenchmarkFailover(b *testing.B) {
 	l := startLab(b)
 	minion, on := l.Minion, 0
-	var failovers, restarts []float64
-	for range 7 {
-		failovers = append(failovers, millis(func() {
-			run(b, saltlink(l, "failover", "--yes", "-c", minion.ConfigDir)...)
-		}))
+	failover := func() float64 {
+		took := millis(func() { run(b, saltlink(l, "failover", "--yes", "-c", minion.ConfigDir)...) })
 		on = (on + 1) % len(l.Masters)
 		l.Masters[on].WaitPing(minion)
+		return took
+	}
+	var failovers, repeats, restarts []float64
+	for range 7 {
+		// A move waits until the connection that it leaves is a second old.
+		time.Sleep(1100 * time.Millisecond)
+		failovers = append(failovers, failover())
+		repeats = append(repeats, failover())
 	}
 	for range 3 {
 		on = (on + 1) % len(l.Masters)
@@ -37,5 +42,6 @@ func BenchmarkFailover(b *testing.B) {
 		target.WaitPing(minion)
 	}
 	b.ReportMetric(median(failovers), "failover-ms")
+	b.ReportMetric(median(repeats), "repeat-ms")
 	b.ReportMetric(median(restarts), "restart-ms")
 }

@@ -65,9 +65,9 @@ var rows = []row{
 	{"serve", "`serve` at rest", benchmark{"./e2e/serve", "BenchmarkServeAtRest"}, atRest},
 	{"failover", "A forced failover, tested and verified", benchmark{"./e2e/bench", "BenchmarkFailover"},
 		func(get func(string) float64) result {
-			ours, peer := get("failover-ms"), get("restart-ms")
-			return result{ms(ours), "edit and restart: " + ms(peer), ours / peer,
-				[]target{{"faster", ours < peer}, under(ours/1000, 1.5, " s")}}
+			ours, repeat, peer := get("failover-ms"), get("repeat-ms"), get("restart-ms")
+			return result{ms(ours) + "; straight after another " + ms(repeat), "edit and restart: " + ms(peer),
+				ours / peer, []target{{"faster", ours < peer}, under(max(ours, repeat)/1000, 1.5, " s")}}
 		}},
 	{"history", "`history` over a 1 GB debug log, a switch an hour", benchmark{"./e2e/history", "BenchmarkHistory"},
 		overLog},
