@@ -176,6 +176,15 @@ func TestNoFalseAlarms(t *testing.T) {
 	})
 }
 
+func TestALostPacketIsNotAFailingMaster(t *testing.T) {
+	t.Parallel()
+	l := startWith(t, lab.Spec{Transport: "ws"}, lab.MinionSpec{Mode: lab.Single})
+	master := l.Masters[0]
+	l.Minion.DelayAReturn(master)
+	deepCheck(t, l.Minion).wantHealthy(t, master)
+	master.WaitPing(l.Minion)
+}
+
 // wantChecksInARow wants each check healthy and its path proven. Every tenth is a deep one.
 func wantChecksInARow(t *testing.T, minion *lab.Minion, attached ...*lab.Master) {
 	t.Helper()

@@ -163,9 +163,9 @@ var requestsFailing = rule{
 	Code:    link.CodeRequestsFailing,
 	step:    link.StepReturn,
 	Meaning: "The master answers pings, and the daemon's returns or other requests fail.",
-	Seen: "The daemon's request socket gets no answer; a request over its own channel does not come back; or the log " +
-		"has a request that failed in the last 5 minutes, and no success since. It is a warning when only a large " +
-		"ping, or a deep check's test of authentication, fails.",
+	Seen: "The daemon's request socket gets no answer; a request over its own channel does not come back, and no " +
+		"lost packet explains that; or the log has a request that failed in the last 5 minutes, and no success " +
+		"since. It is a warning when only a large ping, or a deep check's test of authentication, fails.",
 	Cure: "Read the master's log. If it says `expired ttl`, set this host's clock. If the master is overloaded, " +
 		"raise its `worker_threads`.",
 	Hides: []link.Code{link.CodeNotConnected},

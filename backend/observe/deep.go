@@ -12,9 +12,11 @@ import (
 
 	"saltlink/backend/attach"
 	"saltlink/backend/link"
+	"saltlink/internal/list"
 	"saltlink/probes/bus"
 	"saltlink/probes/master"
 	"saltlink/probes/release"
+	"saltlink/probes/sockets"
 )
 
 // rehearsalLife is how long a watched minion shows a deep look's results, which nothing refreshes.
@@ -124,7 +126,29 @@ func (o *Observer) roundTrip(ctx context.Context) {
 		answer := client.RoundTrip(ctx, m.SaltName())
 		return answer, answer.Answered
 	})
-	if after := attach.Of(o.Look(ctx, link.Links)); after.Same(before) && !errors.Is(ctx.Err(), context.Canceled) {
+	after := o.Look(ctx, link.Links)
+	if attach.Of(after).Same(before) && !errors.Is(ctx.Err(), context.Canceled) &&
+		(answer.Answered || !delayedByLoss(seen.Sockets, after.Sockets, before.Links[0])) {
 		o.update(func(seen *link.Observation) { seen.RoundTrip, seen.RoundTripAt = &answer, time.Now() })
 	}
+}
+
+// delayedByLoss tells that the daemon's requests, which go one at a time, have waited for a lost packet.
+// That can take longer than a round trip is given. Three resends with no answer are a fault, not chance.
+func delayedByLoss(before, after sockets.Table, l attach.Link) (delayed bool) {
+	for _, now := range after.Sockets {
+		if now.PID != l.Socket.PID || now.Remote != l.Request || now.State != sockets.Established || now.Health == nil {
+			continue
+		}
+		if now.Health.Unanswered > 2 {
+			return false
+		}
+		resent := now.Health.Retransmits
+		old, _ := list.Find(before.Sockets, func(s sockets.Socket) bool { return attach.SameSocket(s, now) })
+		if old.Health != nil && now.Health.SendQueue == 0 {
+			resent -= old.Health.Retransmits
+		}
+		delayed = delayed || resent > 0
+	}
+	return delayed
 }

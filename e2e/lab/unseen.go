@@ -109,3 +109,15 @@ func (m *Minion) LosePackets(percent int) (undo func()) {
 	here, there := m.Host.Filter(rule), m.lab.MasterHost.Filter(rule)
 	return func() { here(); there() }
 }
+
+// DelayAReturn loses the packets of one job's return, which the kernel sends again only after 6 s or more.
+// A lossy network does that now and then.
+func (m *Minion) DelayAReturn(from *Master) {
+	m.Host.ip("route", "replace", from.Address, "dev", device, "rto_min", "6s")
+	defer m.lab.MasterHost.Filter(fmt.Sprintf("tcp dport %d tcp flags & psh == psh drop", from.RequestPort))()
+	_, err := from.Publish(m.ID, "test.ping")
+	m.lab.must(err)
+	Eventually(m.lab.t, "the return was sent twice", func() bool {
+		return strings.Contains(m.Host.Run("ss", "-Htni", fmt.Sprint("dport = :", from.RequestPort)), " retrans:1/")
+	})
+}
