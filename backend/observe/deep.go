@@ -22,6 +22,9 @@ import (
 // rehearsalLife is how long a watched minion shows a deep look's results, which nothing refreshes.
 const rehearsalLife = 2 * time.Minute
 
+// rehearsals is fewer than hedges, since each costs a master that may be slow from overload far more than a ping.
+const rehearsals = 2
+
 // roundTripLife outlasts the failure in the log that a round trip has refuted.
 const roundTripLife = 6 * time.Minute
 
@@ -81,7 +84,10 @@ func (o *Observer) rehearse(ctx context.Context, seen link.Observation, m link.M
 	if address.IsValid() {
 		large.Go(func() { o.pingLarge(ctx, seen, m.Entry, netip.AddrPortFrom(address, uint16(m.RequestPort))) })
 	}
-	rehearsal := master.Rehearse(ctx, targetOf(seen, m), identityOf(seen))
+	rehearsal := hedge(ctx, rehearsals, func(ctx context.Context) (master.Rehearsal, bool) {
+		result := master.Rehearse(ctx, targetOf(seen, m), identityOf(seen))
+		return result, result.Probe.Answered
+	})
 	o.changeMaster(m, func(m *link.MasterFacts) {
 		m.Rehearsal, m.PublishPort = &rehearsal, cmp.Or(rehearsal.PublishPort, m.PublishPort)
 	})

@@ -1,10 +1,14 @@
 package observe
 
 import (
+	"context"
+	"io"
+	"net"
 	"net/netip"
 	"testing"
 
 	"saltlink/backend/attach"
+	"saltlink/backend/link"
 	"saltlink/probes/sockets"
 )
 
@@ -36,4 +40,42 @@ func TestOnlyAFewLostPacketsExcuseALateRoundTrip(t *testing.T) {
 			t.Errorf("%s: got %t", c.name, got)
 		}
 	}
+}
+
+func TestAuthenticationIsTestedAgainWhenTheFirstTryIsLost(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	seen := s.Look(t.Context(), link.Named)
+	m := seen.Masters[0]
+	m.RequestPort = losesTheFirst(t, netip.AddrPortFrom(m.Addresses[0], uint16(m.RequestPort)))
+	s.update(func(seen *link.Observation) { seen.Masters[0] = m })
+	ctx, cancel := context.WithTimeout(t.Context(), 2*answerTimeout)
+	defer cancel()
+	s.rehearse(ctx, seen, m, "")
+	if got := s.facts().Masters[0].Rehearsal; got == nil || !got.Probe.Answered {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// losesTheFirst returns a port that passes every connection on to the master, except the first.
+func losesTheFirst(t *testing.T, master netip.AddrPort) int {
+	listener, err := net.Listen("tcp", netip.AddrPortFrom(master.Addr(), 0).String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		lost, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer lost.Close()
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			if onward, err := net.Dial("tcp", master.String()); err == nil {
+				go func() { _, _ = io.Copy(onward, conn); _ = onward.Close() }()
+				go func() { _, _ = io.Copy(conn, onward); _ = conn.Close() }()
+			}
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr).Port
 }
