@@ -21,9 +21,11 @@ func BenchmarkFailover(b *testing.B) {
 	}
 	var failovers, repeats, restarts []float64
 	for range 7 {
-		// A move waits until the connection that it leaves is a second old.
+		// Moves that follow one another with no rest are slower, so they are measured apart.
 		time.Sleep(1100 * time.Millisecond)
 		failovers = append(failovers, failover())
+	}
+	for range 7 {
 		repeats = append(repeats, failover())
 	}
 	for range 3 {

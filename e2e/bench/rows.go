@@ -66,7 +66,7 @@ var rows = []row{
 	{"failover", "A forced failover, tested and verified", benchmark{"./e2e/bench", "BenchmarkFailover"},
 		func(get func(string) float64) result {
 			ours, repeat, peer := get("failover-ms"), get("repeat-ms"), get("restart-ms")
-			return result{ms(ours) + "; straight after another " + ms(repeat), "edit and restart: " + ms(peer),
+			return result{ms(ours) + "; of seven with no rest " + ms(repeat), "edit and restart: " + ms(peer),
 				ours / peer, []target{{"faster", ours < peer}, under(max(ours, repeat)/1000, 1.5, " s")}}
 		}},
 	{"history", "`history` over a 1 GB debug log, a switch an hour", benchmark{"./e2e/history", "BenchmarkHistory"},
