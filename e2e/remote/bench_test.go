@@ -35,7 +35,8 @@ func BenchmarkCheckOverSSH(b *testing.B) {
 	}
 }
 
-// BenchmarkTriage has one sshd stand in for every host. Each login gets the config of a minion that is down.
+// BenchmarkTriage has one sshd stand in for every host. Each login gets the config of a minion that is down,
+// and its own processes: a minion's host does not run the master, or the checks of the other hosts.
 func BenchmarkTriage(b *testing.B) {
 	const hosts = 500
 	r := newRig(b)
@@ -45,7 +46,8 @@ func BenchmarkTriage(b *testing.B) {
 		r.write("hosts/"+address+"/salt/minion", "id: "+lab.RecordID(i)+"\nmaster: "+master.Address+"\n")
 	}
 	r.write("login", `set -- $SSH_CONNECTION
-exec unshare -m sh -c 'mount -t overlay -o "lowerdir=$0:/etc" overlay /etc && eval "$SSH_ORIGINAL_COMMAND"' `+
+exec unshare --mount-proc --pid --fork \
+	sh -c 'mount -t overlay -o "lowerdir=$0:/etc" overlay /etc && eval "$SSH_ORIGINAL_COMMAND"' `+
 		r.path("hosts/$3"))
 	r.write("sshd_extra", "MaxStartups 500\nKexAlgorithms curve25519-sha256\nForceCommand . "+r.path("login"))
 	r.sshd("all", l.MasterHost.Command, "0.0.0.0:22", "")
