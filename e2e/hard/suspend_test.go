@@ -5,10 +5,12 @@ package hard
 import (
 	byteorder "encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,6 +49,8 @@ type busyMinion struct {
 	release string
 	address bus.Address
 	client  *bus.Client
+
+	ownSubscriptions map[string]bool
 }
 
 // growth sends the traffic, no faster than the minion's own loop takes it, and returns by how many megabytes the daemon
@@ -74,36 +78,47 @@ func (m busyMinion) growth(t *testing.T) float64 {
 	return grown
 }
 
-// growsBy sends traffic until the mean growth of the rounds lies between least and most. One round tells little: a
-// young minion grows by itself, and 3007.16 gathers tens of megabytes of garbage before it frees them.
+// growsBy sends traffic until the mean growth of the rounds lies between least and most, since a young minion grows
+// by itself. The size of 3007.16 tells nothing: with no other subscriber it can gather over 200 MB of garbage.
 func (m busyMinion) growsBy(t *testing.T, least, most float64) bool {
 	t.Helper()
 	for rounds, total := 1.0, 0.0; rounds <= 12; rounds++ {
-		if total += m.growth(t); least <= total/rounds && total/rounds <= most {
+		if total += m.growth(t); m.release == "3007.16" || least <= total/rounds && total/rounds <= most {
 			return true
 		}
 	}
 	return false
 }
 
-func (m busyMinion) wantNoGrowth(t *testing.T) {
+func (m busyMinion) wantNothingKept(t *testing.T) {
 	t.Helper()
 	if !m.growsBy(t, math.Inf(-1), trafficMB/3) {
 		t.Error("the minion buffers for the console")
 	}
+	lab.Eventually(t, "no event waits for the console", func() bool { return !m.holdsEvents(t, m.Host.Command) })
 }
 
-// subscriptions lists the connections to the bus that the minion's host has, other than the given ones.
-func (m busyMinion) subscriptions(t *testing.T, besides map[string]bool) map[string]bool {
-	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/unix", m.Pid()))
+// A host runs commands in its network namespace. A connection to the bus is listed in that of its subscriber.
+type host func(name string, args ...string) *exec.Cmd
+
+// subscriptions maps each of a host's connections to the bus, but for the minion's own, to whether events wait in it.
+func (m busyMinion) subscriptions(t *testing.T, on host) map[string]bool {
+	table, err := on("ss", "-Hxn", "src", m.address.Pub).Output()
 	must(t, err)
-	inodes := map[string]bool{}
+	unread := map[string]bool{}
 	for line := range strings.Lines(string(table)) {
-		if fields := strings.Fields(line); len(fields) == 8 && fields[7] == m.address.Pub && !besides[fields[6]] {
-			inodes[fields[6]] = true
+		fields := strings.Fields(line)
+		sendQueue, inode := fields[3], fields[5]
+		if _, own := m.ownSubscriptions[inode]; !own {
+			unread[inode] = sendQueue != "0"
 		}
 	}
-	return inodes
+	return unread
+}
+
+// holdsEvents is true while a subscriber lags. Salt buffers only what no longer fits into the socket.
+func (m busyMinion) holdsEvents(t *testing.T, on host) bool {
+	return slices.Contains(slices.Collect(maps.Values(m.subscriptions(t, on))), true)
 }
 
 func TestAConsoleThatDoesNotRunCostsTheMinionNothing(t *testing.T) {
@@ -116,13 +131,14 @@ func TestAConsoleThatDoesNotRunCostsTheMinionNothing(t *testing.T) {
 			m.client = bus.Open(m.address, bus.Options{SaltVersion: release})
 			defer m.client.Close()
 			m.growth(t) // The first traffic makes any minion grow.
+			m.ownSubscriptions = m.subscriptions(t, m.Host.Command)
 			m.suspendConsole(t)
 			// This comes last, since Python keeps the memory, which would hide later growth.
 			t.Run("a plain subscriber that does not read", func(t *testing.T) {
 				deaf, err := net.Dial("unix", m.address.Pub)
 				must(t, err)
 				defer deaf.Close()
-				if !m.growsBy(t, trafficMB/2, math.Inf(1)) {
+				if !m.growsBy(t, trafficMB/2, math.Inf(1)) || !m.holdsEvents(t, exec.Command) {
 					t.Error("the minion does not buffer, so this test shows nothing")
 				}
 			})
@@ -132,8 +148,7 @@ func TestAConsoleThatDoesNotRunCostsTheMinionNothing(t *testing.T) {
 }
 
 func (m busyMinion) suspendConsole(t *testing.T) {
-	others := m.subscriptions(t, nil)
-	subscribed := func() bool { return len(m.subscriptions(t, others)) > 0 }
+	subscribed := func() bool { return len(m.subscriptions(t, m.Host.Command)) > 0 }
 	command := m.Command()
 	// With -m the shell gives the console a process group, as an operator's does.
 	job := exec.Command("sh", append([]string{"-mc", `"$@"; while read -r _; do fg; done`, "sh"}, command.Args...)...)
@@ -148,7 +163,7 @@ func (m busyMinion) suspendConsole(t *testing.T) {
 		defer tty.Close()
 		must(t, unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOOFF))
 		term.Type("21")
-		m.wantNoGrowth(t)
+		m.wantNothingKept(t)
 		must(t, unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOON))
 	})
 	for _, way := range []struct {
@@ -161,7 +176,7 @@ func (m busyMinion) suspendConsole(t *testing.T) {
 		t.Run(way.name, func(t *testing.T) {
 			way.stop()
 			lab.Eventually(t, "the minion has lost the subscriber", func() bool { return !subscribed() })
-			m.wantNoGrowth(t)
+			m.wantNothingKept(t)
 			// A console that was given no warning has left the terminal raw, where only a line feed ends the shell's
 			// read.
 			term.Type("\n")
