@@ -270,6 +270,28 @@ func TestFailbackIsNeverToldAsALoss(t *testing.T) {
 	want(t, "done", outline(timeline.News()), "failback m2>m1")
 }
 
+func TestABusEventCannotHaveEndedALinkThatCameAfterIt(t *testing.T) {
+	for name, c := range map[string]struct{ lookedSince, heardTheMove bool }{
+		"before the last look": {lookedSince: true},
+		"before the move":      {heardTheMove: true},
+	} {
+		s := newScene(t)
+		timeline := s.open()
+		timeline.Saw(s.sighting(0, "m1:100"))
+		timeline.Heard(bus.Event{Kind: bus.Disconnected, At: s.at(0.5), Master: "m2"}) // Salt ignores this on m1.
+		if c.lookedSince {
+			timeline.Saw(s.sighting(1, "m1:100"))
+		}
+		if c.heardTheMove {
+			timeline.Heard(bus.Event{Kind: bus.Disconnected, At: s.at(2), Master: "m1", Own: true})
+		}
+		timeline.Saw(s.sighting(3, "m2:101"))
+		timeline.Heard(bus.Event{Kind: bus.Failback, At: s.at(4), Master: "m1"})
+		timeline.Saw(s.sighting(5, "m1:102"))
+		want(t, name, outline(s.history(timeline).Events), "started; lost m1; failover m1>m2; failback m2>m1")
+	}
+}
+
 func TestFlapsFasterThanTheLooks(t *testing.T) {
 	s := newScene(t)
 	timeline := s.open()

@@ -137,6 +137,7 @@ func (w *Watcher) sawLinks(links []Link, at time.Time, several bool) {
 
 func (w *Watcher) arrive(l Link, at time.Time, several bool) {
 	master, lines := l.Master, linef("socket table: a link from %s to %s is up", l.Local, l.Master)
+	w.triggers.forget(master, w.LinksAt)
 	index := slices.IndexFunc(w.losses, func(loss *Entry) bool { return !several || loss.From == master })
 	if index < 0 {
 		since := Earlier(w.bareSince, w.LinksAt)
@@ -145,6 +146,9 @@ func (w *Watcher) arrive(l Link, at time.Time, several bool) {
 	}
 	move := w.losses[index]
 	w.losses = slices.Delete(w.losses, index, index+1)
+	if !move.Guessed { // A bus event has dated the move more closely than the looks do.
+		w.triggers.forget(master, move.Left)
+	}
 	move.arrive(master, at)
 	move.Lines = lines
 	if move.Cause == link.CauseFailback || w.triggers.failback == move {

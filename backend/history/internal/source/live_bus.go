@@ -68,7 +68,7 @@ func (w *Watcher) heardArrival(event bus.Event, masters Masters) {
 // explain gives a move the time and cause of the bus event that set it off, if there is one.
 func (t *triggers) explain(move *Entry) bool {
 	index := slices.IndexFunc(t.pending, func(e bus.Event) bool {
-		return !e.At.Before(move.Since.Add(-triggerLife)) && (e.Kind == bus.Failback || isHostOf(e.Master, move.From))
+		return !e.At.Before(move.Since.Add(-triggerLife)) && mayEnd(e, move.From)
 	})
 	if index < 0 {
 		return false
@@ -86,6 +86,15 @@ func (t *triggers) explain(move *Entry) bool {
 		move.MakeFailback()
 	}
 	return true
+}
+
+// forget drops the events from before a link to the master began. They cannot be what ends it.
+func (t *triggers) forget(master string, began time.Time) {
+	t.pending = slices.DeleteFunc(t.pending, func(e bus.Event) bool { return e.At.Before(began) && mayEnd(e, master) })
+}
+
+func mayEnd(e bus.Event, master string) bool {
+	return e.Kind == bus.Failback || isHostOf(e.Master, master)
 }
 
 func (t *triggers) cause(event bus.Event, move *Entry) link.Cause {
