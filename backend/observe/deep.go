@@ -139,14 +139,18 @@ func (o *Observer) roundTrip(ctx context.Context) {
 	}
 }
 
+// resendsByChance is the most resends with no answer that a lossy network explains. More are a fault.
+const resendsByChance = 2
+
 // delayedByLoss tells that the daemon's requests, which go one at a time, have waited for a lost packet.
-// That can take longer than a round trip is given. Three resends with no answer are a fault, not chance.
+// That can take longer than a round trip is given.
 func delayedByLoss(before, after sockets.Table, l attach.Link) (delayed bool) {
 	for _, now := range after.Sockets {
-		if now.PID != l.Socket.PID || now.Remote != l.Request || now.State != sockets.Established || now.Health == nil {
+		if now.PID != l.Socket.PID || now.Remote != l.Request || now.State != sockets.Established || now.Health == nil ||
+			after.Gone(now.Local.Addr()) {
 			continue
 		}
-		if now.Health.Unanswered > 2 {
+		if now.Health.Unanswered > resendsByChance {
 			return false
 		}
 		resent := now.Health.Retransmits

@@ -40,6 +40,11 @@ func TestOnlyAFewLostPacketsExcuseALateRoundTrip(t *testing.T) {
 			t.Errorf("%s: got %t", c.name, got)
 		}
 	}
+	readdressed := table(healths{{Retransmits: 1, SendQueue: 239}})
+	readdressed.Addresses = []netip.Addr{netip.MustParseAddr("192.0.2.102")}
+	if delayedByLoss(sockets.Table{}, readdressed, l) {
+		t.Error("a socket from an address that is gone counts as a lost packet")
+	}
 }
 
 func TestAuthenticationIsTestedAgainWhenTheFirstTryIsLost(t *testing.T) {

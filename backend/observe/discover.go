@@ -79,11 +79,13 @@ func Discover(ctx context.Context, configDirs ...string) []Place {
 		searched = all.searched(names)
 	case len(names) == 0:
 		dir, found := list.Find([]string{defaultDir(), daemon.BundleDir}, isConfigured)
-		if !found && !container.OnHost() {
-			all.foreign = nil // They are the host's containers, even those whose directory has the default name.
-		}
-		if inside := containersOf(all.foreign); !found && len(inside) > 0 {
-			return inside
+		if !found {
+			if !container.OnHost() {
+				all.foreign = nil // They are the host's containers, even those whose directory has the default name.
+			}
+			if inside := containersOf(all.foreign); len(inside) > 0 {
+				return inside
+			}
 		}
 		names = []string{cmp.Or(dir, defaultDir())}
 	}
