@@ -2,6 +2,7 @@ package action
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -42,5 +43,18 @@ func TestAMinionWithAnOldSessionKeyConnectsAgain(t *testing.T) {
 				t.Errorf("%s: connected to %v: %+v", name, s.starts, result)
 			}
 		})
+	}
+}
+
+func TestALaterHopDoubtsTheMasterThatTheFirstOneLeft(t *testing.T) {
+	s := simulate(linktest.Failover)
+	trouble("pending", 1)(s)
+	rehearsed := newSituation(s.Look(t.Context(), link.Named))
+	way := []hop{{after: rotation{on: 1}}, {after: rotation{on: 2}}}
+	if doubts := rehearsed.doubtsAlong(0, way[:1]); len(doubts) != 0 {
+		t.Errorf("the minion cannot land on the master that it leaves: %q", doubts)
+	}
+	if doubts := rehearsed.doubtsAlong(0, way); len(doubts) != 1 || !strings.Contains(doubts[0], "m1") {
+		t.Errorf("in an order that is not certain, the second hop may lead back to m1: %q", doubts)
 	}
 }
