@@ -146,8 +146,8 @@ const resendsByChance = 2
 // That can take longer than a round trip is given.
 func delayedByLoss(before, after sockets.Table, l attach.Link) (delayed bool) {
 	for _, now := range after.Sockets {
-		if now.PID != l.Socket.PID || now.Remote != l.Request || now.State != sockets.Established || now.Health == nil ||
-			after.Gone(now.Local.Addr()) {
+		if now.PID != l.Socket.PID || now.Remote != l.Request || now.State != sockets.Established ||
+			now.Health == nil || after.Gone(now.Local.Addr()) {
 			continue
 		}
 		if now.Health.Unanswered > resendsByChance {
