@@ -39,6 +39,16 @@ func failedAfterALink(line string, age time.Duration) func(*Scene) {
 	})
 }
 
+// roundTripAfter is a round trip that came back so long after a request timed out.
+func roundTripAfter(delay, logPrecision time.Duration) func(*Scene) {
+	return with(func(s *Scene) {
+		failed := s.At.Truncate(time.Second).Add(-1500 * time.Millisecond)
+		logs(s, link.CodeRequestsFailing, s.At.Sub(failed.Truncate(logPrecision)), "Request timed out while")
+		requests(s).LastData, requests(s).LastSent = time.Second, time.Second
+		s.RoundTrip, s.RoundTripAt = &bus.Answer{Answered: true}, failed.Add(delay)
+	})
+}
+
 var pathCases = []verdictCase{
 	{name: "proven", config: Failover, status: ok, change: with(func(*Scene) {})},
 	{"dropped link", Failover, with(func(s *Scene) { s.Drop(1) }), critical, texts("critical link-dropped"),
@@ -104,6 +114,12 @@ var pathCases = []verdictCase{
 		change: with(func(s *Scene) { refusal(s); requests(s).LastData = time.Second })},
 	{name: "refused, and a round trip since", config: Single, status: ok,
 		change: with(func(s *Scene) { refusal(s); s.RoundTrip, s.RoundTripAt = &bus.Answer{Answered: true}, s.At })},
+	{name: "timed out, and a round trip at once", config: Single, status: ok,
+		change: roundTripAfter(5*time.Millisecond, time.Millisecond)},
+	{"timed out just after a round trip", Single, roundTripAfter(-5*time.Millisecond, time.Millisecond), critical,
+		texts("critical requests-failing"), nil},
+	{"the same in a log with whole seconds", Single, roundTripAfter(-5*time.Millisecond, time.Second), critical,
+		texts("critical requests-failing"), nil},
 	{name: "timed out as the link was replaced", config: ActiveActive, status: ok,
 		change: failedAfterALink("Request timed out while", time.Second)},
 	{"timed out on the new link", Single, failedAfterALink("Request timed out while", 6*time.Second), critical,

@@ -87,14 +87,11 @@ func (s *scene) failedRequest(m masterScene) (link.Complaint, bool) {
 	if !found || !inUse || m.answers() != link.Yes {
 		return failure, false
 	}
-	// The answer that is refused arrives just before the line is logged, and a log may have whole seconds.
-	after := failure.At.Add(50 * time.Millisecond)
-	if failure.At.Nanosecond() == 0 {
-		after = after.Add(time.Second)
-	}
-	if trip := answerOf(s.RoundTrip); trip == link.No || trip == link.Yes && s.RoundTripAt.After(after) {
+	if trip := answerOf(s.RoundTrip); trip == link.No || trip == link.Yes && s.RoundTripAt.After(failure.Latest()) {
 		return failure, trip == link.No
 	}
+	// Data near the line is no success: it is the answer that was refused, or a new connection's greeting.
+	after := failure.Latest().Add(50 * time.Millisecond)
 	// The line names no master, so it may be of the link that has been replaced since.
 	sentBy := after
 	if containsAny(failure.Line, "timed out", "Timeout") {

@@ -138,3 +138,11 @@ type Complaint struct {
 	PID    int    `json:"pid,omitempty"`
 	Line   string `json:"line"`
 }
+
+// Latest is the last moment at which the error can have happened, since a log may have whole seconds.
+func (c Complaint) Latest() time.Time {
+	if !c.At.IsZero() && c.At.Nanosecond() == 0 {
+		return c.At.Add(time.Second)
+	}
+	return c.At
+}

@@ -75,7 +75,7 @@ func (o *Observer) Current(ctx context.Context) link.Observation {
 		failure, _ := seen.Failure(link.CodeRequestsFailing)
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.failedAt = failure.At
+		o.failedAt = failure.Latest()
 	}
 	return seen
 }

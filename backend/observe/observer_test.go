@@ -301,3 +301,31 @@ func TestRoutineFactsWaitAndNewsDoesNot(t *testing.T) {
 		t.Error("a failure was held back")
 	}
 }
+
+// A verdict that still waits for a round trip, when no more are made, would stay critical for minutes.
+func TestRoundTripsGoOnUntilOneIsSurelyAfterTheLoggedFailure(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	log, err := os.OpenFile(s.Look(t.Context(), link.Passive).Config.Link.LogFile, os.O_APPEND|os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	var failure link.Complaint
+	// A whole second counts only when it is after the daemon's start.
+	for found, deadline := false, time.Now().Add(patience); !found; {
+		line := time.Now().Format(time.DateTime) + " [salt.transport.zeromq][ERROR   ] Request timed out while\n"
+		if _, err := log.WriteString(line); err != nil || time.Now().After(deadline) {
+			t.Fatalf("the failure was not read: %v", err)
+		}
+		failure, found = s.Current(t.Context()).Failure(link.CodeRequestsFailing)
+	}
+	for after, want := range map[time.Duration]bool{500 * time.Millisecond: true, 1500 * time.Millisecond: false} {
+		s.update(func(seen *link.Observation) {
+			seen.RoundTrip, seen.RoundTripAt = &bus.Answer{Answered: true}, failure.At.Add(after)
+		})
+		if got := s.requestsInDoubt(); got != want {
+			t.Errorf("a round trip %s after a whole second: in doubt is %t", after, got)
+		}
+	}
+}
