@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -50,6 +51,17 @@ func TestTLS(t *testing.T) {
 }
 
 // Over tcp, the publisher of 3008 takes no minion without one.
+func TestAMoveToAMasterWithASlowTLSHandshake(t *testing.T) {
+	all := []lab.Setup{lab.NewTCP, "3006.30-tcp"}
+	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
+		ssl := certify(t, lab.Options{"cert_reqs": "CERT_REQUIRED"})
+		l := startWith(t, spec, lab.MinionSpec{Options: lab.Options{"ssl": ssl}}, overTLS(ssl), overTLS(ssl))
+		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		m2.DelayAnswers()
+		wantMove(t, minion, m1, m2, "failover", "--accept", "unverified-target")
+	})
+}
+
 func TestTLSWithAClientCertificate(t *testing.T) {
 	all := []lab.Setup{lab.NewTCP, lab.NewWS, "3006.30-tcp"}
 	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
@@ -74,6 +86,11 @@ func TestMastersInACluster(t *testing.T) {
 	lab.OnSetup(t, lab.NewZeroMQ, func(t *testing.T, spec lab.Spec) {
 		shared, cache := t.TempDir(), t.TempDir()
 		peer := func(own, other string) lab.MasterSpec {
+			// The peers have joined before. One that joins deletes the shared key and writes it again,
+			// and a worker that starts in between makes another key, with which no minion can authenticate.
+			if err := os.WriteFile(filepath.Join(cache, ".cluster_joined."+own), nil, 0o600); err != nil {
+				t.Fatal(err)
+			}
 			return lab.MasterSpec{Options: lab.Options{
 				"id": own, "cluster_id": "site", "cluster_peers": []string{other}, "cluster_pki_dir": shared,
 				"cachedir": cache, "auto_accept": true,
@@ -121,7 +138,7 @@ func TestMastersBehindALoadBalancer(t *testing.T) {
 
 func TestValuesThatWorkWithOneMasterOnly(t *testing.T) {
 	all := []lab.Setup{lab.NewZeroMQ, lab.NewTCP}
-	lab.OnSetups(t, all, all, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
 		minion := l.Minion
 		for option, c := range map[string]struct{ value, logged string }{

@@ -124,6 +124,10 @@ func (o *Observer) roundTrip(ctx context.Context) {
 	if !sound || !seen.SaltHas(release.AnswersRoundTrip) || len(seen.EditedFiles("master")) > 0 {
 		return
 	}
+	// The daemon needs a moment to take up a connection that the kernel has made, so two readings must show it.
+	if seen.SaltHas(release.ConnectsTwice) && (o.mayBeConnecting(seen) || o.mayBeConnecting(o.Look(ctx, link.Links))) {
+		return
+	}
 	tries := 1 // On one lasting connection a second request would only wait behind the first.
 	if seen.SaltHas(release.ConnectsForEachRequest) {
 		tries = hedges

@@ -91,8 +91,11 @@ func (o *Observer) askLoop(ctx context.Context) {
 }
 
 // AwaitReady waits until a daemon that has just made a link has reloaded its modules and takes jobs.
-// It tells whether the loop answered.
+// It tells whether the loop answered, and is false at once while a TLS handshake may be under way.
 func (o *Observer) AwaitReady(ctx context.Context) bool {
+	if seen := o.facts(); seen.Config.Link.TLS && o.mayBeConnecting(seen) {
+		return false
+	}
 	o.askLoop(ctx)
 	trip, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()

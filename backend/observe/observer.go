@@ -42,6 +42,8 @@ type Observer struct {
 	mu         sync.Mutex
 	seen       link.Observation
 	attachment attach.Attachment
+	// attachedAt is when that attachment was first seen.
+	attachedAt time.Time
 	// failedAt is when a request last failed, as far as the log has been read.
 	failedAt   time.Time
 	socketsAt  time.Time
@@ -122,6 +124,7 @@ func (o *Observer) update(change func(seen *link.Observation)) {
 	moved := !attachment.Same(o.attachment)
 	if moved {
 		o.forgetOvertaken(attachment)
+		o.attachedAt = o.seen.At
 	}
 	o.attachment = attachment
 	o.timeline.Saw(sightingOf(o.seen, attachment))

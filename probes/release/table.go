@@ -104,7 +104,7 @@ func stretch(first, last string) string {
 // transports holds each value that Salt takes for its option transport, with what that adds on every release.
 var transports = map[string]Traits{
 	"zeromq": RedialsOldAddress,
-	"tcp":    RunsNoAliveJob | NoticesClose | KeepsOldSockets,
+	"tcp":    RunsNoAliveJob | NoticesClose | KeepsOldSockets | ConnectsTwice,
 	"ws":     SpinsOnClose | IgnoresKeepalive | DialsForEver | WaitsForEver | LogsEachRequest | ConnectsForEachRequest,
 	"detect": 0,
 }

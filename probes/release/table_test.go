@@ -39,6 +39,7 @@ var boundaries = []struct {
 	{KeepsSpareFiles, "3006.21 3007.13 3008.0 3009.0", "/ 3006.20 3007.12"},
 	{RemovesJobFiles, "3006.29 3007.16 3008.0 3009.0", "/ 3006.9 3007.1"},
 	{ConnectsForEachRequest, "/ws 3008.4/ws", "3008.4/zeromq 3008.4/tcp"},
+	{ConnectsTwice, "/tcp 3006.30/tcp 3008.6/tcp", "3006.30/zeromq 3008.6/ws"},
 	{KeepsOldSockets, "/tcp 3006.9/tcp", "3006.9/zeromq 3008.4/ws"},
 	{MixesUpSessions, "/tcp 3005.5/tcp 3006.29/tcp 3007.16/tcp", "3006.29/zeromq 3008.0/tcp 3008.4/tcp"},
 }

@@ -73,4 +73,8 @@ const (
 	KeepsSpareFiles
 	// RemovesJobFiles removes the file of a job that ran in a thread. Others leave it after the job has ended.
 	RemovesJobFiles
+
+	// ConnectsTwice opens a second request connection for a request that comes while it makes the first.
+	// It then reads no answers, and returns no jobs, until it leaves that master.
+	ConnectsTwice
 )

@@ -174,6 +174,7 @@ func parseHealth(data []byte) *Health {
 		health.RTT = time.Duration(info.Rtt) * time.Microsecond
 		health.LastData = time.Duration(info.Last_data_recv) * time.Millisecond
 		health.LastSent = time.Duration(info.Last_data_sent) * time.Millisecond
+		health.NoData = info.Segs_in > 0 && info.Bytes_received == 0
 		health.Retransmits, health.Unanswered = info.Total_retrans, uint32(max(info.Retransmits, info.Probes))
 		health.LastHeard = time.Duration(max(1, min(info.Last_data_recv, info.Last_ack_recv))) * time.Millisecond
 	}

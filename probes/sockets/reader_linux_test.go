@@ -1,6 +1,7 @@
 package sockets
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -103,6 +104,35 @@ func TestHealthIsWhatTheSocketItselfSays(t *testing.T) {
 			t.Errorf("%+v, but the socket says %+v, %v", health, info, err)
 		}
 	})
+}
+
+func TestNoDataHoldsUntilThePeerSendsSome(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	conn, err := net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	peer, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer peer.Close()
+	_, server := ends(conn)
+	noData := func() bool {
+		return find(t, new(Reader).Read(t.Context(), Query{PID: os.Getpid(), Port: server.Port()}), conn).Health.NoData
+	}
+	if _, err = conn.Write([]byte{1}); err != nil || !noData() {
+		t.Errorf("data that was sent counts as received: %v", err)
+	}
+	_, _ = peer.Write([]byte{1})
+	if _, err = conn.Read([]byte{0}); err != nil || noData() {
+		t.Errorf("the peer's data does not count: %v", err)
+	}
 }
 
 func TestAnEarlyWalkStandsOnlyWhileItHasAllTheProcesssSockets(t *testing.T) {

@@ -50,6 +50,8 @@ type Health struct {
 	LastSent time.Duration `json:"last_sent_ns,omitempty"`
 	// LastHeard is how long ago the peer sent anything, an acknowledgement included. It is 0 when not known.
 	LastHeard time.Duration `json:"last_heard_ns,omitempty"`
+	// NoData tells that the peer has sent no data yet.
+	NoData bool `json:"no_data,omitempty"`
 	// NextProbe is the time left on the keepalive timer, or 0.
 	NextProbe time.Duration `json:"next_probe_ns,omitempty"`
 }
