@@ -29,9 +29,9 @@ func connecting(seen link.Observation, l attach.Link, age time.Duration) bool {
 		age = l.Socket.Health.LastSent // A subscriber sends only as it connects.
 	}
 	tls := seen.Config.Link.TLS
-	return !l.SignedIn || tls && age < handshakeTime || slices.ContainsFunc(seen.Sockets.Sockets,
-		func(s sockets.Socket) bool {
-			return s.PID == l.Socket.PID && s.Remote == l.Request &&
-				(s.State == sockets.SynSent || tls && s.State == sockets.Established && s.Health != nil && s.Health.NoData)
-		})
+	pending := func(s sockets.Socket) bool {
+		handshaking := tls && s.State == sockets.Established && s.Health != nil && s.Health.NoData
+		return s.PID == l.Socket.PID && s.Remote == l.Request && (s.State == sockets.SynSent || handshaking)
+	}
+	return !l.SignedIn || tls && age < handshakeTime || slices.ContainsFunc(seen.Sockets.Sockets, pending)
 }

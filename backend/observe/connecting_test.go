@@ -35,7 +35,8 @@ func TestNoRoundTripWhileTheDaemonMayBeConnecting(t *testing.T) {
 		{"another program dials", old, 0, table{made, others}, false, false},
 		{"the master has sent nothing", old, 0, table{unanswered}, false, true},
 	} {
-		l := attach.Link{Socket: sockets.Socket{PID: 7, Health: c.subscriber}, Request: port, SignedIn: c.requests != nil}
+		l := attach.Link{Socket: sockets.Socket{PID: 7, Health: c.subscriber}, Request: port}
+		l.SignedIn = c.requests != nil
 		for tls, want := range map[bool]bool{false: c.plain, true: c.tls} {
 			var seen link.Observation
 			seen.Sockets.Sockets, seen.Config.Link.TLS = c.requests, tls

@@ -37,8 +37,7 @@ func (m *Master) Drop() {
 	}`, m.ID, device, m.family(), m.Address, m.portMatch("dport"), m.portMatch("sport")))
 }
 
-// DelayAnswers makes the request port send its data twice before it arrives, so a TLS handshake takes as long as it does
-// with a distant master.
+// DelayAnswers drops every other answer of the request port, so a TLS handshake takes as long as with a distant master.
 func (m *Master) DelayAnswers() {
 	m.Host.Run("nft", fmt.Sprintf(`table inet lab { chain %s_slow { type filter hook output priority 0;
 		oif %s %s saddr %s tcp sport %d tcp flags psh numgen inc mod 2 == 0 drop; }; }`,
