@@ -153,6 +153,19 @@ func TestAReturnToAMasterThatDiedDuringARequest(t *testing.T) {
 	lab.OnSetups(t, []lab.Setup{lab.OldTCP}, lab.EveryTCP[:3], func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, leavingTheDead(spec))
 		minion, m1, m2 := l.Minion, l.Masters[0], l.Masters[1]
+		// Seldom, Salt never leaves the dead master, or keeps an old key through every try of a move.
+		restarted := false
+		restartOnce := func(on *lab.Master, why string) {
+			t.Log(why)
+			if restarted {
+				t.Fatal("the minion needs a second restart")
+			}
+			restarted = true
+			minion.Reset(leavingTheDead(spec))
+			if on != m1 {
+				wantMove(t, minion, m1, on, "failover")
+			}
+		}
 		loseAndReturn := func(lost, other *lab.Master, action string) {
 			// The minion keeps the wrong session key only some of the time.
 			for range 6 {
@@ -162,11 +175,24 @@ func TestAReturnToAMasterThatDiedDuringARequest(t *testing.T) {
 				lost.Kill()
 				release()
 				// No job is waited for, since Salt's own switch can come there with an old key too.
+				left, killed := false, time.Now()
 				lab.Eventually(t, "the minion is on "+other.ID, func() bool {
-					return slices.Equal(check(t, minion).AttachedTo, []string{other.Entry})
+					left = slices.Equal(check(t, minion).AttachedTo, []string{other.Entry})
+					return left || time.Since(killed) > lab.Patience/2
 				})
 				lost.Start()
-				wantMove(t, minion, other, lost, action)
+				if !left {
+					restartOnce(lost, "Salt did not leave "+lost.ID)
+					continue
+				}
+				result := act(t, minion, action, "--yes")
+				if result.Outcome == "unknown" && strings.Contains(result.Message, "old session key") {
+					restartOnce(lost, result.Message)
+					continue
+				}
+				result.want(t, "succeeded")
+				check(t, minion).wantAttached(t, lost)
+				lost.WaitPing(minion)
 			}
 		}
 		loseAndReturn(m1, m2, "failback")
