@@ -15,16 +15,25 @@ import (
 // wantMove runs an action that must end with a start event on the target, a job back from it, and the same daemon.
 func wantMove(t *testing.T, minion *lab.Minion, from, to *lab.Master, args ...string) {
 	t.Helper()
+	wantMoved := expectMove(t, minion, from, to, args[0])
+	wantMoved(act(t, minion, append(args, "--yes")...))
+}
+
+// expectMove is called before the action, and returns wantMove's checks of its outcome.
+func expectMove(t *testing.T, minion *lab.Minion, from, to *lab.Master, action string) func(outcome) {
 	pid, starts := minion.Pid(), to.Starts(minion)
-	result := act(t, minion, append(args, "--yes")...).want(t, "succeeded")
-	if result.ID != minion.ID || result.Action != args[0] || result.From != from.Entry || result.To != to.Entry {
-		t.Errorf("want %s of %s from %s to %s: %v", args[0], minion.ID, from.Entry, to.Entry, result.run)
-	}
-	check(t, minion).wantAttached(t, to)
-	to.WaitPing(minion)
-	lab.Eventually(t, to.ID+" has a start event", func() bool { return to.Starts(minion) > starts })
-	if minion.Pid() != pid || !minion.Running() {
-		t.Fatalf("the daemon's pid went from %d to %d", pid, minion.Pid())
+	return func(result outcome) {
+		t.Helper()
+		result.want(t, "succeeded")
+		if result.ID != minion.ID || result.Action != action || result.From != from.Entry || result.To != to.Entry {
+			t.Errorf("want %s of %s from %s to %s: %v", action, minion.ID, from.Entry, to.Entry, result.run)
+		}
+		check(t, minion).wantAttached(t, to)
+		to.WaitPing(minion)
+		lab.Eventually(t, to.ID+" has a start event", func() bool { return to.Starts(minion) > starts })
+		if minion.Pid() != pid || !minion.Running() {
+			t.Fatalf("the daemon's pid went from %d to %d", pid, minion.Pid())
+		}
 	}
 }
 

@@ -50,7 +50,6 @@ func TestTLS(t *testing.T) {
 	})
 }
 
-// Over tcp, the publisher of 3008 takes no minion without one.
 func TestAMoveToAMasterWithASlowTLSHandshake(t *testing.T) {
 	all := []lab.Setup{lab.NewTCP, "3006.30-tcp"}
 	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
@@ -62,6 +61,7 @@ func TestAMoveToAMasterWithASlowTLSHandshake(t *testing.T) {
 	})
 }
 
+// Over tcp, the publisher of 3008 takes no minion without one.
 func TestTLSWithAClientCertificate(t *testing.T) {
 	all := []lab.Setup{lab.NewTCP, lab.NewWS, "3006.30-tcp"}
 	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
@@ -138,7 +138,7 @@ func TestMastersBehindALoadBalancer(t *testing.T) {
 
 func TestValuesThatWorkWithOneMasterOnly(t *testing.T) {
 	all := []lab.Setup{lab.NewZeroMQ, lab.NewTCP}
-	lab.OnSetups(t, all[:1], all, func(t *testing.T, spec lab.Spec) {
+	lab.OnSetups(t, all, all, func(t *testing.T, spec lab.Spec) {
 		l := startWith(t, spec, lab.MinionSpec{Stopped: true})
 		minion := l.Minion
 		for option, c := range map[string]struct{ value, logged string }{

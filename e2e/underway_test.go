@@ -185,14 +185,13 @@ func TestAReturnToAMasterThatDiedDuringARequest(t *testing.T) {
 					restartOnce(lost, "Salt did not leave "+lost.ID)
 					continue
 				}
+				wantMoved := expectMove(t, minion, other, lost, action)
 				result := act(t, minion, action, "--yes")
 				if result.Outcome == "unknown" && strings.Contains(result.Message, "old session key") {
 					restartOnce(lost, result.Message)
 					continue
 				}
-				result.want(t, "succeeded")
-				check(t, minion).wantAttached(t, lost)
-				lost.WaitPing(minion)
+				wantMoved(result)
 			}
 		}
 		loseAndReturn(m1, m2, "failback")
